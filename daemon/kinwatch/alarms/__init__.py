@@ -1,0 +1,1 @@
+"""Findings and carers' commands to alarms."""

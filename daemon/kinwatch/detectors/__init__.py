@@ -1,0 +1,1 @@
+"""Scores and events to findings. Each detector keeps its own state."""

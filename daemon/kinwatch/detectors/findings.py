@@ -1,0 +1,42 @@
+"""What a detector has to say. The alarm book turns it into alarms."""
+
+from enum import Enum, auto
+from typing import Literal, TypeAlias
+
+import msgspec
+
+Kind: TypeAlias = Literal[
+    "fall",
+    "sos",
+    "inactivity",
+    "rule",
+    "wearer_changed",
+    "abnormal_motion",
+    "abnormal_routine",
+    "sensor_silent",
+    "not_worn",
+    "battery_low",
+    "monitor_fault",
+]
+Severity: TypeAlias = Literal["emergency", "urgent", "notice", "maintenance"]
+
+
+class Change(Enum):
+    RAISE = auto()  # an episode begins; said once
+    SUSPECT = auto()  # an episode begins, but the resident may yet recover
+    CONFIRM = auto()  # raises a suspected alarm, unless a person has cancelled it
+    WITHDRAW = auto()  # cancels a suspected alarm
+    END = auto()  # the cause has ended; this resolves all but an emergency
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """A change in an episode. `kind` and `source` say which: each pair has one episode at a time."""
+
+    change: Change
+    kind: Kind
+    source: str  # the device, rule or part that it is about
+    wall_s: float
+    reason: str  # one plain sentence for a carer
+    severity: Severity | None = None  # where it is not the kind's usual one
+    sensor: str | None = None
+    location: str | None = None

@@ -1,0 +1,1 @@
+"""Samples to windows, and windows to scores."""

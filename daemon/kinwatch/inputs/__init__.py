@@ -1,0 +1,1 @@
+"""Payloads to typed readings, one file a format."""

@@ -1,0 +1,50 @@
+"""What the engine is fed, whatever format it came in."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from kinwatch.arrays import Floats
+
+Position: TypeAlias = Literal["wrist", "waist", "pocket"]
+
+MIN_RATE_HZ = 12.5
+MAX_RATE_HZ = 2000.0
+MAX_ACCEL_G = 400.0  # the widest range of any accelerometer made to be worn
+
+
+class Samples(msgspec.Struct, frozen=True):
+    """At least one sample, in order of time."""
+
+    times_s: Floats  # (n,) float64, on the device's clock, which may have any origin
+    accel_g: Floats  # (n, 3) float32, with gravity
+    rate_hz: float
+
+
+class Motion(msgspec.Struct, frozen=True):
+    """One message of a wearable."""
+
+    resident: str
+    wearable: str
+    samples: Samples
+    battery_percent: float | None = None
+
+
+class AlarmCommand(msgspec.Struct, frozen=True):
+    """A person takes or ends an alarm."""
+
+    resident: str
+    action: Literal["acknowledge", "cancel", "resolve"]
+    alarm_id: str
+    by: str | None = None
+
+
+class Fault(msgspec.Struct, frozen=True):
+    """The service reports that a part of it has failed, or, with no reason, that it works again."""
+
+    resident: str
+    part: str
+    reason: str | None
+
+
+Reading: TypeAlias = Motion | AlarmCommand | Fault

@@ -1,0 +1,1 @@
+"""Alarms and state to the people and programs that wait for them."""

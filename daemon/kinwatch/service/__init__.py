@@ -1,0 +1,1 @@
+"""Everything with a socket, a clock, a thread or a file in it."""

@@ -1,0 +1,1 @@
+"""Stretches of recordings to the parts of a bundle."""

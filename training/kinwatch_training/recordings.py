@@ -1,0 +1,39 @@
+"""Recordings as the readers hand them over: checked, in order of time, in kinwatch's units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from kinwatch.arrays import Floats, Strings
+from kinwatch.inference.resampling import MAX_GAP_S
+from kinwatch.inputs.readings import Samples
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Runs of one label. Each lasts until the next begins; an empty name means no label."""
+
+    starts_s: Floats = field(default_factory=lambda: np.zeros(1))
+    names: Strings = field(default_factory=lambda: np.array([""]))
+
+    def throughout(self, from_s: Floats, to_s: Floats) -> Strings:
+        """The label that holds for the whole of each span, or an empty one."""
+        first, last = (np.searchsorted(self.starts_s[1:], at_s, side="right") for at_s in (from_s, to_s))
+        return np.where(first == last, self.names[first], "")
+
+
+@dataclass(frozen=True)
+class WearableRecording:
+    times_s: Floats  # (n,) float64 Unix time, strictly rising
+    accel_g: Floats  # (n, 3) float32, with gravity
+    labels: Labels = field(default_factory=Labels)
+
+    def between_gaps(self) -> Iterator[Samples]:
+        """The samples of each stretch."""
+        gaps = np.flatnonzero(np.diff(self.times_s) > MAX_GAP_S) + 1
+        for start, stop in pairwise([0, *gaps.tolist(), len(self.times_s)]):
+            if stop - start > 1:
+                times_s = self.times_s[start:stop]
+                yield Samples(times_s, self.accel_g[start:stop], 1 / float(np.median(np.diff(times_s))))
