@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from kinwatch.arrays import Floats
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding, Kind
+from kinwatch.inference.stream import Silence
 from kinwatch.saving import State, Stateful
+
+__all__ = ["Scored", "Silence", "WearableDetector"]
 
 
 @dataclass(slots=True)
@@ -18,15 +21,6 @@ class Scored:
     wall_s: float
     scores: list[float]  # the model's row
     accel_g: Floats  # the window itself
-
-
-@dataclass(slots=True)
-class Silence:
-    """Time passes with no samples: the stream is late, or there is a gap in its times."""
-
-    time_s: float  # how far the stream's clock should be by now; late windows may still come before it
-    wall_s: float
-    unheard_s: float  # since the last message; 0 for a gap
 
 
 class WearableDetector(Stateful[State], ABC):

@@ -1,0 +1,136 @@
+"""One resident's open alarms, and every rule of their life cycle.
+
+    suspected -> raised -> acknowledged -> resolved        cancelled ends any of the first three
+
+- An episode has one alarm, but a new fall or press is always a new alarm.
+- When its cause ends, an alarm resolves itself. An emergency waits for a person.
+- A person's word is final: nothing that a detector says brings an ended alarm back.
+"""
+
+from collections.abc import Container
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm, AlarmState
+from kinwatch.config import Resident
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.saving import Saved, Stateful
+
+_COMMANDS: dict[str, tuple[set[AlarmState], AlarmState]] = {
+    "acknowledge": ({"raised"}, "acknowledged"),
+    "resolve": ({"raised", "acknowledged"}, "resolved"),
+    "cancel": ({"suspected", "raised", "acknowledged"}, "cancelled"),
+}
+
+
+class _Entry(msgspec.Struct):
+    alarm: Alarm
+    detector: str
+    source: str | None  # None once the episode is over
+
+
+class _State(msgspec.Struct):
+    entries: dict[str, _Entry] = {}  # by alarm id, oldest first
+    count: int = 0
+
+
+class AlarmBook(Stateful[_State]):
+    def __init__(self, resident: Resident, context: Context, *, resolve_emergencies: bool = False) -> None:
+        """With `resolve_emergencies`, it acts as a carer who resolves each once its cause has ended."""
+        self.state = _State()
+        self._resident = resident
+        self._context = context
+        self._resolve_emergencies = resolve_emergencies
+
+    @property
+    def open_alarms(self) -> list[Alarm]:
+        return [entry.alarm for entry in self.state.entries.values()]
+
+    def record(self, finding: Finding, detector: str) -> list[Alarm]:
+        entry = self._episode(finding)
+        changes: list[Alarm] = []
+        if finding.change in (Change.RAISE, Change.SUSPECT):
+            changes = self._begin(finding, detector, entry)
+        elif entry and finding.change is Change.END:
+            changes = self._end(entry, finding.wall_s, finding.reason)
+        elif entry and entry.alarm.state == "suspected":
+            state: AlarmState = "raised" if finding.change is Change.CONFIRM else "cancelled"
+            location = finding.location or entry.alarm.location
+            changes = [self._move(entry, state, finding.wall_s, reason=finding.reason, location=location)]
+        self._share()
+        return changes
+
+    def obey(self, command: AlarmCommand, wall_s: float) -> list[Alarm]:
+        """No change if the alarm is not open, or is not in a state that the action applies to."""
+        entry = self.state.entries.get(command.alarm_id)
+        before, after = _COMMANDS[command.action]
+        if entry is None or entry.alarm.state not in before:
+            return []
+        alarm = self._move(entry, after, wall_s, by=command.by)
+        self._share()
+        return [alarm]
+
+    def end_orphans(self, detectors: Container[str], wall_s: float) -> list[Alarm]:
+        """End the episodes that no detector remembers, as after a change of config or model."""
+        orphans = [e for e in self.state.entries.values() if e.source and e.detector not in detectors]
+        reason = "The device or model that raised this has been changed."
+        changes = [alarm for entry in orphans for alarm in self._end(entry, wall_s, reason)]
+        self._share()
+        return changes
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self._share()
+
+    def _episode(self, finding: Finding) -> _Entry | None:
+        for entry in self.state.entries.values():
+            if entry.source == finding.source and entry.alarm.kind == finding.kind:
+                return entry
+        return None
+
+    def _begin(self, finding: Finding, detector: str, entry: _Entry | None) -> list[Alarm]:
+        severity = finding.severity or USUAL_SEVERITY[finding.kind]
+        if entry and severity == entry.alarm.severity != "emergency":
+            return []
+        # A change of severity is a new alarm too: with the same id and state, it would look like a repeat.
+        changes = self._end(entry, finding.wall_s, entry.alarm.reason) if entry else []
+        self.state.count += 1
+        stamp = datetime.fromtimestamp(finding.wall_s, UTC).strftime("%Y%m%dT%H%M%S")
+        alarm = Alarm(
+            id=f"{self._resident.id}-{stamp}-{self.state.count}",
+            resident=self._resident.id,
+            kind=finding.kind,
+            severity=severity,
+            state="suspected" if finding.change is Change.SUSPECT else "raised",
+            wall_s=finding.wall_s,
+            reason=finding.reason,
+            name=self._resident.name,
+            location=finding.location,
+            sensor=finding.sensor,
+            last_activity_wall_s=self._context.last_activity_wall_s,
+        )
+        self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source)
+        return [*changes, alarm]
+
+    def _end(self, entry: _Entry, wall_s: float, reason: str) -> list[Alarm]:
+        entry.source = None
+        # Only WITHDRAW says that the resident recovered. A suspicion that is merely dropped must be raised.
+        changes = [self._move(entry, "raised", wall_s)] if entry.alarm.state == "suspected" else []
+        if entry.alarm.severity != "emergency" or self._resolve_emergencies:
+            changes.append(self._move(entry, "resolved", wall_s, reason=reason, by=None))
+        return changes
+
+    def _move(self, entry: _Entry, state: AlarmState, wall_s: float, **fields: Any) -> Alarm:
+        entry.alarm = replace(entry.alarm, state=state, wall_s=wall_s, **fields)
+        if state in ("resolved", "cancelled"):
+            del self.state.entries[entry.alarm.id]
+        return entry.alarm
+
+    def _share(self) -> None:
+        entries = self.state.entries.values()
+        self._context.open_episodes = {(entry.alarm.kind, entry.source) for entry in entries if entry.source}

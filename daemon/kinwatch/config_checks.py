@@ -1,0 +1,37 @@
+"""Checks of single config values. Each ValueError names the key and the remedy."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+def check_range(key: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise ValueError(f"`{key}` is {value:g}; it must be from {least:g} to {most:g}")
+
+
+def check_id(key: str, value: str) -> None:
+    if not _ID.fullmatch(value):
+        raise ValueError(f"`{key}` {value!r} goes into topics; use up to 64 of a-z, A-Z, 0-9, _ and -")
+
+
+def check_name(key: str, value: str) -> None:
+    if not (value.strip() and value.isprintable() and len(value) <= 200):
+        raise ValueError(f"`{key}` must be one line of 1 to 200 characters")
+
+
+def check_topic(key: str, value: str) -> None:
+    if not (value.isprintable() and 0 < len(value) <= 1000) or value != value.strip():
+        raise ValueError(f"`{key}` must be one line of 1 to 1000 characters, with no space at either end")
+    if "+" in value or "#" in value or value.startswith("$"):
+        raise ValueError(f"`{key}` {value!r} must name one device's topic, with no +, # or leading $")
+    if re.fullmatch(r"kinwatch/([^/]+/(alarm|state|command)|gateway/.*)", value):
+        raise ValueError(f"`{key}` {value!r} is one of kinwatch's own; give the device another")
+
+
+def check_unique(what: str, values: Iterable[str]) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ValueError(f"{count} {what} {value!r}; give each its own")

@@ -1,0 +1,83 @@
+"""Tells a wearable on a table from one on a sleeper, who turns over now and then, and breathes."""
+
+import math
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch.config import Wearable
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.wearable import Scored, WearableDetector
+from kinwatch.phrases import duration
+
+_STIR_G = 0.03  # above a cheap sensor's noise and rounding
+_MOVEMENT_G = 0.06
+_MOVEMENT_S = 3  # a knock on the table lasts less
+_DOUBT_AFTER_S = 10 * MINUTE_S
+_BREATH_SPAN_S = 64
+_BREATH_HZ = (0.14, 0.45)
+_BREATH_MIN_G = 0.001
+
+
+class _State(msgspec.Struct):
+    resting_g: list[float] = [0.0, 0.0, 0.0]  # where gravity pointed when it last stirred
+    flat_s: int = 0  # seconds seen since a sign of life; time with no data does not count
+    moving_s: int = 0  # seconds of movement, net of those without
+    means_g: list[list[float]] = []  # of the latest flat seconds
+    open: bool = False
+
+
+class WornDetector(WearableDetector[_State]):
+    def __init__(self, wearable: Wearable) -> None:
+        super().__init__(wearable.name, _State())
+        self._limit_s = wearable.not_worn_after_h * HOUR_S
+
+    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+        state, own = self.state, context.wearables[self.wearable]
+        if not own.usable:
+            return
+        _, spread_g, *mean_g = window.scores
+        state.moving_s = (
+            min(state.moving_s + 1, _MOVEMENT_S) if spread_g > _MOVEMENT_G else max(state.moving_s - 1, 0)
+        )
+        moving = state.moving_s == _MOVEMENT_S
+        if moving:
+            context.last_activity_wall_s = window.wall_s
+        # Once it is taken to be off, a knock is not enough to say that it is on again.
+        alive = self._shows_life(spread_g, mean_g, heed_stirs=not state.open) or moving
+        state.flat_s = 0 if alive else state.flat_s + 1
+        own.worn = state.flat_s < _DOUBT_AFTER_S
+        if not state.open and state.flat_s >= self._limit_s:
+            state.open = True
+            reason = (
+                f"{self.wearable} has lain perfectly still for {duration(state.flat_s)}: "
+                "it is probably not being worn, so a fall would be missed."
+            )
+            yield self.finding(Change.RAISE, "not_worn", window.wall_s, reason)
+        elif state.open and alive:
+            state.open = False
+            yield self.finding(Change.END, "not_worn", window.wall_s, f"{self.wearable} is being worn again.")
+
+    def _shows_life(self, spread_g: float, mean_g: list[float], *, heed_stirs: bool) -> bool:
+        state = self.state
+        if spread_g > _STIR_G or math.dist(mean_g, state.resting_g) > 2 * _STIR_G:
+            state.resting_g, state.means_g = mean_g, []
+            return heed_stirs
+        state.means_g.append(mean_g)
+        if len(state.means_g) < _BREATH_SPAN_S:
+            return False
+        means_g, state.means_g = state.means_g, []
+        return _breathes(means_g)
+
+
+def _breathes(means_g: list[list[float]]) -> bool:
+    """Whether most of the sway, sampled once a second, lies in one narrow band at the pace of breathing."""
+    sway_g = np.diff(means_g, axis=0)  # takes out the drift of a warming sensor
+    power = (np.abs(np.fft.rfft(sway_g, axis=0)) ** 2).sum(axis=1)
+    in_band = np.convolve(power, np.ones(3), mode="same")
+    pace_hz = np.fft.rfftfreq(len(sway_g))
+    peak = in_band[(pace_hz >= _BREATH_HZ[0]) & (pace_hz <= _BREATH_HZ[1])].max()
+    return bool(peak > 0.6 * power.sum() and np.linalg.norm(sway_g.std(axis=0)) > _BREATH_MIN_G)

@@ -1,0 +1,7 @@
+"""Readings and time in, alarm changes out. The daemon, replay and evaluation all run this."""
+
+from kinwatch.engine.engine import Engine
+from kinwatch.engine.household import Status
+from kinwatch.engine.watch import ModelSet
+
+__all__ = ["Engine", "ModelSet", "Status"]

@@ -1,0 +1,141 @@
+"""The three passes of a step, and the engine's own clock."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import msgspec
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.clock import Now
+from kinwatch.config import Config
+from kinwatch.engine.household import ErrorHandler, Household, Status
+from kinwatch.engine.watch import ModelSet, Tracer, Watch
+from kinwatch.inference.scoring import score_cuts
+from kinwatch.inference.stream import Cut, Silence
+from kinwatch.inputs.readings import AlarmCommand, Fault, Motion, Reading
+from kinwatch.saving import Saved, StateError, decode, encode
+
+STATE_VERSION = 1
+_TICK_S = 0.5  # timers are looked at no more often, however often messages come
+
+_Event: TypeAlias = tuple[Watch, Cut | Silence] | AlarmCommand | Fault
+
+
+class _Snapshot(msgspec.Struct):
+    elapsed_s: float
+    residents: dict[str, dict[str, Saved]]
+
+
+def _reraise(what: str, error: Exception) -> None:
+    raise error
+
+
+class Engine:
+    def __init__(
+        self,
+        config: Config,
+        model_sets: Mapping[str, Mapping[str, ModelSet]],
+        now: Now,
+        *,
+        resolve_emergencies: bool = False,
+        on_error: ErrorHandler = _reraise,
+        tracer: Tracer | None = None,
+    ) -> None:
+        """`model_sets` is by resident and wearable. A model that several share is called once a step.
+
+        If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
+        """
+        self._households = {
+            resident.id: Household(
+                resident,
+                model_sets[resident.id],
+                resolve_emergencies=resolve_emergencies,
+                on_error=on_error,
+                tracer=tracer,
+            )
+            for resident in config.residents
+        }
+        # Detectors see the time for which the engine has run, so that timers go on after a restart.
+        self._origin_s = now.monotonic_s
+        self._now = Now(0.0, now.wall_s)
+        self._ticked_s = -math.inf
+
+    def step(self, readings: Iterable[Reading], now: Now) -> list[Alarm]:
+        """Take what has come since the last step, and return each change of an alarm, in order."""
+        self._now = Now(now.monotonic_s - self._origin_s, now.wall_s)
+        ticking = self._now.monotonic_s - self._ticked_s >= _TICK_S
+        agenda = list(self._cut(readings, ticking))
+        self._score(agenda)
+        return self._detect(agenda, ticking)
+
+    def status(self, resident: str) -> Status:
+        return self._households[resident].status()
+
+    def save(self) -> bytes:
+        residents = {resident: household.save() for resident, household in self._households.items()}
+        return encode(Saved(STATE_VERSION, encode(_Snapshot(self._now.monotonic_s, residents))))
+
+    def restore(self, data: bytes) -> None:
+        """Go on from `save`, before the first step. That step returns any alarm that this changes."""
+        saved = decode(data, Saved)
+        if saved.version != STATE_VERSION:
+            raise StateError(f"it has version {saved.version}, and this kinwatch reads {STATE_VERSION}")
+        snapshot = decode(saved.state, _Snapshot)
+        self._origin_s -= snapshot.elapsed_s
+        self._now = Now(snapshot.elapsed_s, self._now.wall_s)
+        for resident, household in self._households.items():
+            household.now = self._now
+            household.restore(snapshot.residents.get(resident, {}))
+
+    def _cut(self, readings: Iterable[Reading], ticking: bool) -> Iterator[tuple[Household, _Event]]:
+        for reading in readings:
+            household = self._households[reading.resident]
+            if isinstance(reading, Motion):
+                watch = household.watches[reading.wearable]
+                if reading.battery_percent is not None:
+                    household.context.wearables[watch.name].battery_percent = reading.battery_percent
+                for event in watch.stream.push(reading.samples, self._now):
+                    yield household, (watch, event)
+            else:
+                yield household, reading
+        for household in self._households.values() if ticking else ():
+            for watch in household.watches.values():
+                for event in watch.stream.poll(self._now):
+                    yield household, (watch, event)
+
+    def _score(self, agenda: list[tuple[Household, _Event]]) -> None:
+        cuts = [
+            (household, event[0], event[1])
+            for household, event in agenda
+            if isinstance(event, tuple) and isinstance(event[1], Cut)
+        ]
+        failures = score_cuts((cut, watch.models) for _, watch, cut in cuts)
+        for household, watch, _ in cuts if failures else ():
+            household.now = self._now
+            for part, model in watch.models.items():
+                if model in failures:
+                    household.failed(f"{part} detection for {watch.name}", failures[model])
+
+    def _detect(self, agenda: list[tuple[Household, _Event]], ticking: bool) -> list[Alarm]:
+        touched = {household: None for household, _ in agenda}
+        for household, event in agenda:
+            household.now = self._now
+            match event:
+                case (watch, Cut() as cut):
+                    watch.show(cut, household)
+                case (watch, Silence() as silence):
+                    watch.wait(silence, household)
+                case AlarmCommand() | Fault():
+                    household.take(event)
+        if ticking:
+            self._ticked_s = self._now.monotonic_s
+            for household in self._households.values():
+                household.now = self._now
+                household.tick()
+                touched[household] = None
+        changes: list[Alarm] = []
+        for household in touched:
+            changes += household.changes
+            household.changes.clear()
+        return changes

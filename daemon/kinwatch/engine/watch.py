@@ -1,0 +1,90 @@
+"""One wearable: its stream, its models, and the detectors that read their scores."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from kinwatch.config import Wearable
+from kinwatch.detectors.catalogue import WEARABLE_DETECTORS
+from kinwatch.detectors.context import Context, WearableContext
+from kinwatch.detectors.findings import Finding
+from kinwatch.detectors.wearable import Scored, WearableDetector
+from kinwatch.detectors.wearable_health import health_detectors
+from kinwatch.inference.models import Models
+from kinwatch.inference.stream import Cut, Silence, Stream
+from kinwatch.inference.vitals import VITALS
+from kinwatch.inference.windows import HOP, RATE_HZ
+
+# Told of each window's end on the wall clock, once the detectors have seen it.
+Tracer: TypeAlias = Callable[[float, WearableContext], None]
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    models: Models
+    # Names the files they came from: what a detector remembers under one model means nothing under another.
+    digest: str = ""
+
+
+class Listener(Protocol):
+    def found(self, finding: Finding, detector: str) -> None: ...
+
+    def failed(self, what: str, error: Exception) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class _Slot:
+    key: str  # under which it is saved
+    part: str  # whose scores it reads
+    detector: WearableDetector[Any]
+
+
+class Watch:
+    def __init__(
+        self, wearable: Wearable, model_set: ModelSet, context: Context, tracer: Tracer | None
+    ) -> None:
+        self.name = wearable.name
+        self.stream = Stream()
+        self.models: Models = {"vitals": VITALS, **model_set.models}
+        self._context = context
+        self._own = context.wearables[wearable.name] = WearableContext()
+        self._tracer = tracer
+        self.slots = [
+            _Slot(f"{self.name}/{name}", "vitals", detector)
+            for name, detector in health_detectors(wearable).items()
+        ]
+        self.slots += [
+            _Slot(f"{self.name}/{part}/{model_set.digest}", part, build(wearable, self.models[part]))
+            for part, build in WEARABLE_DETECTORS.items()
+            if part in self.models
+        ]
+
+    def show(self, cut: Cut, listener: Listener) -> None:
+        own, context, accel_g = self._own, self._context, cut.windows.accel_g
+        rows_by_part = {part: rows.tolist() for part, rows in cut.scores.items()}
+        readers = [(slot, rows_by_part[slot.part]) for slot in self.slots if slot.part in rows_by_part]
+        for index, padded in enumerate(cut.windows.padded_after.tolist()):
+            time_s = cut.first_end_s + index * HOP / RATE_HZ
+            window = Scored(time_s, time_s + cut.to_wall_s, [], accel_g[index])
+            if not padded:
+                own.activity = own.abnormal_score = own.wearer_score = None
+            for slot, rows in readers:
+                window.scores = rows[index]
+                if math.isnan(window.scores[0]) or not (own.usable or slot.part == "vitals"):
+                    continue
+                try:
+                    for finding in slot.detector.observe(window, context):
+                        listener.found(finding, slot.key)
+                except Exception as error:
+                    listener.failed(f"{slot.part} detection for {self.name}", error)
+            if self._tracer and not padded:
+                self._tracer(window.wall_s, own)
+
+    def wait(self, silence: Silence, listener: Listener) -> None:
+        for slot in self.slots:
+            try:
+                for finding in slot.detector.wait(silence, self._context):
+                    listener.found(finding, slot.key)
+            except Exception as error:
+                listener.failed(f"{slot.part} detection for {self.name}", error)

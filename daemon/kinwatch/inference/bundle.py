@@ -1,0 +1,141 @@
+"""The bundle: one zip file with a manifest, ONNX graphs, arrays and test vectors. No pickle.
+
+manifest.json           format version, position, windows, each part's settings, every file's SHA-256
+<part>/<name>.onnx      a part's graphs
+<part>/<name>.npy       and its arrays
+vectors/<part>.npy      what the part scored for vectors/probe.npy when the bundle was made
+"""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from kinwatch import __version__
+from kinwatch.inference.models import WINDOW_MODELS, Models
+from kinwatch.inference.part import Part
+from kinwatch.inference.probe import agree, probe_motion
+from kinwatch.inference.windows import HOP, LENGTH, RATE_HZ, cut_windows
+from kinwatch.inputs.readings import Position
+
+FORMAT_VERSION = 1
+MAX_BYTES = 200_000_000  # packed or unpacked; a large bundle has 5 MB
+_MANIFEST = "manifest.json"
+_PROBE = "vectors/probe.npy"
+_WINDOWS = {"rate_hz": RATE_HZ, "length": LENGTH, "hop": HOP}
+_REMEDY = "copy it again, or make a new one with `kinwatch train`"
+
+
+class BundleError(Exception):
+    """Says what is wrong with a bundle and how to mend it. The caller knows the file's name."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    position: Position | None
+    parts: dict[str, Part] = field(default_factory=dict)
+
+    @cached_property
+    def models(self) -> Models:
+        return {name: load(self.parts[name]) for name, load in WINDOW_MODELS.items() if name in self.parts}
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class _Manifest(_Version):
+    made_by: str
+    position: Position | None
+    windows: dict[str, int]
+    parts: dict[str, dict[str, Any]]
+    sha256: dict[str, str]
+
+
+def pack_bundle(bundle: Bundle) -> bytes:
+    """The same bundle always gives the same bytes."""
+    probe_g = probe_motion()
+    files = {_PROBE: _array_bytes(probe_g)}
+    for name, part in bundle.parts.items():
+        files |= {f"{name}/{key}.onnx": graph for key, graph in part.graphs.items()}
+        files |= {f"{name}/{key}.npy": _array_bytes(array) for key, array in part.arrays.items()}
+    for name, model in bundle.models.items():
+        files[f"vectors/{name}.npy"] = _array_bytes(model.score(cut_windows(probe_g)))
+    settings = {name: part.settings for name, part in bundle.parts.items()}
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    manifest = _Manifest(FORMAT_VERSION, __version__, bundle.position, _WINDOWS, settings, checksums)
+    files[_MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=np.generic.item))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in sorted(files):
+            archive.writestr(zipfile.ZipInfo(name), files[name], zipfile.ZIP_DEFLATED, 9)
+    return packed.getvalue()
+
+
+def unpack_bundle(packed: bytes) -> Bundle:
+    """A bundle whose files match their checksums, and whose models score here as they did when made."""
+    manifest, files = _read(packed)
+    try:
+        parts = {name: _part(name, settings, files) for name, settings in manifest.parts.items()}
+        bundle = Bundle(manifest.position, parts)
+        probe = cut_windows(_array(files[_PROBE]))
+        wrong = [
+            name
+            for name, model in bundle.models.items()
+            if not agree(model.score(probe), _array(files[f"vectors/{name}.npy"]))
+        ]
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise BundleError(f"its models do not load ({cause}); {_REMEDY}") from error
+    if wrong or manifest.windows != _WINDOWS:
+        raise BundleError(f"its test vectors fail ({', '.join(wrong) or 'other windows'}); {_REMEDY}")
+    return bundle
+
+
+def _read(packed: bytes) -> tuple[_Manifest, dict[str, bytes]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise BundleError(
+                    f"it unpacks to over {MAX_BYTES // 10**6} MB, so it is no bundle; {_REMEDY}"
+                )
+            text = archive.read(_MANIFEST)
+            version = msgspec.json.decode(text, type=_Version).format_version
+            if version > FORMAT_VERSION:
+                raise BundleError(
+                    f"it has format version {version}, newer than this kinwatch reads ({FORMAT_VERSION}); "
+                    "upgrade kinwatch"
+                )
+            manifest = msgspec.json.decode(text, type=_Manifest)
+            files = {name: archive.read(name) for name in manifest.sha256}
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
+        raise BundleError(f"it is damaged or is not a kinwatch bundle ({error}); {_REMEDY}") from error
+    for name, checksum in manifest.sha256.items():
+        if hashlib.sha256(files[name]).hexdigest() != checksum:
+            raise BundleError(f"it is damaged ({name!r} fails its checksum); {_REMEDY}")
+    return manifest, files
+
+
+def _part(name: str, settings: dict[str, Any], files: dict[str, bytes]) -> Part:
+    own = {path.removeprefix(f"{name}/"): data for path, data in files.items() if path.startswith(f"{name}/")}
+    graphs = {path.removesuffix(".onnx"): data for path, data in own.items() if path.endswith(".onnx")}
+    arrays = {path.removesuffix(".npy"): _array(data) for path, data in own.items() if path.endswith(".npy")}
+    return Part(settings, graphs, arrays)
+
+
+def _array_bytes(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(data), allow_pickle=False)
+    return array

@@ -1,0 +1,8 @@
+"""Every protocol that `kinwatch evaluate` runs, by name."""
+
+from collections.abc import Callable
+
+from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.tables import Table
+
+PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {}

@@ -1,0 +1,61 @@
+"""Figures with their counts and 95% intervals, by bootstrap over people."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+
+_RESAMPLES = 1000
+_Person = TypeVar("_Person")
+
+Unit: TypeAlias = Literal["%", "AUC", "s", "h", "per day", "per week"]
+
+
+class Figure(msgspec.Struct, frozen=True):
+    value: float  # NaN where there was nothing to count
+    low: float
+    high: float
+    unit: Unit
+    count: str  # what it rests on, such as "412 of 420"
+
+
+class Row(msgspec.Struct, frozen=True):
+    name: str
+    figures: dict[str, Figure]  # by column
+
+
+class Table(msgspec.Struct, frozen=True):
+    title: str
+    rows: list[Row]
+    note: str = ""
+
+    def value(self, row: str, column: str) -> float:
+        return next(each.figures[column].value for each in self.rows if each.name == row)
+
+
+def bootstrap(
+    people: Sequence[_Person], statistic: Callable[[Sequence[_Person]], float], unit: Unit, count: str
+) -> Figure:
+    """A statistic of everyone's results, and its spread when people are drawn again with replacement."""
+    draws = np.random.default_rng(0).integers(max(len(people), 1), size=(_RESAMPLES, len(people)))
+    values = np.array([statistic([people[index] for index in draw]) for draw in draws])
+    values = values[np.isfinite(values)]
+    low, high = np.percentile(values, [2.5, 97.5]) if len(values) else (np.nan, np.nan)
+    return Figure(float(statistic(people)), float(low), float(high), unit, count)
+
+
+def ratio(pairs: Sequence[tuple[float, float]], unit: Unit, count: str, scale: float = 1.0) -> Figure:
+    """Everyone's numerators over everyone's denominators."""
+
+    def pooled(drawn: Sequence[tuple[float, float]]) -> float:
+        whole = sum(denominator for _, denominator in drawn)
+        return scale * sum(numerator for numerator, _ in drawn) / whole if whole else np.nan
+
+    return bootstrap(pairs, pooled, unit, count)
+
+
+def share(pairs: Sequence[tuple[int, int]]) -> Figure:
+    """A percentage, from each person's (hits, trials)."""
+    hits, trials = sum(hit for hit, _ in pairs), sum(tried for _, tried in pairs)
+    return ratio(pairs, "%", f"{hits:,} of {trials:,}", scale=100)

@@ -1,0 +1,125 @@
+"""The daemon's own engine over recordings, as fast as it will go."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.arrays import Floats, Strings
+from kinwatch.clock import DAY_S, MINUTE_S, Now
+from kinwatch.config import Config, Resident, Wearable
+from kinwatch.detectors.context import WearableContext
+from kinwatch.engine import Engine, ModelSet
+from kinwatch.engine.watch import Tracer
+from kinwatch.inference.models import Models
+from kinwatch.inputs.readings import Motion, Position, Reading, Samples
+from kinwatch_training.recordings import WearableRecording
+
+_MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches
+_EPILOGUE_S = 6 * MINUTE_S  # after the last reading: outlasts the longest prompt, and lets episodes end
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    """A reading, with when it would have arrived. A message of samples also covers the time before that."""
+
+    wall_s: float
+    reading: Reading
+    since_s: float = math.inf
+
+
+@dataclass
+class Trace:
+    """One row for each window that any model scored. An empty name or NaN was not scored."""
+
+    rows: list[tuple[float, str | None, float | None, float | None]] = field(default_factory=list)
+
+    def add(self, wall_s: float, wearable: WearableContext) -> None:
+        cells = (wearable.activity, wearable.abnormal_score, wearable.wearer_score)
+        if cells != (None, None, None):
+            self.rows.append((wall_s, *cells))
+
+    @property
+    def time_s(self) -> Floats:
+        return self._numbers(0)
+
+    @property
+    def activity(self) -> Strings:
+        return np.array([row[1] or "" for row in self.rows], dtype=np.str_)
+
+    @property
+    def abnormal_score(self) -> Floats:
+        return self._numbers(2)
+
+    @property
+    def wearer_score(self) -> Floats:
+        return self._numbers(3)
+
+    def _numbers(self, column: int) -> Floats:
+        return np.array([row[column] for row in self.rows], dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Replayed:
+    alarms: list[Alarm]
+    trace: Trace
+
+
+def replay_wearable(
+    recording: WearableRecording, models: Models, position: Position = "waist", **settings: Any
+) -> Replayed:
+    """One recording through just these models. `settings` are keys of a wearable's config."""
+    wearable = Wearable(name="wearable", topic="wearable", position=position, **settings)
+    config = Config(residents=(Resident(id="resident", wearables=(wearable,)),))
+    model_sets = {"resident": {"wearable": ModelSet(models)}}
+    trace = Trace()
+    alarms = list(replay(config, model_sets, messages(recording, "resident", "wearable"), tracer=trace.add))
+    return Replayed(alarms, trace)
+
+
+def replay(
+    config: Config,
+    model_sets: Mapping[str, Mapping[str, ModelSet]],
+    timeline: Iterable[Timed],
+    *,
+    tracer: Tracer | None = None,
+) -> Iterator[Alarm]:
+    """Each change of an alarm, with a carer who resolves an emergency once its cause has ended."""
+    engine: Engine | None = None
+    wall_s = 0.0
+    for timed in timeline:
+        begins_s = min(timed.since_s, timed.wall_s)
+        if engine is None:
+            wall_s = begins_s
+            engine = Engine(config, model_sets, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
+        yield from _idle(engine, wall_s, begins_s)
+        wall_s = max(wall_s, timed.wall_s)
+        yield from engine.step([timed.reading], Now(wall_s, wall_s))
+    if engine is not None:
+        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S)
+
+
+def messages(recording: WearableRecording, resident: str, wearable: str) -> Iterator[Timed]:
+    for stretch in recording.between_gaps():
+        times_s = stretch.times_s
+        # Two short ones first, since a new stretch is held back until its second message.
+        cuts_s = np.concatenate([[0.5], np.arange(1, times_s[-1] - times_s[0], _MESSAGE_S)]) + times_s[0]
+        cuts = np.searchsorted(times_s, cuts_s)
+        for piece_s, piece_g in zip(np.split(times_s, cuts), np.split(stretch.accel_g, cuts), strict=True):
+            if len(piece_s):
+                motion = Motion(resident, wearable, Samples(piece_s, piece_g, stretch.rate_hz))
+                yield Timed(float(piece_s[-1]), motion, float(piece_s[0]))
+
+
+def _idle(engine: Engine, from_s: float, until_s: float) -> Iterator[Alarm]:
+    """Let time pass: by the second at first, then by the minute, and in strides across a gap of weeks."""
+    wall_s = from_s
+    while True:
+        idle_s = wall_s - from_s
+        wall_s += 1.0 if idle_s < MINUTE_S else MINUTE_S if idle_s < 14 * DAY_S else idle_s / 10
+        if wall_s >= until_s:
+            return
+        yield from engine.step([], Now(wall_s, wall_s))
