@@ -23,7 +23,9 @@ _BREATH_MIN_G = 0.001
 
 
 class _State(msgspec.Struct):
-    resting_g: list[float] = [0.0, 0.0, 0.0]  # where gravity pointed when it last stirred
+    resting_g: list[float] = msgspec.field(
+        default_factory=lambda: [0.0, 0.0, 0.0]
+    )  # where gravity pointed when it last stirred
     flat_s: int = 0  # seconds seen since a sign of life; time with no data does not count
     moving_s: int = 0  # seconds of movement, net of those without
     means_g: list[list[float]] = []  # of the latest flat seconds

@@ -17,7 +17,7 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Trial:
-    """One scripted trial, or one session of a shift. Its name and label are for scoring, never for detectors."""
+    """One scripted trial, or one session of a shift. No detector sees its name or label."""
 
     name: str
     label: str  # of its first sample
