@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinwatch.arrays import Floats, Strings
+from kinwatch.arrays import Bools, Floats, Ints, Strings
+from kinwatch.config import Sensor
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import Samples
 
@@ -37,3 +38,18 @@ class WearableRecording:
             if stop - start > 1:
                 times_s = self.times_s[start:stop]
                 yield Samples(times_s, self.accel_g[start:stop], 1 / float(np.median(np.diff(times_s))))
+
+
+@dataclass(frozen=True)
+class HomeRecording:
+    """Events of a home's sensors. Each row is one: what a hub merely repeated has been left out."""
+
+    sensors: tuple[Sensor, ...]
+    times_s: Floats  # (n,) float64 Unix time, never falling
+    sensor_index: Ints  # (n,)
+    active: Bools  # (n,) some recordings hold triggers only, and are never False
+
+    def rows(self, chosen: Bools) -> "HomeRecording":
+        return HomeRecording(
+            self.sensors, self.times_s[chosen], self.sensor_index[chosen], self.active[chosen]
+        )

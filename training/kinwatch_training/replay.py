@@ -11,12 +11,11 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.arrays import Floats, Strings
 from kinwatch.clock import DAY_S, MINUTE_S, Now
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.detectors.context import WearableContext
-from kinwatch.engine import Engine, ModelSet
-from kinwatch.engine.watch import Tracer
-from kinwatch.inference.models import Models
-from kinwatch.inputs.readings import Motion, Position, Reading, Samples
-from kinwatch_training.recordings import WearableRecording
+from kinwatch.detectors.context import Tracer, WearableContext
+from kinwatch.engine import Engine
+from kinwatch.inference.models import HomeModels, Models, ModelSet, ResidentModels
+from kinwatch.inputs.readings import Motion, Position, Reading, Samples, SensorReport
+from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches
 _EPILOGUE_S = 6 * MINUTE_S  # after the last reading: outlasts the longest prompt, and lets episodes end
@@ -36,8 +35,12 @@ class Trace:
     """One row for each window that any model scored. An empty name or NaN was not scored."""
 
     rows: list[tuple[float, str | None, float | None, float | None]] = field(default_factory=list)
+    routine_rows: list[tuple[float, float]] = field(default_factory=list)
 
-    def add(self, wall_s: float, wearable: WearableContext) -> None:
+    def routine(self, wall_s: float, score: float) -> None:
+        self.routine_rows.append((wall_s, score))
+
+    def window(self, wall_s: float, wearable: WearableContext) -> None:
         cells = (wearable.activity, wearable.abnormal_score, wearable.wearer_score)
         if cells != (None, None, None):
             self.rows.append((wall_s, *cells))
@@ -74,15 +77,26 @@ def replay_wearable(
     """One recording through just these models. `settings` are keys of a wearable's config."""
     wearable = Wearable(name="wearable", topic="wearable", position=position, **settings)
     config = Config(residents=(Resident(id="resident", wearables=(wearable,)),))
-    model_sets = {"resident": {"wearable": ModelSet(models)}}
+    own = {"resident": ResidentModels({"wearable": ModelSet(models)})}
     trace = Trace()
-    alarms = list(replay(config, model_sets, messages(recording, "resident", "wearable"), tracer=trace.add))
+    alarms = list(replay(config, own, messages(recording, "resident", "wearable"), tracer=trace))
     return Replayed(alarms, trace)
+
+
+def replay_home(
+    recording: HomeRecording, models: HomeModels, timezone: str | None = None, **settings: Any
+) -> Replayed:
+    """One home through just these models. `settings` are keys of a resident's config."""
+    resident = Resident(id="resident", sensors=recording.sensors, **settings)
+    config = Config(residents=(resident,), timezone=timezone)
+    own = {"resident": ResidentModels(home=models)}
+    trace = Trace()
+    return Replayed(list(replay(config, own, reports(recording, "resident"), tracer=trace)), trace)
 
 
 def replay(
     config: Config,
-    model_sets: Mapping[str, Mapping[str, ModelSet]],
+    models: Mapping[str, ResidentModels],
     timeline: Iterable[Timed],
     *,
     tracer: Tracer | None = None,
@@ -94,7 +108,7 @@ def replay(
         begins_s = min(timed.since_s, timed.wall_s)
         if engine is None:
             wall_s = begins_s
-            engine = Engine(config, model_sets, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
+            engine = Engine(config, models, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
         yield from _idle(engine, wall_s, begins_s)
         wall_s = max(wall_s, timed.wall_s)
         yield from engine.step([timed.reading], Now(wall_s, wall_s))
@@ -112,6 +126,12 @@ def messages(recording: WearableRecording, resident: str, wearable: str) -> Iter
             if len(piece_s):
                 motion = Motion(resident, wearable, Samples(piece_s, piece_g, stretch.rate_hz))
                 yield Timed(float(piece_s[-1]), motion, float(piece_s[0]))
+
+
+def reports(recording: HomeRecording, resident: str) -> Iterator[Timed]:
+    columns = (recording.times_s.tolist(), recording.sensor_index.tolist(), recording.active.tolist())
+    for wall_s, index, active in zip(*columns, strict=True):
+        yield Timed(wall_s, SensorReport(resident, recording.sensors[index].name, active, is_event=True))
 
 
 def _idle(engine: Engine, from_s: float, until_s: float) -> Iterator[Alarm]:

@@ -112,7 +112,7 @@ class AlarmBook(Stateful[_State]):
             name=self._resident.name,
             location=finding.location,
             sensor=finding.sensor,
-            last_activity_wall_s=self._context.last_activity_wall_s,
+            last_activity_wall_s=self._context.whereabouts.last_activity_wall_s,
         )
         self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source)
         return [*changes, alarm]

@@ -1,10 +1,17 @@
-"""Which detector reads each model's scores."""
+"""Every detector that the engine runs."""
 
 from collections.abc import Callable
 from typing import Any
 
 from kinwatch.config import Wearable
+from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.wearable import WearableDetector
+from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
 # By the name of the part, and in the order in which they see each window.
 WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {}
+
+# By the name under which each is saved, and in the order in which they see each event.
+HOME_DETECTORS: dict[str, type[HomeDetector[Any]]] = {
+    "whereabouts": WhereaboutsDetector,
+}

@@ -1,34 +1,65 @@
 """What a resident's detectors know in common."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from datetime import datetime, tzinfo
+from typing import Any, Protocol
+
+import msgspec
 
 from kinwatch.detectors.findings import Kind
-
-Mode: TypeAlias = Literal["home", "visitor", "away"]
+from kinwatch.inputs.readings import Mode
 
 
 @dataclass(slots=True)
 class WearableContext:
-    """One wearable as of its latest window. None means that this window was not scored."""
+    """One wearable as of its latest window. A score is None if that window was not scored."""
 
     worn: bool = True
     silent: bool = False
     usable: bool = True  # its samples are in g, with gravity
     battery_percent: float | None = None
+    moved_wall_s: float | None = None  # set on movement, and cleared once the home's detectors have heard
     activity: str | None = None
     abnormal_score: float | None = None  # higher is stranger
     wearer_score: float | None = None
 
 
+class Whereabouts(msgspec.Struct):
+    """The last that was seen of the resident."""
+
+    last_activity_s: float = 0.0  # monotonic; the start of watching until there has been any
+    last_activity_wall_s: float | None = None
+    last_room: str | None = None
+    occupied_beds: set[str] = set()
+
+
+class Tracer(Protocol):
+    """Told of every score, for looking into a replay."""
+
+    def window(self, wall_s: float, wearable: WearableContext) -> None: ...
+
+    def routine(self, wall_s: float, score: float) -> None: ...
+
+
 @dataclass(slots=True)
 class Context:
-    wearables: dict[str, WearableContext] = field(default_factory=dict)
+    zone: tzinfo | None = None  # None is the system's
+    tracer: Tracer | None = None
     mode: Mode = "home"
-    last_activity_wall_s: float | None = None
+    whereabouts: Whereabouts = field(default_factory=Whereabouts)
+    wearables: dict[str, WearableContext] = field(default_factory=dict)
+    # For each of the home's sensors that can show activity, whether kinwatch would hear it now.
+    sensors_heard: dict[str, bool] = field(default_factory=dict)
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
 
     @property
     def wholly_blind(self) -> bool:
-        return all(wearable.silent or not wearable.usable for wearable in self.wearables.values())
+        watching = (wearable.usable and not wearable.silent for wearable in self.wearables.values())
+        return not any(watching) and not any(self.sensors_heard.values())
+
+    def local_time(self, wall_s: float) -> datetime:
+        return datetime.fromtimestamp(wall_s, self.zone)
+
+
+Details = dict[str, Any]  # what a detector adds to the state topic

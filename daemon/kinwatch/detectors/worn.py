@@ -47,7 +47,7 @@ class WornDetector(WearableDetector[_State]):
         )
         moving = state.moving_s == _MOVEMENT_S
         if moving:
-            context.last_activity_wall_s = window.wall_s
+            own.moved_wall_s = window.wall_s
         # Once it is taken to be off, a knock is not enough to say that it is on again.
         alive = self._shows_life(spread_g, mean_g, heed_stirs=not state.open) or moving
         state.flat_s = 0 if alive else state.flat_s + 1

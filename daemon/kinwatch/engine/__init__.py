@@ -2,6 +2,5 @@
 
 from kinwatch.engine.engine import Engine
 from kinwatch.engine.household import Status
-from kinwatch.engine.watch import ModelSet
 
-__all__ = ["Engine", "ModelSet", "Status"]
+__all__ = ["Engine", "Status"]

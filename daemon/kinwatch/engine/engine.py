@@ -9,17 +9,19 @@ import msgspec
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import Now
 from kinwatch.config import Config
-from kinwatch.engine.household import ErrorHandler, Household, Status
-from kinwatch.engine.watch import ModelSet, Tracer, Watch
+from kinwatch.detectors.context import Tracer
+from kinwatch.engine.household import ErrorHandler, Household, Message, Status
+from kinwatch.engine.watch import Watch
+from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.scoring import score_cuts
 from kinwatch.inference.stream import Cut, Silence
-from kinwatch.inputs.readings import AlarmCommand, Fault, Motion, Reading
+from kinwatch.inputs.readings import Motion, Reading
 from kinwatch.saving import Saved, StateError, decode, encode
 
 STATE_VERSION = 1
 _TICK_S = 0.5  # timers are looked at no more often, however often messages come
 
-_Event: TypeAlias = tuple[Watch, Cut | Silence] | AlarmCommand | Fault
+_Event: TypeAlias = tuple[Watch, Cut | Silence] | Message
 
 
 class _Snapshot(msgspec.Struct):
@@ -35,21 +37,22 @@ class Engine:
     def __init__(
         self,
         config: Config,
-        model_sets: Mapping[str, Mapping[str, ModelSet]],
+        models: Mapping[str, ResidentModels],
         now: Now,
         *,
         resolve_emergencies: bool = False,
         on_error: ErrorHandler = _reraise,
         tracer: Tracer | None = None,
     ) -> None:
-        """`model_sets` is by resident and wearable. A model that several share is called once a step.
+        """`models` is by resident. A model that several share is called once a step.
 
         If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
         """
         self._households = {
             resident.id: Household(
                 resident,
-                model_sets[resident.id],
+                models[resident.id],
+                config.zone,
                 resolve_emergencies=resolve_emergencies,
                 on_error=on_error,
                 tracer=tracer,
@@ -123,10 +126,10 @@ class Engine:
             household.now = self._now
             match event:
                 case (watch, Cut() as cut):
-                    watch.show(cut, household)
+                    household.show(watch, cut)
                 case (watch, Silence() as silence):
                     watch.wait(silence, household)
-                case AlarmCommand() | Fault():
+                case _:
                     household.take(event)
         if ticking:
             self._ticked_s = self._now.monotonic_s

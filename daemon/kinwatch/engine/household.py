@@ -1,6 +1,7 @@
-"""One resident: their devices, what their detectors share, and their alarms."""
+"""One resident: their devices, their detectors, what those share, and their alarms."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import tzinfo
 from typing import Any, TypeAlias
 
 import msgspec
@@ -9,55 +10,91 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.book import AlarmBook
 from kinwatch.clock import Now
 from kinwatch.config import Resident
-from kinwatch.detectors.context import Context, Mode
+from kinwatch.detectors.catalogue import HOME_DETECTORS
+from kinwatch.detectors.context import Context, Details, Tracer
 from kinwatch.detectors.faults import Faults
 from kinwatch.detectors.findings import Finding
-from kinwatch.engine.watch import ModelSet, Tracer, Watch
-from kinwatch.inputs.readings import AlarmCommand, Fault
+from kinwatch.detectors.home import HomeDetector, HomeEvent, shows_activity
+from kinwatch.engine.watch import Watch
+from kinwatch.inference.models import ResidentModels
+from kinwatch.inference.stream import Cut
+from kinwatch.inputs.readings import AlarmCommand, Fault, Mode, ModeCommand, SensorReport
 from kinwatch.saving import Saved, StateError, Stateful
 
 ErrorHandler: TypeAlias = Callable[[str, Exception], None]
+Message: TypeAlias = SensorReport | ModeCommand | AlarmCommand | Fault  # every reading that needs no scoring
 
 
 class Status(msgspec.Struct, frozen=True):
     activity: str | None
     mode: Mode
     alarms: list[Alarm]
+    last_activity_wall_s: float | None
+    last_room: str | None
+    details: Details
 
 
 class Household:
     def __init__(
         self,
         resident: Resident,
-        model_sets: Mapping[str, ModelSet],
+        models: ResidentModels,
+        zone: tzinfo | None,
         *,
         resolve_emergencies: bool,
         on_error: ErrorHandler,
         tracer: Tracer | None,
     ) -> None:
-        self.id = resident.id
-        self.context = Context()
+        self.resident = resident
+        self.context = Context(zone, tracer)
         self.watches = {
-            wearable.name: Watch(wearable, model_sets[wearable.name], self.context, tracer)
+            wearable.name: Watch(wearable, models.wearables[wearable.name], self.context)
             for wearable in resident.wearables
         }
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
+        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
+        self._detectors = {
+            f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
+                resident, self.context, models.home
+            )
+            for name, kind in HOME_DETECTORS.items()
+        }
         self._book = AlarmBook(resident, self.context, resolve_emergencies=resolve_emergencies)
         self._faults = Faults()
         self._on_error = on_error
 
     def status(self) -> Status:
-        activities = (wearable.activity for wearable in self.context.wearables.values() if wearable.worn)
-        return Status(next(filter(None, activities), None), self.context.mode, self._book.open_alarms)
+        context, seen = self.context, self.context.whereabouts
+        activities = (wearable.activity for wearable in context.wearables.values() if wearable.worn)
+        details = {key: value for each in self._detectors.values() for key, value in each.details().items()}
+        activity = next(filter(None, activities), None)
+        return Status(
+            activity, context.mode, self._book.open_alarms, seen.last_activity_wall_s, seen.last_room, details
+        )
 
-    def take(self, reading: AlarmCommand | Fault) -> None:
-        if isinstance(reading, AlarmCommand):
-            self.changes += self._book.obey(reading, self.now.wall_s)
-        else:
-            self._record(self._faults.report(reading, self.now), "faults")
+    def show(self, watch: Watch, cut: Cut) -> None:
+        watch.show(cut, self)
+        wearable = self.context.wearables[watch.name]
+        if wearable.moved_wall_s is not None:
+            ago_s = max(self.now.wall_s - wearable.moved_wall_s, 0.0)
+            at = Now(self.now.monotonic_s - ago_s, self.now.wall_s - ago_s)
+            wearable.moved_wall_s = None
+            self._tell_all(lambda detector: detector.moved(at))
+
+    def take(self, message: Message) -> None:
+        match message:
+            case SensorReport(active=bool() as active, is_event=True):
+                sensor = self._sensors[message.sensor]
+                event = HomeEvent(sensor, active, shows_activity(sensor, active, pets=self.resident.pets))
+                self._tell_all(lambda detector: detector.notice(event, self.now))
+            case AlarmCommand():
+                self.changes += self._book.obey(message, self.now.wall_s)
+            case Fault():
+                self._record(self._faults.report(message, self.now), "faults")
 
     def tick(self) -> None:
+        self._tell_all(lambda detector: detector.tick(self.now))
         self._record(self._faults.tick(self.now), "faults")
 
     def found(self, finding: Finding, detector: str) -> None:
@@ -65,7 +102,7 @@ class Household:
 
     def failed(self, what: str, error: Exception) -> None:
         self._on_error(what, error)
-        self.take(Fault(self.id, what, f"kinwatch's {what} has failed, so it may miss something."))
+        self.take(Fault(self.resident.id, what, f"kinwatch's {what} has failed, so it may miss something."))
 
     def save(self) -> dict[str, Saved]:
         return {key: piece.save() for key, piece in self._pieces().items()}
@@ -84,12 +121,20 @@ class Household:
         for failure in errors:
             self.failed("memory of earlier events", failure)
 
+    def _tell_all(self, tell: Callable[[HomeDetector[Any]], Iterable[Finding]]) -> None:
+        for key, detector in self._detectors.items():
+            try:
+                for finding in tell(detector):
+                    self.found(finding, key)
+            except Exception as error:
+                self.failed(f"{key.partition('/')[0]} detection", error)
+
     def _record(self, findings: Iterable[Finding], detector: str) -> None:
         for finding in findings:
             self.found(finding, detector)
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
-        pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults}
+        pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
         for watch in self.watches.values():
             pieces[f"{watch.name}/stream"] = watch.stream
             pieces |= {slot.key: slot.detector for slot in watch.slots}

@@ -1,9 +1,8 @@
 """One wearable: its stream, its models, and the detectors that read their scores."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from kinwatch.config import Wearable
 from kinwatch.detectors.catalogue import WEARABLE_DETECTORS
@@ -11,20 +10,10 @@ from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.wearable import Scored, WearableDetector
 from kinwatch.detectors.wearable_health import health_detectors
-from kinwatch.inference.models import Models
+from kinwatch.inference.models import Models, ModelSet
 from kinwatch.inference.stream import Cut, Silence, Stream
 from kinwatch.inference.vitals import VITALS
 from kinwatch.inference.windows import HOP, RATE_HZ
-
-# Told of each window's end on the wall clock, once the detectors have seen it.
-Tracer: TypeAlias = Callable[[float, WearableContext], None]
-
-
-@dataclass(frozen=True)
-class ModelSet:
-    models: Models
-    # Names the files they came from: what a detector remembers under one model means nothing under another.
-    digest: str = ""
 
 
 class Listener(Protocol):
@@ -41,15 +30,12 @@ class _Slot:
 
 
 class Watch:
-    def __init__(
-        self, wearable: Wearable, model_set: ModelSet, context: Context, tracer: Tracer | None
-    ) -> None:
+    def __init__(self, wearable: Wearable, model_set: ModelSet, context: Context) -> None:
         self.name = wearable.name
         self.stream = Stream()
         self.models: Models = {"vitals": VITALS, **model_set.models}
         self._context = context
         self._own = context.wearables[wearable.name] = WearableContext()
-        self._tracer = tracer
         self.slots = [
             _Slot(f"{self.name}/{name}", "vitals", detector)
             for name, detector in health_detectors(wearable).items()
@@ -78,8 +64,8 @@ class Watch:
                         listener.found(finding, slot.key)
                 except Exception as error:
                     listener.failed(f"{slot.part} detection for {self.name}", error)
-            if self._tracer and not padded:
-                self._tracer(window.wall_s, own)
+            if context.tracer and not padded:
+                context.tracer.window(window.wall_s, own)
 
     def wait(self, silence: Silence, listener: Listener) -> None:
         for slot in self.slots:

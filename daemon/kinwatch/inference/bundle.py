@@ -19,7 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinwatch import __version__
-from kinwatch.inference.models import WINDOW_MODELS, Models
+from kinwatch.arrays import Floats
+from kinwatch.inference.models import HOME_MODELS, WINDOW_MODELS, HomeModels, Models
 from kinwatch.inference.part import Part
 from kinwatch.inference.probe import agree, probe_motion
 from kinwatch.inference.windows import HOP, LENGTH, RATE_HZ, cut_windows
@@ -46,6 +47,14 @@ class Bundle:
     def models(self) -> Models:
         return {name: load(self.parts[name]) for name, load in WINDOW_MODELS.items() if name in self.parts}
 
+    @cached_property
+    def home_models(self) -> HomeModels:
+        return {name: load(self.parts[name]) for name, load in HOME_MODELS.items() if name in self.parts}
+
+    def score_probes(self, probe_g: Floats) -> dict[str, Floats]:
+        scores = {name: model.score(cut_windows(probe_g)) for name, model in self.models.items()}
+        return scores | {name: model.score_probe() for name, model in self.home_models.items()}
+
 
 class _Version(msgspec.Struct):
     format_version: int
@@ -66,8 +75,8 @@ def pack_bundle(bundle: Bundle) -> bytes:
     for name, part in bundle.parts.items():
         files |= {f"{name}/{key}.onnx": graph for key, graph in part.graphs.items()}
         files |= {f"{name}/{key}.npy": _array_bytes(array) for key, array in part.arrays.items()}
-    for name, model in bundle.models.items():
-        files[f"vectors/{name}.npy"] = _array_bytes(model.score(cut_windows(probe_g)))
+    for name, scores in bundle.score_probes(probe_g).items():
+        files[f"vectors/{name}.npy"] = _array_bytes(scores)
     settings = {name: part.settings for name, part in bundle.parts.items()}
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     manifest = _Manifest(FORMAT_VERSION, __version__, bundle.position, _WINDOWS, settings, checksums)
@@ -85,12 +94,8 @@ def unpack_bundle(packed: bytes) -> Bundle:
     try:
         parts = {name: _part(name, settings, files) for name, settings in manifest.parts.items()}
         bundle = Bundle(manifest.position, parts)
-        probe = cut_windows(_array(files[_PROBE]))
-        wrong = [
-            name
-            for name, model in bundle.models.items()
-            if not agree(model.score(probe), _array(files[f"vectors/{name}.npy"]))
-        ]
+        vectors = bundle.score_probes(_array(files[_PROBE]))
+        wrong = [name for name in vectors if not agree(vectors[name], _array(files[f"vectors/{name}.npy"]))]
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise BundleError(f"its models do not load ({cause}); {_REMEDY}") from error

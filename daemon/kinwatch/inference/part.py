@@ -1,4 +1,4 @@
-"""One model as it is stored, and what every model of a wearable's motion must offer."""
+"""One model as it is stored, and what every model must offer."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -16,6 +16,13 @@ class Part:
     settings: dict[str, Any] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+class HomeModel(Protocol):
+    """What was learned of a home on a workstation. Only its own detector knows how to use it."""
+
+    def score_probe(self) -> Floats:
+        """Its scores, in rows, for a fixed input of its own: the bundle's test vector."""
 
 
 class WindowModel(Protocol):

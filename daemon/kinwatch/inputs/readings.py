@@ -7,6 +7,7 @@ import msgspec
 from kinwatch.arrays import Floats
 
 Position: TypeAlias = Literal["wrist", "waist", "pocket"]
+Mode: TypeAlias = Literal["home", "visitor", "away"]
 
 MIN_RATE_HZ = 12.5
 MAX_RATE_HZ = 2000.0
@@ -30,6 +31,22 @@ class Motion(msgspec.Struct, frozen=True):
     battery_percent: float | None = None
 
 
+class SensorReport(msgspec.Struct, frozen=True):
+    """What one message says of a home's sensor. Whether that is news is for the engine to judge."""
+
+    resident: str
+    sensor: str
+    active: bool | None = None  # moving, present, open, in bed, drawing power, pressed; None if not said
+    is_event: bool = False  # the source vouches that this has just happened, as a recording's row does
+
+
+class ModeCommand(msgspec.Struct, frozen=True):
+    resident: str
+    mode: Mode
+    for_s: float | None = None
+    until_wall_s: float | None = None
+
+
 class AlarmCommand(msgspec.Struct, frozen=True):
     """A person takes or ends an alarm."""
 
@@ -47,4 +64,4 @@ class Fault(msgspec.Struct, frozen=True):
     reason: str | None
 
 
-Reading: TypeAlias = Motion | AlarmCommand | Fault
+Reading: TypeAlias = Motion | SensorReport | ModeCommand | AlarmCommand | Fault

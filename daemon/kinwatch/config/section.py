@@ -1,10 +1,16 @@
-"""Checks of single config values. Each ValueError names the key and the remedy."""
+"""What every table of the config shares. Each ValueError names the key and the remedy."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 
+import msgspec
+
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of the config. A ValueError in `__post_init__` is reported with the table's place."""
 
 
 def check_range(key: str, value: float, least: float, most: float) -> None:

@@ -1,0 +1,32 @@
+"""The top of the config."""
+
+from zoneinfo import ZoneInfo, available_timezones
+
+from kinwatch.config.bridge import Bridge
+from kinwatch.config.broker import Mqtt
+from kinwatch.config.delivery import Notify
+from kinwatch.config.resident import Resident
+from kinwatch.config.section import Section, check_unique
+
+
+class Config(Section, frozen=True, kw_only=True):
+    residents: tuple[Resident, ...] = ()
+    state_dir: str = "state"
+    timezone: str | None = None
+    mqtt: Mqtt = Mqtt()
+    notify: tuple[Notify, ...] = ()
+    bridge: Bridge = Bridge()
+
+    def __post_init__(self) -> None:
+        if not self.residents:
+            raise ValueError("there is nobody to watch; add a [[residents]] table")
+        if self.timezone is not None and self.timezone not in available_timezones():
+            raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
+        check_unique("residents have the id", (resident.id for resident in self.residents))
+        wearables = [wearable for resident in self.residents for wearable in resident.wearables]
+        check_unique("wearables have the topic", (wearable.topic for wearable in wearables))
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """None is the system's, as everywhere in `datetime`."""
+        return ZoneInfo(self.timezone) if self.timezone else None

@@ -1,0 +1,73 @@
+"""What a detector of a whole home is shown, and what it must offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from kinwatch.clock import Now
+from kinwatch.config import Resident, Sensor
+from kinwatch.detectors.context import Context, Details
+from kinwatch.detectors.findings import Finding
+from kinwatch.inference.models import HomeModels
+from kinwatch.saving import Saved, State, Stateful
+
+ACTIVITY_KINDS = frozenset({"motion", "presence", "contact", "exit_door", "bed", "power"})
+
+
+@dataclass(frozen=True, slots=True)
+class HomeEvent:
+    """Something has just happened at a sensor. What a hub merely repeats never becomes one."""
+
+    sensor: Sensor
+    active: bool
+    is_activity: bool  # it shows that the resident is up and doing
+
+
+def shows_activity(sensor: Sensor, active: bool, *, pets: bool) -> bool:
+    if pets and not (sensor.pet_safe or sensor.kind in ("contact", "exit_door", "power", "ok")):
+        return False
+    if sensor.kind in ("bed", "contact", "exit_door"):  # it takes a person to get up, or to shut a door
+        return True
+    # Motion clears on a timer, and a kettle turns itself off.
+    return active and sensor.kind in ("motion", "presence", "power", "ok")
+
+
+class HomeDetector(Stateful[State], ABC):
+    """Times everything on `now.monotonic_s`, which stands still while the daemon is down."""
+
+    # Whether what it remembers is to be forgotten when the resident's bundle changes.
+    follows_model: ClassVar[bool] = False
+
+    def __init__(self, resident: Resident, context: Context, models: HomeModels) -> None:
+        self.resident = resident
+        self.context = context
+        self.models = models
+        self.state = self.begin()
+        self.share()
+
+    @abstractmethod
+    def begin(self) -> State:
+        """Its state on the first day."""
+
+    def share(self) -> None:
+        """Put what others need of a new or restored state into the context."""
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        return ()
+
+    def moved(self, at: Now) -> Iterable[Finding]:
+        """A worn wearable has moved, at a moment that may be a little in the past."""
+        return ()
+
+    def tick(self, now: Now) -> Iterable[Finding]:
+        """Called twice a second when live, and down to once a minute in a replay."""
+        return ()
+
+    def details(self) -> Details:
+        """Round what is given here: each change of it is published."""
+        return {}
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.share()
