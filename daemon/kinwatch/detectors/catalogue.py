@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from kinwatch.config import Wearable
+from kinwatch.detectors.activity import ActivityDetector
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.wearable import WearableDetector
 from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
 # By the name of the part, and in the order in which they see each window.
-WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {}
+WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {
+    "activity": lambda wearable, model: ActivityDetector(wearable.name, model.labels, model.votes),
+}
 
 # By the name under which each is saved, and in the order in which they see each event.
 HOME_DETECTORS: dict[str, type[HomeDetector[Any]]] = {

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
 
 Models: TypeAlias = dict[str, WindowModel]  # by the name of the part
 HomeModels: TypeAlias = dict[str, HomeModel]
 
 # A part that is not named here is data for training, such as the cohort.
-WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {}
+WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
+    "activity": ActivityModel,
+}
 HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {}
 
 

@@ -1,0 +1,40 @@
+"""Which activity the last four seconds look like."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.inference.activity_features import LENGTH, activity_features
+from kinwatch.inference.graph import Graph
+from kinwatch.inference.paper_features import paper_features
+from kinwatch.inference.part import Part
+from kinwatch.inference.windows import Windows
+
+FEATURE_SETS: dict[str, Callable[[Floats], Floats]] = {
+    "oriented": partial(activity_features, oriented=True),
+    "any way round": partial(activity_features, oriented=False),
+    "paper": paper_features,
+    "paper, Fourier": partial(paper_features, high_pass=False),
+    "paper, baseline": partial(paper_features, high_pass=False, magnitude=False),
+}
+
+
+class ActivityModel:
+    """Scores the probability of each of `labels`."""
+
+    def __init__(self, part: Part) -> None:
+        self.labels: list[str] = part.settings["labels"]
+        self.votes: int = part.settings["votes"]
+        self._features = FEATURE_SETS[part.settings["features"]]
+        self._graph = Graph(part.graphs["classifier"])
+        # A mixture's graph gives the probabilities of its components, and each has a share in each label.
+        self._conclusions = part.arrays.get("conclusions", np.eye(len(self.labels)))
+
+    def score(self, windows: Windows) -> Floats:
+        real, accel_g = windows.last(LENGTH)
+        rows = np.full((len(windows), len(self.labels)), np.nan)
+        if len(accel_g):
+            rows[real] = self._graph.run(self._features(accel_g), "probabilities") @ self._conclusions
+        return rows
