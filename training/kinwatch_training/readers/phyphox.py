@@ -1,0 +1,59 @@
+"""Exports of the phyphox app: m/s² on a clock that starts at 0 and stands still during a pause."""
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch_training.readers.sources import Export, Source
+from kinwatch_training.readers.table import Table, parse_table
+from kinwatch_training.readers.times import parse_times
+from kinwatch_training.readers.wearable import AXES, METRES_PER_S2, checked_recording, read_axes
+from kinwatch_training.recordings import WearableRecording
+
+_WITH_GRAVITY = tuple(f"acceleration_{axis}" for axis in AXES)
+_WITHOUT_GRAVITY = tuple(f"linear_{name}" for name in _WITH_GRAVITY)
+COLUMNS = ("time", "label", *AXES, *_WITH_GRAVITY, *_WITHOUT_GRAVITY)
+
+_FILES = ("raw data", "accelerometer", "linear acceleration", "linear accelerometer")  # the best first
+_EVENTS = "meta/time"
+
+
+def recognises(table: Table, export: Export) -> bool:
+    if table.has(*AXES):  # as experiments made in the app name them
+        return _EVENTS in export and table.column("x").heading.unit in METRES_PER_S2
+    units = {
+        heading.unit for heading in table.headings if heading.name in (*_WITH_GRAVITY, *_WITHOUT_GRAVITY)
+    }
+    return bool(units.intersection(METRES_PER_S2))
+
+
+def choose_file(export: Export) -> str | None:
+    return next((key for key in _FILES if key in export), None)
+
+
+def read_phyphox(table: Table, key: str, export: Export) -> WearableRecording:
+    """`key` is the table's own name in the export."""
+    axes = AXES if table.has(*AXES) else _WITH_GRAVITY
+    if key.startswith("linear accel") or (table.has(*_WITHOUT_GRAVITY) and not table.has(*axes)):
+        raise table.places.error(
+            'phyphox\'s linear acceleration has gravity removed; record with "Acceleration with g"'
+        )
+    if key == "gravity":
+        raise table.places.error("this phyphox file is not the acceleration; give the whole zip or folder")
+    table, accel_g = read_axes(table, axes)
+    times_s = parse_times(table.column("time"), None)
+    if _EVENTS in export:
+        times_s = _on_wall_clock(times_s, export[_EVENTS])
+    return checked_recording(table, times_s, accel_g)
+
+
+def _on_wall_clock(experiment_s: Floats, source: Source) -> Floats:
+    """Each press of start is logged with both clocks."""
+    events = parse_table(source.name, source.read(), ("event", "experiment_time", "system_time"))
+    events = events.filter(events.column("event").cells.eq_missing("START").to_numpy())
+    started_s, wall_s = (
+        parse_times(events.column(name), None) for name in ("experiment_time", "system_time")
+    )
+    if not len(started_s) or np.isnan(started_s + wall_s).any():
+        raise events.places.error("does not say when the recording started; export it again")
+    run = np.searchsorted(started_s[1:], experiment_s, side="right")
+    return experiment_s + (wall_s - started_s)[run]

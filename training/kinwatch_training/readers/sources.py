@@ -1,0 +1,94 @@
+"""Files on disk or in a zip, read within a limit of size."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from kinwatch.errors import InputError
+
+MAX_BYTES = 2_000_000_000  # of a file, and of all the CSV files in a zip once unpacked
+MAX_MEMBERS = 1000
+
+_TOO_LARGE = f"over the limit of {MAX_BYTES / 1e9:g} GB; split it into shorter recordings"
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # for messages
+    read: Callable[[], bytes]
+
+
+# An app's export: its CSV files that are not empty, by names such as "gravity" and "meta/time".
+Export = dict[str, Source]
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: {_TOO_LARGE}")
+        with path.open("rb") as file:
+            # A pipe has no size to check beforehand.
+            content = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file; check the name and the folder") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: {_TOO_LARGE}")
+    return content
+
+
+def folder_export(folder: Path) -> Export:
+    paths = [*folder.glob("*.csv"), *folder.glob("meta/*.csv")]
+    return {
+        _key(PurePosixPath(path.as_posix()), path.parent != folder): Source(
+            str(path), partial(read_file, path)
+        )
+        for path in sorted(paths)
+        if path.is_file() and path.stat().st_size and not path.name.startswith(".")
+    }
+
+
+def zip_export(name: str, content: bytes) -> Export:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except _ZIP_ERRORS as error:
+        raise InputError(f"{name}: the zip is damaged or cut short; copy or export it again") from error
+    if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
+        raise InputError(f'{name}: this is a spreadsheet\'s own format; save or export it as "CSV UTF-8"')
+    members = [member for member in archive.infolist() if _is_csv(member)]
+    if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_BYTES:
+        raise InputError(f"{name}: unpacked, it is over {MAX_MEMBERS} files or {_TOO_LARGE}")
+    export: Export = {}
+    for member in members:
+        path = PurePosixPath(member.filename)
+        key, label = _key(path, path.parent.name == "meta"), f"{name}, {member.filename!r}"
+        if key in export:
+            raise InputError(f"{name}: holds several recordings; unpack it and give each by itself")
+        export[key] = Source(label, partial(_read_member, label, archive, member))
+    return export
+
+
+def _key(path: PurePosixPath, in_meta: bool) -> str:
+    return "meta/" * in_meta + path.stem.lower()
+
+
+def _is_csv(member: zipfile.ZipInfo) -> bool:
+    name = PurePosixPath(member.filename).name.lower()
+    return name.endswith(".csv") and not name.startswith(".") and member.file_size > 0
+
+
+def _read_member(label: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    # Only these two methods can be stopped at the size that the zip declares.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError(f"{label}: packed by an unusual method; unpack the zip and give its folder")
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size)
+    except _ZIP_ERRORS as error:
+        raise InputError(f"{label}: damaged, or locked with a password; export it again") from error

@@ -1,0 +1,109 @@
+"""A table of time, x, y, z and perhaps label to a recording, and the checks that every recording passes."""
+
+from datetime import tzinfo
+
+import numpy as np
+import polars as pl
+
+from kinwatch.arrays import Floats
+from kinwatch.inputs.readings import MAX_ACCEL_G
+from kinwatch.inputs.units import STANDARD_GRAVITY_MS2, UnitFault, unit_fault
+from kinwatch_training.readers.numbers import parse_numbers
+from kinwatch_training.readers.table import Column, Places, Table
+from kinwatch_training.readers.timeline import put_in_order
+from kinwatch_training.readers.times import parse_times
+from kinwatch_training.recordings import Labels, WearableRecording
+
+AXES = ("x", "y", "z")
+COLUMNS = ("time", *AXES, "label")
+MAX_LABEL_CHARS = 200
+METRES_PER_S2 = ("m/s^2", "m/s2", "m/s²", "m/s/s", "ms-2", "m s-2")
+
+_PER_G = {**dict.fromkeys(METRES_PER_S2, STANDARD_GRAVITY_MS2), "mg": 1000.0, "milli-g": 1000.0}
+_HEADER_UNITS = {UnitFault.METRES_PER_S2: "m/s^2", UnitFault.MILLI_G: "mg"}
+_MAX_INCOMPLETE_SHARE = 0.1
+_HEAVY_G, _HEAVY_FOR_S = 5.0, 10.0  # no one who is watched over bears this much for this long
+
+
+def read_wearable(table: Table, zone: tzinfo | None) -> WearableRecording:
+    table.require("time", *AXES)
+    table, accel_g = read_axes(table, AXES)
+    return checked_recording(table, parse_times(table.column("time"), zone), accel_g)
+
+
+def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
+    """The rows that hold any acceleration, and its (n, 3) values: in g, if the header gives their unit."""
+    table.require(*axes)
+    columns = [table.column(axis) for axis in axes]
+    units = {column.heading.unit for column in columns} - {""}
+    shared_unit = units.pop() if len(units) == 1 else ""
+    accel = np.column_stack(
+        [
+            parse_numbers(axis, small=True) / _PER_G.get(axis.heading.unit or shared_unit, 1)
+            for axis in columns
+        ]
+    )
+    filled = ~np.isnan(accel).all(axis=1)
+    if not filled.any():
+        raise table.places.error("there is a header but no samples; record or export it again")
+    return table.filter(filled), accel[filled]
+
+
+def checked_recording(table: Table, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
+    """From one stamp and one sample for each row of the table, NaN where a cell is empty."""
+    incomplete = np.isnan(stamps_s) | np.isnan(accel_g).any(axis=1)
+    if incomplete.all() or incomplete.sum() > max(10, _MAX_INCOMPLETE_SHARE * len(incomplete)):
+        raise table.places.error(
+            f"the time or an axis is empty here, as in {incomplete.mean():.0%} of the rows; "
+            "fill them in or delete them",
+            incomplete.argmax(),
+        )
+    complete = np.flatnonzero(~incomplete)
+    accel_g = accel_g.clip(-1e9, 1e9).astype(np.float32)  # so that a wild value is named, not overflowed
+    order, times_s = put_in_order(stamps_s[complete], accel_g[complete], table.places[complete])
+    rows = complete[order]
+    accel_g = accel_g[rows]
+    _check_units(accel_g, 1 / float(np.median(np.diff(times_s))), table.places[rows])
+    if not table.has("label"):
+        return WearableRecording(times_s, accel_g)
+    column = table.column("label")
+    labels = _read_labels(Column(column.heading, column.cells.gather(rows), column.places[rows]), times_s)
+    return WearableRecording(times_s, accel_g, labels)
+
+
+def _check_units(accel_g: Floats, rate_hz: float, places: Places) -> None:
+    if fault := unit_fault(accel_g, rate_hz):
+        rename = f", or name the columns as in 'x ({_HEADER_UNITS[fault]})'" if fault in _HEADER_UNITS else ""
+        raise places.error(f"the acceleration {fault.value}{rename}")
+    size_g = np.linalg.norm(accel_g, axis=1)
+    length = round(_HEAVY_FOR_S * rate_hz)
+    heavy = (size_g[: len(size_g) // length * length].reshape(-1, length) > _HEAVY_G).mean(axis=1) > 0.9
+    if heavy.any():
+        raise places.error(
+            "the acceleration is in another unit here, such as m/s² or milli-g; give the whole file in g",
+            heavy.argmax() * length + length // 2,
+        )
+    wild = np.abs(accel_g).max(axis=1) > MAX_ACCEL_G
+    if wild.any():
+        raise places.error(
+            f"no wearable measures over {MAX_ACCEL_G:g} g; correct the value or delete the row", wild.argmax()
+        )
+
+
+def _read_labels(column: Column, times_s: Floats) -> Labels:
+    text = column.cells.cast(pl.String).fill_null("")
+    column.refuse(text.str.len_chars() > MAX_LABEL_CHARS, f"is over {MAX_LABEL_CHARS} characters; shorten it")
+    starts = _changes(text)
+    names = (
+        text.gather(starts)
+        .str.replace_all(r"\s+", " ")
+        .str.replace(r'^"(.*)"$', "${1}")
+        .str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # a column of codes turns to floats once it has a hole
+        .str.replace(r"^(?i:nan|null|na|#?n/a)$", "")
+    )
+    kept = _changes(names)
+    return Labels(times_s[starts.gather(kept).to_numpy()], np.array(names.gather(kept).to_list()))
+
+
+def _changes(names: pl.Series) -> pl.Series:
+    return names.ne_missing(names.shift()).arg_true()
