@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from kinwatch.arrays import Floats
+from kinwatch.positions import Position as Position
 
-Position: TypeAlias = Literal["wrist", "waist", "pocket"]
 Mode: TypeAlias = Literal["home", "visitor", "away"]
 
 MIN_RATE_HZ = 12.5

@@ -1,0 +1,3 @@
+from kinwatch.cli.main import main
+
+main()

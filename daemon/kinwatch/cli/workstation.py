@@ -1,0 +1,71 @@
+"""The verbs that need the `training` extra."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinwatch.cli.options import needs_extra
+from kinwatch.positions import Position
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, as CSV or Parquet.")]
+Worn = Annotated[Position | None, typer.Option(help="Where the wearable is worn.")]
+OptionalConfig = Annotated[
+    Path | None, typer.Option("--config", metavar="F", help="Take devices, settings and time zone from here.")
+]
+Who = Annotated[
+    str | None, typer.Option(metavar="ID", help="Whose recordings, if the config has several residents.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
+
+
+def demo() -> None:
+    """Watch a simulated household through a real broker and the real daemon."""
+    with needs_extra("training"):
+        from kinwatch_training.demo.show import run_demo
+    raise typer.Exit(0 if run_demo() else 1)
+
+
+def train(
+    files: Files,
+    out: Annotated[Path, typer.Option(metavar="BUNDLE", help="The bundle to write.")],
+    position: Worn = None,
+    config: OptionalConfig = None,
+    resident: Who = None,
+    seed: Seed = 0,
+) -> None:
+    """Fit what the recordings allow, and export one bundle."""
+    with needs_extra("training"):
+        from kinwatch_training.verbs.train import train_files
+    train_files(files, out, position, config, resident, seed)
+
+
+def replay(
+    files: Files,
+    model: Annotated[Path | None, typer.Option(metavar="BUNDLE", help="Default: the starter models.")] = None,
+    position: Worn = None,
+    config: OptionalConfig = None,
+    resident: Who = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print alarm messages, one a line.")] = False,
+    trace: Annotated[Path | None, typer.Option(metavar="CSV", help="Write each window's scores.")] = None,
+) -> None:
+    """Show what the daemon would have said of these recordings."""
+    with needs_extra("training"):
+        from kinwatch_training.verbs.replay import replay_files
+    replay_files(files, model, position, config, resident, as_json=as_json, trace_path=trace)
+
+
+def evaluate(
+    data_dir: Annotated[Path, typer.Argument(metavar="DIR", help="The public recordings (docs/data.md).")],
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PROTOCOL", help="Run just this; may be repeated.")
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="A small slice of each protocol.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="JSON", help="Write the JSON here as well.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Reproduce every published figure, with counts and intervals."""
+    with needs_extra("training"):
+        from kinwatch_training.verbs.evaluate import evaluate_folder
+    evaluate_folder(data_dir, only, quick=quick, as_json=as_json, out=out, seed=seed)

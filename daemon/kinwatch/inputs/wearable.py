@@ -1,0 +1,46 @@
+"""kinwatch's own format for wearables."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.errors import PayloadError
+from kinwatch.inputs.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ, Samples
+
+_MAX_TIME_S = 1e11  # the year 5138: beyond it lie Unix times in milliseconds
+_SLOW_CLOCK = 0.9  # a sensor set to the lowest rate may run a little under it
+
+
+class _Payload(msgspec.Struct):
+    time: float
+    rate_hz: float
+    accel: list[tuple[float, float, float]]
+    battery: Any = None  # an odd level must not cost the samples
+
+
+_DECODER = msgspec.json.Decoder(_Payload)
+
+
+def parse_wearable(payload: bytes) -> tuple[Samples, float | None]:
+    """The samples, and the battery's level in percent if it is given."""
+    try:
+        message = _DECODER.decode(payload)
+    except (ValueError, RecursionError) as error:
+        raise PayloadError(f"it is not a wearable's JSON ({error})") from error
+    battery = message.battery
+    is_level = type(battery) in (int, float) and 0 <= battery <= 100
+    return even_samples(message.time, message.rate_hz, np.array(message.accel)), battery if is_level else None
+
+
+def even_samples(start_s: float, rate_hz: float, accel_g: Floats) -> Samples:
+    if not _SLOW_CLOCK * MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise PayloadError(f"its rate is {rate_hz:g} Hz; send from {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} Hz")
+    if not abs(start_s) < _MAX_TIME_S:
+        raise PayloadError(f"its time is {start_s:g}; send seconds, not milliseconds")
+    if not len(accel_g):
+        raise PayloadError("it has no samples")
+    if not np.abs(accel_g).max() <= MAX_ACCEL_G:
+        raise PayloadError(f"it has a value beyond {MAX_ACCEL_G:g} g; send g, not milli-g or raw counts")
+    return Samples(start_s + np.arange(len(accel_g)) / rate_hz, accel_g.astype(np.float32), rate_hz)

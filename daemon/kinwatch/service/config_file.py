@@ -1,0 +1,54 @@
+"""The config file to a checked Config, with its relative paths made absolute."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from kinwatch.config import Config
+from kinwatch.errors import InputError
+
+_MAX_BYTES = 10_000_000
+_KEYS = "docs/configuration.md lists every key"
+
+
+def load_config(path: Path) -> Config:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path}: over {_MAX_BYTES // 10**6} MB, so it is no config; check the name")
+        config = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the name and its permissions") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: it is not valid TOML: {error}; mend that line") from error
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_explain(str(error))}") from error
+    return _anchor(config, path.absolute().parent)
+
+
+def _explain(message: str) -> str:
+    """msgspec's message in the config's terms."""
+    cause, _, place = message.partition(" - at `$.")
+    if key := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+        cause = f"unknown key {key[1]!r}; check its spelling and its table ({_KEYS})"
+    elif key := re.fullmatch(r"Object missing required field `(.*)`", cause):
+        cause = f"the key {key[1]!r} is missing; add it"
+    elif cause.startswith(("Expected", "Invalid enum")):
+        cause = f"{cause.replace('Invalid enum value', 'unknown value')}; {_KEYS} with its values"
+    return f"{place.removesuffix('`')}: {cause}" if place else cause
+
+
+def _anchor(config: Config, folder: Path) -> Config:
+    def anchored(name: str | None) -> str | None:
+        return name and str(folder / Path(name).expanduser())
+
+    return replace(
+        config,
+        state_dir=anchored(config.state_dir or "."),
+        mqtt=replace(config.mqtt, password_file=anchored(config.mqtt.password_file)),
+        residents=tuple(replace(resident, model=anchored(resident.model)) for resident in config.residents),
+    )

@@ -1,0 +1,69 @@
+"""Bundles from disk, with the starter models for what they lack."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from kinwatch.config import Resident, Wearable
+from kinwatch.errors import InputError
+from kinwatch.inference.bundle import MAX_BYTES, Bundle, BundleError, unpack_bundle
+from kinwatch.inference.models import ModelSet, ResidentModels
+from kinwatch.inputs.readings import Position
+
+STARTER_DIR = Path(__file__).parent.parent / "starters"
+DEFAULT_POSITION: Position = "waist"
+
+
+@dataclass(frozen=True)
+class LoadedBundle:
+    bundle: Bundle
+    digest: str
+
+
+class ModelLibrary:
+    """Loads each file once, so that residents share its ONNX sessions and its batches."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path, LoadedBundle] = {}
+
+    def load(self, path: Path) -> LoadedBundle:
+        if path not in self._loaded:
+            self._loaded[path] = read_bundle(path)
+        return self._loaded[path]
+
+    def starter(self, position: Position) -> LoadedBundle:
+        return self.load(STARTER_DIR / f"{position}.kinwatch")
+
+    def for_resident(self, resident: Resident) -> ResidentModels:
+        own = self.load(Path(resident.model)) if resident.model else LoadedBundle(Bundle(None), "")
+        position = own.bundle.position
+        fitting = [
+            each for each in resident.wearables if position is None or each.position in (None, position)
+        ]
+        if own.bundle.models and resident.wearables and not fitting:
+            raise InputError(
+                f"{resident.model}: it was trained for the {position}, but the wearable is on the "
+                f"{resident.wearables[0].position}; train one for that position, or correct the position"
+            )
+        wearables = {
+            each.name: self._for_wearable(each, own if each in fitting else None)
+            for each in resident.wearables
+        }
+        return ResidentModels(wearables, own.bundle.home_models, own.digest)
+
+    def _for_wearable(self, wearable: Wearable, own: LoadedBundle | None) -> ModelSet:
+        starter = self.starter(wearable.position or (own and own.bundle.position) or DEFAULT_POSITION)
+        if own is None:
+            return ModelSet(starter.bundle.models, starter.digest)
+        return ModelSet(starter.bundle.models | own.bundle.models, starter.digest + own.digest)
+
+
+def read_bundle(path: Path) -> LoadedBundle:
+    try:
+        with path.open("rb") as file:
+            packed = file.read(min(path.stat().st_size, MAX_BYTES))
+        return LoadedBundle(unpack_bundle(packed), hashlib.sha256(packed).hexdigest()[:12])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give a bundle made by `kinwatch train`") from error
+    except BundleError as error:
+        raise InputError(f"{path}: {error}") from error

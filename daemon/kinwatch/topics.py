@@ -1,0 +1,17 @@
+"""kinwatch's own topics. The config allows only ids that are safe in them."""
+
+
+def alarm_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/alarm"
+
+
+def state_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/state"
+
+
+def command_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/command"
+
+
+def status_topic(gateway: str) -> str:
+    return f"kinwatch/gateway/{gateway}/status"
