@@ -123,7 +123,7 @@ class Connection:
         self._handlers.connected(client)
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        self._handlers.message(Message(message.topic, message.payload, message.retain))
+        self._handlers.message(Message(message.topic, bytes(message.payload), message.retain))
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:
