@@ -22,6 +22,10 @@ class HomeEvent:
     sensor: Sensor
     active: bool
     is_activity: bool  # it shows that the resident is up and doing
+    # False for a state that was found, not seen to begin, such as a bed that is occupied at start-up.
+    # It is no activity and has no time of its own, so whatever counts or times events must skip it.
+    is_news: bool = True
+    battery_percent: float | None = None  # the sensor's latest, if it gives one
 
 
 def shows_activity(sensor: Sensor, active: bool, *, pets: bool) -> bool:
