@@ -1,6 +1,7 @@
 """`[[residents]]`."""
 
 from kinwatch.config.devices import Sensor, Wearable
+from kinwatch.config.inactivity import Inactivity
 from kinwatch.config.section import Section, check_id, check_name, check_unique
 
 
@@ -11,6 +12,7 @@ class Resident(Section, frozen=True, kw_only=True):
     pets: bool = False
     wearables: tuple[Wearable, ...] = ()
     sensors: tuple[Sensor, ...] = ()
+    inactivity: Inactivity = Inactivity()
 
     def __post_init__(self) -> None:
         check_id("id", self.id)

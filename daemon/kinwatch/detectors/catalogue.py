@@ -6,6 +6,7 @@ from typing import Any
 from kinwatch.config import Wearable
 from kinwatch.detectors.activity import ActivityDetector
 from kinwatch.detectors.home import HomeDetector
+from kinwatch.detectors.inactivity import InactivityDetector
 from kinwatch.detectors.wearable import WearableDetector
 from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
@@ -17,4 +18,5 @@ WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] 
 # By the name under which each is saved, and in the order in which they see each event.
 HOME_DETECTORS: dict[str, type[HomeDetector[Any]]] = {
     "whereabouts": WhereaboutsDetector,
+    "inactivity": InactivityDetector,
 }

@@ -46,6 +46,7 @@ class Context:
     zone: tzinfo | None = None  # None is the system's
     tracer: Tracer | None = None
     mode: Mode = "home"
+    prompt: str | None = None  # a question for the resident, in the last minutes before an inactivity alarm
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     wearables: dict[str, WearableContext] = field(default_factory=dict)
     # For each of the home's sensors that can show activity, whether kinwatch would hear it now.
