@@ -1,0 +1,44 @@
+"""Rebuilds the starter bundles: `python -m kinwatch_training.starter DIR`. The same seed gives the same files."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, TypeAlias, get_args
+
+import typer
+
+from kinwatch.inference.bundle import Bundle, pack_bundle
+from kinwatch.inference.part import Part
+from kinwatch.positions import Position
+from kinwatch.service.model_files import STARTER_DIR, read_bundle
+from kinwatch_training.evaluation.datasets import Person, load_people
+from kinwatch_training.starter.activity import fit_starter_activity
+from kinwatch_training.verbs.terminal import progress_bar, write_whole
+
+_Fit: TypeAlias = Callable[[Mapping[str, Sequence[Person]], Position, int], Part]
+
+# Not hapt: its terms forbid commercial use, and these files may be used by anyone.
+SETS = ("sisfall", "weda", "nurses", "motionsense", "wisdm_watch")
+FITS: dict[str, _Fit] = {
+    "activity": fit_starter_activity,
+}
+
+
+def rebuild(
+    data_dir: Path,
+    part: Annotated[list[str] | None, typer.Option(help="Fit just this, and keep the other parts.")] = None,
+    seed: int = 0,
+) -> None:
+    people_by_set = {name: load_people(data_dir, name) for name in SETS}
+    for position in get_args(Position):
+        path = STARTER_DIR / f"{position}.kinwatch"
+        parts = dict(read_bundle(path).bundle.parts) if part else {}
+        with progress_bar() as progress:
+            for done, name in enumerate(part or FITS):
+                progress(f"Fitting {name} for the {position}", done / len(part or FITS))
+                parts[name] = FITS[name](people_by_set, position, seed)
+        write_whole(path, pack_bundle(Bundle(position, parts)))
+        print(f"{path.name}: {path.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    typer.run(rebuild)

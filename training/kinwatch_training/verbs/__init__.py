@@ -1,0 +1,1 @@
+"""What the workstation's verbs do: files in, files and words out."""
