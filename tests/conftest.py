@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 import kinwatch  # noqa: F401  (turns ONNX Runtime's telemetry off before any test can import it)
+from support.daemon import DaemonProcess
+from support.mosquitto import Mosquitto
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -18,3 +20,28 @@ def data_dir():
         return Path(folder).resolve()
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     return give_up("set KINWATCH_DATA to the folder of public recordings")
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path / "mosquitto") as broker:
+        yield broker
+
+
+@pytest.fixture
+def listener(mosquitto):
+    """Hears all of kinwatch's own topics, and publishes."""
+    return mosquitto.listen()
+
+
+@pytest.fixture
+def make_daemon(tmp_path, request):
+    """Makes a daemon from a config's text, not yet started. Without `[mqtt]`, it uses `mosquitto`."""
+
+    def make(config_text, name="home"):
+        port = None if "[mqtt]" in config_text else request.getfixturevalue("mosquitto").port
+        daemon = DaemonProcess(tmp_path / name, config_text, port)
+        request.addfinalizer(daemon.kill)
+        return daemon
+
+    return make

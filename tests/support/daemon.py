@@ -1,0 +1,67 @@
+"""The real daemon, as a process of its own."""
+
+import signal
+import subprocess
+import sys
+
+from support.mosquitto import PATIENCE_S, wait_until
+
+KINWATCH = (sys.executable, "-m", "kinwatch")
+
+
+class DaemonProcess:
+    """If the config has no `[mqtt]` table, one is added for `port`, with the gateway named "test"."""
+
+    def __init__(self, folder, config_text, port=None):
+        self.folder = folder
+        self.config = folder / "kinwatch.toml"
+        self.state_dir = folder / "state"
+        self.process = None
+        self._port = port
+        folder.mkdir(parents=True, exist_ok=True)
+        self._log = folder / "daemon.log"
+        self._log.touch()
+        self.configure(config_text)
+
+    @property
+    def log(self):
+        """Of all its runs."""
+        return self._log.read_text(errors="replace")
+
+    def configure(self, config_text):
+        if "[mqtt]" not in config_text:
+            config_text += f'\n[mqtt]\nhost = "127.0.0.1"\nport = {self._port}\ngateway = "test"\n'
+        self.config.write_text(config_text, encoding="utf-8")
+
+    def start(self, *, wait=True, **popen_options):
+        """With `wait`, returns once it is subscribed."""
+        since = len(self.log)
+        with self._log.open("ab") as log:
+            command = [*KINWATCH, "run", "--config", self.config]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
+        if wait:
+            self.wait_for_log("Connected to the broker", since)
+        return self
+
+    def wait_for_log(self, text, since=0):
+        def found():
+            running = self.process.poll() is None
+            is_there = text in self.log[since:]
+            assert is_there or running, f"the daemon has ended:\n{self.log[since:]}"
+            return is_there
+
+        wait_until(found, lambda: f"{text!r} in the log:\n{self.log[since:]}")
+
+    def stop(self, how=signal.SIGTERM):
+        """Returns its exit status."""
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE_S)
+
+    def kill(self):
+        if self.process:
+            self.stop(signal.SIGKILL)
+
+    def verb(self, verb, *arguments):
+        """Run `kinwatch VERB` with this config."""
+        command = [*KINWATCH, verb, *map(str, arguments), "--config", self.config]
+        return subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S, check=False)
