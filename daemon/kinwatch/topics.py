@@ -15,3 +15,16 @@ def command_topic(resident: str) -> str:
 
 def status_topic(gateway: str) -> str:
     return f"kinwatch/gateway/{gateway}/status"
+
+
+def prompt_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/prompt"
+
+
+def trial_topic(gateway: str) -> str:
+    """Where `kinwatch test-alarm` publishes, so that nothing takes it for a real alarm."""
+    return f"kinwatch/gateway/{gateway}/test"
+
+
+def resident_filter(resident: str) -> str:
+    return f"kinwatch/{resident}/#"

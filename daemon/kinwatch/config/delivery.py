@@ -1,7 +1,74 @@
-"""Where alarms go besides the broker."""
+"""The keys that every destination has: what it is told, when, and how often."""
 
-from kinwatch.config.section import Section
+import re
+from collections.abc import Iterable
+from datetime import time
+from typing import TypeVar, get_args
+
+from kinwatch.config.section import Section, check_name, check_range
+from kinwatch.kinds import Kind, Severity
+
+_HOUR = r"([01]?\d|2[0-3]):([0-5]\d)"
+_Table = TypeVar("_Table", bound="DestinationTable")
 
 
-class Notify(Section, frozen=True, kw_only=True):
-    url: str
+class DestinationTable(Section, frozen=True, kw_only=True):
+    """The base of `[[notify]]` and its kin. A subclass's `__post_init__` must call this one.
+
+    One for a machine sets other defaults: `repeat_min = 0`, `calm_min = 0`, `digest = False`.
+    """
+
+    name: str | None = None  # default: the table and its number, as in "notify-1"
+    residents: tuple[str, ...] | None = None  # default: all
+    kinds: tuple[Kind, ...] = get_args(Kind)
+    severities: tuple[Severity, ...] = get_args(Severity)
+    delay_min: float = 0.0  # its tier: told only if nobody has acknowledged by then
+    repeat_min: float = 5.0  # until acknowledged; 0 is never
+    resolve_within_min: float = 30.0  # before an acknowledged emergency starts a new round; 0 is never
+    calm_min: float = 120.0  # how long a maintenance fault must stay mended to count as over
+    digest: bool = True  # False sends each notice as it comes
+    digest_at: str = "09:00"
+    quiet_hours: str | None = None  # as "22:00-07:00"
+    fault_after_min: float = 2.0  # of failing, before `monitor_fault`
+
+    def __post_init__(self) -> None:
+        if self.name is not None:
+            check_name("name", self.name)
+        for key in ("residents", "kinds", "severities"):
+            if getattr(self, key) == ():
+                raise ValueError(f"`{key}` is empty, so nothing would be sent; leave it out to send all")
+        for key in ("delay_min", "repeat_min", "resolve_within_min", "calm_min", "fault_after_min"):
+            check_range(key, getattr(self, key), 0, 1440)
+        if not re.fullmatch(_HOUR, self.digest_at):
+            raise ValueError('`digest_at` must be a time of day, such as "09:00"')
+        if self.quiet_hours is not None:
+            if not re.fullmatch(f"{_HOUR} *- *{_HOUR}", self.quiet_hours):
+                raise ValueError('`quiet_hours` must be two times of day, such as "22:00-07:00"')
+            if len({_time_of_day(each) for each in self.quiet_hours.split("-")}) == 1:
+                raise ValueError("`quiet_hours` starts and ends at the same time; give two different times")
+
+    @property
+    def digest_time(self) -> time:
+        return _time_of_day(self.digest_at)
+
+    def wants(self, resident: str, kind: str, severity: str) -> bool:
+        return self.serves(resident) and kind in self.kinds and severity in self.severities
+
+    def serves(self, resident: str) -> bool:
+        return self.residents is None or resident in self.residents
+
+    def is_quiet(self, at: time) -> bool:
+        if self.quiet_hours is None:
+            return False
+        start, end = map(_time_of_day, self.quiet_hours.split("-"))
+        return start <= at < end if start < end else not end <= at < start
+
+
+def _time_of_day(text: str) -> time:
+    hour, minute = text.split(":")
+    return time(int(hour), int(minute))
+
+
+def named(key: str, tables: Iterable[_Table]) -> list[tuple[str, _Table]]:
+    """Each `[[key]]` table with its name, under which its outbox is kept."""
+    return [(table.name or f"{key}-{number}", table) for number, table in enumerate(tables, 1)]

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
-from kinwatch.config.delivery import Notify
+from kinwatch.config.notify import Notify
 from kinwatch.config.resident import Resident
 from kinwatch.config.section import Section, check_unique
 

@@ -1,0 +1,117 @@
+"""What a destination is given, what it must offer, and what it may ask of the daemon."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias
+
+import msgspec
+
+from kinwatch.alarms.alarm import Alarm, AlarmState
+from kinwatch.config.delivery import DestinationTable
+from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.kinds import Severity
+
+# A repeat of an acknowledged alarm is the new round of an emergency that nobody has resolved.
+Purpose: TypeAlias = Literal["change", "repeat", "digest", "test"]
+
+
+class Delivery(msgspec.Struct, frozen=True, kw_only=True):
+    """One message for one destination. It is never about a suspected fall."""
+
+    id: str  # the same in each attempt, and across restarts
+    purpose: Purpose
+    severity: Severity  # a digest is a notice; a test is an emergency, to show that one would be heard
+    title: str  # one line of plain text
+    body: str  # plain text
+    message: dict[str, Any]  # the alarm's JSON message; a digest's is {"time", "alarms"}, a test's {"time"}
+    alarms: tuple[Alarm, ...] = ()  # one for a change or a repeat, several for a digest, none for a test
+
+    @property
+    def alarm(self) -> Alarm | None:
+        """The alarm that a change or a repeat is about."""
+        return self.alarms[0] if self.purpose in ("change", "repeat") else None
+
+    @property
+    def needs_action(self) -> bool:
+        """False for news of who took an alarm or how it ended, which should wake nobody."""
+        return self.purpose in ("repeat", "test") or (self.alarm is not None and self.alarm.state == "raised")
+
+
+class DeliveryError(Exception):
+    """A failed attempt. Its text is logged and shown to users, so it must hold no URL, token or key."""
+
+
+class Destination(Protocol):
+    @property
+    def settings(self) -> DestinationTable: ...
+
+    def send(self, delivery: Delivery) -> None:
+        """Return once the other end has confirmed it, or raise `DeliveryError` to have it tried again.
+
+        It runs on this destination's own thread, one call at a time, and must time out by itself.
+        """
+
+
+class Memory(Protocol):
+    """A little JSON for each key that outlives the daemon. A write returns once it is on the disk.
+
+    If the disk fails or stalls it returns all the same, and reads still give what was written.
+    """
+
+    def get(self, key: str) -> Any:
+        """None if there is nothing."""
+
+    def set(self, key: str, value: Any) -> None: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def items(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Health:
+    progressing: bool  # the engine has made a step in the last seconds
+    seeing: bool  # the broker is connected, and kinwatch is wholly blind for no resident
+    delivering: bool  # no destination, the broker included, keeps failing
+
+    @property
+    def ok(self) -> bool:
+        return self.progressing and self.seeing and self.delivering
+
+
+class Host(Protocol):
+    """The daemon as one output sees it. Any thread may use any of this."""
+
+    @property
+    def memory(self) -> Memory: ...
+
+    @property
+    def stopping(self) -> threading.Event:
+        """Set when the daemon stops: a task waits on this in place of sleeping."""
+
+    def command(self, command: AlarmCommand) -> None:
+        """Hand a carer's word to the engine. Returns once its effect is committed."""
+
+    def alarm_state(self, alarm_id: str) -> AlarmState | None:
+        """None once it has ended."""
+
+    def trouble(self, cause: str | None) -> None:
+        """Say that the link is failing, or with None that it works. It counts like the result of a `send`.
+
+        `cause` must hold no secret. It is ignored from an output that is not a destination.
+        """
+
+    def health(self) -> Health: ...
+
+
+# Runs on a thread of its own until `Host.stopping` is set. If it raises, it is logged and started again.
+Task: TypeAlias = Callable[[], None]
+
+
+@dataclass
+class Outputs:
+    """Each by its name. A destination may have a task too; a heartbeat has only a task."""
+
+    destinations: dict[str, Destination] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)

@@ -1,0 +1,49 @@
+"""Outputs that share the daemon's connection to the broker, such as a hub's discovery."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, Protocol
+
+from kinwatch.config import Config
+from kinwatch.inputs.readings import Reading
+from kinwatch.inputs.router import Message
+
+
+class Broker(Protocol):
+    def publish(self, topic: str, payload: bytes) -> None:
+        """At QoS 1, and only if the broker is connected."""
+
+    def retain(self, topic: str, payload: bytes) -> None:
+        """Sent only if it has changed, and again after each reconnection. Empty removes it."""
+
+    def resend_retained(self) -> None:
+        """Send all retained messages again, the residents' states too, in the order of first use."""
+
+
+class MqttOutput:
+    """Called on the engine's thread, so nothing here may block. If it raises, that is a `monitor_fault`."""
+
+    topics: Collection[str] = ()  # to subscribe to; filters with + and # are allowed
+
+    def connected(self, broker: Broker) -> None:
+        """After each connection, once subscribed and with the retained messages sent again."""
+
+    def heard(self, message: Message, broker: Broker) -> Iterable[Reading]:
+        """A message on one of `topics`, never one queued while the daemon was down.
+
+        Commands that it returns go to the engine. A `PayloadError` is logged, and the message dropped.
+        """
+        return ()
+
+    def alarm(self, message: dict[str, Any], broker: Broker) -> None:
+        """Each change of an alarm, once committed, as on `kinwatch/<resident>/alarm`."""
+
+    def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
+        """A resident's first state and each change of it, as on `kinwatch/<resident>/state`."""
+
+    def retained_topics(self, resident: str) -> Iterable[str]:
+        """What `kinwatch erase` must remove beyond `kinwatch/<resident>/#`."""
+        return ()
+
+
+def build_mqtt_outputs(config: Config, gateway: str) -> list[MqttOutput]:
+    return []
