@@ -8,8 +8,7 @@ from kinwatch.arrays import Floats
 
 STANDARD_GRAVITY_MS2 = 9.80665
 
-_BLOCK_S = 2.0  # long enough for steps to cancel, short enough that the device seldom turns over
-_SURE_AFTER_S = 10.0  # in less, a tumble or a swung arm can hide gravity throughout
+_SURE_AFTER_S = 10.0  # in less, a tumble or a swung arm can fill the whole of it
 
 
 class UnitFault(Enum):
@@ -22,25 +21,40 @@ class UnitFault(Enum):
 
 
 def unit_fault(accel: Floats, rate_hz: float) -> UnitFault | None:
-    """Judge (n, 3) finite samples, at least one. A few seconds get the benefit of the doubt."""
-    size = float(np.median(np.linalg.norm(accel, axis=1)))
-    pulls = _steady_pulls(accel, rate_hz)
-    pull = float(np.median(pulls))
-    if len(accel) < _SURE_AFTER_S * rate_hz:
-        if 0.55 < size < 3 and pulls.max() > 0.1:
-            return None
-    elif 0.55 < pull < 1.7 and size < 3 and pull > 0.3 * size:
-        return None
-    if pull < 0.3 * size or pull < 0.55:
+    """Judge (n, 3) finite samples. Give at least 3 s; under 10 s, they get the benefit of the doubt."""
+    sizes = lengths(accel)
+    if not sizes.any():
         return UnitFault.NO_GRAVITY
-    if 6 < pull < 14:
+    if not sizes.all():  # some devices write zeros while they sleep
+        accel, sizes = accel[sizes > 0], sizes[sizes > 0]
+    # Motion averages out of a second's mean, and gravity does not.
+    pulls = lengths(_block_means(accel, rate_hz))
+    size, pull = float(np.median(sizes)), float(np.median(pulls))
+    # With gravity, only a free fall is weightless, and none lasts.
+    weightless = np.quantile(_block_means(sizes, rate_hz), 0.25) < 0.6
+    if len(accel) < _SURE_AFTER_S * rate_hz:
+        in_g = bool(pull > 0.3 and pulls.max() < 2.8 and size < 3.5)
+    else:
+        # Without gravity and in m/s², gentle motion is about 1 too, but it does not stay there.
+        steady = 0.7 < size < 1.3 or np.mean((pulls > 0.6) & (pulls < 1.5)) > 0.5
+        lasting = np.median(lengths(_block_means(accel, 2 * rate_hz))) > 0.3 * size
+        in_g = bool(0.45 < pull < 1.6 and steady and lasting)
+    if in_g and not weightless:
+        return None
+    if weightless or pull < 0.4 * size or pull < 1.6:
+        return UnitFault.NO_GRAVITY
+    if 5 < pull < 15:
         return UnitFault.METRES_PER_S2
-    return UnitFault.MILLI_G if 700 < pull < 1400 else UnitFault.COUNTS
+    return UnitFault.MILLI_G if 500 < pull < 1500 else UnitFault.COUNTS
 
 
-def _steady_pulls(accel: Floats, rate_hz: float) -> Floats:
-    """The length of each block's mean. Motion averages out of it, and gravity does not."""
-    length = min(len(accel), max(1, round(_BLOCK_S * rate_hz)))
-    blocks = accel[: len(accel) // length * length].reshape(-1, length, 3)
-    pulls: Floats = np.linalg.norm(blocks.mean(axis=1), axis=1)
-    return pulls
+def lengths(vectors: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return np.sqrt(squares)
+
+
+def _block_means(values: Floats, samples: float) -> Floats:
+    length = min(len(values), max(1, round(samples)))
+    blocks = values[: len(values) // length * length].reshape(-1, length, *values.shape[1:])
+    sums: Floats = np.einsum("ij...->i...", blocks)
+    return sums / length

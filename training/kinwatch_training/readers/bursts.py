@@ -65,7 +65,8 @@ def spread_bursts(stamps_s: Floats, accel: Floats, rows: Ints, places: Places) -
     ends = closes & (counts > 1)
     anchor_rows = np.concatenate([starts[anchors], (starts + counts - 1)[ends]])
     anchor_s = np.concatenate([at_s[anchors], (at_s + (counts - 1) * period_s)[ends]])
-    return np.interp(np.arange(len(stamps_s)), np.sort(anchor_rows), np.sort(anchor_s))
+    times_s: Floats = np.interp(np.arange(len(stamps_s)), np.sort(anchor_rows), np.sort(anchor_s))
+    return times_s
 
 
 def _refuse_two_sources(accel: Floats, count: int, places: Places) -> None:

@@ -14,37 +14,39 @@ _KNOWN_COLUMNS = {*wearable.COLUMNS, *sensor_logger.COLUMNS, *phyphox.COLUMNS}
 
 def read_recording(path: Path, zone: tzinfo | None = None) -> WearableRecording:
     """Read a file, or an app's zip or folder. Times with no offset are in `zone`, by default the system's."""
+    try:
+        return _read(path, zone)
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file; check the name and the folder") from error
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or path}: {error.strerror}; check the path and its permissions"
+        ) from error
+
+
+def _read(path: Path, zone: tzinfo | None) -> WearableRecording:
     table, key, export = _open(path)
     if sensor_logger.recognises(table):
-        return sensor_logger.read_sensor_logger(table, key, export)
-    if phyphox.recognises(table, export):
-        return phyphox.read_phyphox(table, key, export)
+        return sensor_logger.read_sensor_logger(table, key, export or folder_export(path.parent))
+    if phyphox.recognises(table):
+        return phyphox.read_phyphox(table, key, export or folder_export(path.parent), zone)
     return wearable.read_wearable(table, zone)
 
 
 def _open(path: Path) -> tuple[Table, str, Export]:
-    """The table with the samples, its name among the files that came with it, and those files."""
+    """The table with the samples, its name in an export, and the export if it came in a zip or folder."""
     if path.is_dir():
         export = folder_export(path)
         key = _choose_file(path, export)
-        if key is None:
-            raise InputError(
-                f"{path}: a folder, and no Sensor Logger or phyphox export; give the files in it"
-            )
-    else:
-        content = read_file(path)
-        if not content.startswith(b"PK\x03\x04"):
-            return (
-                parse_table(str(path), content, _KNOWN_COLUMNS),
-                path.stem.lower(),
-                folder_export(path.parent),
-            )
+        problem = "a folder, but no Sensor Logger or phyphox export; give the files in it"
+    elif (content := read_file(path)).startswith(b"PK\x03\x04"):
         export = zip_export(str(path), content)
         key = next(iter(export)) if len(export) == 1 else _choose_file(path, export)
-        if key is None:
-            raise InputError(
-                f"{path}: no Sensor Logger or phyphox acceleration in it; unzip it and give the files"
-            )
+        problem = "a zip, but no Sensor Logger or phyphox acceleration; unpack it and give the files in it"
+    else:
+        return parse_table(str(path), content, _KNOWN_COLUMNS), path.stem.lower(), {}
+    if key is None:
+        raise InputError(f"{path}: {problem}")
     return parse_table(export[key].name, export[key].read(), _KNOWN_COLUMNS), key, export
 
 

@@ -1,5 +1,7 @@
 """Exports of the phyphox app: m/s² on a clock that starts at 0 and stands still during a pause."""
 
+from datetime import tzinfo
+
 import numpy as np
 
 from kinwatch.arrays import Floats
@@ -17,20 +19,18 @@ _FILES = ("raw data", "accelerometer", "linear acceleration", "linear accelerome
 _EVENTS = "meta/time"
 
 
-def recognises(table: Table, export: Export) -> bool:
-    if table.has(*AXES):  # as experiments made in the app name them
-        return _EVENTS in export and table.column("x").heading.unit in METRES_PER_S2
-    units = {
-        heading.unit for heading in table.headings if heading.name in (*_WITH_GRAVITY, *_WITHOUT_GRAVITY)
-    }
-    return bool(units.intersection(METRES_PER_S2))
+def recognises(table: Table) -> bool:
+    """Experiments made in the app name their axes plainly, as in "X (m/s^2)"."""
+    units = {heading.name: heading.unit for heading in table.headings}
+    firsts = (AXES[0], _WITH_GRAVITY[0], _WITHOUT_GRAVITY[0])
+    return units.get("time") == "s" and any(units.get(name) in METRES_PER_S2 for name in firsts)
 
 
 def choose_file(export: Export) -> str | None:
     return next((key for key in _FILES if key in export), None)
 
 
-def read_phyphox(table: Table, key: str, export: Export) -> WearableRecording:
+def read_phyphox(table: Table, key: str, export: Export, zone: tzinfo | None) -> WearableRecording:
     """`key` is the table's own name in the export."""
     axes = AXES if table.has(*AXES) else _WITH_GRAVITY
     if key.startswith("linear accel") or (table.has(*_WITHOUT_GRAVITY) and not table.has(*axes)):
@@ -40,7 +40,7 @@ def read_phyphox(table: Table, key: str, export: Export) -> WearableRecording:
     if key == "gravity":
         raise table.places.error("this phyphox file is not the acceleration; give the whole zip or folder")
     table, accel_g = read_axes(table, axes)
-    times_s = parse_times(table.column("time"), None)
+    times_s = parse_times(table.column("time"), zone)
     if _EVENTS in export:
         times_s = _on_wall_clock(times_s, export[_EVENTS])
     return checked_recording(table, times_s, accel_g)

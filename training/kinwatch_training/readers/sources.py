@@ -28,19 +28,13 @@ Export = dict[str, Source]
 
 
 def read_file(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: {_TOO_LARGE}")
+    if path.stat().st_size <= MAX_BYTES:
         with path.open("rb") as file:
             # A pipe has no size to check beforehand.
             content = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: no such file; check the name and the folder") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: {_TOO_LARGE}")
-    return content
+        if len(content) <= MAX_BYTES:
+            return content
+    raise InputError(f"{path}: {_TOO_LARGE}")
 
 
 def folder_export(folder: Path) -> Export:

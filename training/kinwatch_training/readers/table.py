@@ -110,22 +110,17 @@ def parse_table(source: str, content: bytes, known: Collection[str]) -> Table:
     if not table.frame.width:
         return table
     frame = table.frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    table = replace(table, frame=frame)
-    return table.filter(~(_empty_rows(table) | _repeated_headers(table)))
-
-
-def _empty_rows(table: Table) -> Bools:
-    return table.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+    filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    return replace(table, frame=frame).filter(filled)
 
 
 def _repeated_headers(table: Table) -> Bools:
     """Files that were joined end to end keep their headers."""
-    last = table.frame[:, -1]
-    if last.dtype != pl.String:
-        return np.zeros(len(last), bool)
-    first = table.frame[:, 0].cast(pl.String, strict=False).str.strip_chars('\ufeff"')
-    same = [cells.eq_missing(table.headings[int(cells.name)].text) for cells in (first, last)]
-    return (same[0] & same[1]).to_numpy()
+    first, last = (
+        cells.str.strip_chars('\ufeff" ').eq_missing(table.headings[int(cells.name)].text)
+        for cells in (table.frame[:, 0], table.frame[:, -1])
+    )
+    return (first & last).to_numpy()
 
 
 def _check_size(source: str, rows: int, columns: int) -> None:
@@ -184,7 +179,8 @@ def _parse_csv(source: str, content: bytes, known: Collection[str]) -> Table:
             f"more cells than the header has; quote cells that hold {separator!r}, or name every column",
             overlong.arg_max(),
         )
-    return Table(headings, frame.drop(beyond), places)
+    table = Table(headings, frame.drop(beyond), places)
+    return table.filter(~_repeated_headers(table))
 
 
 def _checked_text(source: str, content: bytes) -> bytes:

@@ -15,17 +15,20 @@ _DISORDER_S = 0.25  # a smaller step back is never taken for a restart
 _MIN_PIECE_ROWS = 20  # shuffled rows never rise for this long
 _RATE_ALLOWANCE = 0.9  # for a cheap clock and rounded stamps
 _RATE_BLOCK_ROWS = 500
+_SMALLER_UNITS = (("milliseconds", "ms", 1), ("microseconds", "us", 1e3), ("nanoseconds", "ns", 1e6))
 
 
 def put_in_order(stamps_s: Floats, accel: Floats, places: Places) -> tuple[Ints, Floats]:
     """The rows to keep, in order of time, and their times."""
     steps_s = np.diff(stamps_s)
     rows = np.arange(len(stamps_s))
-    if not (steps_s > 0).all():
-        if (steps_s < 0).sum() > (steps_s > 0).sum():
-            rows = rows[::-1]
-        stamps_s = _undo_restarts(stamps_s[rows], accel[rows])[rows]
-        rows = rows[np.argsort(stamps_s[rows], kind="stable")]
+    if (steps_s > 0).all() and not comes_in_bursts(stamps_s):
+        _check_rate(stamps_s, places)
+        return rows, stamps_s
+    if (steps_s < 0).sum() > (steps_s > 0).sum():
+        rows = rows[::-1]
+    stamps_s = _undo_restarts(stamps_s[rows], accel[rows])[rows]
+    rows = rows[np.argsort(stamps_s[rows], kind="stable")]
     distinct = rows[~_repeats(stamps_s[rows], accel[rows])]
     # Within a burst, equal rows are no repeats: a device at rest gives them all the time.
     if comes_in_bursts(stamps_s[distinct]) or (
@@ -56,7 +59,8 @@ def _undo_restarts(stamps_s: Floats, accel: Floats) -> Floats:
     back = steps_s < -_DISORDER_S
     if not back.any() or not _pieces_interleave(stamps_s, accel, np.cumsum(back)):
         return stamps_s
-    return stamps_s + np.cumsum(np.where(back, RESTART_GAP_S - steps_s, 0))
+    shifts_s: Floats = np.cumsum(np.where(back, RESTART_GAP_S - steps_s, 0))
+    return stamps_s + shifts_s
 
 
 def _pieces_interleave(stamps_s: Floats, accel: Floats, pieces: Ints) -> bool:
@@ -93,18 +97,17 @@ def _check_rate(times_s: Floats, places: Places) -> None:
     slow = typical_s > 1 / (_RATE_ALLOWANCE * MIN_RATE_HZ)
     if slow.any():
         block = int(slow.argmax())
-        raise places.error(_too_slow(typical_s[block]), None if slow.all() else block * length + length // 2)
+        where = None if slow.all() else block * length + length // 2
+        raise places.error(_too_slow(typical_s[block], times_s[0]), where)
 
 
-def _too_slow(step: float) -> str:
-    slow = (
-        f"the rate is {1 / step:.3g} Hz, under the {MIN_RATE_HZ:g} Hz that is needed; record at a higher rate"
-    )
-    for unit, symbol, per_s in (
-        ("milliseconds", "ms", 1e3),
-        ("microseconds", "us", 1e6),
-        ("nanoseconds", "ns", 1e9),
-    ):
-        if 1 < step / per_s * 1e3 <= 200:
+def _too_slow(step: float, start: float) -> str:
+    """Times in a smaller unit look like a very low rate, unless they start like Unix seconds."""
+    unix_seconds = 1e9 < start < 4e9 and step < 1000
+    for unit, symbol, per_ms in _SMALLER_UNITS:
+        if 1 < step / per_ms <= 200 and not unix_seconds:
             return f"samples are {step:.6g} apart, so time {wrong_unit(unit, symbol)}"
-    return f"{slow}, or name the column 'time (ms)' if it is in milliseconds" if step >= 1 else slow
+    slow = f"the rate is {1 / step:.3g} Hz, under the {MIN_RATE_HZ:g} Hz that is needed; record faster"
+    if step < 1 or unix_seconds:
+        return slow
+    return f"{slow}, or name the column 'time (ms)' if it is in milliseconds"

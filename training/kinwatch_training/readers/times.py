@@ -21,7 +21,7 @@ _PER_SECOND = {
 }
 _WRITE_ISO = "write times as 2026-03-02T07:14:09.120+01:00, or in Unix seconds"
 
-_SECONDS = r"(\d:\d\d|T\d{4}| \d\d?\.\d\d)[:.]?(\d\d(?:[.,]\d+)?)"
+_SECONDS = r"(\d:\d\d|T\d{4}| \d\d?\.\d\d)[:.]?(\d\d(?:[.,]\d+|:\d{3})?)"
 _MINUTE = re.compile(
     r"(?P<date>.{6,40}?)(?:t|,? (?:at |- )?|_)(?P<hour>\d\d?)[:.]?(?P<minute>[0-5]\d)"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
@@ -75,9 +75,9 @@ def _parse_counts(column: Column) -> Floats:
     if column.heading.unit in _PER_SECOND:
         return counts / _PER_SECOND[column.heading.unit]
     too_large = counts > _LATEST_S
-    if 2 * too_large.sum() > len(counts):
+    if too_large.sum() > min(10, len(counts) / 2):
         # Only Unix time tells its unit by its size. A count from 0 this large shows it by its steps.
-        size, step = np.nanmedian(counts), np.median(np.abs(np.diff(counts[too_large], prepend=0)))
+        size, step = np.median(counts[too_large]), np.median(np.abs(np.diff(counts[too_large], prepend=0)))
         if size > 1e17 or (size < 1e15 and step > 4e5):
             column.refuse(too_large, wrong_unit("nanoseconds", "ns"))
         if size > 1e14 or (size < 1e12 and step > 400):
@@ -98,9 +98,7 @@ def _parse_spelled(column: Column) -> tuple[Floats, Bools]:
     text = pl.first().str.strip_chars("\"'")
     parts = column.cells.to_frame().select(
         minute=text.str.replace(_SECONDS, "${1}"),
-        seconds=text.str.extract(_SECONDS, 2)
-        .str.replace(",", ".", literal=True)
-        .cast(pl.Float64, strict=False),
+        seconds=text.str.extract(_SECONDS, 2).str.replace("[,:]", ".").cast(pl.Float64, strict=False),
     )
     texts = parts["minute"].drop_nulls().unique(maintain_order=True)
     which = parts["minute"].cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -3,20 +3,19 @@
 from datetime import tzinfo
 
 import numpy as np
-import polars as pl
 
 from kinwatch.arrays import Floats
 from kinwatch.inputs.readings import MAX_ACCEL_G
-from kinwatch.inputs.units import STANDARD_GRAVITY_MS2, UnitFault, unit_fault
+from kinwatch.inputs.units import STANDARD_GRAVITY_MS2, UnitFault, lengths, unit_fault
+from kinwatch_training.readers.labels import read_labels
 from kinwatch_training.readers.numbers import parse_numbers
 from kinwatch_training.readers.table import Column, Places, Table
 from kinwatch_training.readers.timeline import put_in_order
 from kinwatch_training.readers.times import parse_times
-from kinwatch_training.recordings import Labels, WearableRecording
+from kinwatch_training.recordings import WearableRecording
 
 AXES = ("x", "y", "z")
 COLUMNS = ("time", *AXES, "label")
-MAX_LABEL_CHARS = 200
 METRES_PER_S2 = ("m/s^2", "m/s2", "m/s²", "m/s/s", "ms-2", "m s-2")
 
 _PER_G = {**dict.fromkeys(METRES_PER_S2, STANDARD_GRAVITY_MS2), "mg": 1000.0, "milli-g": 1000.0}
@@ -37,21 +36,19 @@ def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
     columns = [table.column(axis) for axis in axes]
     units = {column.heading.unit for column in columns} - {""}
     shared_unit = units.pop() if len(units) == 1 else ""
-    accel = np.column_stack(
-        [
-            parse_numbers(axis, small=True) / _PER_G.get(axis.heading.unit or shared_unit, 1)
-            for axis in columns
-        ]
+    x, y, z = (
+        parse_numbers(axis, small=True) / _PER_G.get(axis.heading.unit or shared_unit, 1) for axis in columns
     )
-    filled = ~np.isnan(accel).all(axis=1)
+    filled = ~(np.isnan(x) & np.isnan(y) & np.isnan(z))
     if not filled.any():
         raise table.places.error("there is a header but no samples; record or export it again")
-    return table.filter(filled), accel[filled]
+    return table.filter(filled), np.column_stack([x[filled], y[filled], z[filled]])
 
 
 def checked_recording(table: Table, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
     """From one stamp and one sample for each row of the table, NaN where a cell is empty."""
-    incomplete = np.isnan(stamps_s) | np.isnan(accel_g).any(axis=1)
+    accel_g = accel_g.clip(-1e9, 1e9).astype(np.float32)  # so that a wild value is named, not overflowed
+    incomplete = np.isnan(stamps_s + lengths(accel_g))
     if incomplete.all() or incomplete.sum() > max(10, _MAX_INCOMPLETE_SHARE * len(incomplete)):
         raise table.places.error(
             f"the time or an axis is empty here, as in {incomplete.mean():.0%} of the rows; "
@@ -59,23 +56,24 @@ def checked_recording(table: Table, stamps_s: Floats, accel_g: Floats) -> Wearab
             incomplete.argmax(),
         )
     complete = np.flatnonzero(~incomplete)
-    accel_g = accel_g.clip(-1e9, 1e9).astype(np.float32)  # so that a wild value is named, not overflowed
-    order, times_s = put_in_order(stamps_s[complete], accel_g[complete], table.places[complete])
+    order, times_s = put_in_order(stamps_s[complete], accel_g.take(complete, axis=0), table.places[complete])
     rows = complete[order]
-    accel_g = accel_g[rows]
+    accel_g = accel_g.take(rows, axis=0)
     _check_units(accel_g, 1 / float(np.median(np.diff(times_s))), table.places[rows])
     if not table.has("label"):
         return WearableRecording(times_s, accel_g)
     column = table.column("label")
-    labels = _read_labels(Column(column.heading, column.cells.gather(rows), column.places[rows]), times_s)
+    labels = read_labels(Column(column.heading, column.cells.gather(rows), column.places[rows]), times_s)
     return WearableRecording(times_s, accel_g, labels)
 
 
 def _check_units(accel_g: Floats, rate_hz: float, places: Places) -> None:
-    if fault := unit_fault(accel_g, rate_hz):
+    size_g = lengths(accel_g)
+    wild = size_g > MAX_ACCEL_G
+    # A few wild values are a fault of their own, and say nothing about the unit.
+    if fault := unit_fault(accel_g[~wild] if 0 < wild.mean() < 0.1 else accel_g, rate_hz):
         rename = f", or name the columns as in 'x ({_HEADER_UNITS[fault]})'" if fault in _HEADER_UNITS else ""
         raise places.error(f"the acceleration {fault.value}{rename}")
-    size_g = np.linalg.norm(accel_g, axis=1)
     length = round(_HEAVY_FOR_S * rate_hz)
     heavy = (size_g[: len(size_g) // length * length].reshape(-1, length) > _HEAVY_G).mean(axis=1) > 0.9
     if heavy.any():
@@ -83,27 +81,8 @@ def _check_units(accel_g: Floats, rate_hz: float, places: Places) -> None:
             "the acceleration is in another unit here, such as m/s² or milli-g; give the whole file in g",
             heavy.argmax() * length + length // 2,
         )
-    wild = np.abs(accel_g).max(axis=1) > MAX_ACCEL_G
     if wild.any():
         raise places.error(
-            f"no wearable measures over {MAX_ACCEL_G:g} g; correct the value or delete the row", wild.argmax()
+            f"no wearable measures over {MAX_ACCEL_G:g} g; correct the value or delete the row",
+            wild.argmax(),
         )
-
-
-def _read_labels(column: Column, times_s: Floats) -> Labels:
-    text = column.cells.cast(pl.String).fill_null("")
-    column.refuse(text.str.len_chars() > MAX_LABEL_CHARS, f"is over {MAX_LABEL_CHARS} characters; shorten it")
-    starts = _changes(text)
-    names = (
-        text.gather(starts)
-        .str.replace_all(r"\s+", " ")
-        .str.replace(r'^"(.*)"$', "${1}")
-        .str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # a column of codes turns to floats once it has a hole
-        .str.replace(r"^(?i:nan|null|na|#?n/a)$", "")
-    )
-    kept = _changes(names)
-    return Labels(times_s[starts.gather(kept).to_numpy()], np.array(names.gather(kept).to_list()))
-
-
-def _changes(names: pl.Series) -> pl.Series:
-    return names.ne_missing(names.shift()).arg_true()
