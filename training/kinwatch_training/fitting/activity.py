@@ -23,8 +23,8 @@ MAX_LABELS = 30
 _MAX_WINDOWS_EACH = 1000
 _MAX_WINDOWS = 10_000
 _FEATURES = "oriented"
-_TREES = 60
-_LEAVES = 128  # in each tree; this bounds the daemon's memory
+_TREES = 50
+_LEAVES = 100  # in each tree; this bounds the daemon's memory
 _MOVING_G = 0.15
 _TURN_DEGREES = 15.0
 _VIGOUR = 0.15  # the spread of the log of a copy's size
@@ -80,7 +80,7 @@ def _usable(examples: Examples) -> tuple[Examples, list[str]]:
     if len(kept) < 2:
         found = f"only {kept[0]!r} has that" if kept else "none has that" if counts else "there are no labels"
         raise TooLittleDataError(
-            f"activities need two labels with about {MIN_WINDOWS + 5} s of unbroken motion each, and {found}; "
+            f"activities need two labels that each last {MIN_WINDOWS + 5} s or more, and {found}; "
             "name the activities in a `label` column"
         )
     rows = [np.flatnonzero(examples.labels == label) for label in kept]
