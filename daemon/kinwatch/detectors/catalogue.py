@@ -4,19 +4,27 @@ from collections.abc import Callable
 from typing import Any
 
 from kinwatch.config import Wearable
+from kinwatch.detectors.abnormal import AbnormalMotionDetector
 from kinwatch.detectors.activity import ActivityDetector
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.inactivity import InactivityDetector
+from kinwatch.detectors.buttons import ButtonsDetector
+from kinwatch.detectors.modes import ModeDetector
+from kinwatch.detectors.rules import RulesDetector
 from kinwatch.detectors.wearable import WearableDetector
 from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
 # By the name of the part, and in the order in which they see each window.
 WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {
     "activity": lambda wearable, model: ActivityDetector(wearable.name, model.labels, model.votes),
+    "abnormal": lambda wearable, model: AbnormalMotionDetector(wearable.name, model.second_chance),
 }
 
 # By the name under which each is saved, and in the order in which they see each event.
 HOME_DETECTORS: dict[str, type[HomeDetector[Any]]] = {
     "whereabouts": WhereaboutsDetector,
+    "mode": ModeDetector,
+    "buttons": ButtonsDetector,
+    "rules": RulesDetector,
     "inactivity": InactivityDetector,
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
 
@@ -13,6 +14,7 @@ HomeModels: TypeAlias = dict[str, HomeModel]
 # A part that is not named here is data for training, such as the cohort.
 WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
     "activity": ActivityModel,
+    "abnormal": AbnormalMotionModel,
 }
 HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {}
 

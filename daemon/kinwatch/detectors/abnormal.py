@@ -1,0 +1,67 @@
+"""Motion unlike anything that the model was fitted on: the net for what nobody foresaw."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from kinwatch.clock import MINUTE_S
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
+from kinwatch.inference.abnormal_features import JOLT, LENGTH, TREMOR, motion_segments
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch.inference.second_chance import AbnormalType, SecondChance, Verdict
+
+QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
+# These only choose the words of an alarm that is already decided.
+_PLAIN_TREMOR = 0.05
+_PLAIN_JOLT = 0.3
+
+
+class AbnormalState(msgspec.Struct):
+    abnormal_s: float | None = None  # the latest abnormal window of the open episode
+    known: list[AbnormalType] = msgspec.field(default_factory=list)
+
+
+class AbnormalMotionDetector(WearableDetector[AbnormalState]):
+    def __init__(self, wearable: str, second_chance: SecondChance) -> None:
+        super().__init__(wearable, AbnormalState())
+        self._second_chance = second_chance
+
+    def observe(self, window: Scored, context: Context) -> Iterable[Finding]:
+        (score,) = window.scores
+        context.wearables[self.wearable].abnormal_score = score
+        findings = self._end_if_quiet(window.time_s, window.wall_s)
+        if score < self._second_chance.thresholds.suspicious:
+            return findings
+        if self.state.abnormal_s is not None:
+            # The alarm is out, so suspicion is enough to prolong it, and one episode adapts one model.
+            self.state.abnormal_s = window.time_s
+            return findings
+        segment = motion_segments(window.accel_g[None, -LENGTH:])
+        verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
+        if verdict is not Verdict.NORMAL:
+            self.state.abnormal_s = window.time_s
+            reason = self._describe(segment, verdict)
+            findings.append(self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason))
+        return findings
+
+    def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
+        return self._end_if_quiet(silence.time_s, silence.wall_s)
+
+    def _end_if_quiet(self, time_s: float, wall_s: float) -> list[Finding]:
+        if self.state.abnormal_s is None or time_s - self.state.abnormal_s < QUIET_S:
+            return []
+        self.state.abnormal_s = None
+        reason = f"There has been no unusual movement for {QUIET_S / MINUTE_S:.0f} minutes."
+        return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
+
+    def _describe(self, segment: Segments, verdict: Verdict) -> str:
+        peaks = segment.values[0].max(axis=0)
+        what = "a movement"
+        if peaks[TREMOR] > _PLAIN_TREMOR:
+            what = "rapid, steady shaking"
+        elif peaks[JOLT] > _PLAIN_JOLT:
+            what = "a sudden, hard movement"
+        again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
+        return f"The wearable '{self.wearable}' felt {what} that is not part of the usual day{again}."

@@ -1,0 +1,1 @@
+"""A finite hidden Markov model, frozen from an HDP-HMM, in NumPy alone."""

@@ -1,0 +1,112 @@
+"""The abnormal-motion part, from recordings of ordinary life. It needs no labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinwatch.arrays import Floats, Ints
+from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.inference.abnormal_features import JOLT, LENGTH, motion_segments
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch.inference.windows import HOP, RATE_HZ
+from kinwatch_training.fitting import made_up_motion
+from kinwatch_training.fitting.cascade import Examples, FittedCascade, fit_cascade
+from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
+from kinwatch_training.fitting.holdout import Folds, make_folds
+from kinwatch_training.hdp_hmm.chains import Sampling
+from kinwatch_training.hdp_hmm.concentrations import Hyperpriors
+from kinwatch_training.hdp_hmm.priors import GaussianPrior
+from kinwatch_training.progress import Progress, quietly
+from kinwatch_training.stretches import Stretch
+
+NOTICES_PER_DAY = 1.0
+# The least difference that matters in each feature: energy, pitch, turn, tremor and jolt.
+RESOLUTION = np.array([0.25, 0.2, 0.15, 0.01, 0.08])
+SAMPLING = Sampling(Hyperpriors(sticky=(10.0, 10.0)), sweeps=100, first_states=16, max_states=20)
+
+_FOLDS = 3
+_MIN_WINDOWS = 60
+_MAX_WINDOWS = 200_000  # 55 hours, drawn from all that there is
+_EPISODE = 10  # windows
+_BATCH = 2000
+_JOLTING_SHARE = 0.1  # a state that learned the hardest knocks would explain falls too
+_REST_SHARE = 0.1
+_SITTING_DOWN_HARD = made_up_motion.stumble(impact_g=1.5, angle=0.6)
+_FALLING = made_up_motion.stumble(impact_g=3.0, angle=np.pi / 2)
+
+
+def fit_abnormal(stretches: Sequence[Stretch], *, seed: int = 0, progress: Progress = quietly) -> Fitted:
+    usable = [stretch for stretch in stretches if len(stretch.accel_g) >= LENGTH]
+    folds = make_folds(usable, _FOLDS)
+    total = sum(_window_count(stretch) for fold in folds.folds for stretch in fold)
+    if total < _MIN_WINDOWS:
+        raise TooLittleDataError(
+            f"abnormal motion needs about 2 minutes of ordinary activity, in stretches of "
+            f"{LENGTH // RATE_HZ} s or more; there are {total} s that it can use"
+        )
+    examples = _examples(folds, min(_MAX_WINDOWS / total, 1), np.random.default_rng(seed), progress)
+    covered_s = np.sum(examples.folds >= 0) * HOP / RATE_HZ
+    fitted = fit_cascade(
+        examples,
+        GaussianPrior.around(np.concatenate(examples.segments.values[examples.typical]), RESOLUTION),
+        SAMPLING,
+        NOTICES_PER_DAY * covered_s / DAY_S,
+        must_pass=motion_segments(_SITTING_DOWN_HARD),
+        must_alarm=motion_segments(_FALLING),
+        seed=seed,
+        progress=progress,
+    )
+    return Fitted(fitted.part, _summary(fitted, covered_s, folds))
+
+
+def _window_count(stretch: Stretch) -> int:
+    return max(len(stretch.accel_g) - LENGTH + HOP, 0) // HOP
+
+
+def _examples(folds: Folds, share: float, rng: np.random.Generator, progress: Progress) -> Examples:
+    """About `share` of the episodes of each fold, and some made-up rest."""
+    features: list[Floats] = []
+    fold_numbers: list[Ints] = []
+    episodes: list[Ints] = []
+    numbered = [(number, stretch) for number, fold in enumerate(folds.folds) for stretch in fold]
+    first_episode = 0
+    for done, (number, stretch) in enumerate(numbered):
+        progress("Describing the motion", done / len(numbered))
+        windows, count = stretch.windows(), _window_count(stretch)
+        episode = np.arange(count) // _EPISODE
+        chosen = np.flatnonzero((rng.random(count) < share)[episode])
+        for at in range(0, len(chosen), _BATCH):
+            _, accel_g = windows[len(windows) - count + chosen[at : at + _BATCH]].last(LENGTH)
+            features.append(motion_segments(accel_g).values)
+        fold_numbers.append(np.full(len(chosen), number))
+        episodes.append(first_episode + episode[chosen])
+        first_episode += count
+    progress("Describing the motion", 1.0)
+
+    recorded = np.concatenate(features)
+    jolts = recorded[..., JOLT].max(axis=1)
+    rest = motion_segments(made_up_motion.rest(int(np.clip(_REST_SHARE * len(recorded), 40, 2000)), rng))
+    made_up = np.full(len(rest), -1)
+    return Examples(
+        Segments.whole(np.concatenate([recorded, rest.values])),
+        folds=np.concatenate([*fold_numbers, made_up]),
+        episodes=np.concatenate([*episodes, made_up]),
+        typical=np.append(jolts <= np.quantile(jolts, 1 - _JOLTING_SHARE), np.ones(len(rest), bool)),
+    )
+
+
+def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]:
+    span = (
+        f"{covered_s / MINUTE_S:.0f} minutes" if covered_s < 2 * HOUR_S else f"{covered_s / HOUR_S:.0f} hours"
+    )
+    lines = [
+        f"Learned {fitted.states} states of ordinary motion from {span}.",
+        f"Held out in turn as {len(folds.folds)} groups of {folds.unit}, the same data would have raised "
+        f"{fitted.held_out_alarms} false {'notice' if fitted.held_out_alarms == 1 else 'notices'}.",
+    ]
+    if covered_s < DAY_S:
+        lines.append(
+            f"The threshold aims at {NOTICES_PER_DAY:g} false notice a day, but from less than a day it is an "
+            "estimate. An activity that was not recorded may raise one; a few ordinary days make it surer."
+        )
+    return lines

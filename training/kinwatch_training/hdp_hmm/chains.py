@@ -1,0 +1,83 @@
+"""Several chains side by side, and the finite model that is frozen from the best."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from kinwatch.arrays import Bools, Floats, Ints
+from kinwatch.inference.hmm.filtering import log_likelihood
+from kinwatch.inference.hmm.model import Hmm
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch_training.hdp_hmm.beam import BeamChain, count_moves, first_steps
+from kinwatch_training.hdp_hmm.concentrations import Hyperpriors
+from kinwatch_training.hdp_hmm.priors import EmissionPrior
+from kinwatch_training.progress import Progress, quietly
+
+_MIN_STEPS = 3  # a state with fewer is the sampler's passing trial
+
+
+@dataclass(frozen=True)
+class Sampling:
+    hyperpriors: Hyperpriors = Hyperpriors()  # noqa: RUF009  (frozen)
+    chains: int = 2
+    sweeps: int = 150
+    first_states: int = 20  # a chain sheds a state far sooner than it finds a new one
+    max_states: int = 24  # of the frozen model, which a Pi must run
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """A state for every step of some segments: the last sample of a chain."""
+
+    segments: Segments
+    path: Ints  # the segments' steps, end to end
+    states: int
+    prior: EmissionPrior
+
+    def freeze(self, chosen: Bools | None = None) -> Hmm:
+        """The model that the `chosen` segments imply; by default, all of them."""
+        chosen = np.ones(len(self.segments), bool) if chosen is None else chosen
+        segments, path = self.segments[chosen], self.path[np.repeat(chosen, self.segments.lengths)]
+        moves = count_moves(path, first_steps(segments), self.states)
+        # Each row borrows one move from the states' popularity, so that no transition is impossible.
+        rows = moves + _normalised(moves.sum(axis=0) + 1.0)
+        emissions = self.prior.estimate(segments.values[segments.real], path, self.states)
+        return Hmm(_normalised(rows[-1]), _normalised(rows[:-1]), emissions)
+
+
+def sample_hdp_hmm(
+    segments: Segments, prior: EmissionPrior, sampling: Sampling, seed: int = 0, progress: Progress = quietly
+) -> Segmentation:
+    """The likeliest chain's last sample. Samples are not averaged, since their states' numbers permute."""
+    chains = [
+        BeamChain(segments, prior, sampling.hyperpriors, sampling.first_states, rng)
+        for rng in np.random.default_rng(seed).spawn(sampling.chains)
+    ]
+
+    def run(chain: BeamChain) -> Segmentation:
+        for sweep in range(sampling.sweeps):
+            chain.sweep()
+            if chain is chains[0]:
+                progress("Learning the states", (sweep + 1) / sampling.sweeps)
+        return _pruned(Segmentation(segments, chain.path, chain.states, prior), sampling.max_states)
+
+    with threadpool_limits(1):  # BLAS's own threads would only fight the chains for the cores
+        samples: list[Segmentation] = Parallel(len(chains), backend="threading")(map(delayed(run), chains))
+    return max(samples, key=lambda sample: log_likelihood(sample.freeze(), segments).sum())
+
+
+def _pruned(sample: Segmentation, max_states: int) -> Segmentation:
+    """Keep the most used states, and give each step of the others to the likeliest of those."""
+    steps = np.bincount(sample.path)
+    kept = np.argsort(-steps, kind="stable")[: np.clip((steps >= _MIN_STEPS).sum(), 1, max_states)]
+    values = sample.segments.values[sample.segments.real]
+    fits = sample.freeze().emissions.log_likelihoods(values)[:, kept] + np.log(steps[kept])
+    fits[sample.path[:, None] == kept] = np.inf
+    return Segmentation(sample.segments, fits.argmax(axis=1), len(kept), sample.prior)
+
+
+def _normalised(weights: Floats) -> Floats:
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares

@@ -1,0 +1,76 @@
+"""The beam sampler's inner loop, compiled. It frees the interpreter's lock, so chains can be threads."""
+
+import numba
+import numpy as np
+
+from kinwatch.arrays import Bools, Floats, Ints
+
+
+def draw_path(
+    rows: Floats, log_likelihoods: Floats, slices: Floats, begins: Bools, rng: np.random.Generator
+) -> Ints:
+    """A state for each step, among the paths whose every transition is likelier than its step's slice.
+
+    `rows` is (states + 1, states), with the start row last. `begins` marks each sequence's first step.
+    """
+    likeliest_first = np.argsort(-rows, axis=1)
+    filtered = np.zeros((len(slices), len(rows)))
+    path = np.empty(len(slices), np.int64)
+    _filter(rows, likeliest_first, log_likelihoods, slices, begins, filtered)
+    _sample_backwards(rows, filtered, slices, begins, rng.random(len(slices)), path)
+    return path
+
+
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+def _filter(
+    rows: Floats,
+    likeliest_first: Ints,
+    log_likelihoods: Floats,
+    slices: Floats,
+    begins: Bools,
+    filtered: Floats,
+) -> None:
+    states = rows.shape[1]
+    for step in range(len(slices)):
+        for origin in range(states + 1):
+            mass = 1.0 * (origin == states) if begins[step] else filtered[step - 1, origin]
+            if mass > 0:
+                for rank in range(states):
+                    target = likeliest_first[origin, rank]
+                    if rows[origin, target] <= slices[step]:
+                        break
+                    filtered[step, target] += mass  # the slice stands in for the transition's probability
+        best = -np.inf
+        for state in range(states):
+            if filtered[step, state] > 0:
+                best = max(best, log_likelihoods[step, state])
+        total = 0.0
+        for state in range(states):
+            if filtered[step, state] > 0:
+                # The floor keeps the present path alive, so some path always gets through the next slice.
+                weight = filtered[step, state] * np.exp(log_likelihoods[step, state] - best)
+                filtered[step, state] = max(weight, 1e-200)
+                total += filtered[step, state]
+        for state in range(states):
+            filtered[step, state] /= total
+
+
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+def _sample_backwards(
+    rows: Floats, filtered: Floats, slices: Floats, begins: Bools, uniforms: Floats, path: Ints
+) -> None:
+    states = rows.shape[1]
+    for step in range(len(path) - 1, -1, -1):
+        is_last = step == len(path) - 1 or begins[step + 1]
+        total = 0.0
+        for state in range(states):
+            if not is_last and rows[state, path[step + 1]] <= slices[step + 1]:
+                filtered[step, state] = 0.0
+            total += filtered[step, state]
+        remaining = uniforms[step] * total
+        for state in range(states):
+            if filtered[step, state] > 0:
+                path[step] = state
+                remaining -= filtered[step, state]
+                if remaining < 0:
+                    break
