@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from kinwatch_training.evaluation import activity
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 
-PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {}
+PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
+    "activity": activity.evaluate,
+}
