@@ -5,6 +5,7 @@
 - An episode has one alarm, but a new fall or press is always a new alarm.
 - When its cause ends, an alarm resolves itself. An emergency waits for a person.
 - A person's word is final: nothing that a detector says brings an ended alarm back.
+- The mode keeps some kinds from being raised (`mode_table.py`). It never keeps one from ending.
 """
 
 from collections.abc import Container
@@ -15,10 +16,11 @@ import msgspec
 from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm, AlarmState
+from kinwatch.alarms.mode_table import DEFERRED, RESOLVED_BY_GOING_AWAY, TURNED_OFF
 from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.inputs.readings import AlarmCommand, Mode
 from kinwatch.saving import Saved, Stateful
 
 _COMMANDS: dict[str, tuple[set[AlarmState], AlarmState]] = {
@@ -37,6 +39,8 @@ class _Entry(msgspec.Struct):
 class _State(msgspec.Struct):
     entries: dict[str, _Entry] = {}  # by alarm id, oldest first
     count: int = 0
+    mode: Mode = "home"
+    deferred: list[tuple[Finding, str]] = []  # with its detector: what the mode has kept back
 
 
 class AlarmBook(Stateful[_State]):
@@ -52,10 +56,16 @@ class AlarmBook(Stateful[_State]):
         return [entry.alarm for entry in self.state.entries.values()]
 
     def record(self, finding: Finding, detector: str) -> list[Alarm]:
+        if finding.kind in DEFERRED:
+            self._defer(finding, detector)
         entry = self._episode(finding)
+        finding = self._located(finding, entry)
         changes: list[Alarm] = []
         if finding.change in (Change.RAISE, Change.SUSPECT):
-            changes = self._begin(finding, detector, entry)
+            if finding.kind not in TURNED_OFF[self._context.mode]:
+                changes = self._begin(finding, detector, entry)
+        elif finding.change is Change.REASSURE:
+            changes = self._reassure(finding)
         elif entry and finding.change is Change.END:
             changes = self._end(entry, finding.wall_s, finding.reason)
         elif entry and entry.alarm.state == "suspected":
@@ -75,9 +85,24 @@ class AlarmBook(Stateful[_State]):
         self._share()
         return [alarm]
 
+    def follow_mode(self, wall_s: float) -> list[Alarm]:
+        """What a change of the context's mode resolves, or no longer keeps back."""
+        before, mode = self.state.mode, self._context.mode
+        if mode == before:
+            return []
+        self.state.mode = mode
+        changes = self._go_away(wall_s) if mode == "away" else []
+        for finding, detector in list(self.state.deferred):
+            if finding.kind not in TURNED_OFF[mode]:
+                reason = f"This came up in {before} mode and still holds: {finding.reason}"
+                changes += self.record(replace(finding, wall_s=wall_s, reason=reason), detector)
+        self._share()
+        return changes
+
     def end_orphans(self, detectors: Container[str], wall_s: float) -> list[Alarm]:
         """End the episodes that no detector remembers, as after a change of config or model."""
         orphans = [e for e in self.state.entries.values() if e.source and e.detector not in detectors]
+        self.state.deferred = [each for each in self.state.deferred if each[1] in detectors]
         reason = "The device or model that raised this has been changed."
         changes = [alarm for entry in orphans for alarm in self._end(entry, wall_s, reason)]
         self._share()
@@ -92,6 +117,52 @@ class AlarmBook(Stateful[_State]):
             if entry.source == finding.source and entry.alarm.kind == finding.kind:
                 return entry
         return None
+
+    def _defer(self, finding: Finding, detector: str) -> None:
+        """Keep the last word on an episode, if that is one which the mode keeps from being said."""
+        episode = finding.kind, finding.source
+        self.state.deferred = [
+            each for each in self.state.deferred if (each[0].kind, each[0].source) != episode
+        ]
+        if finding.change is Change.RAISE and finding.kind in TURNED_OFF[self._context.mode]:
+            self.state.deferred.append((finding, detector))
+
+    def _go_away(self, wall_s: float) -> list[Alarm]:
+        changes: list[Alarm] = []
+        for entry in list(self.state.entries.values()):
+            alarm = entry.alarm
+            if entry.source is None or alarm.kind not in RESOLVED_BY_GOING_AWAY:
+                continue
+            if alarm.kind in DEFERRED:
+                again = Finding(
+                    Change.RAISE, alarm.kind, entry.source, wall_s, alarm.reason, sensor=alarm.sensor
+                )
+                self._defer(again, entry.detector)
+            changes += self._end(entry, wall_s, "The resident is away.")
+        return changes
+
+    def _located(self, finding: Finding, entry: _Entry | None) -> Finding:
+        """A wearable does not know where it fell, but the home may."""
+        if (
+            finding.kind != "fall"
+            or finding.location
+            or finding.change in (Change.END, Change.WITHDRAW, Change.REASSURE)
+        ):
+            return finding
+        room = self._context.whereabouts.recent_room
+        if room is None and entry and finding.change is Change.CONFIRM:
+            room = entry.alarm.location
+        if room is None:
+            return finding
+        reason = f"{finding.reason.removesuffix('.')}; the last activity was in the {room}."
+        return replace(finding, reason=reason, location=room)
+
+    def _reassure(self, finding: Finding) -> list[Alarm]:
+        return [
+            self._move(entry, "cancelled", finding.wall_s, reason=finding.reason, by=finding.source)
+            for entry in list(self.state.entries.values())
+            if (entry.alarm.kind, entry.alarm.state) == (finding.kind, "suspected")
+        ]
 
     def _begin(self, finding: Finding, detector: str, entry: _Entry | None) -> list[Alarm]:
         severity = finding.severity or USUAL_SEVERITY[finding.kind]

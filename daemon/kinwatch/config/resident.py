@@ -2,6 +2,7 @@
 
 from kinwatch.config.devices import Sensor, Wearable
 from kinwatch.config.inactivity import Inactivity
+from kinwatch.config.rules import AnyRule, rules_in_force
 from kinwatch.config.section import Section, check_id, check_name, check_unique
 
 
@@ -12,6 +13,7 @@ class Resident(Section, frozen=True, kw_only=True):
     pets: bool = False
     wearables: tuple[Wearable, ...] = ()
     sensors: tuple[Sensor, ...] = ()
+    rules: tuple[AnyRule, ...] = ()
     inactivity: Inactivity = Inactivity()
 
     def __post_init__(self) -> None:
@@ -25,3 +27,7 @@ class Resident(Section, frozen=True, kw_only=True):
         check_unique(
             "devices are named", [each.name for each in self.wearables] + [each.name for each in self.sensors]
         )
+        self.rules_in_force()
+
+    def rules_in_force(self) -> list[AnyRule]:
+        return rules_in_force(self.rules, self.sensors, pets=self.pets, wearable=bool(self.wearables))

@@ -6,9 +6,9 @@ from typing import Any
 from kinwatch.config import Wearable
 from kinwatch.detectors.abnormal import AbnormalMotionDetector
 from kinwatch.detectors.activity import ActivityDetector
+from kinwatch.detectors.buttons import ButtonsDetector
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.inactivity import InactivityDetector
-from kinwatch.detectors.buttons import ButtonsDetector
 from kinwatch.detectors.modes import ModeDetector
 from kinwatch.detectors.rules import RulesDetector
 from kinwatch.detectors.wearable import WearableDetector

@@ -31,6 +31,11 @@ class Whereabouts(msgspec.Struct):
     last_activity_wall_s: float | None = None
     last_room: str | None = None
     occupied_beds: set[str] = set()
+    last_sensed_s: float | None = None  # monotonic: the last activity at a sensor, as against a wearable
+    recent_room: str | None = None  # the last room, for as long as the resident is likely to be there still
+    recent_until_s: float = 0.0
+    left_bed_s: float | None = None
+    beds_that_report_leaving: set[str] = set()
 
 
 class Tracer(Protocol):

@@ -26,6 +26,7 @@ class Change(Enum):
     SUSPECT = auto()  # an episode begins, but the resident may yet recover
     CONFIRM = auto()  # raises a suspected alarm, unless a person has cancelled it
     WITHDRAW = auto()  # cancels a suspected alarm
+    REASSURE = auto()  # cancels every suspected alarm of its kind, on the word of its source
     END = auto()  # the cause has ended; this resolves all but an emergency
 
 

@@ -17,6 +17,9 @@ _STIR_G = 0.03  # above a cheap sensor's noise and rounding
 _MOVEMENT_G = 0.06
 _MOVEMENT_S = 3  # a knock on the table lasts less
 _DOUBT_AFTER_S = 10 * MINUTE_S
+# The house is active after this many signs, this far apart: over an hour, which outlasts a carer's call.
+_HOUSE_SIGNS, _HOUSE_SIGNS_APART_S = 7, 10 * MINUTE_S
+_WAKING_HOURS = range(8, 22)  # at night, what moves while the wearable lies still is likely to be a cat
 _BREATH_SPAN_S = 64
 _BREATH_HZ = (0.14, 0.45)
 _BREATH_MIN_G = 0.001
@@ -30,6 +33,8 @@ class _State(msgspec.Struct):
     moving_s: int = 0  # seconds of movement, net of those without
     means_g: list[list[float]] = []  # of the latest flat seconds
     open: bool = False
+    house_signs: int = 0  # of activity in the house, since it has lain flat
+    house_sign_s: float | None = None  # the last of them, on the home's clock
 
 
 class WornDetector(WearableDetector[_State]):
@@ -52,16 +57,30 @@ class WornDetector(WearableDetector[_State]):
         alive = self._shows_life(spread_g, mean_g, heed_stirs=not state.open) or moving
         state.flat_s = 0 if alive else state.flat_s + 1
         own.worn = state.flat_s < _DOUBT_AFTER_S
-        if not state.open and state.flat_s >= self._limit_s:
+        self._follow_house(window.wall_s, context)
+        house_is_active = state.house_signs >= _HOUSE_SIGNS
+        if not state.open and (state.flat_s >= self._limit_s or house_is_active):
             state.open = True
+            meanwhile = ", while there was activity in the house" if house_is_active else ""
             reason = (
-                f"{self.wearable} has lain perfectly still for {duration(state.flat_s)}: "
+                f"{self.wearable} has lain perfectly still for {duration(state.flat_s)}{meanwhile}: "
                 "it is probably not being worn, so a fall would be missed."
             )
             yield self.finding(Change.RAISE, "not_worn", window.wall_s, reason)
         elif state.open and alive:
             state.open = False
             yield self.finding(Change.END, "not_worn", window.wall_s, f"{self.wearable} is being worn again.")
+
+    def _follow_house(self, wall_s: float, context: Context) -> None:
+        state, seen = self.state, context.whereabouts
+        if not state.flat_s:
+            state.house_signs, state.house_sign_s = 0, seen.last_sensed_s
+        elif seen.last_sensed_s is not None and (
+            state.house_sign_s is None or seen.last_sensed_s - state.house_sign_s >= _HOUSE_SIGNS_APART_S
+        ):
+            state.house_sign_s = seen.last_sensed_s
+            someone_else = context.mode != "home" or seen.occupied_beds
+            state.house_signs += not someone_else and context.local_time(wall_s).hour in _WAKING_HOURS
 
     def _shows_life(self, spread_g: float, mean_g: list[float], *, heed_stirs: bool) -> bool:
         state = self.state

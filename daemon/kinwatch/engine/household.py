@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import msgspec
 
@@ -15,6 +15,7 @@ from kinwatch.detectors.context import Context, Details, Tracer
 from kinwatch.detectors.faults import Faults
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent, shows_activity
+from kinwatch.detectors.modes import ModeDetector
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.stream import Cut
@@ -88,6 +89,9 @@ class Household:
                 sensor = self._sensors[message.sensor]
                 event = HomeEvent(sensor, active, shows_activity(sensor, active, pets=self.resident.pets))
                 self._tell_all(lambda detector: detector.notice(event, self.now))
+            case ModeCommand():
+                cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
+                self.tick()
             case AlarmCommand():
                 self.changes += self._book.obey(message, self.now.wall_s)
             case Fault():
@@ -128,6 +132,7 @@ class Household:
                     self.found(finding, key)
             except Exception as error:
                 self.failed(f"{key.partition('/')[0]} detection", error)
+        self.changes += self._book.follow_mode(self.now.wall_s)
 
     def _record(self, findings: Iterable[Finding], detector: str) -> None:
         for finding in findings:

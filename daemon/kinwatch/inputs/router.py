@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import partial
 
 import msgspec
@@ -34,7 +35,8 @@ class Router:
         self.routes: dict[str, list[Route]] = {}
         for resident in config.residents:
             self._add(
-                command_topic(resident.id), Route(resident.id, partial(_command, resident.id), urgent=True)
+                command_topic(resident.id),
+                Route(resident.id, partial(_command, resident.id, config.zone), urgent=True),
             )
             for wearable in resident.wearables:
                 self._add(wearable.topic, Route(resident.id, partial(_motion, resident.id, wearable.name)))
@@ -59,10 +61,10 @@ class Router:
         self.routes.setdefault(topic, []).append(route)
 
 
-def _command(resident: str, message: Message) -> Iterable[Reading]:
+def _command(resident: str, zone: tzinfo | None, message: Message) -> Iterable[Reading]:
     if message.retained:
         raise PayloadError("it is a retained command, which may be old; publish commands without retain")
-    return [parse_command(message.payload, resident)] if message.payload else []
+    return [parse_command(message.payload, resident, zone)] if message.payload else []
 
 
 def _motion(resident: str, wearable: str, message: Message) -> Iterable[Reading]:

@@ -1,0 +1,18 @@
+"""What each mode turns off. Whatever is not named here, falls and SOS above all, is always on."""
+
+from kinwatch.detectors.findings import Kind
+from kinwatch.inputs.readings import Mode
+
+_RULES_AND_NOTICES: set[Kind] = {"rule", "wearer_changed", "abnormal_motion", "abnormal_routine"}
+
+TURNED_OFF: dict[Mode, set[Kind]] = {
+    "home": set(),
+    "visitor": _RULES_AND_NOTICES,
+    "away": {*_RULES_AND_NOTICES, "inactivity", "not_worn", "sensor_silent"},
+}
+
+# Conditions that last. One that still holds when its kind is on again is raised then.
+DEFERRED: set[Kind] = {"not_worn", "sensor_silent", "wearer_changed"}
+
+# Whoever says that the resident is away has explained these.
+RESOLVED_BY_GOING_AWAY: set[Kind] = {"inactivity", "rule", "not_worn"}

@@ -1,0 +1,154 @@
+"""`[[residents.rules]]`: one table for each `kind`."""
+
+import re
+from collections.abc import Sequence
+from datetime import time
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from kinwatch.config.devices import Sensor
+from kinwatch.config.section import Section, check_range
+
+TimeOfDay: TypeAlias = Any  # "23:00", or TOML's own 23:00:00; msgspec has no union of the two
+
+_PETS_CAN_SET_OFF = ("motion", "presence", "bed")
+_BUTTONS = ("sos", "ok", "fall")
+
+
+def time_of_day(value: TimeOfDay, key: str = "time") -> time:
+    if isinstance(value, time):
+        return value
+    if isinstance(value, str) and (parts := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::00)?", value)):
+        return time(int(parts[1]), int(parts[2]))
+    raise ValueError(f'`{key}` is {value!r}; give a time on the 24-hour clock, such as "23:00"')
+
+
+def witnesses(sensors: Sequence[Sensor], *, pets: bool) -> list[Sensor]:
+    """The sensors that can show where the resident is."""
+    placed = (sensor for sensor in sensors if sensor.kind not in _BUTTONS)
+    return [each for each in placed if not pets or each.pet_safe or each.kind not in _PETS_CAN_SET_OFF]
+
+
+def is_in(sensor: Sensor, room: str | None) -> bool:
+    return sensor.room is not None and room is not None and sensor.room.casefold() == room.casefold()
+
+
+class Rule(Section, frozen=True, kw_only=True, tag_field="kind"):
+    severity: Literal["emergency", "urgent", "notice"] = "urgent"
+    enabled: bool = True
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        """What it needs and these devices do not offer."""
+        raise NotImplementedError
+
+
+class NightRule(Rule, frozen=True, kw_only=True):
+    start: TimeOfDay = msgspec.field(default="23:00", name="from")
+    until: TimeOfDay = "06:00"
+
+    def __post_init__(self) -> None:
+        if time_of_day(self.start, "from") == time_of_day(self.until, "until"):
+            raise ValueError("`from` and `until` are the same time; give the start and the end of the night")
+
+
+class DoorAtNight(NightRule, frozen=True, kw_only=True, tag="door_at_night"):
+    sensor: str | None = None  # default: every exit door
+
+    def watches(self, sensor: Sensor) -> bool:
+        if self.sensor is None:
+            return sensor.kind == "exit_door"
+        return sensor.name == self.sensor and sensor.kind in ("exit_door", "contact")
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        if any(map(self.watches, sensors)):
+            return None
+        return f"a door named {self.sensor!r}" if self.sensor else "a sensor of kind exit_door"
+
+
+class OutOfBed(NightRule, frozen=True, kw_only=True, tag="out_of_bed"):
+    after_min: float = 30.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("after_min", self.after_min, 0, 720)
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        return None if any(sensor.kind == "bed" for sensor in sensors) else "a sensor of kind bed"
+
+
+class BathroomStay(Rule, frozen=True, kw_only=True, tag="bathroom_stay"):
+    room: str = "bathroom"
+    after_min: float = 45.0
+
+    def __post_init__(self) -> None:
+        check_range("after_min", self.after_min, 1, 720)
+
+    def shows_leaving(self, sensor: Sensor) -> bool:
+        """A sensor with no room might be in this one, unless its kind rules that out."""
+        return not is_in(sensor, self.room) and (
+            sensor.room is not None or sensor.kind in ("bed", "exit_door")
+        )
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        seeing = witnesses(sensors, pets=pets)
+        if not any(is_in(sensor, self.room) for sensor in seeing):
+            return f"a sensor with room = {self.room!r}"
+        return (
+            None if any(map(self.shows_leaving, seeing)) else "a sensor in another room, to see the stay end"
+        )
+
+
+class NotUp(Rule, frozen=True, kw_only=True, tag="not_up"):
+    by: TimeOfDay = "10:00"
+    start: TimeOfDay = msgspec.field(default="05:00", name="from")
+    room: str | None = None  # default: anywhere but the bedroom
+
+    def __post_init__(self) -> None:
+        if time_of_day(self.start, "from") >= time_of_day(self.by, "by"):
+            raise ValueError(f"`by` must be later in the day than `from`, which is {self.start}")
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        seeing = witnesses(sensors, pets=pets)
+        if self.room is None:
+            return None if seeing or wearable else "a wearable, or a sensor that shows activity"
+        return (
+            None if any(is_in(each, self.room) for each in seeing) else f"a sensor with room = {self.room!r}"
+        )
+
+
+class OutTooLong(Rule, frozen=True, kw_only=True, tag="out_too_long"):
+    after_h: float = 12.0
+
+    def __post_init__(self) -> None:
+        check_range("after_h", self.after_h, 0.1, 168)
+
+    def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
+        doors = [sensor.kind == "exit_door" for sensor in witnesses(sensors, pets=pets)]
+        if not any(doors):
+            return "a sensor of kind exit_door"
+        return "a wearable or a sensor indoors, to tell in from out" if all(doors) and not wearable else None
+
+
+AnyRule: TypeAlias = DoorAtNight | OutOfBed | BathroomStay | NotUp | OutTooLong
+
+
+def rules_in_force(
+    rules: Sequence[AnyRule], sensors: Sequence[Sensor], *, pets: bool, wearable: bool
+) -> list[AnyRule]:
+    """The enabled rules and the default one. Raises ValueError for one that could never work."""
+    enabled = [rule for rule in rules if rule.enabled]
+    for rule in enabled:
+        if need := rule.lacks(sensors, pets=pets, wearable=wearable):
+            hint = " (with `pets`, motion, presence and bed sensors count only if `pet_safe`)" if pets else ""
+            raise ValueError(f"the rule {rule.kind} needs {need}{hint}; add that, or remove the rule")
+    default = OutTooLong()
+    if any(isinstance(rule, OutTooLong) for rule in rules) or default.lacks(
+        sensors, pets=pets, wearable=wearable
+    ):
+        return enabled
+    return [*enabled, default]

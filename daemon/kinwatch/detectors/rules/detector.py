@@ -1,0 +1,85 @@
+"""Runs a resident's rules."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from kinwatch.clock import Now
+from kinwatch.config.rules import BathroomStay, DoorAtNight, NotUp, OutOfBed, OutTooLong, Rule
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.rules.doors import DoorAtNightTimer, OutTooLongTimer
+from kinwatch.detectors.rules.morning import NotUpTimer
+from kinwatch.detectors.rules.stays import BathroomStayTimer, OutOfBedTimer
+from kinwatch.detectors.rules.timer import RuleTimer, Timing
+from kinwatch.inputs.readings import Mode
+
+_TIMERS: dict[type[Rule], type[RuleTimer[Any]]] = {
+    DoorAtNight: DoorAtNightTimer,
+    OutOfBed: OutOfBedTimer,
+    BathroomStay: BathroomStayTimer,
+    NotUp: NotUpTimer,
+    OutTooLong: OutTooLongTimer,
+}
+
+
+class _State(msgspec.Struct):
+    timings: dict[str, Timing] = {}  # by the kind of rule and its place among those of that kind
+    mode: Mode = "home"
+
+
+class RulesDetector(HomeDetector[_State]):
+    def begin(self) -> _State:
+        return _State()
+
+    def share(self) -> None:
+        self._timers: list[RuleTimer[Any]] = []
+        seen: Counter[str] = Counter()
+        for rule in self.resident.rules_in_force():
+            seen[rule.kind] += 1
+            source = f"{rule.kind}/{seen[rule.kind]}"
+            first = Timing(due_s=0.0 if isinstance(rule, NotUp) else math.inf)
+            timing = self.state.timings.setdefault(source, first)
+            self._timers.append(_TIMERS[type(rule)](rule, source, timing, self.resident, self.context))
+        self._due_s = 0.0
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        self._follow_mode(now)
+        return self._planned([finding for timer in self._timers for finding in timer.notice(event, now)])
+
+    def moved(self, at: Now) -> Iterable[Finding]:
+        return self._planned([finding for timer in self._timers for finding in timer.moved(at)])
+
+    def tick(self, now: Now) -> Iterable[Finding]:
+        if now.monotonic_s < self._due_s and self.context.mode == self.state.mode:
+            return ()
+        self._follow_mode(now)
+        findings = self._forget_removed(now)
+        for timer in self._timers:
+            if now.monotonic_s >= timer.timing.due_s:
+                timer.timing.due_s = math.inf
+                findings += timer.expire(now)
+        self._due_s = math.inf
+        return self._planned(findings)
+
+    def _follow_mode(self, now: Now) -> None:
+        if self.context.mode == "home" != self.state.mode:
+            for timer in self._timers:
+                timer.resume(now)
+        self.state.mode = self.context.mode
+
+    def _forget_removed(self, now: Now) -> list[Finding]:
+        removed = sorted(self.state.timings.keys() - {timer.source for timer in self._timers})
+        for source in removed:
+            del self.state.timings[source]
+        return [
+            Finding(Change.END, "rule", each, now.wall_s, "This rule has been removed.") for each in removed
+        ]
+
+    def _planned(self, findings: list[Finding]) -> list[Finding]:
+        for timer in self._timers:
+            self._due_s = min(self._due_s, timer.timing.due_s)
+        return findings

@@ -1,0 +1,76 @@
+"""A door opened at night, and being out too long."""
+
+import math
+from collections.abc import Iterable
+
+from kinwatch.clock import HOUR_S, MINUTE_S, Now
+from kinwatch.config.rules import DoorAtNight, OutTooLong
+from kinwatch.detectors.findings import Finding
+from kinwatch.detectors.home import HomeEvent
+from kinwatch.detectors.rules.timer import LEAVING_S, RuleTimer
+from kinwatch.phrases import duration
+
+_SETTLED_S = 30 * MINUTE_S  # openings closer together than this are one episode
+
+
+class DoorAtNightTimer(RuleTimer[DoorAtNight]):
+    """Ends only once the resident has been seen indoors: time alone must not end the search for them."""
+
+    @property
+    def limit_s(self) -> float:
+        return _SETTLED_S
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        if not self.rule.watches(event.sensor):
+            if event.is_activity and event.sensor.kind != "exit_door":
+                self.moved(now)
+            return ()
+        if not (event.is_news and event.active and self.is_night(self.rule, now.wall_s)):
+            return ()
+        repeated = self.timing.since_s is not None and self.lasted_s(now) < _SETTLED_S
+        self.start(event, now)
+        self.timing.due_s = math.inf  # until they are seen indoors
+        if repeated:
+            return ()
+        when = self.context.local_time(now.wall_s)
+        return self.alarm(now, f"{event.sensor.name} was opened in the night, at {when:%H:%M}.")
+
+    def moved(self, at: Now) -> Iterable[Finding]:
+        if self.timing.since_s is not None and self.lasted_s(at) > LEAVING_S:
+            self.timing.due_s = self.timing.since_s + _SETTLED_S
+        return ()
+
+    def expire(self, now: Now) -> Iterable[Finding]:
+        return self.stop(
+            now, "The door has not been opened again, and there has been activity indoors since."
+        )
+
+    def resume(self, now: Now) -> None:
+        if ("rule", self.source) not in self.context.open_episodes:
+            self.stop(now, "")  # a visitor's opening must not hide the resident's
+
+
+class OutTooLongTimer(RuleTimer[OutTooLong]):
+    @property
+    def limit_s(self) -> float:
+        return self.rule.after_h * HOUR_S
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        if not event.is_activity:
+            return ()
+        if event.sensor.kind == "exit_door":
+            self.start(event, now)
+            return self.end(now, f"{event.sensor.name} has been used again.")
+        if event.sensor.kind == "bed" and event.active:
+            return self.stop(now, "The resident is in bed.")
+        return self.moved(now)
+
+    def moved(self, at: Now) -> Iterable[Finding]:
+        return self.stop(at, "There is activity at home again.") if self.lasted_s(at) > LEAVING_S else ()
+
+    def expire(self, now: Now) -> Iterable[Finding]:
+        return self.alarm_on_absence(
+            now,
+            f"The resident seems to have been out for {duration(self.lasted_s(now))}: "
+            f"nothing has happened at home since {self.timing.sensor} was used",
+        )

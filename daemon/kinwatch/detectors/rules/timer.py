@@ -1,0 +1,101 @@
+"""What all rules share: one timer, and one episode at a time."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from kinwatch.clock import MINUTE_S, Now
+from kinwatch.config import Resident
+from kinwatch.config.rules import NightRule, Rule, time_of_day
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.home import HomeEvent
+
+LEAVING_S = 3 * MINUTE_S  # a hall sensor still fires this long after the door of someone who has left
+
+_Rule = TypeVar("_Rule", bound=Rule)
+
+
+class Timing(msgspec.Struct):
+    """What a rule remembers. Times are monotonic."""
+
+    since_s: float | None = None  # when what it times began
+    due_s: float = math.inf  # when it must next be asked
+    raised: bool = False
+    sensor: str | None = None
+    room: str | None = None
+    first_s: float = 0.0  # where `since_s` is the last of a run of signs, the first
+    judged_day: int = 0  # as an ordinal, for a rule that speaks once a day
+
+
+class RuleTimer(ABC, Generic[_Rule]):
+    def __init__(
+        self, rule: _Rule, source: str, timing: Timing, resident: Resident, context: Context
+    ) -> None:
+        self.rule = rule
+        self.source = source
+        self.timing = timing
+        self.resident = resident
+        self.context = context
+
+    @abstractmethod
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]: ...
+
+    @abstractmethod
+    def expire(self, now: Now) -> Iterable[Finding]:
+        """`timing.due_s` has come, and has been cleared."""
+
+    def moved(self, at: Now) -> Iterable[Finding]:
+        return ()
+
+    @property
+    def limit_s(self) -> float:
+        return 0.0
+
+    def resume(self, now: Now) -> None:
+        """Rules are on again. What ran out while they were off must get its full time, and then be said."""
+        if self.timing.since_s is not None:
+            self.timing.due_s = now.monotonic_s + self.limit_s
+
+    def start(self, event: HomeEvent, now: Now) -> None:
+        timing = self.timing
+        timing.since_s, timing.due_s = now.monotonic_s, now.monotonic_s + self.limit_s
+        timing.sensor, timing.room = event.sensor.name, event.sensor.room
+
+    def stop(self, now: Now, reason: str) -> list[Finding]:
+        self.timing.since_s, self.timing.due_s = None, math.inf
+        return self.end(now, reason)
+
+    def lasted_s(self, now: Now) -> float:
+        return 0.0 if self.timing.since_s is None else now.monotonic_s - self.timing.since_s
+
+    def alarm(self, now: Now, reason: str) -> list[Finding]:
+        timing = self.timing
+        timing.raised = True
+        severity = self.rule.severity
+        return [
+            Finding(
+                Change.RAISE, "rule", self.source, now.wall_s, reason, severity, timing.sensor, timing.room
+            )
+        ]
+
+    def alarm_on_absence(self, now: Now, clause: str) -> list[Finding]:
+        """For a rule that rests on what was not seen, which a dead sensor would explain too."""
+        unheard = [name for name, heard in self.context.sensors_heard.items() if not heard]
+        doubt = f", though kinwatch cannot hear {', '.join(unheard[:3])} at present" if unheard else ""
+        return self.alarm(now, f"{clause}{doubt}.")
+
+    def end(self, now: Now, reason: str) -> list[Finding]:
+        raised, self.timing.raised = self.timing.raised, False
+        return [Finding(Change.END, "rule", self.source, now.wall_s, reason)] if raised else []
+
+    def is_night(self, rule: NightRule, wall_s: float) -> bool:
+        start, until, at = (
+            time_of_day(rule.start),
+            time_of_day(rule.until),
+            self.context.local_time(wall_s).time(),
+        )
+        return start <= at < until if start < until else at >= start or at < until
