@@ -7,6 +7,7 @@ from kinwatch.config import Wearable
 from kinwatch.detectors.abnormal import AbnormalMotionDetector
 from kinwatch.detectors.activity import ActivityDetector
 from kinwatch.detectors.buttons import ButtonsDetector
+from kinwatch.detectors.fall import FallDetector
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.inactivity import InactivityDetector
 from kinwatch.detectors.modes import ModeDetector
@@ -16,6 +17,7 @@ from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
 # By the name of the part, and in the order in which they see each window.
 WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {
+    "fall": FallDetector,
     "activity": lambda wearable, model: ActivityDetector(wearable.name, model.labels, model.votes),
     "abnormal": lambda wearable, model: AbnormalMotionDetector(wearable.name, model.second_chance),
 }

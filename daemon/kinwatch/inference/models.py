@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.activity import ActivityModel
+from kinwatch.inference.fall import FallModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
 
 Models: TypeAlias = dict[str, WindowModel]  # by the name of the part
@@ -13,6 +14,7 @@ HomeModels: TypeAlias = dict[str, HomeModel]
 
 # A part that is not named here is data for training, such as the cohort.
 WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
+    "fall": FallModel,
     "activity": ActivityModel,
     "abnormal": AbnormalMotionModel,
 }
