@@ -116,11 +116,16 @@ def replay(
         yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S)
 
 
-def messages(recording: WearableRecording, resident: str, wearable: str) -> Iterator[Timed]:
+def messages(
+    recording: WearableRecording, resident: str, wearable: str, breaks_s: Floats | None = None
+) -> Iterator[Timed]:
+    """`breaks_s`, in order, are moments that no message may span."""
     for stretch in recording.between_gaps():
         times_s = stretch.times_s
         # Two short ones first, since a new stretch is held back until its second message.
         cuts_s = np.concatenate([[0.5], np.arange(1, times_s[-1] - times_s[0], _MESSAGE_S)]) + times_s[0]
+        if breaks_s is not None:
+            cuts_s = np.union1d(cuts_s, breaks_s[slice(*np.searchsorted(breaks_s, times_s[[0, -1]]))])
         cuts = np.searchsorted(times_s, cuts_s)
         for piece_s, piece_g in zip(np.split(times_s, cuts), np.split(stretch.accel_g, cuts), strict=True):
             if len(piece_s):

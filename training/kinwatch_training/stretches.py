@@ -1,6 +1,6 @@
 """Recordings as the models are fitted on them: through the daemon's own resampling and windows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -50,3 +50,19 @@ def stretches_of(recordings: Iterable[WearableRecording]) -> list[Stretch]:
             accel_g = resample(elapsed_s, samples.accel_g, 0, stop, taps_for(samples.rate_hz))
             stretches.append(Stretch(start_s, accel_g, recording.labels, source))
     return stretches
+
+
+def without_label(stretches: Iterable[Stretch], label: str) -> Iterator[Stretch]:
+    """What is left when every run of a label, in any case, is cut out."""
+    for stretch in stretches:
+        labels, length = stretch.labels, len(stretch.accel_g)
+        first, last = np.searchsorted(
+            labels.starts_s[1:], stretch.start_s + np.array([0.5, length - 0.5]) / RATE_HZ
+        )
+        inner = np.round((labels.starts_s[first + 1 : last + 1] - stretch.start_s) * RATE_HZ).astype(int)
+        bounds = np.concatenate([[0], inner, [length]])
+        kept = np.strings.lower(labels.names[first : last + 1]) != label
+        edges = bounds[np.flatnonzero(np.diff(kept, prepend=False, append=False))]
+        yield from (
+            stretch.piece(start, stop) for start, stop in edges.reshape(-1, 2).tolist() if stop > start
+        )

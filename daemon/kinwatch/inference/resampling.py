@@ -9,7 +9,7 @@ from kinwatch.inference.windows import RATE_HZ
 
 MAX_GAP_S = 0.5  # a longer gap starts a new stretch: a line drawn across it would look like stillness
 # A Unix time is good to a fraction of a microsecond. Without slack, that would decide the grid's length.
-_SLACK_S = 1e-4
+_SLACK_S = 2e-6
 
 
 def taps_for(rate_hz: float) -> int:

@@ -1,4 +1,4 @@
-"""Rebuilds the starter bundles: `python -m kinwatch_training.starter DIR`. The same seed gives the same files."""
+"""Rebuilds the starter bundles from a seed: `python -m kinwatch_training.starter DIR`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from kinwatch.inference.part import Part
 from kinwatch.positions import Position
 from kinwatch.service.model_files import STARTER_DIR, read_bundle
 from kinwatch_training.evaluation.datasets import Person, load_people
+from kinwatch_training.starter.abnormal import fit_starter_abnormal
 from kinwatch_training.starter.activity import fit_starter_activity
 from kinwatch_training.verbs.terminal import progress_bar, write_whole
 
@@ -20,6 +21,7 @@ _Fit: TypeAlias = Callable[[Mapping[str, Sequence[Person]], Position, int], Part
 SETS = ("sisfall", "weda", "nurses", "motionsense", "wisdm_watch")
 FITS: dict[str, _Fit] = {
     "activity": fit_starter_activity,
+    "abnormal": fit_starter_abnormal,
 }
 
 

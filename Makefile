@@ -1,0 +1,39 @@
+# Each target does its own set-up in .venv, and needs only Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+# The public recordings (docs/data.md), for the targets that need them.
+DATA ?= $(KINWATCH_DATA)
+
+.PHONY: demo test lint evaluate starters requirements clean
+
+demo: .venv/ready
+	$(BIN)/kinwatch demo
+
+test: .venv/ready
+	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+evaluate: .venv/ready
+	$(BIN)/kinwatch evaluate "$(DATA)"
+
+starters: .venv/ready
+	$(BIN)/python -m kinwatch_training.starter "$(DATA)"
+
+# Pins what pyproject.toml asks for. Needs uv.
+requirements:
+	uv pip compile -q pyproject.toml --extra all --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.txt
+
+clean:
+	rm -rf .venv dist
+
+.venv/ready: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --no-compile -r requirements.txt
+	$(BIN)/pip install -q --no-deps -e .
+	touch $@

@@ -1,0 +1,1 @@
+"""A simulated household, and the real daemon watching it."""

@@ -1,0 +1,23 @@
+"""Ordinary motion for anyone: the personal fit, on many people's trials and shifts with no fall in them."""
+
+from collections.abc import Mapping, Sequence
+
+from kinwatch.inference.part import Part
+from kinwatch.positions import Position
+from kinwatch_training.evaluation.datasets import Person
+from kinwatch_training.fitting.abnormal import fit_abnormal
+from kinwatch_training.stretches import stretches_of, without_label
+
+# motionsense never sits down or lies down, so the pocket borrows that from the waist.
+SETS: dict[Position, tuple[str, ...]] = {
+    "wrist": ("weda", "nurses"),
+    "waist": ("sisfall",),
+    "pocket": ("motionsense", "sisfall"),
+}
+
+
+def fit_starter_abnormal(
+    people_by_set: Mapping[str, Sequence[Person]], position: Position, seed: int = 0
+) -> Part:
+    recordings = (person.recording for name in SETS[position] for person in people_by_set[name])
+    return fit_abnormal(list(without_label(stretches_of(recordings), "fall")), seed=seed).part

@@ -1,0 +1,55 @@
+"""The files and the config that `train` and `replay` are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from kinwatch.config import Config, Resident
+from kinwatch.errors import InputError
+from kinwatch_training.progress import Progress
+from kinwatch_training.readers.files import read_recording
+from kinwatch_training.recordings import HomeRecording, WearableRecording
+
+
+@dataclass
+class Loaded:
+    wearables: list[WearableRecording] = field(default_factory=list)
+    homes: list[HomeRecording] = field(default_factory=list)
+
+
+def choose_resident(config: Config | None, wanted: str | None) -> Resident | None:
+    if config is None:
+        if wanted:
+            raise InputError("--resident names someone in a config; give --config too")
+        return None
+    chosen = [resident for resident in config.residents if wanted in (None, resident.id)]
+    if len(chosen) != 1:
+        ids = ", ".join(resident.id for resident in config.residents[:20])
+        raise InputError(f"say whose recordings these are with --resident, one of: {ids}")
+    return chosen[0]
+
+
+def load_files(paths: Sequence[Path], config: Config | None, progress: Progress) -> Loaded:
+    loaded = Loaded()
+    distinct = list({path.resolve(): path for path in paths}.values())
+    for done, path in enumerate(distinct):
+        progress("Reading", done / len(distinct))
+        loaded.wearables.append(read_recording(path, config.zone if config else None))
+    return loaded
+
+
+def join_homes(homes: Sequence[HomeRecording]) -> HomeRecording:
+    """Files of one home as one recording. An event that two of them hold counts once."""
+    if len(homes) == 1:
+        return homes[0]
+    sensors = {sensor.name: sensor for home in homes for sensor in home.sensors}
+    place = {name: index for index, name in enumerate(sensors)}
+    index = [np.array([place[sensor.name] for sensor in home.sensors])[home.sensor_index] for home in homes]
+    rows = np.concatenate(
+        [np.column_stack([home.times_s, at, home.active]) for home, at in zip(homes, index, strict=True)]
+    )
+    rows = rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    return HomeRecording(tuple(sensors.values()), rows[:, 0], rows[:, 1].astype(int), rows[:, 2].astype(bool))
