@@ -70,7 +70,7 @@ def test_replay_gives_one_alarm_for_one_episode_and_a_row_for_each_window(folder
     trace = pl.read_csv(folder / "trace.csv").with_columns(second=(pl.col("time") - START_S).round())
     assert trace.columns[:4] == ["time", "activity", "abnormal_score", "wearer_score"]
     assert trace["second"].to_list() == list(range(3, 97))
-    assert trace.filter(pl.col("second").is_in([20, 50]))["activity"].to_list() == ["walking", "sitting"]
+    assert trace.filter(pl.col("second").is_in([20.0, 50.0]))["activity"].to_list() == ["walking", "sitting"]
     assert trace.sort("abnormal_score")["second"][-1] > 60
 
 
