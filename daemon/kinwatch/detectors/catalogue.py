@@ -13,6 +13,7 @@ from kinwatch.detectors.inactivity import InactivityDetector
 from kinwatch.detectors.modes import ModeDetector
 from kinwatch.detectors.rules import RulesDetector
 from kinwatch.detectors.wearable import WearableDetector
+from kinwatch.detectors.wearer import WearerDetector
 from kinwatch.detectors.whereabouts import WhereaboutsDetector
 
 # By the name of the part, and in the order in which they see each window.
@@ -20,6 +21,7 @@ WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] 
     "fall": FallDetector,
     "activity": lambda wearable, model: ActivityDetector(wearable.name, model.labels, model.votes),
     "abnormal": lambda wearable, model: AbnormalMotionDetector(wearable.name, model.second_chance),
+    "wearer": lambda wearable, model: WearerDetector(wearable.name, model.test),
 }
 
 # By the name under which each is saved, and in the order in which they see each event.

@@ -8,6 +8,7 @@ from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.fall import FallModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
+from kinwatch.inference.wearer import WearerModel
 
 Models: TypeAlias = dict[str, WindowModel]  # by the name of the part
 HomeModels: TypeAlias = dict[str, HomeModel]
@@ -17,6 +18,7 @@ WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
     "fall": FallModel,
     "activity": ActivityModel,
     "abnormal": AbnormalMotionModel,
+    "wearer": WearerModel,
 }
 HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {}
 

@@ -1,0 +1,82 @@
+"""Whether a walk is nearer to the owner's or to other people's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinwatch.arrays import Floats
+from kinwatch.inference.gait import find_walking, gait_features
+from kinwatch.inference.part import Part
+from kinwatch.inference.windows import Windows
+
+NEIGHBOURS = 5
+POINT_STEP = 1 / 8  # points are stored as whole numbers of this
+_MAX_DEVIATIONS = 5.0  # one wild feature must not decide a distance
+_BATCH = 128  # bounds the table of distances
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    """When evidence amounts to a stranger. Each column of a model's scores has a sum of its own."""
+
+    thresholds: list[float]
+    ceiling: float  # sums stop at this many thresholds, so that the owner's return is soon seen
+    votes: int = 1  # how many sums must be over their thresholds
+
+
+class WearerModel:
+    """Scores walking windows alone: evidence for a stranger if positive, for the owner if negative."""
+
+    def __init__(self, part: Part) -> None:
+        self.test = SequentialTest([part.settings["threshold"]], part.settings["ceiling"])
+        self._neutral: float = part.settings["neutral"]
+        self._limit: float = part.settings["limit"]
+        self._space = GaitSpace(part.arrays)
+        self._owner, self._cohort = (Points(part.arrays[name] * POINT_STEP) for name in ("owner", "cohort"))
+
+    def score(self, windows: Windows) -> Floats:
+        rows = np.full((len(windows), 1), np.nan)
+        walking = find_walking(windows)
+        for start in range(0, len(walking), _BATCH):
+            some = walking[start : start + _BATCH]
+            points = self._space.place(gait_features(windows.accel_g[some]))
+            ratio = remoteness(self._owner.distances(points)) - remoteness(self._cohort.distances(points))
+            rows[some, 0] = np.clip(ratio - self._neutral, -self._limit, self._limit)
+        return rows
+
+
+class GaitSpace:
+    """Where the ways in which one person's walk varies count for little."""
+
+    ARRAYS = ("centre", "spread", "projection")
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._centre, self._spread, self._projection = (arrays[name] for name in self.ARRAYS)
+
+    def place(self, features: Floats) -> Floats:
+        scaled = np.clip((features - self._centre) / self._spread, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        points: Floats = scaled @ self._projection
+        return points
+
+
+class Points:
+    def __init__(self, points: Floats) -> None:
+        self._points = points.astype(np.float32)
+        self._squares = (self._points**2).sum(axis=1)
+
+    def distances(self, others: Floats) -> Floats:
+        """Squared, from each of the others to each of these: (others, these)."""
+        squares: Floats = (-2 * others) @ self._points.T
+        squares += self._squares
+        squares += (others**2).sum(axis=1, keepdims=True)
+        return squares
+
+
+def remoteness(distances: Floats) -> Floats:
+    """The log of the mean of each row's least distances. Up to scale, this estimates minus a log density."""
+    nearest = np.partition(distances, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
+    logs: Floats = np.log(np.maximum(nearest.mean(axis=1), POINT_STEP**2))
+    return logs

@@ -1,0 +1,46 @@
+"""The walking in a person's recordings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.inference.gait import find_walking, gait_features
+from kinwatch.inference.windows import HOP, RATE_HZ, Windows
+from kinwatch_training.stretches import Stretch
+
+_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Walks:
+    """Walking windows in order of time."""
+
+    times_s: Floats  # of their ends
+    features: Floats
+    searched_s: float  # how much of the recordings they were found in
+
+
+def latest_walks(stretches: Sequence[Stretch], enough: int) -> Walks:
+    """Searches back from the end, and stops soon after `enough` windows."""
+    times_s, features, searched_s = [], [], 0.0
+    for ends_s, windows in _batches_backwards(stretches):
+        searched_s += len(windows) * HOP / RATE_HZ
+        if len(walking := find_walking(windows)):
+            times_s.append(ends_s[walking])
+            features.append(gait_features(windows.accel_g[walking]))
+            if (enough := enough - len(walking)) <= 0:
+                break
+    if not times_s:
+        return Walks(np.empty(0), np.empty((0, 0)), searched_s)
+    order = np.argsort(np.concatenate(times_s), kind="stable")
+    return Walks(np.concatenate(times_s)[order], np.concatenate(features)[order], searched_s)
+
+
+def _batches_backwards(stretches: Sequence[Stretch]) -> Iterator[tuple[Floats, Windows]]:
+    for stretch in sorted(stretches, key=lambda stretch: -stretch.start_s):
+        windows = stretch.windows()
+        ends_s = stretch.start_s + np.arange(1, len(windows) + 1) * HOP / RATE_HZ
+        for start in reversed(range(0, len(windows), _BATCH)):
+            yield ends_s[start : start + _BATCH], windows[start : start + _BATCH]
