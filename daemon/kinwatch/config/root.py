@@ -1,5 +1,6 @@
 """The top of the config."""
 
+from itertools import combinations
 from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.bridge import Bridge
@@ -24,7 +25,9 @@ class Config(Section, frozen=True, kw_only=True):
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
         check_unique("residents have the id", (resident.id for resident in self.residents))
         wearables = [wearable for resident in self.residents for wearable in resident.wearables]
-        check_unique("wearables have the topic", (wearable.topic for wearable in wearables))
+        for one, other in combinations(wearables, 2):
+            if one.overlaps(other):
+                raise ValueError(f"2 wearables have the topic {one.topic!r}; give each its own")
 
     @property
     def zone(self) -> ZoneInfo | None:

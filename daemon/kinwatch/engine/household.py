@@ -14,16 +14,26 @@ from kinwatch.detectors.catalogue import HOME_DETECTORS
 from kinwatch.detectors.context import Context, Details, Tracer
 from kinwatch.detectors.faults import Faults
 from kinwatch.detectors.findings import Finding
-from kinwatch.detectors.home import HomeDetector, HomeEvent, shows_activity
+from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.modes import ModeDetector
+from kinwatch.detectors.sieve import Sieve
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.stream import Cut
-from kinwatch.inputs.readings import AlarmCommand, Fault, Mode, ModeCommand, SensorReport
+from kinwatch.inputs.readings import (
+    AlarmCommand,
+    BrokerLink,
+    Fault,
+    HubReport,
+    Mode,
+    ModeCommand,
+    SensorReport,
+)
 from kinwatch.saving import Saved, StateError, Stateful
 
 ErrorHandler: TypeAlias = Callable[[str, Exception], None]
-Message: TypeAlias = SensorReport | ModeCommand | AlarmCommand | Fault  # every reading that needs no scoring
+# Every reading that needs no scoring.
+Message: TypeAlias = SensorReport | HubReport | BrokerLink | ModeCommand | AlarmCommand | Fault
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -54,7 +64,7 @@ class Household:
         }
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
-        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
+        self._sieve = Sieve(resident)
         self._detectors = {
             f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
                 resident, self.context, models.home
@@ -85,10 +95,14 @@ class Household:
 
     def take(self, message: Message) -> None:
         match message:
-            case SensorReport(active=bool() as active, is_event=True):
-                sensor = self._sensors[message.sensor]
-                event = HomeEvent(sensor, active, shows_activity(sensor, active, pets=self.resident.pets))
-                self._tell_all(lambda detector: detector.notice(event, self.now))
+            case SensorReport():
+                event, _ = self._sieve.sift(message, self.now.monotonic_s)
+                if event:
+                    self._tell_all(lambda detector: detector.notice(event, self.now))
+            case HubReport():
+                self._sieve.hub_reported(message, self.now.monotonic_s)
+            case BrokerLink(up=False):
+                self._sieve.interrupt()
             case ModeCommand():
                 cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
                 self.tick()
@@ -140,6 +154,7 @@ class Household:
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
+        pieces["sieve"] = self._sieve
         for watch in self.watches.values():
             pieces[f"{watch.name}/stream"] = watch.stream
             pieces |= {slot.key: slot.detector for slot in watch.slots}

@@ -38,6 +38,32 @@ class SensorReport(msgspec.Struct, frozen=True):
     sensor: str
     active: bool | None = None  # moving, present, open, in bed, drawing power, pressed; None if not said
     is_event: bool = False  # the source vouches that this has just happened, as a recording's row does
+    is_trigger: bool = False  # a press or a pulse, which no state outlasts
+    retained: bool = False  # the broker's copy, of any age
+    stamp: str | None = None  # the source's mark of when; a report that repeats it is a copy
+    # A checksum of the other readings in the message, from a source that says "on" again for something new.
+    fingerprint: int | None = None
+    battery_percent: float | None = None
+    battery_low: bool | None = None
+    available: bool | None = None
+    is_heard: bool = True  # False where the hub speaks of the sensor without having heard from it
+    echo_in_s: float | None = None  # the hub will repeat what it has cached, about this much later
+
+
+class HubReport(msgspec.Struct, frozen=True):
+    """Whether a hub, or a device with its own connection to the broker, is online."""
+
+    resident: str
+    hub: str  # its status topic
+    online: bool
+    retained: bool = False
+
+
+class BrokerLink(msgspec.Struct, frozen=True):
+    """The service has lost its connection to the broker, or has it again."""
+
+    resident: str
+    up: bool
 
 
 class ModeCommand(msgspec.Struct, frozen=True):
@@ -64,4 +90,4 @@ class Fault(msgspec.Struct, frozen=True):
     reason: str | None
 
 
-Reading: TypeAlias = Motion | SensorReport | ModeCommand | AlarmCommand | Fault
+Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | ModeCommand | AlarmCommand | Fault

@@ -4,17 +4,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
+from typing import TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from kinwatch.config import Config
+from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, SampleMapping, Sensor, Wearable
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command
-from kinwatch.inputs.readings import Motion, Reading
+from kinwatch.inputs.json_wearable import parse_mapped
+from kinwatch.inputs.readings import HubReport, Motion, Reading, Samples, SensorReport
+from kinwatch.inputs.sensor_formats import FORMATS, side_topics
+from kinwatch.inputs.sensor_logger import SensorLogger
+from kinwatch.inputs.values import parse_battery, parse_online
 from kinwatch.inputs.wearable import parse_wearable
+from kinwatch.inputs.zigbee2mqtt import ECHO_AFTER_S
 from kinwatch.topics import command_topic
 
 MAX_PAYLOAD_BYTES = 1_000_000  # over ten minutes of samples at 50 Hz
+
+_SamplesParser: TypeAlias = Callable[[bytes], tuple[list[Samples], float | None]]  # and the battery's level
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -39,7 +49,12 @@ class Router:
                 Route(resident.id, partial(_command, resident.id, config.zone), urgent=True),
             )
             for wearable in resident.wearables:
-                self._add(wearable.topic, Route(resident.id, partial(_motion, resident.id, wearable.name)))
+                parse = partial(_motion, resident.id, wearable.name, _samples_parser(wearable))
+                self._add(wearable.topic, Route(resident.id, parse))
+            for sensor in resident.sensors:
+                self._add_sensor(resident.id, sensor)
+            for hub in dict.fromkeys(side_topics(sensor).hub for sensor in resident.sensors):
+                self._add(hub, Route(resident.id, partial(_hub, resident.id)))
 
     @property
     def urgent_topics(self) -> set[str]:
@@ -48,17 +63,30 @@ class Router:
     def read(self, message: Message, dropped: Callable[[str, str, PayloadError], None]) -> list[Reading]:
         """`dropped` is told the resident, the topic and the cause of what cannot be used."""
         readings: list[Reading] = []
+        errors: dict[str, PayloadError] = {}  # one for each resident, however many devices share the topic
         for route in self.routes.get(message.topic, ()):
             try:
                 if len(message.payload) > MAX_PAYLOAD_BYTES:
                     raise PayloadError(f"it is over {MAX_PAYLOAD_BYTES:,} bytes; send smaller messages")
                 readings += route.parse(message)
             except PayloadError as error:
-                dropped(route.resident, message.topic, error)
+                errors.setdefault(route.resident, error)
+        for resident, first in errors.items():
+            dropped(resident, message.topic, first)
         return readings
 
-    def _add(self, topic: str, route: Route) -> None:
-        self.routes.setdefault(topic, []).append(route)
+    def _add_sensor(self, resident: str, sensor: Sensor) -> None:
+        beside = side_topics(sensor)
+        self._add(
+            sensor.topic, Route(resident, partial(_state, resident, sensor), sensor.kind in URGENT_KINDS)
+        )
+        self._add(beside.availability, Route(resident, partial(_availability, resident, sensor.name)))
+        self._add(beside.battery, Route(resident, partial(_battery, resident, sensor.name)))
+        self._add(beside.echo, Route(resident, partial(_echo, resident, sensor.name)))
+
+    def _add(self, topic: str | None, route: Route) -> None:
+        if topic:
+            self.routes.setdefault(topic, []).append(route)
 
 
 def _command(resident: str, zone: tzinfo | None, message: Message) -> Iterable[Reading]:
@@ -67,7 +95,53 @@ def _command(resident: str, zone: tzinfo | None, message: Message) -> Iterable[R
     return [parse_command(message.payload, resident, zone)] if message.payload else []
 
 
-def _motion(resident: str, wearable: str, message: Message) -> Iterable[Reading]:
+def _samples_parser(wearable: Wearable) -> _SamplesParser:
+    if wearable.format == "sensor_logger":
+        return SensorLogger(wearable).parse
+    if wearable.format == "json":
+        return partial(parse_mapped, wearable.mapping or SampleMapping())
+    return _own_format
+
+
+def _own_format(payload: bytes) -> tuple[list[Samples], float | None]:
+    samples, battery_percent = parse_wearable(payload)
+    return [samples], battery_percent
+
+
+def _motion(resident: str, wearable: str, parse: _SamplesParser, message: Message) -> Iterable[Reading]:
     if message.retained or not message.payload:  # the broker's copy of old samples, or its removal
         return []
-    return [Motion(resident, wearable, *parse_wearable(message.payload))]
+    runs, battery_percent = parse(message.payload)
+    return [Motion(resident, wearable, samples, battery_percent) for samples in runs]
+
+
+def _state(resident: str, sensor: Sensor, message: Message) -> Iterable[Reading]:
+    # An empty payload removes a retained message, but Home Assistant also ends a press with one.
+    if not message.payload and not (sensor.format == "homeassistant" and sensor.kind in BUTTON_KINDS):
+        return []
+    report = FORMATS[sensor.format].parse(resident, sensor, message.payload)
+    return [replace(report, retained=message.retained, is_trigger=report.is_trigger or sensor.trigger_only)]
+
+
+def _hub(resident: str, message: Message) -> Iterable[Reading]:
+    if not message.payload:
+        return []
+    return [HubReport(resident, message.topic, parse_online(message.payload), message.retained)]
+
+
+def _availability(resident: str, sensor: str, message: Message) -> Iterable[Reading]:
+    if not message.payload:
+        return []
+    online = parse_online(message.payload)
+    return [SensorReport(resident, sensor, retained=message.retained, available=online, is_heard=False)]
+
+
+def _battery(resident: str, sensor: str, message: Message) -> Iterable[Reading]:
+    level, low = parse_battery(message.payload)
+    return [SensorReport(resident, sensor, battery_percent=level, battery_low=low, is_heard=False)]
+
+
+def _echo(resident: str, sensor: str, message: Message) -> Iterable[Reading]:
+    if message.retained or message.payload != b"online":
+        return []
+    return [SensorReport(resident, sensor, is_heard=False, echo_in_s=ECHO_AFTER_S)]

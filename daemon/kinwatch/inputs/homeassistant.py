@@ -1,0 +1,40 @@
+"""Home Assistant's statestream: an entity's bare state, retained, and repeated if an attribute changes."""
+
+import re
+
+from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
+from kinwatch.inputs.readings import SensorReport
+from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
+from kinwatch.inputs.values import decode, is_on, word
+
+_TOPIC = re.compile(r"(?P<base>.+)/(?P<domain>[a-z_]+)/(?P<object>\w+)/state")
+_READING = re.compile(r"_(occupancy|motion|presence|contact|opening|action)$")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d[\d:.+z-]*")
+
+
+def entity_id(topic: str) -> str | None:
+    found = _TOPIC.fullmatch(topic)
+    return found and f"{found['domain']}.{found['object']}"
+
+
+def side_topics(sensor: Sensor) -> SideTopics:
+    found = _TOPIC.fullmatch(sensor.topic)
+    battery = found and f"{found['base']}/sensor/{_READING.sub('', found['object'])}_battery/state"
+    return SideTopics(hub=HOME_ASSISTANT_STATUS, battery=battery)
+
+
+def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
+    return read_state(resident, sensor, word(decode(payload)))
+
+
+def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
+    """`state` is as `word` spells it."""
+    if state == "unavailable":
+        return SensorReport(resident, sensor.name, available=False, is_heard=False)
+    if sensor.kind in BUTTON_KINDS and state in ("", "none"):  # an action sensor between presses
+        return SensorReport(resident, sensor.name, False, available=True)
+    if state == "unknown":  # the entity has just been set up, and its old state may follow
+        return SensorReport(resident, sensor.name, available=True, is_heard=False, echo_in_s=0.0)
+    if sensor.kind in {*URGENT_KINDS, "motion"} and _TIME.fullmatch(state):  # when an event entity last fired
+        return SensorReport(resident, sensor.name, True, is_trigger=True, stamp=state, available=True)
+    return SensorReport(resident, sensor.name, is_on(sensor, state), available=True)

@@ -1,0 +1,57 @@
+"""Z-Wave JS UI: a topic for each value of a node, named or numeric, in any of its three payload modes."""
+
+import re
+from typing import Any
+
+from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS, Sensor
+from kinwatch.inputs.readings import SensorReport
+from kinwatch.inputs.side_topics import SideTopics
+from kinwatch.inputs.values import decode, first_of, is_on, is_press, lookup, number, unknown_shape, word
+
+_TOPIC = re.compile(r"(?P<node>.+?)/(?P<kind>[^/]+)/(?P<endpoint>endpoint_\d+|\d+)/[A-Za-z].*")
+_SCENES = ("central_scene", "91", "scene_activation", "43")
+_KEY_RELEASED = 1
+# Notifications, and the 255 of a basic report. A door's 22 and 23 are both truthy.
+_MOTION = {0: False, 7: True, 8: True, 255: True}
+_DOOR = {0: False, 1: True, 2: True, 22: True, 23: False, 255: True, 5632: True, 5633: True}
+
+
+def side_topics(sensor: Sensor) -> SideTopics:
+    hub = f"{sensor.topic.partition('/')[0]}/_CLIENTS/ZWAVE_GATEWAY-zwave-js-ui/status"
+    found = _TOPIC.fullmatch(sensor.topic)
+    if not found:
+        return SideTopics(hub)
+    level = "128/0/level" if found["endpoint"].isdecimal() else "battery/endpoint_0/level"
+    return SideTopics(hub, f"{found['node']}/status", f"{found['node']}/{level}")
+
+
+def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
+    message = value = decode(payload)
+    if isinstance(message, dict):
+        if {"value", "time", "lastUpdate"}.isdisjoint(message):
+            raise unknown_shape(sensor, message)
+        value = lookup(message, sensor.field or "value")
+    found = _TOPIC.fullmatch(sensor.topic)
+    if found and found["kind"] in _SCENES:
+        key = number(value)  # 0 is one press; the value is taken away a second later
+        released = key == _KEY_RELEASED and found["kind"] in _SCENES[:2]
+        pressed = is_press(sensor, value) if sensor.on_values else key is not None and not released
+        return SensorReport(resident, sensor.name, pressed or None, is_trigger=True)
+    stamp = first_of(message, ("time", "lastUpdate"))
+    return SensorReport(
+        resident,
+        sensor.name,
+        _is_on(sensor, value),
+        stamp=None if stamp is None else word(stamp),
+        fingerprint=0,  # a node that never goes idle sends the same notification for each new event
+    )
+
+
+def _is_on(sensor: Sensor, value: Any) -> bool | None:
+    code = number(value)
+    if code is None or sensor.on_values or sensor.threshold or sensor.kind == "power":
+        return is_on(sensor, value)
+    if sensor.kind in URGENT_KINDS:
+        return is_on(sensor, code != 0)
+    codes = _DOOR if sensor.kind in DOOR_KINDS else _MOTION
+    return is_on(sensor, codes.get(int(code), value))
