@@ -8,7 +8,7 @@
 - The mode keeps some kinds from being raised (`mode_table.py`). It never keeps one from ending.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -105,6 +105,17 @@ class AlarmBook(Stateful[_State]):
         self.state.deferred = [each for each in self.state.deferred if each[1] in detectors]
         reason = "The device or model that raised this has been changed."
         changes = [alarm for entry in orphans for alarm in self._end(entry, wall_s, reason)]
+        self._share()
+        return changes
+
+    def agree_with(self, history: Iterable[Alarm], wall_s: float) -> list[Alarm]:
+        """Have just these alarms open. One that the book had forgotten waits for a person to end it."""
+        known, self.state.entries, changes = self.state.entries, {}, []
+        for alarm in history:
+            entry = self.state.entries[alarm.id] = known.get(alarm.id) or _Entry(alarm, "", None)
+            entry.alarm = alarm
+            if entry.source is None and alarm.state == "suspected":
+                changes.append(self._move(entry, "raised", wall_s))
         self._share()
         return changes
 

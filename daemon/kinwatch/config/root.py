@@ -7,12 +7,13 @@ from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.notify import Notify
 from kinwatch.config.resident import Resident
-from kinwatch.config.section import Section, check_unique
+from kinwatch.config.section import Section, check_range, check_unique
 
 
 class Config(Section, frozen=True, kw_only=True):
     residents: tuple[Resident, ...] = ()
     state_dir: str = "state"
+    history_days: float = 400.0  # for which an ended alarm is kept
     timezone: str | None = None
     mqtt: Mqtt = Mqtt()
     notify: tuple[Notify, ...] = ()
@@ -23,6 +24,7 @@ class Config(Section, frozen=True, kw_only=True):
             raise ValueError("there is nobody to watch; add a [[residents]] table")
         if self.timezone is not None and self.timezone not in available_timezones():
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
+        check_range("history_days", self.history_days, 1, 36500)
         check_unique("residents have the id", (resident.id for resident in self.residents))
         wearables = [wearable for resident in self.residents for wearable in resident.wearables]
         for one, other in combinations(wearables, 2):

@@ -1,7 +1,7 @@
 """The three passes of a step, and the engine's own clock."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 import msgspec
@@ -75,6 +75,14 @@ class Engine:
     def status(self, resident: str) -> Status:
         return self._households[resident].status()
 
+    def is_blind(self, resident: str) -> bool:
+        return self._households[resident].context.wholly_blind
+
+    @property
+    def elapsed_s(self) -> float:
+        """For how long it has run in all, as of its last step."""
+        return self._now.monotonic_s
+
     def save(self) -> bytes:
         residents = {resident: household.save() for resident, household in self._households.items()}
         return encode(Saved(STATE_VERSION, encode(_Snapshot(self._now.monotonic_s, residents))))
@@ -85,11 +93,25 @@ class Engine:
         if saved.version != STATE_VERSION:
             raise StateError(f"it has version {saved.version}, and this kinwatch reads {STATE_VERSION}")
         snapshot = decode(saved.state, _Snapshot)
-        self._origin_s -= snapshot.elapsed_s
-        self._now = Now(snapshot.elapsed_s, self._now.wall_s)
+        self.resume(snapshot.elapsed_s, snapshot.residents)
+
+    def save_resident(self, resident: str) -> dict[str, Saved]:
+        """In pieces, so that a store need write only those that have changed."""
+        return self._households[resident].save()
+
+    def resume(
+        self,
+        elapsed_s: float,
+        residents: Mapping[str, Mapping[str, Saved]],
+        open_alarms: Collection[Alarm] | None = None,
+    ) -> None:
+        """Like `restore`, from `save_resident`. Where `open_alarms` and the pieces disagree, it holds."""
+        self._origin_s -= elapsed_s
+        self._now = Now(elapsed_s, self._now.wall_s)
         for resident, household in self._households.items():
             household.now = self._now
-            household.restore(snapshot.residents.get(resident, {}))
+            own = None if open_alarms is None else [each for each in open_alarms if each.resident == resident]
+            household.restore(residents.get(resident, {}), own)
 
     def _cut(self, readings: Iterable[Reading], ticking: bool) -> Iterator[tuple[Household, _Event]]:
         for reading in readings:

@@ -43,6 +43,7 @@ class Status(msgspec.Struct, frozen=True):
     last_activity_wall_s: float | None
     last_room: str | None
     details: Details
+    prompt: str | None = None  # a question for the resident
 
 
 class Household:
@@ -81,7 +82,13 @@ class Household:
         details = {key: value for each in self._detectors.values() for key, value in each.details().items()}
         activity = next(filter(None, activities), None)
         return Status(
-            activity, context.mode, self._book.open_alarms, seen.last_activity_wall_s, seen.last_room, details
+            activity,
+            context.mode,
+            self._book.open_alarms,
+            seen.last_activity_wall_s,
+            seen.last_room,
+            details,
+            context.prompt,
         )
 
     def show(self, watch: Watch, cut: Cut) -> None:
@@ -125,7 +132,7 @@ class Household:
     def save(self) -> dict[str, Saved]:
         return {key: piece.save() for key, piece in self._pieces().items()}
 
-    def restore(self, saved: Mapping[str, Saved]) -> None:
+    def restore(self, saved: Mapping[str, Saved], open_alarms: Iterable[Alarm] | None = None) -> None:
         """Take up what still applies. One damaged piece does not cost the others."""
         restored, errors = set(), []
         for key, piece in self._pieces().items():
@@ -135,6 +142,8 @@ class Household:
                     restored.add(key)
                 except StateError as error:
                     errors.append(error)
+        if open_alarms is not None:
+            self.changes += self._book.agree_with(open_alarms, self.now.wall_s)
         self.changes += self._book.end_orphans(restored, self.now.wall_s)
         for failure in errors:
             self.failed("memory of earlier events", failure)

@@ -1,10 +1,14 @@
 """Alarms and a resident's state as the JSON that docs/mqtt.md describes."""
 
 from datetime import UTC, datetime, tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.engine import Status
+
+if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
+    from kinwatch.engine import Status
+
+_FALL_PROMPT = "Have you fallen? Help will be called unless you get up or press your OK button."
 
 
 def iso_time(wall_s: float, zone: tzinfo | None) -> str:
@@ -31,7 +35,7 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def state_message(status: Status, dropped_messages: int, zone: tzinfo | None) -> dict[str, Any]:
+def state_message(status: "Status", dropped_messages: int, zone: tzinfo | None) -> dict[str, Any]:
     last_s = status.last_activity_wall_s
     return {
         "activity": status.activity,
@@ -40,6 +44,16 @@ def state_message(status: Status, dropped_messages: int, zone: tzinfo | None) ->
         # To the minute, or someone walking would rewrite this every second.
         "last_activity": None if last_s is None else iso_time(last_s - last_s % 60, zone),
         "last_room": status.last_room,
+        "prompt": prompt_message(status).get("text"),
         "dropped_messages": dropped_messages,
         **status.details,
     }
+
+
+def prompt_message(status: "Status") -> dict[str, Any]:
+    """What the resident is being asked. A suspected fall comes first."""
+    if fall := next((alarm for alarm in status.alarms if alarm.state == "suspected"), None):
+        return {"active": True, "kind": "fall", "id": fall.id, "text": _FALL_PROMPT}
+    if status.prompt:
+        return {"active": True, "kind": "inactivity", "text": status.prompt}
+    return {"active": False}

@@ -1,47 +1,58 @@
-"""The connection to the broker, kept up for ever by a thread of its own."""
+"""One connection to the broker, kept up for ever by a thread of its own."""
 
 import logging
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.enums import MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config.broker import Mqtt
-from kinwatch.inputs.router import Message
-from kinwatch.topics import status_topic
+from kinwatch.errors import InputError
+from kinwatch.service.mqtt_client import make_client
 
 log = logging.getLogger(__name__)
 
 _KEEPALIVE_S = 20
 _BACK_OFF_S = (0.25, 5.0)  # short, since the broker is in the house and each second is a blind one
 _GOODBYE_S = 2.0
+_SESSION_EXPIRY_S = 30 * 86400
 
 
 @dataclass(frozen=True)
 class Handlers:
     """Called on the network's thread, so each must only hand over."""
 
-    message: Callable[[Message], None]
+    message: Callable[[Client, MQTTMessage], None]
     connected: Callable[[Client], None]  # and subscribed; publish through this client until `lost`
     lost: Callable[[], None]
-    confirmed: Callable[[Client, int, ReasonCode], None]  # the broker's answer to a message, by its id
+    confirmed: Callable[[Client, int, ReasonCode], None] = lambda *_: None  # the broker's answer, by id
 
 
 class Connection:
     """Each attempt has a new client, so that nothing is left queued in an old one to be sent out of order."""
 
     def __init__(
-        self, settings: Mqtt, gateway: str, password: str | None, topics: Collection[str], handlers: Handlers
+        self,
+        settings: Mqtt,
+        topics: Sequence[str],
+        handlers: Handlers,
+        *,
+        will_topic: str | None = None,
+        session: str | None = None,
     ) -> None:
+        """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
+        self.is_subscribed = False
         self._settings = settings
-        self._gateway = gateway
-        self._password = password
         self._topics = topics
         self._handlers = handlers
+        self._will_topic = will_topic
+        self._session = session
         self._stopping = threading.Event()
         self._ended = threading.Event()
         self._trouble: str | None = None
@@ -55,52 +66,55 @@ class Connection:
     def stop(self) -> None:
         self._stopping.set()
         self._ended.set()
-        self._thread.join(2 * _GOODBYE_S)
+        self._thread.join(_GOODBYE_S + 1)
 
     def _keep_up(self) -> None:
         pause_s = _BACK_OFF_S[0]
         while not self._stopping.is_set():
-            # A broker that has no MQTT 5 may refuse it, or just hang up.
-            accepted = self._session(MQTTProtocolVersion.MQTTv5) or self._session(
-                MQTTProtocolVersion.MQTTv311
-            )
+            self._accepted = False
+            try:
+                self._attempt(MQTTProtocolVersion.MQTTv5)
+                if not self._accepted:  # a broker that has no MQTT 5 may refuse it, or just hang up
+                    self._attempt(MQTTProtocolVersion.MQTTv311)
+            except (OSError, ValueError, InputError) as error:
+                self._refusal = str(error)
             if not self._stopping.is_set():
-                self._complain("the connection was lost" if accepted else self._refusal)
-            pause_s = _BACK_OFF_S[0] if accepted else min(2 * pause_s, _BACK_OFF_S[1])
+                self._complain("the connection was lost" if self._accepted else self._refusal)
+            pause_s = _BACK_OFF_S[0] if self._accepted else min(2 * pause_s, _BACK_OFF_S[1])
             self._stopping.wait(pause_s)
 
-    def _session(self, protocol: MQTTProtocolVersion) -> bool:
-        """One connection from start to end. Returns whether the broker accepted it."""
+    def _attempt(self, protocol: MQTTProtocolVersion) -> None:
+        """One connection from start to end."""
         self._ended.clear()
-        self._accepted, self._refusal = False, "it hung up"
+        self._refusal = "it hung up"
         if self._stopping.is_set():
-            return False
+            return
         client = self._client(protocol)
-        try:
-            client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S)
-        except (OSError, UnicodeError) as error:
-            self._refusal = str(error)
-            return False
+        options: dict[str, Any] = {}
+        if self._session and protocol == MQTTProtocolVersion.MQTTv5:
+            options = {"clean_start": False, "properties": _lasting_session()}
+        client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
         client.loop_start()
         self._ended.wait()
-        if client.is_connected():  # a clean disconnection sends no will
-            goodbye = client.publish(status_topic(self._gateway), "offline", qos=1, retain=True)
+        self.is_subscribed = False
+        if self._accepted:
+            self._handlers.lost()
+        if self._will_topic and self._stopping.is_set() and client.is_connected():
+            goodbye = client.publish(self._will_topic, "offline", qos=1, retain=True)  # in place of the will
             if goodbye.rc == 0:
                 goodbye.wait_for_publish(_GOODBYE_S)
         client.disconnect()
         client.loop_stop()
-        if self._accepted:
-            self._handlers.lost()
-        return self._accepted
 
     def _client(self, protocol: MQTTProtocolVersion) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
-        if self._settings.username:
-            client.username_pw_set(self._settings.username, self._password)
-        client.will_set(status_topic(self._gateway), "offline", qos=1, retain=True)
+        client = make_client(self._settings, protocol, self._session)
+        client.manual_ack_set(self._session is not None)
+        client.suppress_exceptions = True  # or one would end the network's thread, and leave it "connected"
+        if self._will_topic:
+            client.will_set(self._will_topic, "offline", qos=1, retain=True)
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
-        client.on_message = self._on_message
+        client.on_message = lambda client, _, message: self._handlers.message(client, message)
         client.on_publish = lambda client, _, mid, reason, __: self._handlers.confirmed(client, mid, reason)
         client.on_disconnect = lambda *_: self._ended.set()
         return client
@@ -117,17 +131,17 @@ class Connection:
         for topic, reason in zip(self._topics, reasons, strict=False):
             if reason.is_failure:
                 log.error("The broker refuses to pass on %r (%s); check its access list", topic, reason)
-        self._trouble = None
-        log.info("Connected to the broker at %s:%d", self._settings.host, self._settings.port)
-        client.publish(status_topic(self._gateway), "online", qos=1, retain=True)
+        self._trouble, self.is_subscribed = None, True
         self._handlers.connected(client)
-
-    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        self._handlers.message(Message(message.topic, bytes(message.payload), message.retain))
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:
             self._trouble = trouble
-            log.warning(
-                "No broker at %s:%d: %s; trying again", self._settings.host, self._settings.port, trouble
-            )
+            where = f"{self._settings.host}:{self._settings.port}" + (" for buttons" if self._session else "")
+            log.warning("No broker at %s: %s; trying again", where, trouble)
+
+
+def _lasting_session() -> Properties:
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = _SESSION_EXPIRY_S
+    return properties

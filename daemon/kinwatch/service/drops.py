@@ -8,20 +8,24 @@ from kinwatch.errors import PayloadError
 
 log = logging.getLogger(__name__)
 
-_LOG_EVERY_S = 600.0  # for each topic
+# For each topic: a few lines at once, as when someone tries out commands by hand, and then one now and then.
+_BURST = 8
+_LOG_EVERY_S = 600.0
 
 
 class Drops:
     def __init__(self) -> None:
         self.by_resident: Counter[str] = Counter()
         self._by_topic: Counter[str] = Counter()
-        self._logged_s: dict[str, float] = {}
+        self._paid_until_s: dict[str, float] = {}
 
     def add(self, resident: str, topic: str, error: PayloadError) -> None:
         self.by_resident[resident] += 1
         self._by_topic[topic] += 1
-        if time.monotonic() - self._logged_s.get(topic, -_LOG_EVERY_S * 2) >= _LOG_EVERY_S:
-            self._logged_s[topic] = time.monotonic()
+        now_s = time.monotonic()
+        paid_until_s = max(self._paid_until_s.get(topic, now_s), now_s) + _LOG_EVERY_S
+        if paid_until_s - now_s <= _BURST * _LOG_EVERY_S + 1:
+            self._paid_until_s[topic] = paid_until_s
             log.warning(
                 "Dropped a message on %r (%d so far): %.300r", topic, self._by_topic[topic], str(error)
             )

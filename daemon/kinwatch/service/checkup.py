@@ -1,0 +1,110 @@
+"""The service looks at itself, once a second: what has failed, and whether it can do its job."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from kinwatch.engine import Engine
+from kinwatch.outputs.catalogue import BROKER
+from kinwatch.outputs.destination import Health
+from kinwatch.service.courier import Courier
+from kinwatch.service.dispatcher import Dispatcher
+from kinwatch.service.inbox import Inbox
+from kinwatch.service.links import Links
+from kinwatch.service.publisher import Publisher
+from kinwatch.service.store import Store
+from kinwatch.service.troubles import Troubles
+
+_STUCK_S = 10.0
+_NO_BUTTONS_S = 30.0
+
+
+@dataclass
+class Checkup:
+    engine: Engine
+    residents: Collection[str]
+    fallen_back: Collection[str]  # residents whose own bundle cannot be used
+    store: Store
+    inbox: Inbox
+    links: Links
+    publisher: Publisher
+    dispatcher: Dispatcher
+    troubles: Troubles
+    _health: Health = field(init=False, default=Health(progressing=False, seeing=False, delivering=False))
+    _checked_s: float = field(init=False, default=0.0)
+    _had_buttons_s: float = field(init=False, default_factory=time.monotonic)
+    _shed: int = field(init=False, default=0)
+    _damage_count: int = field(init=False, default=0)
+
+    def run(self) -> None:
+        self._check_store()
+        self._check_broker()
+        self._check_models()
+        self.dispatcher.report(self.troubles)
+        self._checked_s = time.monotonic()
+        is_failing = any(courier.keeps_failing for courier in self.dispatcher.couriers.values())
+        self._health = Health(
+            progressing=True,
+            seeing=self.links.is_online and not any(map(self.engine.is_blind, self.residents)),
+            delivering=not (is_failing or self.publisher.trouble),
+        )
+
+    def health(self) -> Health:
+        """For any thread."""
+        health, is_recent = self._health, time.monotonic() - self._checked_s < _STUCK_S
+        return Health(health.progressing and is_recent, health.seeing, health.delivering)
+
+    def describe(self) -> dict[str, Any]:
+        """For `kinwatch status`."""
+        senders: dict[str, Publisher | Courier] = {BROKER: self.publisher, **self.dispatcher.couriers}
+        return {
+            "connected": self.links.is_online,
+            "blind": [resident for resident in self.residents if self.engine.is_blind(resident)],
+            "store_trouble": self.store.trouble,
+            "destinations": [
+                {"name": name, "waiting": len(sender.outbox), "trouble": sender.trouble}
+                for name, sender in senders.items()
+            ],
+        }
+
+    def _check_store(self) -> None:
+        if self.store.trouble:
+            reason = "kinwatch cannot save its state, so a restart would lose alarms: check its disk."
+            self.troubles.begin("store", reason)
+        else:
+            self.troubles.end("store")
+        if self.store.damage_count != self._damage_count:
+            self._damage_count = self.store.damage_count
+            reason = (
+                "kinwatch's store was damaged and has been set aside, so it may have forgotten something."
+            )
+            self.troubles.begin("damaged store", reason)
+
+    def _check_broker(self) -> None:
+        if self.publisher.refusal:
+            reason = "The broker refuses kinwatch's alarms: check its access list."
+            self.troubles.begin("publishing", reason)
+        elif self.publisher.has_worked:
+            self.troubles.end("publishing")
+        if not self.links.lacks_buttons:
+            self._had_buttons_s = time.monotonic()
+        if time.monotonic() - self._had_buttons_s > _NO_BUTTONS_S:
+            reason = (
+                "The broker refuses kinwatch's connection for buttons, so a call for help would be missed."
+            )
+            self.troubles.begin("buttons", reason)
+        elif self.links.is_online:
+            self.troubles.end("buttons")
+        if self.inbox.shed != self._shed:
+            self._shed = self.inbox.shed
+            reason = "kinwatch gets more messages than it can handle, and has had to skip some."
+            self.troubles.begin("overload", reason)
+
+    def _check_models(self) -> None:
+        reason = "The personal model cannot be read, so the starter models watch instead: install it again."
+        for resident in self.residents:
+            if resident in self.fallen_back:
+                self.troubles.begin(f"bundle of {resident}", reason, [resident])
+            elif not self._checked_s:
+                self.troubles.end(f"bundle of {resident}", [resident])

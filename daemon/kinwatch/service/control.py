@@ -1,0 +1,100 @@
+"""How a verb asks the running daemon: one line of JSON each way, on a socket in the state folder.
+
+So it works with no broker, and only for a user who may read the state.
+"""
+
+import logging
+import os
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from kinwatch.inputs.readings import AlarmCommand, ModeCommand
+
+log = logging.getLogger(__name__)
+
+SOCKET_NAME = "control.sock"
+TEST_PATIENCE_S = 40.0  # for the slowest destination
+_MAX_REQUEST_BYTES = 10_000
+_MAX_ADDRESS_BYTES = 100
+
+
+class Request(msgspec.Struct, frozen=True):
+    ask: Literal["status", "command", "test"]
+    alarm: AlarmCommand | None = None
+    mode: ModeCommand | None = None
+
+
+class ControlServer:
+    def __init__(self, folder: Path, answer: Callable[[Request], Any]) -> None:
+        """The caller holds the folder's lock, so a socket that is there is a dead daemon's."""
+        self._folder = folder
+        self._server: socketserver.ThreadingUnixStreamServer | None = None
+
+        class Handler(socketserver.StreamRequestHandler):
+            timeout = 5
+
+            def handle(self) -> None:
+                with suppress(OSError, msgspec.DecodeError):  # the verb has gone, or it was none
+                    request = msgspec.json.decode(self.rfile.readline(_MAX_REQUEST_BYTES), type=Request)
+                    self.wfile.write(msgspec.json.encode(answer(request)) + b"\n")
+
+        self._handler = Handler
+
+    def start(self) -> None:
+        path = self._folder / SOCKET_NAME
+        try:
+            path.unlink(missing_ok=True)
+            with _address(self._folder) as address:
+                server = socketserver.ThreadingUnixStreamServer(
+                    address, self._handler, bind_and_activate=False
+                )
+                server.server_bind()
+            path.chmod(0o600)  # before it listens
+            server.server_activate()
+        except OSError as error:
+            log.error(
+                "The verbs cannot reach this daemon, since %s cannot be made (%s)", path, error.strerror
+            )
+            return
+        server.daemon_threads = True
+        self._server = server
+        threading.Thread(target=server.serve_forever, args=(3600,), name="control", daemon=True).start()
+
+    def stop(self) -> None:
+        if self._server:
+            with suppress(OSError):
+                (self._folder / SOCKET_NAME).unlink()
+
+
+def ask_daemon(folder: Path, request: Request) -> Any:
+    """Raises `OSError` if there is no answer."""
+    with socket.socket(socket.AF_UNIX) as link:
+        link.settimeout(TEST_PATIENCE_S + 10 if request.ask == "test" else 15)
+        with _address(folder) as address:
+            link.connect(address)
+        link.sendall(msgspec.json.encode(request) + b"\n")
+        with link.makefile("rb") as replies:
+            line = replies.readline()
+    if not line.endswith(b"\n"):
+        raise ConnectionResetError
+    return msgspec.json.decode(line)
+
+
+@contextmanager
+def _address(folder: Path) -> Iterator[str]:
+    """A socket's address is short, so a deep folder is named by its descriptor."""
+    if len(os.fsencode(folder / SOCKET_NAME)) <= _MAX_ADDRESS_BYTES:
+        yield str(folder / SOCKET_NAME)
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{SOCKET_NAME}"
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,107 @@
+"""Takes one destination's outbox to it, on a thread of its own, so that a hanging one holds up no other."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+from kinwatch.clock import MINUTE_S
+from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
+from kinwatch.service.database import Batch
+from kinwatch.service.inbox import Inbox
+from kinwatch.service.outbox import Outbox, Parcel
+
+log = logging.getLogger(__name__)
+
+_SLOW_S = 15.0  # an answer that takes longer counts as a failure until it comes
+
+
+class Courier:
+    """But for `test`, it is used by the engine's thread alone."""
+
+    def __init__(self, name: str, destination: Destination, outbox: Outbox, inbox: Inbox) -> None:
+        self.name = name
+        self.settings = destination.settings
+        self.outbox = outbox
+        self.has_worked = False  # since the daemon started
+        self._destination = destination
+        self._inbox = inbox
+        self._jobs: queue.SimpleQueue[tuple[Delivery, Callable[[str | None], None]]] = queue.SimpleQueue()
+        self._confirmed: list[Parcel] = []
+        self._is_busy = False
+        self._sending_s: float | None = None  # monotonic, like `_failing_s`
+        self._failing_s: float | None = None
+        self._cause: str | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._work, name=self.name, daemon=True).start()
+
+    @property
+    def trouble(self) -> str | None:
+        sending_s = self._sending_s
+        patience_s = min(_SLOW_S, self.settings.fault_after_min * MINUTE_S + 1)
+        is_slow = sending_s is not None and time.monotonic() - sending_s > patience_s
+        return "it does not answer" if is_slow else self._cause
+
+    @property
+    def keeps_failing(self) -> bool:
+        since_s = self._failing_s or self._sending_s
+        if since_s is None or self.trouble is None:
+            return False
+        return time.monotonic() - since_s >= self.settings.fault_after_min * MINUTE_S
+
+    def collect(self, batch: Batch) -> None:
+        """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
+        while self._confirmed:
+            self.outbox.remove(self._confirmed.pop(), batch)
+
+    def send(self, now_s: float) -> None:
+        for parcel in self.outbox.take(now_s, 0 if self._is_busy else 1):
+            self._is_busy = True
+            self._jobs.put((parcel.delivery, partial(self._hand_back, parcel)))
+
+    def test(self, delivery: Delivery) -> Future[str | None]:
+        """One attempt, outside the outbox. The result is the cause of its failure."""
+        result: Future[str | None] = Future()
+        self._jobs.put((delivery, result.set_result))
+        return result
+
+    def report(self, cause: str | None) -> None:
+        if cause and cause != self._cause:
+            log.warning("Cannot deliver to %s: %s; trying again", self.name, cause)
+        elif self._cause and not cause:
+            log.info("%s works again", self.name)
+        self._cause = cause
+        self._failing_s = (self._failing_s or time.monotonic()) if cause else None
+        self.has_worked |= cause is None
+
+    def _hand_back(self, parcel: Parcel, cause: str | None) -> None:
+        self._inbox.call(partial(self._finish, parcel, cause))
+
+    def _finish(self, parcel: Parcel, cause: str | None) -> None:
+        self._is_busy = False
+        self.report(cause)
+        if cause:
+            self.outbox.failed(parcel, time.monotonic())
+        else:
+            self._confirmed.append(parcel)
+
+    def _work(self) -> None:
+        while True:
+            delivery, done = self._jobs.get()
+            self._sending_s = time.monotonic()
+            cause = self._attempt(delivery)
+            self._sending_s = None
+            done(cause)
+
+    def _attempt(self, delivery: Delivery) -> str | None:
+        try:
+            self._destination.send(delivery)
+        except DeliveryError as error:
+            return str(error) or "it failed"
+        except Exception as error:
+            return f"sending failed with {type(error).__name__}"  # its text might hold a secret
+        return None

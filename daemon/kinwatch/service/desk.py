@@ -1,0 +1,61 @@
+"""Answers the verbs. It runs on their threads, and leaves all that touches state to the engine's."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.config import Config
+from kinwatch.inputs.readings import AlarmCommand, ModeCommand, Reading
+from kinwatch.outputs.catalogue import BROKER
+from kinwatch.outputs.messages import alarm_message
+from kinwatch.outputs.wording import compose_test
+from kinwatch.service.checkup import Checkup
+from kinwatch.service.control import TEST_PATIENCE_S, Request
+from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.showcase import Showcase
+from kinwatch.topics import trial_topic
+
+
+@dataclass(frozen=True)
+class Desk:
+    config: Config
+    checkup: Checkup
+    showcase: Showcase
+    handle: Callable[[Sequence[Reading]], list[Alarm]]
+
+    def answer(self, request: Request) -> Any:
+        inbox = self.checkup.inbox
+        if request.ask == "test":
+            return _outcomes(inbox.ask(self._start_test).result())
+        if command := request.alarm or request.mode:
+            return inbox.ask(lambda: self.obey(command)).result()
+        return inbox.ask(self._status).result()
+
+    def obey(self, command: AlarmCommand | ModeCommand) -> dict[str, Any]:
+        """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
+        if command.resident not in self.checkup.residents:
+            return {"changes": [], "state": None}
+        changes = [alarm_message(alarm, self.config.zone) for alarm in self.handle([command])]
+        return {"changes": changes, "state": self.showcase.states[command.resident]}
+
+    def _status(self) -> dict[str, Any]:
+        return {**self.checkup.describe(), "residents": dict(self.showcase.states)}
+
+    def _start_test(self) -> dict[str, Future[str | None]]:
+        delivery = compose_test(time.time(), self.config.zone)
+        payload = msgspec.json.encode({**delivery.message, "text": delivery.body})
+        results = {BROKER: self.checkup.publisher.test(trial_topic(gateway_name(self.config.mqtt)), payload)}
+        couriers = self.checkup.dispatcher.couriers
+        return results | {name: courier.test(delivery) for name, courier in couriers.items()}
+
+
+def _outcomes(results: dict[str, Future[str | None]]) -> list[dict[str, Any]]:
+    wait(results.values(), TEST_PATIENCE_S)
+    silence = f"it did not answer within {TEST_PATIENCE_S:g} seconds"
+    causes = {name: result.result() if result.done() else silence for name, result in results.items()}
+    return [{"destination": name, "delivered": not cause, "cause": cause} for name, cause in causes.items()]

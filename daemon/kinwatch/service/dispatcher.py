@@ -1,0 +1,86 @@
+"""Alarms to the outboxes of the destinations that escalation picks, and from there to their couriers."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.alarms.escalation import Escalation
+from kinwatch.clock import Now
+from kinwatch.config import Config
+from kinwatch.outputs.catalogue import BROKER
+from kinwatch.outputs.destination import Destination
+from kinwatch.outputs.wording import compose
+from kinwatch.saving import StateError
+from kinwatch.service import outbox
+from kinwatch.service.courier import Courier
+from kinwatch.service.database import Batch
+from kinwatch.service.inbox import Inbox
+from kinwatch.service.store import Store
+from kinwatch.service.troubles import Troubles
+
+log = logging.getLogger(__name__)
+
+ESCALATION = ("service", "escalation")
+
+
+class Dispatcher:
+    def __init__(
+        self, config: Config, destinations: Mapping[str, Destination], store: Store, inbox: Inbox
+    ) -> None:
+        self.couriers = {
+            name: Courier(name, destination, outbox.Outbox(name, store), inbox)
+            for name, destination in destinations.items()
+        }
+        self._zone = config.zone
+        self._residents = [resident.id for resident in config.residents]
+        self._store = store
+        self._escalation = Escalation(
+            {name: each.settings for name, each in destinations.items()}, self._zone
+        )
+
+    def resume(self, now: Now, batch: Batch) -> None:
+        scope, key = ESCALATION
+        try:
+            if saved := self._store.read(scope).get(key):
+                self._escalation.restore(saved, now)
+        except StateError as error:
+            log.error("It is not known who has been told what (%s); open alarms are sent again", error)
+        watched = [alarm for alarm in self._store.open_alarms if alarm.resident in self._residents]
+        self._escalation.align(watched, now)
+        self._drop_unwanted(batch)
+
+    def note(self, changes: Sequence[Alarm], now: Now, batch: Batch) -> None:
+        """Also called with no changes, for repeats and digests."""
+        failing = {name for name, courier in self.couriers.items() if courier.trouble}
+        words = self._escalation.step(changes, now, failing)
+        for name, word in words:
+            self.couriers[name].outbox.add(compose(word, now.wall_s, self._zone), batch)
+        if changes or words:
+            self.save(now, batch)
+
+    def save(self, now: Now, batch: Batch) -> None:
+        batch.entries[ESCALATION] = self._escalation.save(now)
+
+    def report(self, troubles: Troubles) -> None:
+        for name, courier in self.couriers.items():
+            residents = list(filter(courier.settings.serves, self._residents))
+            if courier.keeps_failing:
+                reason = f"kinwatch cannot deliver alarms to {name}, so whoever relies on it is not told."
+                troubles.begin(f"destination {name}", reason, residents)
+            elif courier.has_worked and not courier.trouble:
+                troubles.end(f"destination {name}", residents)
+
+    def _drop_unwanted(self, batch: Batch) -> None:
+        """What waits for a destination that the config no longer has, or no longer lets see it."""
+        for scope in self._store.scopes():
+            name = scope.removeprefix(outbox.SCOPE)
+            if name != scope and name != BROKER and name not in self.couriers:
+                log.warning("%s is no longer a destination, so what waited for it is dropped", name)
+                batch.entries |= {(scope, key): None for key in self._store.read(scope)}
+        for courier in self.couriers.values():
+            for parcel in courier.outbox.parcels:
+                alarms = parcel.delivery.alarms
+                if not all(
+                    courier.settings.wants(each.resident, each.kind, each.severity) for each in alarms
+                ):
+                    courier.outbox.remove(parcel, batch)

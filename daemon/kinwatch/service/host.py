@@ -1,0 +1,77 @@
+"""The daemon as one output sees it, from any thread."""
+
+import logging
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from kinwatch.alarms.alarm import AlarmState
+from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.outputs.destination import Health, Task
+from kinwatch.service.database import Batch
+from kinwatch.service.store import Store
+
+log = logging.getLogger(__name__)
+
+MEMORY_SCOPE = "memory/"
+_RESTART_S = 10.0
+
+
+class StoredMemory:
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self._scope = MEMORY_SCOPE + name
+
+    def get(self, key: str) -> Any:
+        return msgspec.json.decode(self._store.read(self._scope).get(key, b"null"))
+
+    def set(self, key: str, value: Any) -> None:
+        self._store.commit(Batch(entries={(self._scope, key): msgspec.json.encode(value)}))
+
+    def delete(self, key: str) -> None:
+        self._store.commit(Batch(entries={(self._scope, key): None}))
+
+    def items(self) -> dict[str, Any]:
+        return {key: msgspec.json.decode(value) for key, value in self._store.read(self._scope).items()}
+
+
+@dataclass(frozen=True)
+class DaemonHost:
+    memory: StoredMemory
+    stopping: threading.Event
+    store: Store
+    obey: Callable[[AlarmCommand], object]
+    report: Callable[[str | None], None]
+    read_health: Callable[[], Health]
+
+    def command(self, command: AlarmCommand) -> None:
+        self.obey(command)
+
+    def alarm_state(self, alarm_id: str) -> AlarmState | None:
+        alarm = self.store.open_alarm(alarm_id)
+        return alarm.state if alarm else None
+
+    def trouble(self, cause: str | None) -> None:
+        self.report(cause)
+
+    def health(self) -> Health:
+        return self.read_health()
+
+
+def start_task(name: str, task: Task, stopping: threading.Event) -> None:
+    def keep_running() -> None:
+        while not stopping.is_set():
+            try:
+                return task()
+            except Exception as error:
+                # The frames alone: the error's own text might hold a secret.
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                log.error("%s failed with %s, and starts again:\n%s", name, type(error).__name__, frames)
+                stopping.wait(_RESTART_S)
+        return None
+
+    threading.Thread(target=keep_running, name=f"{name} task", daemon=True).start()

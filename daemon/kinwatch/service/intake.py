@@ -1,0 +1,95 @@
+"""Letters from the broker to readings: what is stale, resent or unusable goes no further."""
+
+import time
+import zlib
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.errors import PayloadError
+from kinwatch.inputs.readings import AlarmCommand, Reading, SensorReport
+from kinwatch.inputs.router import Router
+from kinwatch.service.database import Batch
+from kinwatch.service.drops import Drops
+from kinwatch.service.guard import Guard
+from kinwatch.service.inbox import Letter
+from kinwatch.service.links import Links
+from kinwatch.service.showcase import Showcase
+from kinwatch.service.store import Store
+from kinwatch.topics import command_topic
+
+_HANDLED = ("service", "handled")
+_REMEMBER_S = 60.0  # of running: a broker resends as soon as it is reached, and later reuses its packet ids
+
+
+class Intake:
+    def __init__(
+        self, router: Router, links: Links, showcase: Showcase, drops: Drops, store: Store, guard: Guard
+    ) -> None:
+        self._router = router
+        self._links = links
+        self._showcase = showcase
+        self._drops = drops
+        self._guard = guard
+        self._active: dict[tuple[str, str], bool] = {}
+        # Presses that raised an alarm, in case the broker did not get their acknowledgement.
+        marks = msgspec.json.decode(store.read(_HANDLED[0]).get(_HANDLED[1], b"[]"), type=list[int])
+        self._handled_s = dict.fromkeys(marks, time.monotonic())
+
+    def read(self, letters: Iterable[Letter]) -> list[Reading]:
+        readings: list[Reading] = []
+        for letter in letters:
+            with self._guard("reading of messages"):
+                readings += self._read_kept(letter) if letter.receipt else self._read_live(letter)
+        return readings
+
+    def remember(self, letters: Iterable[Letter], batch: Batch) -> None:
+        """Call this with letters that raised an alarm, so that none raises a second."""
+        now_s = time.monotonic()
+        self._handled_s = {mark: at_s for mark, at_s in self._handled_s.items() if now_s - at_s < _REMEMBER_S}
+        self._handled_s |= {_mark(letter): now_s for letter in letters if letter.receipt}
+        batch.entries[_HANDLED] = msgspec.json.encode(list(self._handled_s))
+
+    def with_changed_buttons(self, readings: Iterable[Reading]) -> set[str]:
+        """Residents to save now: a release that was forgotten would hide the next press."""
+        residents = set()
+        for reading in readings:
+            if isinstance(reading, SensorReport) and reading.active is not None:
+                if self._active.get((reading.resident, reading.sensor)) != reading.active:
+                    residents.add(reading.resident)
+                self._active[reading.resident, reading.sensor] = reading.active
+        return residents
+
+    def log_idle_commands(self, readings: Iterable[Reading], changes: Sequence[Alarm]) -> None:
+        for command in readings:
+            if isinstance(command, AlarmCommand) and not any(each.id == command.alarm_id for each in changes):
+                error = PayloadError(f"there is no alarm {command.alarm_id} to {command.action}")
+                self._drops.add(command.resident, command_topic(command.resident), error)
+
+    def _read_live(self, letter: Letter) -> list[Reading]:
+        message = letter.message
+        readings = self._showcase.hear(message)
+        if message.topic not in self._links.button_topics:  # an output's filter may match one too
+            readings += self._router.read(message, self._drops.add)
+        return readings
+
+    def _read_kept(self, letter: Letter) -> list[Reading]:
+        message = letter.message
+        if message.topic in self._links.button_topics:
+            return [] if self._was_handled(letter) else self._router.read(message, self._drops.add)
+        if message.topic in self._links.command_topics and letter.was_queued and message.payload:
+            error = PayloadError("it is a stale command, sent while kinwatch was away; send it again")
+            self._drops.add(self._router.routes[message.topic][0].resident, message.topic, error)
+        return []
+
+    def _was_handled(self, letter: Letter) -> bool:
+        if not (letter.receipt and letter.receipt.is_resent):
+            return False
+        handled_s = self._handled_s.get(_mark(letter))
+        return handled_s is not None and time.monotonic() - handled_s < _REMEMBER_S
+
+
+def _mark(letter: Letter) -> int:
+    packet_id = letter.receipt.packet_id if letter.receipt else 0
+    return packet_id << 32 | zlib.crc32(letter.message.topic.encode() + letter.message.payload)

@@ -1,0 +1,117 @@
+"""What one destination has yet to confirm: emergencies first, and in order for each alarm."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+import msgspec
+
+from kinwatch.alarms.escalation_cases import PRESSING
+from kinwatch.outputs.destination import Delivery
+from kinwatch.service.database import Batch
+from kinwatch.service.store import Store
+
+log = logging.getLogger(__name__)
+
+SCOPE = "outbox/"
+MAX_WAITING = 5000  # past this the oldest of the least severe goes, but never an emergency
+_RANK = {"emergency": 0, "urgent": 1, "maintenance": 2, "notice": 3}
+_LONGEST_PAUSE_S = 60.0
+_LONGEST_PRESSING_PAUSE_S = 15.0
+
+
+@dataclass(eq=False)
+class Parcel:
+    key: str  # in order of arrival
+    delivery: Delivery
+    attempts: int = 0
+    retry_s: float = 0.0  # monotonic; infinite while it is on its way
+
+    @property
+    def subject(self) -> str:
+        alarm = self.delivery.alarm
+        return alarm.id if alarm else self.delivery.id
+
+    @property
+    def is_pressing(self) -> bool:
+        return self.delivery.severity in PRESSING
+
+
+class Outbox:
+    """Used by the engine's thread alone. Each method notes in `batch` what must be committed."""
+
+    def __init__(self, name: str, store: Store) -> None:
+        self._name = name
+        self._scope = SCOPE + name
+        self._parcels: dict[str, Parcel] = {}
+        self._wake_s = self._pause_s = 0.0
+        saved = store.read(self._scope)
+        self._count = max(map(int, saved), default=0)
+        for key in sorted(saved):
+            try:
+                self._parcels[key] = Parcel(key, msgspec.json.decode(saved[key], type=Delivery))
+            except msgspec.DecodeError as error:
+                log.error("A message that waited for %s cannot be read (%s)", name, error)
+
+    def __len__(self) -> int:
+        return len(self._parcels)
+
+    @property
+    def parcels(self) -> list[Parcel]:
+        return list(self._parcels.values())
+
+    def add(self, delivery: Delivery, batch: Batch) -> None:
+        self._count += 1
+        parcel = Parcel(f"{self._count:012d}", delivery)
+        same = [each for each in self._parcels.values() if each.subject == parcel.subject]
+        if delivery.purpose == "repeat" and any(each.delivery.needs_action for each in same):
+            return  # a destination that comes back should get one call, not an hour's worth
+        for each in same:
+            if each.delivery.purpose == "repeat" and each.retry_s != math.inf:
+                self.remove(each, batch)
+        self._parcels[parcel.key] = parcel
+        batch.entries[self._scope, parcel.key] = msgspec.json.encode(delivery)
+        self._wake_s = 0.0
+        if len(self._parcels) > MAX_WAITING:
+            self._shed(batch)
+
+    def take(self, now_s: float, most: int) -> list[Parcel]:
+        """Those to send now. Each stays in the outbox, and must be removed, failed or recalled."""
+        if now_s < self._wake_s or most <= 0:
+            return []
+        heads: dict[str, Parcel] = {}
+        for parcel in self._parcels.values():
+            heads.setdefault(parcel.subject, parcel)
+        due = [each for each in heads.values() if self._due_s(each) <= now_s]
+        due.sort(key=lambda each: (_RANK[each.delivery.severity], each.attempts))
+        for parcel in due[:most]:
+            parcel.retry_s = math.inf
+        self._wake_s = min(map(self._due_s, heads.values()), default=math.inf)
+        return due[:most]
+
+    def remove(self, parcel: Parcel, batch: Batch) -> None:
+        self._parcels.pop(parcel.key, None)
+        batch.entries[self._scope, parcel.key] = None
+        self._wake_s = 0.0
+
+    def failed(self, parcel: Parcel, now_s: float) -> None:
+        longest_s = _LONGEST_PRESSING_PAUSE_S if parcel.is_pressing else _LONGEST_PAUSE_S
+        parcel.retry_s = self._pause_s = now_s + min(2.0 ** min(parcel.attempts, 10), longest_s)
+        parcel.attempts += 1
+        self._wake_s = 0.0
+
+    def recall(self) -> None:
+        """Everything is due again, as after a reconnection."""
+        self._wake_s = self._pause_s = 0.0
+        for parcel in self._parcels.values():
+            parcel.retry_s = 0.0
+
+    def _due_s(self, parcel: Parcel) -> float:
+        """One failure pauses all that can wait, or a long queue would hammer a service that is down."""
+        return parcel.retry_s if parcel.is_pressing else max(parcel.retry_s, self._pause_s)
+
+    def _shed(self, batch: Batch) -> None:
+        least = max(self._parcels.values(), key=lambda each: _RANK[each.delivery.severity])
+        if least.delivery.severity != "emergency":
+            log.warning("The outbox of %s is full; dropped the message about %s", self._name, least.subject)
+            self.remove(least, batch)

@@ -1,0 +1,82 @@
+"""What the broker shows besides alarms: each resident's state and prompt, and what the MQTT outputs add."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from paho.mqtt.client import topic_matches_sub
+
+from kinwatch.config import Config
+from kinwatch.engine import Status
+from kinwatch.errors import PayloadError
+from kinwatch.inputs.readings import Reading
+from kinwatch.inputs.router import Message
+from kinwatch.outputs.messages import prompt_message, state_message
+from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
+from kinwatch.service.drops import Drops
+from kinwatch.service.guard import Guard
+from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.publisher import Publisher
+from kinwatch.topics import prompt_topic, state_topic
+
+_PART = "link to the home's hub"
+
+
+class Showcase:
+    def __init__(self, config: Config, publisher: Publisher, drops: Drops, guard: Guard) -> None:
+        self.states: dict[str, dict[str, Any]] = {}  # by resident, as last published
+        self._config = config
+        self._zone = config.zone
+        self._publisher = publisher
+        self._drops = drops
+        self._guard = guard
+        self._outputs = build_mqtt_outputs(config, gateway_name(config.mqtt))
+        self._payloads: dict[str, bytes] = {}
+        self._prompts: dict[str, dict[str, Any]] = {}
+
+    @property
+    def topics(self) -> set[str]:
+        return {topic for output in self._outputs for topic in output.topics}
+
+    def connected(self) -> None:
+        """A prompt is not retained, or a speaker would say an old one; so one that was missed goes now."""
+        for resident, prompt in self._prompts.items():
+            self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
+        self._tell_outputs(lambda output: output.connected(self._publisher))
+
+    def show_state(self, resident: str, status: Status) -> None:
+        state = state_message(status, self._drops.by_resident[resident], self._zone)
+        payload = msgspec.json.encode(state)
+        if payload == self._payloads.get(resident):
+            return
+        self.states[resident], self._payloads[resident] = state, payload
+        prompt = prompt_message(status)
+        if prompt != self._prompts.get(resident, {"active": False}):
+            self._prompts[resident] = prompt
+            self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
+        self._publisher.retain(state_topic(resident), payload)
+        self._tell_outputs(lambda output: output.state(resident, state, self._publisher))
+
+    def show_alarms(self, messages: Sequence[dict[str, Any]]) -> None:
+        for message in messages:
+            for output in self._outputs:
+                with self._guard(_PART):
+                    output.alarm(message, self._publisher)
+
+    def hear(self, message: Message) -> list[Reading]:
+        readings: list[Reading] = []
+        for output in self._outputs:
+            for topic in output.topics:
+                if topic_matches_sub(topic, message.topic):
+                    with self._guard(_PART):
+                        try:
+                            readings += output.heard(message, self._publisher)
+                        except PayloadError as error:
+                            self._drops.add("", topic, error)
+                    break
+        return readings
+
+    def _tell_outputs(self, tell: Callable[[MqttOutput], None]) -> None:
+        for output in self._outputs:
+            with self._guard(_PART):
+                tell(output)

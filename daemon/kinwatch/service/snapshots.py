@@ -1,0 +1,76 @@
+"""When each resident's part of the engine is saved: at once for what matters, else every few minutes."""
+
+import logging
+import struct
+from collections.abc import Iterable
+
+from kinwatch.clock import MINUTE_S
+from kinwatch.engine import Engine, Status
+from kinwatch.saving import Saved, StateError, decode, encode
+from kinwatch.service.database import Batch
+from kinwatch.service.store import Store
+
+log = logging.getLogger(__name__)
+
+SCOPE = "resident/"
+_ELAPSED = ("service", "elapsed_s")
+_SECONDS = struct.Struct(">d")
+_FIRST_AFTER_S = 10.0  # and doubling, so that timers advance even if the daemon keeps dying
+_EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with each write
+_LONG_QUIET_S = 10 * MINUTE_S
+
+
+class Snapshots:
+    def __init__(self, engine: Engine, residents: Iterable[str], store: Store) -> None:
+        self._engine = engine
+        self._residents = list(residents)
+        self._store = store
+        self._urgent: set[str] = set()
+        self._saved: dict[str, Status] = {}
+        self._interval_s = _FIRST_AFTER_S
+        self._due_s = 0.0
+
+    def resume(self) -> None:
+        """The history has the last word on which alarms are open."""
+        elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
+        pieces = {resident: self._read(resident) for resident in self._residents} if elapsed else {}
+        open_alarms = self._store.open_alarms
+        self._engine.resume(_SECONDS.unpack(elapsed)[0] if elapsed else 0.0, pieces, open_alarms)
+        for alarm in open_alarms:
+            if alarm.resident not in self._residents:
+                log.warning("%s stays open but is not pursued: its resident is not in the config", alarm.id)
+
+    def hurry(self, residents: Iterable[str]) -> None:
+        self._urgent.update(residents)
+
+    def observe(self, resident: str, status: Status) -> None:
+        """A forgotten mode, or forgotten activity after a long quiet, would give a false alarm."""
+        saved = self._saved.setdefault(resident, status)
+        quiet_s = (status.last_activity_wall_s or 0.0) - (saved.last_activity_wall_s or 0.0)
+        if status.mode != saved.mode or quiet_s > _LONG_QUIET_S:
+            self._saved[resident] = status
+            self._urgent.add(resident)
+
+    def take_due(self, now_s: float) -> set[str]:
+        if now_s >= self._due_s:
+            self._due_s = now_s + self._interval_s
+            self._interval_s = min(2 * self._interval_s, _EVERY_S)
+            self._urgent.update(self._residents)
+        due, self._urgent = self._urgent, set()
+        return due
+
+    def save(self, resident: str, batch: Batch) -> None:
+        scope, pieces = SCOPE + resident, self._engine.save_resident(resident)
+        batch.entries |= {(scope, key): None for key in self._store.read(scope)}
+        batch.entries |= {(scope, key): encode(piece) for key, piece in pieces.items()}
+        batch.entries[_ELAPSED] = _SECONDS.pack(self._engine.elapsed_s)
+        self._saved[resident] = self._engine.status(resident)
+
+    def _read(self, resident: str) -> dict[str, Saved]:
+        pieces = {}
+        for key, data in self._store.read(SCOPE + resident).items():
+            try:
+                pieces[key] = decode(data, Saved)
+            except StateError as error:
+                log.error("The saved %r of %s cannot be read (%s)", key, resident, error)
+        return pieces

@@ -1,0 +1,67 @@
+"""The state folder: private to its user, and used by one writer at a time."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from kinwatch.errors import InputError
+
+_LOCK_PATIENCE_S = 0.3  # a verb that asks who holds the lock takes it for a moment
+
+
+class FolderLock:
+    """A lock on the folder itself, so it needs no write and ends with the process, however that ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self._descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+
+    def acquire(self, patience_s: float = _LOCK_PATIENCE_S) -> bool:
+        deadline_s = time.monotonic() + patience_s
+        while True:
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() >= deadline_s:
+                    return False
+                time.sleep(0.02)
+            else:
+                return True
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def claim(folder: Path) -> FolderLock | None:
+    """None if the folder cannot be made or opened: the store then reports that, and watching goes on."""
+    try:
+        make_private_folder(folder)
+        lock = FolderLock(folder)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise InputError(f"{folder}: it is not a folder; correct `state_dir`") from error
+    except OSError:
+        return None
+    if not lock.acquire():
+        lock.close()
+        raise InputError(f"{folder}: another kinwatch uses it; stop that one, or set another `state_dir`")
+    # A folder that holds other things is not kinwatch's to close; its own files are private anyway.
+    with suppress(OSError):
+        if not any(folder.iterdir()):
+            folder.chmod(folder.stat().st_mode & 0o700)
+    return lock
+
+
+def is_claimed(folder: Path) -> bool:
+    try:
+        lock = FolderLock(folder)
+    except FileNotFoundError:
+        return False
+    try:
+        return not lock.acquire(0.05)
+    finally:
+        lock.close()

@@ -1,0 +1,192 @@
+"""What must outlive the daemon. It is held in memory, and one thread writes it to SQLite.
+
+A commit is waited for, but not for long: a failing or stalling disk must never hold an alarm back.
+What could not be written stays pending, and is written once the disk works again.
+"""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.alarms.escalation_cases import ENDED
+from kinwatch.service.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
+
+log = logging.getLogger(__name__)
+
+_STALL_S = 0.5  # the longest that an alarm waits for the disk
+_FAULT_AFTER_S = 10.0  # of stalling
+_RETRY_S = 5.0
+_CLOSE_S = 3.0
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        """Raises `InputError` for a store of a newer version. Nothing is written until `start`."""
+        self.damage_count = 0
+        self._path = path
+        self._entries: dict[str, dict[str, bytes]] = defaultdict(dict)
+        self._open_alarms: dict[str, Alarm] = {}
+        self._pending = Batch()
+        self._submitted = self._committed = 0
+        self._behind_s: float | None = None  # monotonic: since when something has waited to be written
+        self._failure: str | None = None
+        self._is_damaged = self._is_unread = self._is_closing = False
+        self._changed = threading.Condition()
+        self._writer: Writer | None = None
+        self._thread = threading.Thread(target=self._keep_writing, name="store", daemon=True)
+        self._load()
+
+    @property
+    def trouble(self) -> str | None:
+        behind_s = self._behind_s
+        is_stalled = behind_s is not None and time.monotonic() - behind_s > _FAULT_AFTER_S
+        return self._failure or ("the disk does not answer" if is_stalled else None)
+
+    @property
+    def open_alarms(self) -> list[Alarm]:
+        with self._changed:
+            return list(self._open_alarms.values())
+
+    def open_alarm(self, alarm_id: str) -> Alarm | None:
+        return self._open_alarms.get(alarm_id)
+
+    def scopes(self) -> list[str]:
+        with self._changed:
+            return [scope for scope, entries in self._entries.items() if entries]
+
+    def read(self, scope: str) -> dict[str, bytes]:
+        with self._changed:
+            return dict(self._entries[scope])
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def commit(self, batch: Batch) -> None:
+        """Returns once it is on the disk, or the disk has proved too slow. Any thread may call this."""
+        with self._changed:
+            batch = self._remember(batch)
+            if not batch or self._is_unread:
+                return
+            self._pending.extend(batch)
+            self._submitted += 1
+            ticket, self._behind_s = self._submitted, self._behind_s or time.monotonic()
+            self._changed.notify_all()
+            left_s = self._behind_s + _STALL_S - time.monotonic()
+            self._changed.wait_for(lambda: self._committed >= ticket or self._failure, left_s)
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closing = True
+            self._changed.notify_all()
+        self._thread.join(_CLOSE_S)
+
+    def _load(self) -> None:
+        try:
+            with reading(self._path, alone=True) as reader:
+                # Read before the check, so that damage elsewhere in the file costs no open alarm.
+                self._remember(Batch(changes=reader.open_alarms()))
+                self._remember(Batch(entries={**reader.entries()}))
+                reader.check()
+        except FileNotFoundError:
+            return
+        except DamagedError as error:
+            self._found_damage(error)
+        except (OSError, sqlite3.Error) as error:
+            # Writing now would replace what it holds with less, so it is left for a later start.
+            self._is_unread, self._failure = True, _cause(error)
+            log.error("Cannot read %s (%s); nothing is saved until a restart", self._path, self._failure)
+
+    def _remember(self, batch: Batch) -> Batch:
+        """Returns the batch without what it leaves as it was."""
+        for alarm in batch.changes:
+            self._open_alarms[alarm.id] = alarm
+            if alarm.state in ENDED:
+                del self._open_alarms[alarm.id]
+        fresh = {at: value for at, value in batch.entries.items() if self._entries[at[0]].get(at[1]) != value}
+        for (scope, key), value in fresh.items():
+            if value is None:
+                del self._entries[scope][key]
+            else:
+                self._entries[scope][key] = value
+        return Batch(batch.changes, fresh, batch.prune_before_wall_s)
+
+    def _keep_writing(self) -> None:
+        is_last = False
+        while not is_last:
+            with self._changed:
+                if self._failure and not self._is_closing:
+                    self._changed.wait(_RETRY_S)
+                self._changed.wait_for(lambda: self._pending or self._is_closing)
+                is_last = self._is_closing
+            if self._pending:
+                self._attempt()
+        self._disconnect()
+
+    def _attempt(self) -> None:
+        batch = Batch()
+        try:
+            with telling_damage():
+                writer = self._connect()
+                with self._changed:
+                    batch, self._pending, ticket = self._pending, Batch(), self._submitted
+                    whole = self._with_everything(batch) if writer.is_blank else batch
+                writer.write(whole)
+        except Exception as error:  # whatever it is, this thread must live to try again
+            self._failed(batch, error)
+            return
+        with self._changed:
+            if self._failure:
+                log.info("%s can be written again", self._path)
+            self._committed, self._failure = ticket, None
+            self._behind_s = time.monotonic() if self._pending else None
+            self._changed.notify_all()
+
+    def _failed(self, batch: Batch, error: Exception) -> None:
+        is_new_damage = isinstance(error, DamagedError) and not (self._writer and self._writer.is_blank)
+        self._disconnect()
+        with self._changed:
+            batch.extend(self._pending)
+            self._pending = batch
+            if is_new_damage:
+                self._found_damage(error)
+            elif not self._failure:
+                self._failure = _cause(error)
+                log.error("Cannot write %s (%s); alarms are sent all the same", self._path, self._failure)
+            self._changed.notify_all()
+
+    def _connect(self) -> Writer:
+        if not self._path.exists():  # SQLite would go on writing to a file that has been deleted
+            self._disconnect()
+        if self._is_damaged:
+            log.error("The damaged store is kept as %s", set_aside(self._path))
+            self._is_damaged = False
+        self._writer = self._writer or Writer(self._path)
+        return self._writer
+
+    def _disconnect(self) -> None:
+        if self._writer:
+            with suppress(sqlite3.Error):
+                self._writer.close()
+        self._writer = None
+
+    def _with_everything(self, batch: Batch) -> Batch:
+        """For a new file, which must also get what the old one held."""
+        changed = {alarm.id for alarm in batch.changes}
+        earlier = [alarm for alarm in self._open_alarms.values() if alarm.id not in changed]
+        scopes = self._entries.items()
+        entries = {(scope, key): value for scope, each in scopes for key, value in each.items()}
+        return Batch(earlier + batch.changes, {**entries})
+
+    def _found_damage(self, error: Exception) -> None:
+        log.error("%s is damaged (%.200r); a new one is begun with what is known", self._path, str(error))
+        self._is_damaged = True
+        self.damage_count += 1
+
+
+def _cause(error: Exception) -> str:
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)

@@ -1,0 +1,37 @@
+"""The service's own faults, as readings from which the engine raises `monitor_fault`."""
+
+import time
+from collections.abc import Collection
+
+from kinwatch.clock import MINUTE_S
+from kinwatch.inputs.readings import Fault
+
+_REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
+
+
+class Troubles:
+    """Say what holds as often as is handy: only a change, or a due reminder, reaches the engine."""
+
+    def __init__(self, residents: Collection[str]) -> None:
+        self._everyone = residents
+        self._readings: list[Fault] = []
+        self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
+
+    def begin(self, part: str, reason: str, residents: Collection[str] | None = None) -> None:
+        reported_s = self._reported_s.get(part)
+        if reported_s is None or time.monotonic() - reported_s >= _REFRESH_S:
+            self._reported_s[part] = time.monotonic()
+            self._tell(part, reason, residents)
+
+    def end(self, part: str, residents: Collection[str] | None = None) -> None:
+        """The first call always tells, since the fault may date from before a restart."""
+        if self._reported_s.get(part, 0.0) is not None:
+            self._reported_s[part] = None
+            self._tell(part, None, residents)
+
+    def take(self) -> list[Fault]:
+        readings, self._readings = self._readings, []
+        return readings
+
+    def _tell(self, part: str, reason: str | None, residents: Collection[str] | None) -> None:
+        self._readings += [Fault(each, part, reason) for each in residents or self._everyone]
