@@ -5,7 +5,7 @@ import sys
 import typer
 
 from kinwatch import __version__
-from kinwatch.cli import run, workstation
+from kinwatch.cli import operate, run, workstation
 from kinwatch.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(workstation.demo)
 app.command()(run.run)
+operate.register(app)
 app.command()(workstation.train)
 app.command()(workstation.replay)
 app.command()(workstation.evaluate)

@@ -1,6 +1,7 @@
 """`kinwatch run`."""
 
 import logging
+import os
 import signal
 
 from kinwatch.cli.options import ConfigFile
@@ -12,6 +13,7 @@ def run(config: ConfigFile) -> None:
     from kinwatch.service.daemon import Daemon
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    os.umask(0o077)  # whatever it writes is about someone's health
     daemon = Daemon(load_config(config))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: daemon.stop())

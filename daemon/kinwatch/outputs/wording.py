@@ -68,6 +68,11 @@ def compose_test(wall_s: float, zone: tzinfo | None) -> Delivery:
     )
 
 
+def one_line(text: str) -> str:
+    """Text from a payload may hold line breaks, or a terminal's escapes."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
 def _heading(word: Word) -> str:
     (alarm,) = word.alarms
     severity = "EMERGENCY" if alarm.severity == "emergency" else alarm.severity.capitalize()
@@ -120,8 +125,7 @@ def _who(alarm: Alarm) -> str:
 
 
 def _by(alarm: Alarm) -> str:
-    """`by` comes from a payload, so it may hold line breaks."""
-    name = " ".join("".join(each if each.isprintable() else " " for each in alarm.by or "").split())
+    name = one_line(alarm.by or "")
     return f" by {name}" if name else ""
 
 

@@ -1,0 +1,116 @@
+"""The verbs that operate a daemon."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinwatch.cli.options import ConfigFile
+
+AlarmId = Annotated[str, typer.Argument(metavar="ID", help="As `kinwatch alarms` lists it.")]
+By = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who; the others are told. Default: your login.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Whose = Annotated[str | None, typer.Option(metavar="ID", help="Just this resident.")]
+
+
+class ModeName(StrEnum):
+    HOME = "home"
+    VISITOR = "visitor"
+    AWAY = "away"
+
+
+def status(config: ConfigFile, as_json: AsJson = False) -> None:
+    """Show whether it is watching, and whom it can reach."""
+    from kinwatch.service.verbs.looking import show_status
+
+    raise typer.Exit(0 if show_status(config, as_json=as_json) else 1)
+
+
+def alarms(
+    config: ConfigFile,
+    ended_too: Annotated[bool, typer.Option("--all", help="Those that have ended too.")] = False,
+    resident: Whose = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the open alarms."""
+    from kinwatch.service.verbs.looking import show_alarms
+
+    show_alarms(config, resident, ended_too=ended_too, as_json=as_json)
+
+
+def ack(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
+    """Take an alarm, which stops its repeats."""
+    from kinwatch.service.verbs.commanding import act_on_alarm
+
+    act_on_alarm(config, "acknowledge", alarm_id, by)
+
+
+def resolve(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
+    """End an alarm that has been dealt with."""
+    from kinwatch.service.verbs.commanding import act_on_alarm
+
+    act_on_alarm(config, "resolve", alarm_id, by)
+
+
+def cancel(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
+    """End a false or suspected alarm."""
+    from kinwatch.service.verbs.commanding import act_on_alarm
+
+    act_on_alarm(config, "cancel", alarm_id, by)
+
+
+def mode(
+    name: Annotated[ModeName, typer.Argument(metavar="MODE", help="home, visitor or away.")],
+    config: ConfigFile,
+    resident: Annotated[str | None, typer.Option(metavar="ID", help="Whose, if there are several.")] = None,
+    hours: Annotated[float | None, typer.Option(metavar="N", help="For how long.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="As 2027-03-14 or 2027-03-14T18:00.")
+    ] = None,
+) -> None:
+    """Say that a resident is home, has a visitor or is away."""
+    from kinwatch.service.verbs.commanding import set_mode
+
+    set_mode(config, name.value, resident, hours, until)
+
+
+def try_destinations(config: ConfigFile, as_json: AsJson = False) -> None:
+    """Send a test to each destination, and report each result."""
+    from kinwatch.service.verbs.looking import send_test
+
+    raise typer.Exit(0 if send_test(config, as_json=as_json) else 1)
+
+
+def export(
+    config: ConfigFile,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path(
+        "kinwatch-export"
+    ),
+    resident: Whose = None,
+) -> None:
+    """Write what it keeps as CSV and JSON."""
+    from kinwatch.service.verbs import exporting
+
+    exporting.export(config, out, resident)
+
+
+def erase(
+    config: ConfigFile,
+    resident: Whose = None,
+    is_sure: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Delete what it keeps, here and on the broker."""
+    from kinwatch.service.verbs import erasing
+
+    erasing.erase(config, resident, is_sure=is_sure)
+
+
+def register(app: typer.Typer) -> None:
+    for verb in (status, alarms, ack, resolve, cancel, mode):
+        app.command()(verb)
+    app.command("test-alarm")(try_destinations)
+    app.command()(export)
+    app.command()(erase)

@@ -1,0 +1,77 @@
+"""`ack`, `resolve`, `cancel` and `mode`."""
+
+import getpass
+import os
+import time
+from pathlib import Path
+from typing import Literal
+
+from kinwatch.clock import HOUR_S
+from kinwatch.errors import InputError, PayloadError
+from kinwatch.inputs.command import parse_until
+from kinwatch.inputs.readings import AlarmCommand, Mode, ModeCommand
+from kinwatch.service.control import Request
+from kinwatch.service.verbs.looking import alarm_lines, mode_words
+from kinwatch.service.verbs.site import Site, fail
+
+_LONGEST_H = 366 * 24
+
+
+def act_on_alarm(
+    config_path: Path, action: Literal["acknowledge", "cancel", "resolve"], alarm_id: str, by: str | None
+) -> None:
+    if by is not None and not (by.isprintable() and len(by) <= 200):
+        raise InputError("--by must be one line of up to 200 characters")
+    site = Site(config_path)
+    states = site.ask(Request("status"))["residents"].values()
+    alarm = next((each for state in states for each in state["alarms"] if each["id"] == alarm_id), None)
+    if alarm is None:
+        raise InputError(f"no open alarm has the id {alarm_id!r}; `kinwatch alarms` lists them")
+    if (action, alarm["state"]) == ("acknowledge", "acknowledged"):
+        print(alarm_lines(alarm))
+        return
+    command = AlarmCommand(alarm["resident"], action, alarm_id, by or _user_name())
+    changes = [
+        each for each in site.ask(Request("command", alarm=command))["changes"] if each["id"] == alarm_id
+    ]
+    if not changes:
+        fail(f"{alarm_id} was {alarm['state']}, and is unchanged: a suspected fall can only be cancelled")
+    print(alarm_lines(changes[-1]))
+
+
+def set_mode(
+    config_path: Path, mode: Mode, resident: str | None, hours: float | None, until: str | None
+) -> None:
+    site = Site(config_path)
+    if resident is None and len(site.residents) == 1:
+        resident = site.residents[0]
+    if resident is None or resident not in site.residents:
+        raise InputError(f"say whose mode it is, with --resident and one of {', '.join(site.residents)}")
+    if (hours is not None) + (until is not None) > (mode != "home"):
+        raise InputError("give one of --hours and --until at most, and neither for home, which has no end")
+    if hours is not None and not 0 < hours <= _LONGEST_H:
+        raise InputError(f"--hours must be above 0, and at most {_LONGEST_H}")
+    command = ModeCommand(resident, mode, hours and hours * HOUR_S, _end_wall_s(until, site))
+    state = site.ask(Request("command", mode=command))["state"]
+    if state is None:
+        fail(f"the daemon does not watch {resident}; restart it, so that it reads the config again")
+    print(f"{resident} is in {mode_words(state)}.")
+
+
+def _end_wall_s(until: str | None, site: Site) -> float | None:
+    if until is None:
+        return None
+    try:
+        wall_s = parse_until(until, site.config.zone)
+    except PayloadError as error:
+        raise InputError(str(error)) from error
+    if wall_s <= time.time():
+        raise InputError(f"--until {until} has passed; give a later time")
+    return wall_s
+
+
+def _user_name() -> str | None:
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return None

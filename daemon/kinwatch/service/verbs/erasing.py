@@ -1,0 +1,88 @@
+"""`erase`: all that kinwatch keeps of one resident or of everyone, in its folder and on the broker."""
+
+import re
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from kinwatch.alarms.escalation import without_resident
+from kinwatch.errors import InputError
+from kinwatch.phrases import counted
+from kinwatch.service import snapshots
+from kinwatch.service.database import FILE_NAME, DamagedError, Place, Writer, reading
+from kinwatch.service.dispatcher import ESCALATION
+from kinwatch.service.state_dir import claim
+from kinwatch.service.verbs.retained import clear_retained
+from kinwatch.service.verbs.site import Site, fail
+
+
+def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
+    site = Site(config_path)
+    site.check_resident(resident)
+    if site.is_running:
+        fail("the daemon is running, and would write it all again; stop it, then erase")
+    if not is_sure:
+        _confirm(resident or "every resident")
+    with site.reaching_folder():
+        lock = claim(site.folder) if site.folder.exists() else None
+        residents = [resident] if resident else sorted({*site.residents, *_stored_residents(site)})
+        if resident:
+            _erase_resident(site, resident)
+        else:
+            for path in site.folder.glob(f"{FILE_NAME}*"):
+                path.unlink()
+    print(f"Erased what {site.folder} held of {', '.join(residents)}.")
+    count = clear_retained(site.config, residents, everything=resident is None)
+    print(f"Removed {counted(count, 'retained topic')} from the broker.")
+    if lock:
+        lock.close()
+
+
+def _confirm(whom: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"this erases the alarms of {whom} and what was learned, for good; add --yes")
+    with suppress(EOFError):
+        if input(f"Erase the alarms of {whom} and what was learned, for good? [y/N] ").lower() in (
+            "y",
+            "yes",
+        ):
+            return
+    fail("nothing was erased")
+
+
+def _stored_residents(site: Site) -> set[str]:
+    """Those who have left the config have retained topics too."""
+    with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(site.store_path) as store:
+        scopes = {scope for scope, _ in store.entries()}
+        return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
+    return set()
+
+
+def _erase_resident(site: Site, resident: str) -> None:
+    alarm_ids = {change["id"] for change in site.history(resident)}
+    with site.store() as store:
+        entries = store.entries() if store else None
+    if entries is not None:
+        try:
+            with closing(Writer(site.store_path)) as writer:
+                writer.erase(resident, dict(_without(resident, alarm_ids, entries)))
+        except sqlite3.Error as error:
+            fail(f"{site.store_path} cannot be written ({error}); mend that, and erase again")
+    for path in sorted(site.folder.glob(f"{FILE_NAME}.damaged-*")):
+        print(f"{path} is kept, and may hold some of it; delete it if nobody needs it.", file=sys.stderr)
+
+
+def _without(
+    resident: str, alarm_ids: set[str], entries: dict[Place, bytes]
+) -> Iterator[tuple[Place, bytes | None]]:
+    """Outboxes and destinations' memories are found by the alarms that they name."""
+    for (scope, key), value in entries.items():
+        if (scope, key) == ESCALATION:
+            yield ESCALATION, without_resident(value, resident)
+        elif scope.startswith(snapshots.SCOPE):
+            if scope == snapshots.SCOPE + resident:
+                yield (scope, key), None
+        elif alarm_ids.intersection(re.findall(r"[\w-]+", f"{key} {value.decode(errors='replace')}")):
+            yield (scope, key), None

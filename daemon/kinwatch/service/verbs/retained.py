@@ -1,0 +1,77 @@
+"""Removes what the broker keeps of kinwatch's."""
+
+import queue
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from kinwatch.config import Config
+from kinwatch.outputs.mqtt_output import build_mqtt_outputs
+from kinwatch.service.broker import Connection, Handlers
+from kinwatch.service.links import session_name
+from kinwatch.service.mqtt_client import gateway_name, make_client
+from kinwatch.service.verbs.site import fail
+from kinwatch.topics import resident_filter, state_topic, status_topic
+
+_PATIENCE_S = 5.0
+_LULL_S = 0.5  # MQTT does not say when the last retained message has come
+_AGAIN = "so its retained topics remain; mend that, and erase again"
+
+
+def clear_retained(config: Config, residents: Sequence[str], *, everything: bool) -> int:
+    """Returns how many there were. With `everything`, the gateway's status and session go too."""
+    gateway = gateway_name(config.mqtt)
+    outputs = build_mqtt_outputs(config, gateway)
+    known = {topic for output in outputs for each in residents for topic in output.retained_topics(each)}
+    known |= {*map(state_topic, residents), *([status_topic(gateway)] if everything else [])}
+    clients: queue.SimpleQueue[Client] = queue.SimpleQueue()
+    found: queue.SimpleQueue[str] = queue.SimpleQueue()
+    answers: queue.SimpleQueue[ReasonCode] = queue.SimpleQueue()
+
+    def hear(_: Client, message: MQTTMessage) -> None:
+        if message.retain:
+            found.put(message.topic)
+
+    make_client(config.mqtt)  # for its error, if a secret cannot be read
+    handlers = Handlers(hear, clients.put, lambda: None, lambda _, __, reason: answers.put(reason))
+    connection = Connection(config.mqtt, sorted({*map(resident_filter, residents), *known}), handlers)
+    connection.start()
+    try:
+        client = clients.get(timeout=_PATIENCE_S)
+        retained = _until_lull(found)
+        for topic in known | retained:  # the known ones even unseen: an access list may hide them
+            client.publish(topic, b"", qos=1, retain=True)
+        if any(answers.get(timeout=_PATIENCE_S).is_failure for _ in known | retained):
+            fail(f"the broker's access list refuses a removal, {_AGAIN}")
+    except queue.Empty:
+        fail(f"the broker at {config.mqtt.host}:{config.mqtt.port} does not answer, {_AGAIN}")
+    finally:
+        connection.stop()
+    if everything:
+        _end_session(config)
+    return len(retained)
+
+
+def _until_lull(found: queue.SimpleQueue[str]) -> set[str]:
+    topics = set()
+    with suppress(queue.Empty):
+        while True:
+            topics.add(found.get(timeout=_LULL_S))
+    return topics
+
+
+def _end_session(config: Config) -> None:
+    """Or the broker would go on keeping the buttons' messages."""
+    answered = threading.Event()
+    client = make_client(config.mqtt, MQTTProtocolVersion.MQTTv5, session_name(config))
+    client.on_connect = client.on_disconnect = lambda *_: answered.set()
+    with suppress(OSError):
+        client.connect(config.mqtt.host, config.mqtt.port, clean_start=True)
+        client.loop_start()
+        answered.wait(_PATIENCE_S)
+        client.disconnect()
+        client.loop_stop()
