@@ -48,6 +48,7 @@ class HomeRecording:
     times_s: Floats  # (n,) float64 Unix time, never falling
     sensor_index: Ints  # (n,)
     active: Bools  # (n,) some recordings hold triggers only, and are never False
+    notes: tuple[str, ...] = ()  # sentences for the user, on what was guessed or skipped in reading it
 
     def rows(self, chosen: Bools) -> "HomeRecording":
         return HomeRecording(

@@ -1,21 +1,43 @@
 """The way in: a path to a recording, by the reader that its columns call for."""
 
+from collections.abc import Sequence
 from datetime import tzinfo
 from pathlib import Path
 
+from kinwatch.config import Sensor
 from kinwatch.errors import InputError
-from kinwatch_training.readers import phyphox, sensor_logger, wearable
-from kinwatch_training.readers.sources import Export, folder_export, read_file, zip_export
+from kinwatch_training.readers import capture, ha_history, home, phyphox, sensor_logger, sources, wearable
+from kinwatch_training.readers.capture import Capture
+from kinwatch_training.readers.sources import Export, folder_export, zip_export
 from kinwatch_training.readers.table import Table, parse_table
-from kinwatch_training.recordings import WearableRecording
+from kinwatch_training.recordings import HomeRecording, WearableRecording
 
-_KNOWN_COLUMNS = {*wearable.COLUMNS, *sensor_logger.COLUMNS, *phyphox.COLUMNS}
+_KNOWN_COLUMNS = {
+    *wearable.COLUMNS,
+    *sensor_logger.COLUMNS,
+    *phyphox.COLUMNS,
+    *home.COLUMNS,
+    *ha_history.COLUMNS,
+}
 
 
 def read_recording(path: Path, zone: tzinfo | None = None) -> WearableRecording:
-    """Read a file, or an app's zip or folder. Times with no offset are in `zone`, by default the system's."""
+    """As `read_file`, where only a wearable's recording will do."""
+    recording = read_file(path, zone)
+    if not isinstance(recording, WearableRecording):
+        raise InputError(f"{path}: not a wearable's recording; give a file with the columns time, x, y, z")
+    return recording
+
+
+def read_file(
+    path: Path, zone: tzinfo | None = None, sensors: Sequence[Sensor] = ()
+) -> WearableRecording | HomeRecording | Capture:
+    """Read a file, or an app's zip or folder. Times with no offset are in `zone`, by default the system's.
+
+    `sensors` are the config's. A home's rows are matched to them.
+    """
     try:
-        return _read(path, zone)
+        return _read(path, zone, sensors)
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file; check the name and the folder") from error
     except OSError as error:
@@ -24,8 +46,17 @@ def read_recording(path: Path, zone: tzinfo | None = None) -> WearableRecording:
         ) from error
 
 
-def _read(path: Path, zone: tzinfo | None) -> WearableRecording:
-    table, key, export = _open(path)
+def _read(
+    path: Path, zone: tzinfo | None, sensors: Sequence[Sensor]
+) -> WearableRecording | HomeRecording | Capture:
+    content = b"" if path.is_dir() else sources.read_file(path)
+    if capture.recognises(content):
+        return capture.read_capture(str(path), content, zone)
+    table, key, export = _open(path, content)
+    if ha_history.recognises(table):
+        return ha_history.read_history(table, zone, sensors)
+    if home.recognises(table):
+        return home.read_home(table, zone, sensors)
     if sensor_logger.recognises(table):
         return sensor_logger.read_sensor_logger(table, key, export or folder_export(path.parent))
     if phyphox.recognises(table):
@@ -33,13 +64,13 @@ def _read(path: Path, zone: tzinfo | None) -> WearableRecording:
     return wearable.read_wearable(table, zone)
 
 
-def _open(path: Path) -> tuple[Table, str, Export]:
+def _open(path: Path, content: bytes) -> tuple[Table, str, Export]:
     """The table with the samples, its name in an export, and the export if it came in a zip or folder."""
     if path.is_dir():
         export = folder_export(path)
         key = _choose_file(path, export)
         problem = "a folder, but no Sensor Logger or phyphox export; give the files in it"
-    elif (content := read_file(path)).startswith(b"PK\x03\x04"):
+    elif content.startswith(b"PK\x03\x04"):
         export = zip_export(str(path), content)
         key = next(iter(export)) if len(export) == 1 else _choose_file(path, export)
         problem = "a zip, but no Sensor Logger or phyphox acceleration; unpack it and give the files in it"
