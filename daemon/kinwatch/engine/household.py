@@ -16,6 +16,7 @@ from kinwatch.detectors.faults import Faults
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.modes import ModeDetector
+from kinwatch.detectors.sensor_health import SensorHealth
 from kinwatch.detectors.sieve import Sieve
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
@@ -66,6 +67,7 @@ class Household:
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
         self._sieve = Sieve(resident)
+        self._health = SensorHealth(resident, self.context)
         self._detectors = {
             f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
                 resident, self.context, models.home
@@ -99,17 +101,22 @@ class Household:
             at = Now(self.now.monotonic_s - ago_s, self.now.wall_s - ago_s)
             wearable.moved_wall_s = None
             self._tell_all(lambda detector: detector.moved(at))
+            self._tell_health(SensorHealth.moved)
 
     def take(self, message: Message) -> None:
         match message:
             case SensorReport():
-                event, _ = self._sieve.sift(message, self.now.monotonic_s)
+                event, is_fresh = self._sieve.sift(message, self.now.monotonic_s)
                 if event:
                     self._tell_all(lambda detector: detector.notice(event, self.now))
+                self._tell_health(SensorHealth.sensor_reported, message, event, is_fresh)
             case HubReport():
                 self._sieve.hub_reported(message, self.now.monotonic_s)
-            case BrokerLink(up=False):
-                self._sieve.interrupt()
+                self._tell_health(SensorHealth.hub_reported, message)
+            case BrokerLink():
+                if not message.up:
+                    self._sieve.interrupt()
+                self._tell_health(SensorHealth.link_reported, message.up)
             case ModeCommand():
                 cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
                 self.tick()
@@ -119,6 +126,7 @@ class Household:
                 self._record(self._faults.report(message, self.now), "faults")
 
     def tick(self) -> None:
+        self._tell_health(SensorHealth.tick)  # first, since the others ask what can be heard
         self._tell_all(lambda detector: detector.tick(self.now))
         self._record(self._faults.tick(self.now), "faults")
 
@@ -157,13 +165,20 @@ class Household:
                 self.failed(f"{key.partition('/')[0]} detection", error)
         self.changes += self._book.follow_mode(self.now.wall_s)
 
+    def _tell_health(self, method: Callable[..., Iterable[Finding] | None], *news: object) -> None:
+        try:
+            for finding in method(self._health, *news, self.now) or ():
+                self.found(finding, "health")
+        except Exception as error:
+            self.failed("check of the sensors' health", error)
+
     def _record(self, findings: Iterable[Finding], detector: str) -> None:
         for finding in findings:
             self.found(finding, detector)
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
-        pieces["sieve"] = self._sieve
+        pieces |= {"sieve": self._sieve, "health": self._health}
         for watch in self.watches.values():
             pieces[f"{watch.name}/stream"] = watch.stream
             pieces |= {slot.key: slot.detector for slot in watch.slots}

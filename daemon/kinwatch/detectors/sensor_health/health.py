@@ -1,0 +1,248 @@
+"""One alarm for each cause of blindness: the broker, else a hub, else a sensor; or one urgent one for all."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from kinwatch.clock import HOUR_S, MINUTE_S, Now
+from kinwatch.config import Resident, Sensor
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.findings import Change, Finding, Kind, Severity
+from kinwatch.detectors.home import ACTIVITY_KINDS, HomeEvent, shows_activity
+from kinwatch.detectors.sensor_health.hubs import Hub
+from kinwatch.detectors.sensor_health.timers import Trouble
+from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
+from kinwatch.inputs.readings import HubReport, SensorReport
+from kinwatch.inputs.sensor_formats import side_topics
+from kinwatch.saving import Saved, Stateful
+
+# How long each must be down to begin an episode, and up to end it.
+_BROKER_S = (3 * MINUTE_S, 10 * MINUTE_S)
+_HUB_S = (5 * MINUTE_S, 10 * MINUTE_S)
+_OFFLINE_S = (10 * MINUTE_S, HOUR_S)
+_BATTERY_S = (0.0, HOUR_S)
+_BLIND_S = (0.0, 10 * MINUTE_S)
+
+_LOOK_EVERY_S = 15 * MINUTE_S
+_LOOK_CLOSELY_S = 15.0  # while something is changing
+_LONGEST_REST_S = 12 * HOUR_S  # of a pause in activity, no more counts against a sensor that nobody used
+# Sources. No device's name can hold a line break.
+_BROKER, _EVERYTHING, _HUB = "\nbroker", "\neverything", "\nhub "
+
+
+class _Cause(NamedTuple):
+    kind: Kind
+    source: str
+    reason: str | None  # None while it only keeps its alarm open
+    sensor: Sensor | None = None
+
+
+class _State(msgspec.Struct):
+    clocks: Clocks = msgspec.field(default_factory=Clocks)
+    clocked_s: float = 0.0  # monotonic
+    active_s: float = 0.0  # watched: the last activity
+    looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last look
+    sensors: dict[str, Vitals] = {}
+    hubs: dict[str, Hub] = {}
+    link_is_up: bool = True
+    broker: Trouble = msgspec.field(default_factory=Trouble)
+    blind: Trouble = msgspec.field(default_factory=Trouble)
+    raised: list[tuple[Kind, str]] = []
+
+
+class SensorHealth(Stateful[_State]):
+    def __init__(self, resident: Resident, context: Context) -> None:
+        self._context = context
+        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
+        self._hub_of = {sensor.name: side_topics(sensor).hub for sensor in resident.sensors}
+        self._members: dict[str, list[Sensor]] = {}
+        for sensor in resident.sensors:
+            if hub := self._hub_of[sensor.name]:
+                self._members.setdefault(hub, []).append(sensor)
+        self._watchers = [
+            sensor.name
+            for sensor in resident.sensors
+            if sensor.kind in ACTIVITY_KINDS and shows_activity(sensor, True, pets=resident.pets)
+        ]
+        limits_s = (
+            sensor.silent_after_h * HOUR_S / 10 for sensor in resident.sensors if sensor.silent_after_h
+        )
+        self._look_every_s = min([_LOOK_EVERY_S, *limits_s])
+        self._due_s = 0.0
+        self.state = _State()
+        self._fit_config()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self._fit_config()
+
+    def link_reported(self, up: bool, now: Now) -> None:
+        self._run_clock(now)
+        self.state.link_is_up, self._due_s = up, 0.0
+
+    def hub_reported(self, report: HubReport, now: Now) -> None:
+        self.state.hubs[report.hub].offline_s = None if report.online else now.monotonic_s
+        self._due_s = 0.0
+
+    def sensor_reported(
+        self, report: SensorReport, event: HomeEvent | None, is_fresh: bool, now: Now
+    ) -> None:
+        state, sensor, vitals = self.state, self._sensors[report.sensor], self.state.sensors[report.sensor]
+        state.clocks.from_recording |= report.is_event
+        if event and event.is_activity:
+            self.moved(now)
+        self._run_clock(now)
+        before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence)
+        vitals.note(report, event, is_fresh, state.clocks)
+        if is_fresh:
+            fired = event is not None and event.is_news
+            vitals.hear(sensor, state.clocks, fired=fired, learn=self._context.mode == "home")
+        hub = self._hub_of[sensor.name]
+        if (
+            (hub and report.is_heard and not report.retained and state.hubs[hub].relayed(now.monotonic_s))
+            or before != (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence)
+            or (event and ("sensor_silent", sensor.name) in state.raised)
+        ):
+            self._due_s = 0.0
+
+    def moved(self, now: Now) -> None:
+        state, clocks = self.state, self.state.clocks
+        self._run_clock(now)
+        clocks.lively_s += min(clocks.watched_s - state.active_s, _LONGEST_REST_S)
+        state.active_s = clocks.watched_s
+
+    def tick(self, now: Now) -> Sequence[Finding]:
+        if now.monotonic_s < self._due_s:
+            return ()
+        self._due_s = now.monotonic_s + self._look_every_s
+        self._run_clock(now)
+        self._time_troubles(now.monotonic_s)
+        causes = list(self._causes())
+        causes = self._unless_wholly_blind(causes, now.monotonic_s)
+        if not all(trouble.is_settled for trouble in self._troubles()):
+            self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
+        return list(self._findings(causes, now.wall_s))
+
+    def _fit_config(self) -> None:
+        state = self.state
+        state.sensors = {
+            name: state.sensors.get(name) or Vitals.starting(state.clocks) for name in self._sensors
+        }
+        state.hubs = {hub: state.hubs.get(hub) or Hub() for hub in self._members}
+        self._context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
+
+    def _run_clock(self, now: Now) -> None:
+        state = self.state
+        if state.link_is_up and self._context.mode != "away":
+            state.clocks.watched_s += now.monotonic_s - state.clocked_s
+        state.clocked_s = now.monotonic_s
+
+    def _time_troubles(self, now_s: float) -> None:
+        state, clocks = self.state, self.state.clocks
+        since = (clocks.watched_s - state.looked[0], clocks.lively_s - state.looked[1])
+        state.looked = (clocks.watched_s, clocks.lively_s)
+        state.broker.update(not state.link_is_up, now_s, *_BROKER_S)
+        for topic, hub in state.hubs.items():
+            members = [state.sensors[sensor.name] for sensor in self._members[topic]]
+            for vitals in members if hub.trouble.is_there else ():
+                vitals.excuse(*since, clocks)
+            hub.trouble.update(state.link_is_up and hub.is_down(members, clocks.watched_s), now_s, *_HUB_S)
+        for name, vitals in state.sensors.items():
+            sensor, reachable = self._sensors[name], self._is_reachable(name)
+            vitals.offline.update(reachable and vitals.is_offline, now_s, *_OFFLINE_S)
+            vitals.battery.update(vitals.battery_is_low(sensor), now_s, *_BATTERY_S)
+            if reachable and not vitals.silence:
+                vitals.time_silence(sensor, clocks)
+
+    def _causes(self) -> Iterator[_Cause]:
+        state = self.state
+        if state.broker.is_open:
+            reason = "kinwatch has lost its MQTT broker: check that the broker is running."
+            yield _Cause("sensor_silent", _BROKER, reason if state.broker.is_there else None)
+        for topic, hub in state.hubs.items():
+            if hub.trouble.is_open:
+                members = self._members[topic]
+                reason = _hub_reason(topic, members)
+                only = members[0] if len(members) == 1 else None
+                yield _Cause("sensor_silent", _HUB + topic, reason if hub.trouble.is_there else None, only)
+        for name, vitals in state.sensors.items():
+            yield from _sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
+
+    def _unless_wholly_blind(self, causes: list[_Cause], now_s: float) -> list[_Cause]:
+        state, context = self.state, self._context
+        # Where a wearable was the last to go, its own alarm is the urgent one.
+        was_told = bool(context.wearables) and context.wholly_blind and not state.blind.is_there
+        context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
+        unheard = context.wholly_blind and not any(map(self._is_heard, self._watchers or self._sensors))
+        reasons = [cause.reason for cause in causes if cause.reason and cause.kind == "sensor_silent"]
+        is_blind = bool(reasons) and (state.broker.is_current or unheard) and not was_told
+        state.blind.update(is_blind, now_s, *_BLIND_S)
+        if not state.blind.is_open:
+            return causes
+        held = [cause._replace(reason=None) if cause.kind == "sensor_silent" else cause for cause in causes]
+        return [*held, _Cause("sensor_silent", _EVERYTHING, _blind_reason(reasons) if is_blind else None)]
+
+    def _findings(self, causes: list[_Cause], wall_s: float) -> Iterator[Finding]:
+        raised, holding = self.state.raised, {(cause.kind, cause.source) for cause in causes}
+        for kind, source in [key for key in raised if key not in holding]:
+            raised.remove((kind, source))
+            yield Finding(Change.END, kind, source, wall_s, _end_reason(kind, source))
+        for kind, source, reason, sensor in causes:
+            if reason and (kind, source) not in raised:
+                raised.append((kind, source))
+                name, room = (sensor.name, sensor.room) if sensor else (None, None)
+                severity: Severity | None = "urgent" if source == _EVERYTHING else None
+                yield Finding(Change.RAISE, kind, source, wall_s, reason, severity, name, room)
+
+    def _troubles(self) -> Iterator[Trouble]:
+        yield from (self.state.broker, self.state.blind, *(hub.trouble for hub in self.state.hubs.values()))
+        for vitals in self.state.sensors.values():
+            yield from (vitals.offline, vitals.battery)
+
+    def _is_reachable(self, name: str) -> bool:
+        hub = self._hub_of[name]
+        return self.state.link_is_up and not (hub and self.state.hubs[hub].trouble.is_there)
+
+    def _is_heard(self, name: str) -> bool:
+        state, sensor, hub = self.state, self._sensors[name], self._hub_of[name]
+        vitals = state.sensors[name]
+        if state.broker.is_current or (hub and state.hubs[hub].trouble.is_current):
+            return False
+        # A radar or a bed that stays on may be right: someone who has collapsed is still there.
+        is_stuck = sensor.kind == "motion" and vitals.stuck(sensor, state.clocks)
+        return not (vitals.silence or vitals.offline.is_current or is_stuck)
+
+
+def _sensor_causes(sensor: Sensor, vitals: Vitals, clocks: Clocks, reachable: bool) -> Iterator[_Cause]:
+    reason = vitals.silence or vitals.stuck(sensor, clocks)
+    if vitals.offline.is_current:
+        reason = f"{sensor.name} is reported as offline: check its battery and range."
+    if reason or vitals.offline.is_open:
+        yield _Cause("sensor_silent", sensor.name, reason if reachable else None, sensor)
+    if vitals.battery.is_open:
+        percent = vitals.battery_percent
+        level = "low" if percent is None or percent > 50 else f"down to {percent:.0f}%"
+        yield _Cause(
+            "battery_low", sensor.name, f"The battery of {sensor.name} is {level}: replace it.", sensor
+        )
+
+
+def _hub_reason(topic: str, members: list[Sensor]) -> str:
+    if len(members) == 1:
+        return f"{members[0].name} or its hub is offline ({topic}): check its power and network."
+    return f"The hub of {len(members)} sensors is down ({topic}): check its power and network."
+
+
+def _blind_reason(reasons: list[str]) -> str:
+    cause = reasons[0].rstrip(".") if len(reasons) == 1 else f"none of {len(reasons)} devices can be heard"
+    return f"The resident is not being watched at all, so look in on them ({cause})."
+
+
+def _end_reason(kind: Kind, source: str) -> str:
+    if kind == "battery_low":
+        return f"The battery of {source} is good again."
+    if source.startswith(_HUB):
+        return f"The hub is back ({source.removeprefix(_HUB)})."
+    ends = {_BROKER: "The broker is back.", _EVERYTHING: "The resident is being watched again."}
+    return ends.get(source, f"{source} is working again.")

@@ -1,0 +1,39 @@
+"""Whether a hub is down: it says so, or all of its sensors stop together."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from kinwatch.detectors.sensor_health.timers import Trouble
+from kinwatch.detectors.sensor_health.vitals import Vitals
+
+_LAST_WORDS_S = 10.0  # a hub that shuts down may pass on a few reports after its goodbye
+_EARLY = 0.75  # of a sensor's limit: so the hub is blamed before any one of its sensors is
+
+
+class Hub(msgspec.Struct):
+    offline_s: float | None = None  # monotonic: when it said so
+    is_mute: bool = False
+    trouble: Trouble = msgspec.field(default_factory=Trouble)
+
+    def relayed(self, now_s: float) -> bool:
+        """A live report proves that it is up, should its `online` be missed. Returns whether it was down."""
+        was_down = self.is_mute or self.offline_s is not None
+        self.is_mute = False
+        if self.offline_s is not None and now_s - self.offline_s > _LAST_WORDS_S:
+            self.offline_s = None
+        return was_down
+
+    def is_down(self, members: Sequence[Vitals], watched_s: float) -> bool:
+        if len(members) > 1 and not self.is_mute and _stopped_together(members, watched_s):
+            self.is_mute = True
+            for vitals in members:  # each gets its full time to check in, once the hub is back
+                vitals.pulse.last_s = watched_s
+        all_offline = len(members) > 1 and all(vitals.is_offline for vitals in members)
+        return self.offline_s is not None or self.is_mute or all_offline
+
+
+def _stopped_together(members: Sequence[Vitals], watched_s: float) -> bool:
+    quiet_s = watched_s - max(vitals.pulse.last_s for vitals in members)
+    overdue = (each for each in members if each.has_pulse and quiet_s > _EARLY * each.pulse_limit_s)
+    return sum(vitals.silence is None for vitals in overdue) > 1

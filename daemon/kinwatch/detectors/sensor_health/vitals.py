@@ -1,0 +1,174 @@
+"""One sensor's signs of life, and what their absence means.
+
+A sensor that checks in by itself has a pulse, and is silent when that stops, whatever the resident does.
+Any other speaks only when it is used. It is timed on a clock that runs only while the resident is active, so
+a quiet house never counts against it.
+"""
+
+import math
+
+import msgspec
+
+from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.config.devices import Sensor, SensorKind
+from kinwatch.detectors.home import HomeEvent
+from kinwatch.detectors.sensor_health.timers import Rhythm, Trouble
+from kinwatch.inputs.readings import SensorReport
+from kinwatch.phrases import duration
+
+_BEAT_AFTER_S = 4 * MINUTE_S  # a report this long after any change or beat was not caused by the resident
+_BEATS_FOR_PULSE = 6.0
+_PULSE_LEAST_S = 2 * HOUR_S
+_PULSE_HALF_LIFE_S = 7 * DAY_S
+_USE_HALF_LIFE_S = 60 * DAY_S
+_LEARNED_AFTER = (14 * DAY_S, 200)  # time, and reports
+_LEARNED_LEAST_S = DAY_S
+_ZIGBEE_CHECKS_IN_S = 30 * HOUR_S  # Zigbee2MQTT itself allows 25
+_UNUSED_DAYS: dict[SensorKind, float] = {
+    "motion": 3,
+    "presence": 3,
+    "bed": 3,
+    "contact": 10,
+    "exit_door": 10,
+    "power": 10,
+    "sos": 31,
+    "ok": 31,
+    "fall": 31,
+}
+_SELDOM_USED = 20  # reports
+_MONTH_S = 31 * DAY_S
+_STUCK_H: dict[SensorKind, float] = {
+    "motion": 6,
+    "presence": 24,
+    "bed": 36,
+    "contact": math.inf,  # a window may stay open all summer
+    "exit_door": 24,
+    "power": 48,
+    "sos": 1,
+    "ok": 1,
+    "fall": 6,
+}
+_UNMOVED_LEAST_S = 7 * DAY_S
+_RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
+
+
+class Clocks(msgspec.Struct):
+    """Both stand still while the resident is away, or kinwatch is not listening."""
+
+    watched_s: float = 0.0
+    lively_s: float = 0.0  # runs only from one activity to the next
+    from_recording: bool = False  # which holds no check-ins
+
+
+class Vitals(msgspec.Struct):
+    pulse: Rhythm  # of any report, on the watched clock
+    heard: Rhythm  # of any report, on the lively clock
+    fired: Rhythm  # of events, on the lively clock
+    beats: float = 0.0
+    stirred_s: float = 0.0  # watched: its last event or beat
+    on_since_s: float | None = None  # watched
+    clears: bool = False
+    silence: str | None = None  # the reason, from when a timer runs out until it is next heard
+    is_offline: bool = False  # says its hub
+    offline: Trouble = msgspec.field(default_factory=Trouble)
+    battery_percent: float | None = None
+    says_low: bool = False
+    battery: Trouble = msgspec.field(default_factory=Trouble)
+
+    @classmethod
+    def starting(cls, clocks: Clocks) -> "Vitals":
+        return cls(Rhythm(clocks.watched_s), Rhythm(clocks.lively_s), Rhythm(clocks.lively_s))
+
+    def note(self, report: SensorReport, event: HomeEvent | None, is_fresh: bool, clocks: Clocks) -> None:
+        if report.available is not None or is_fresh:
+            self.is_offline = report.available is False
+        if report.battery_percent is not None:
+            self.battery_percent = report.battery_percent
+        if report.battery_low is not None:
+            self.says_low = report.battery_low
+        if report.active is False:
+            self.on_since_s, self.clears = None, True
+        elif report.active and not report.is_trigger:
+            # A source that has never said "off" may say "on" for each new event, and hold no state.
+            holds = self.clears or not (event and event.is_news)
+            if event or self.on_since_s is None:
+                self.on_since_s = clocks.watched_s if holds else None
+
+    def hear(self, sensor: Sensor, clocks: Clocks, *, fired: bool, learn: bool) -> None:
+        self.beats *= 0.5 ** ((clocks.watched_s - self.pulse.last_s) / _PULSE_HALF_LIFE_S)
+        is_beat = not fired and clocks.watched_s - self.stirred_s >= _BEAT_AFTER_S
+        self.beats += is_beat and learn
+        if fired or is_beat:
+            self.stirred_s = clocks.watched_s
+        least_s = self._pulse_least_s if self.has_pulse else math.inf
+        self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
+        self.heard.mark(clocks.lively_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn)
+        if fired:
+            self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
+        self.silence = None
+
+    def excuse(self, watched_s: float, lively_s: float, clocks: Clocks) -> None:
+        """Leave out time in which it could not have been heard."""
+        self.pulse.last_s = min(self.pulse.last_s + watched_s, clocks.watched_s)
+        for rhythm in (self.heard, self.fired):
+            rhythm.last_s = min(rhythm.last_s + lively_s, clocks.lively_s)
+        if self.on_since_s is not None:
+            self.on_since_s += watched_s
+
+    @property
+    def has_pulse(self) -> bool:
+        return self.beats >= _BEATS_FOR_PULSE
+
+    @property
+    def pulse_limit_s(self) -> float:
+        return self.pulse.limit_s(self._pulse_least_s)
+
+    def time_silence(self, sensor: Sensor, clocks: Clocks) -> None:
+        unheard_s = clocks.watched_s - self.pulse.last_s
+        if sensor.silent_after_h is not None:
+            clue = "" if unheard_s > sensor.silent_after_h * HOUR_S else None
+        elif self.has_pulse and unheard_s > self.pulse_limit_s:
+            clue = f", though it used to check in at least every {duration(self.pulse.longest_s)}"
+        elif clocks.lively_s - self.heard.last_s > self.heard.limit_s(self._unheard_least_s(sensor, clocks)):
+            clue = ", though other devices show activity"
+        else:
+            clue = None
+        if clue is not None:
+            self.silence = (
+                f"Nothing has come from {sensor.name} for {duration(unheard_s)}{clue}: "
+                "test it, and check its battery and range."
+            )
+
+    def stuck(self, sensor: Sensor, clocks: Clocks) -> str | None:
+        """The reason, if it is."""
+        held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
+        if held_s > (sensor.stuck_after_h or _STUCK_H[sensor.kind]) * HOUR_S:
+            return (
+                f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
+                "anything new: check the resident, then the sensor."
+            )
+        unmoved_s = clocks.lively_s - self.fired.last_s
+        if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
+            return (
+                f"{sensor.name} still checks in, but has seen nothing for {duration(unmoved_s)} while other "
+                "devices have: check that it is not covered or turned away."
+            )
+        return None
+
+    def battery_is_low(self, sensor: Sensor) -> bool:
+        low_percent = sensor.battery_low_percent + self.battery.is_there * _RECHARGED_BY_PERCENT
+        return self.says_low or (self.battery_percent is not None and self.battery_percent <= low_percent)
+
+    @property
+    def _pulse_least_s(self) -> float:
+        """Until it has seen a night, it cannot know how long the sensor sleeps."""
+        return _PULSE_LEAST_S if self.pulse.span_s >= DAY_S else DAY_S
+
+    def _unheard_least_s(self, sensor: Sensor, clocks: Clocks) -> float:
+        if sensor.format == "zigbee2mqtt" and not clocks.from_recording:
+            return _ZIGBEE_CHECKS_IN_S
+        if self.heard.span_s >= _LEARNED_AFTER[0] and self.heard.count >= _LEARNED_AFTER[1]:
+            return _LEARNED_LEAST_S
+        if sensor.kind == "contact" and self.heard.count < _SELDOM_USED:  # a window, or a cupboard
+            return _MONTH_S
+        return _UNUSED_DAYS[sensor.kind] * DAY_S
