@@ -26,6 +26,10 @@ def test_other_units_are_named(tmp_path, cause):
     assert cause in refusal(read_text, tmp_path, csv_text(TIMES_S, WRONG[cause]))
 
 
+def test_a_swung_arm_that_pulls_well_over_1_g_is_in_g():
+    assert unit_fault(ACCEL_G * 1.65, 50) is None
+
+
 def test_zeros_from_a_sleeping_device_are_no_evidence():
     assert unit_fault(np.r_[ACCEL_G, np.zeros((9000, 3))], 50) is None
     assert unit_fault(np.zeros((500, 3)), 50) is UnitFault.NO_GRAVITY

@@ -35,13 +35,13 @@ def unit_fault(accel: Floats, rate_hz: float) -> UnitFault | None:
     if len(accel) < _SURE_AFTER_S * rate_hz:
         in_g = bool(pull > 0.3 and pulls.max() < 2.8 and size < 3.5)
     else:
-        # Without gravity and in m/s², gentle motion is about 1 too, but it does not stay there.
-        steady = 0.7 < size < 1.3 or np.mean((pulls > 0.6) & (pulls < 1.5)) > 0.5
-        lasting = np.median(lengths(_block_means(accel, 2 * rate_hz))) > 0.3 * size
-        in_g = bool(0.45 < pull < 1.6 and steady and lasting)
+        # Without gravity and in m/s², gentle motion is about 1 too, but it neither stays there nor lasts.
+        stays = 0.7 < size < 1.6 or pull > 0.85 * size or np.mean((pulls > 0.6) & (pulls < 1.5)) > 0.5
+        lasts = np.median(lengths(_block_means(accel, 2 * rate_hz))) > 0.3 * size
+        in_g = bool(0.4 < pull < 1.9 and stays and lasts)
     if in_g and not weightless:
         return None
-    if weightless or pull < 0.4 * size or pull < 1.6:
+    if weightless or pull < 0.4 * size or pull < 1.9:
         return UnitFault.NO_GRAVITY
     if 5 < pull < 15:
         return UnitFault.METRES_PER_S2
