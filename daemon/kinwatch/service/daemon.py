@@ -12,7 +12,7 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
 from kinwatch.engine import Engine
-from kinwatch.inputs.readings import AlarmCommand, ModeCommand, Reading
+from kinwatch.inputs.readings import AlarmCommand, BrokerLink, ModeCommand, Reading
 from kinwatch.inputs.router import Router
 from kinwatch.outputs.catalogue import BROKER, build_outputs
 from kinwatch.outputs.wording import compose_for_broker
@@ -55,6 +55,7 @@ class Daemon:
         self._config = config
         self._residents = {resident.id for resident in config.residents}
         self._must_stop = False
+        self._link_is_up: bool | None = None  # as the engine was last told
         self._stopping = threading.Event()
         self._swept_s = self._pruned_s = -math.inf
         self._batch = Batch()  # for the next commit
@@ -146,13 +147,19 @@ class Daemon:
     def _step(self, readings: Sequence[Reading], now: Now) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
-            changes = self._engine.step([*readings, *self._troubles.take()], now)
+            changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now)
         for alarm in changes:
             log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason)
         self._intake.log_idle_commands(readings, changes)
         self._snapshots.hurry(alarm.resident for alarm in changes)
         self._snapshots.hurry(each.resident for each in readings if isinstance(each, ModeCommand))
         return changes
+
+    def _link_news(self) -> list[BrokerLink]:
+        if self._publisher.is_connected == self._link_is_up:
+            return []
+        self._link_is_up = self._publisher.is_connected
+        return [BrokerLink(resident, self._link_is_up) for resident in self._residents]
 
     def _commit(self, now: Now) -> None:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
