@@ -22,6 +22,7 @@ from kinwatch.saving import Saved, Stateful
 
 _ECHO_S = (-5.0, 60.0)  # around the moment at which a hub is due to repeat its cache
 _ECHOES_KEPT = 4
+_ROUTINE_ONLINE_S = 10 * MINUTE_S
 _ONE_PRESS_S = 2.0  # messages this close together tell of one press
 _ONE_FALL_S = MINUTE_S
 _MORE_MOTION_S = (5.0, 150.0)  # after the last: later, and the hub's timer would have cleared it
@@ -36,7 +37,7 @@ class Sifted(NamedTuple):
 
 class _Track(msgspec.Struct):
     active: bool | None = None
-    stamp: str | None = None
+    stamp: str | float | None = None
     fingerprint: int | None = None
     battery_percent: float | None = None
     changed_s: float = -math.inf
@@ -51,7 +52,7 @@ class _Track(msgspec.Struct):
 
 class _State(msgspec.Struct):
     tracks: dict[str, _Track] = {}
-    hubs_online: dict[str, bool] = {}
+    online_s: dict[str, float] = {}  # when each hub last said so, unless it has said otherwise since
 
 
 class Sieve(Stateful[_State]):
@@ -72,10 +73,10 @@ class Sieve(Stateful[_State]):
             track.missed = True
 
     def hub_reported(self, report: HubReport, now_s: float) -> None:
-        # A hub that greets a kinwatch which has only just begun has no silence to hide.
-        greets = report.hub not in self.state.hubs_online and now_s < MINUTE_S
-        self.state.hubs_online[report.hub] = report.online
-        if not report.retained and not (report.online and greets):
+        # A hub that says so all the time has not restarted, and at kinwatch's start there is nothing to hide.
+        is_routine = now_s - self.state.online_s.get(report.hub, 0.0) < _ROUTINE_ONLINE_S
+        self.state.online_s[report.hub] = now_s if report.online else -math.inf
+        if not report.retained and not (report.online and is_routine):
             for name, hub in self._hubs.items():
                 if hub == report.hub:
                     _expect_echo(self.state.tracks[name], now_s)
@@ -124,20 +125,19 @@ def _expect_echo(track: _Track, due_s: float) -> None:
 
 
 def _is_echo(report: SensorReport, track: _Track, now_s: float) -> bool:
-    """Whether this is the one report in which a hub that is back repeats what it had."""
-    was_unavailable = track.unavailable
-    if report.available is not None:
-        track.unavailable = not report.available
+    """Whether this may be a hub that is back repeating what it had. The first state ends the doubt."""
+    is_live = report.is_heard and not report.retained
+    if report.available is False:
+        track.unavailable = True
+    elif track.unavailable and (report.available or is_live):
+        track.unavailable = False
+        _expect_echo(track, now_s)
     if report.echo_in_s is not None:
         _expect_echo(track, now_s + report.echo_in_s)
-    if was_unavailable and not track.unavailable and report.active is None:
-        _expect_echo(track, now_s)
-    if report.retained or not report.is_heard:
-        return False
-    due = [at_s for at_s in track.echoes_s if _ECHO_S[0] <= now_s - at_s <= _ECHO_S[1]]
-    track.echoes_s = [at_s for at_s in track.echoes_s if now_s - at_s < _ECHO_S[0]]
-    track.unavailable = False
-    return was_unavailable or bool(due)
+    is_due = any(_ECHO_S[0] <= now_s - at_s <= _ECHO_S[1] for at_s in track.echoes_s)
+    if report.active is not None:
+        track.echoes_s = [at_s for at_s in track.echoes_s if now_s - at_s < _ECHO_S[0]]
+    return is_live and is_due
 
 
 def _remember(track: _Track, report: SensorReport, now_s: float) -> None:
@@ -154,7 +154,8 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
     if report.retained:  # but a fall that began while kinwatch was not listening, and still holds, is one
         return sensor.kind == "fall" and track.active is False and not report.is_trigger
     if report.is_trigger:
-        went_back = is_echo and report.stamp is not None and report.stamp < (track.stamp or "")
+        new, old = report.stamp, track.stamp  # after a crash, a hub may come back with an earlier press
+        went_back = is_echo and isinstance(new, float) and isinstance(old, float) and new < old
         return not (is_copy or went_back)
     if not track.active:
         return True

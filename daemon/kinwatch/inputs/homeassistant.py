@@ -1,8 +1,10 @@
 """Home Assistant's statestream: an entity's bare state, retained, and repeated if an attribute changes."""
 
 import re
+from datetime import UTC, datetime
 
 from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
+from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
 from kinwatch.inputs.values import decode, is_on, word
@@ -31,10 +33,26 @@ def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
     """`state` is as `word` spells it."""
     if state == "unavailable":
         return SensorReport(resident, sensor.name, available=False, is_heard=False)
-    if sensor.kind in BUTTON_KINDS and state in ("", "none"):  # an action sensor between presses
-        return SensorReport(resident, sensor.name, False, available=True)
     if state == "unknown":  # the entity has just been set up, and its old state may follow
         return SensorReport(resident, sensor.name, available=True, is_heard=False, echo_in_s=0.0)
     if sensor.kind in {*URGENT_KINDS, "motion"} and _TIME.fullmatch(state):  # when an event entity last fired
-        return SensorReport(resident, sensor.name, True, is_trigger=True, stamp=state, available=True)
+        return SensorReport(
+            resident, sensor.name, True, is_trigger=True, stamp=_unix_s(state), available=True
+        )
+    if sensor.kind in BUTTON_KINDS and state not in (
+        "on",
+        "off",
+    ):  # the last action, such as "double", or none
+        pressed = is_on(sensor, state) or None
+        return SensorReport(
+            resident, sensor.name, pressed, is_trigger=True, stamp=state or "none", available=True
+        )
     return SensorReport(resident, sensor.name, is_on(sensor, state), available=True)
+
+
+def _unix_s(state: str) -> float:
+    try:
+        moment = datetime.fromisoformat(state.upper())
+    except ValueError as error:
+        raise PayloadError(f"{state[:40]!r} is not a time") from error
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -40,7 +40,7 @@ class SensorReport(msgspec.Struct, frozen=True):
     is_event: bool = False  # the source vouches that this has just happened, as a recording's row does
     is_trigger: bool = False  # a press or a pulse, which no state outlasts
     retained: bool = False  # the broker's copy, of any age
-    stamp: str | None = None  # the source's mark of when; a report that repeats it is a copy
+    stamp: str | float | None = None  # a report that repeats it is a copy; a number is a time
     # A checksum of the other readings in the message, from a source that says "on" again for something new.
     fingerprint: int | None = None
     battery_percent: float | None = None

@@ -94,7 +94,7 @@ class SensorHealth(Stateful[_State]):
             self.moved(now)
         self._run_clock(now)
         before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence)
-        vitals.note(report, event, is_fresh, state.clocks)
+        vitals.note(sensor, report, event, state.clocks)
         if is_fresh:
             fired = event is not None and event.is_news
             vitals.hear(sensor, state.clocks, fired=fired, learn=self._context.mode == "home")

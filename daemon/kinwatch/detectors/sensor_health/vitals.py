@@ -10,13 +10,13 @@ import math
 import msgspec
 
 from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
-from kinwatch.config.devices import Sensor, SensorKind
+from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.sensor_health.timers import Rhythm, Trouble
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.phrases import duration
 
-_BEAT_AFTER_S = 4 * MINUTE_S  # a report this long after any change or beat was not caused by the resident
+_APART_S = 4 * MINUTE_S  # reports that are closer together have one cause
 _BEATS_FOR_PULSE = 6.0
 _PULSE_LEAST_S = 2 * HOUR_S
 _PULSE_HALF_LIFE_S = 7 * DAY_S
@@ -48,6 +48,7 @@ _STUCK_H: dict[SensorKind, float] = {
     "ok": 1,
     "fall": 6,
 }
+_RESTLESS_S = 18 * HOUR_S
 _UNMOVED_LEAST_S = 7 * DAY_S
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
@@ -66,6 +67,9 @@ class Vitals(msgspec.Struct):
     fired: Rhythm  # of events, on the lively clock
     beats: float = 0.0
     stirred_s: float = 0.0  # watched: its last event or beat
+    stirred_by_event: bool = True
+    event_s: float = 0.0  # watched: its last event
+    restless_since_s: float = 0.0  # watched: the first event since it last rested
     on_since_s: float | None = None  # watched
     clears: bool = False
     silence: str | None = None  # the reason, from when a timer runs out until it is next heard
@@ -79,9 +83,9 @@ class Vitals(msgspec.Struct):
     def starting(cls, clocks: Clocks) -> "Vitals":
         return cls(Rhythm(clocks.watched_s), Rhythm(clocks.lively_s), Rhythm(clocks.lively_s))
 
-    def note(self, report: SensorReport, event: HomeEvent | None, is_fresh: bool, clocks: Clocks) -> None:
-        if report.available is not None or is_fresh:
-            self.is_offline = report.available is False
+    def note(self, sensor: Sensor, report: SensorReport, event: HomeEvent | None, clocks: Clocks) -> None:
+        if report.available is not None:
+            self.is_offline = not report.available
         if report.battery_percent is not None:
             self.battery_percent = report.battery_percent
         if report.battery_low is not None:
@@ -90,22 +94,22 @@ class Vitals(msgspec.Struct):
             self.on_since_s, self.clears = None, True
         elif report.active and not report.is_trigger:
             # A source that has never said "off" may say "on" for each new event, and hold no state.
-            holds = self.clears or not (event and event.is_news)
+            says_again = report.fingerprint is not None and sensor.kind in URGENT_KINDS
+            holds = self.clears or not (says_again or (event and event.is_news))
             if event or self.on_since_s is None:
                 self.on_since_s = clocks.watched_s if holds else None
 
     def hear(self, sensor: Sensor, clocks: Clocks, *, fired: bool, learn: bool) -> None:
-        self.beats *= 0.5 ** ((clocks.watched_s - self.pulse.last_s) / _PULSE_HALF_LIFE_S)
-        is_beat = not fired and clocks.watched_s - self.stirred_s >= _BEAT_AFTER_S
-        self.beats += is_beat and learn
-        if fired or is_beat:
-            self.stirred_s = clocks.watched_s
+        self._count_beat(clocks.watched_s, fired=fired, learn=learn)
         least_s = self._pulse_least_s if self.has_pulse else math.inf
         self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
         self.heard.mark(clocks.lively_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn)
         if fired:
+            if clocks.watched_s - self.event_s >= _APART_S:
+                self.restless_since_s = clocks.watched_s
+            self.event_s = clocks.watched_s
             self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
-        self.silence = None
+        self.silence, self.is_offline = None, False
 
     def excuse(self, watched_s: float, lively_s: float, clocks: Clocks) -> None:
         """Leave out time in which it could not have been heard."""
@@ -147,6 +151,12 @@ class Vitals(msgspec.Struct):
                 f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
                 "anything new: check the resident, then the sensor."
             )
+        restless_s = self.event_s - self.restless_since_s
+        if restless_s > _RESTLESS_S and clocks.watched_s - self.event_s < _APART_S:
+            return (
+                f"{sensor.name} has fired every few minutes for {duration(restless_s)}, as no person would "
+                "make it, so it could hide a collapse: check the resident, then the sensor."
+            )
         unmoved_s = clocks.lively_s - self.fired.last_s
         if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
             return (
@@ -158,6 +168,14 @@ class Vitals(msgspec.Struct):
     def battery_is_low(self, sensor: Sensor) -> bool:
         low_percent = sensor.battery_low_percent + self.battery.is_there * _RECHARGED_BY_PERCENT
         return self.says_low or (self.battery_percent is not None and self.battery_percent <= low_percent)
+
+    def _count_beat(self, watched_s: float, *, fired: bool, learn: bool) -> None:
+        """A report is a beat if no event is near it, so it counts only once the next has come."""
+        self.beats *= 0.5 ** ((watched_s - self.pulse.last_s) / _PULSE_HALF_LIFE_S)
+        is_apart = watched_s - self.stirred_s >= _APART_S
+        if fired or is_apart:
+            self.beats += is_apart and learn and not self.stirred_by_event
+            self.stirred_s, self.stirred_by_event = watched_s, fired
 
     @property
     def _pulse_least_s(self) -> float:
