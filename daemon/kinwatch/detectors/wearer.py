@@ -7,12 +7,14 @@ import msgspec
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.wearable import Scored, WearableDetector
-from kinwatch.inference.wearer import SequentialTest
+from kinwatch.inference.wearer import SequentialTest, weigh
 
 
 class Suspicion(msgspec.Struct):
     sums: list[float]  # in thresholds. Gaps leave them alone: a stranger may walk only now and then
     open: bool = False
+    recent: float = 0.0  # windows lately scored
+    time_s: float = 0.0
 
 
 class WearerDetector(WearableDetector[Suspicion]):
@@ -26,8 +28,10 @@ class WearerDetector(WearableDetector[Suspicion]):
         own, state, test = context.wearables[self.wearable], self.state, self._test
         if not own.worn:
             return
+        weight, state.recent = weigh(state.recent, window.time_s - state.time_s, test.repeats)
+        state.time_s = window.time_s
         state.sums = [
-            min(max(total + evidence / threshold, 0.0), test.ceiling)
+            min(max(total + weight * evidence / threshold, 0.0), test.ceiling)
             for total, evidence, threshold in zip(state.sums, window.scores, test.thresholds, strict=True)
         ]
         own.wearer_score = score = sorted(state.sums)[-test.votes]

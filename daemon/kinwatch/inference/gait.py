@@ -1,6 +1,7 @@
-"""Finds walking, and describes it in the body's own frame, so that turning the device changes nothing."""
+"""Finds walking, and describes it in the body's own frame.
 
-from itertools import combinations_with_replacement
+Nothing here tells left from right, so neither turning the device nor moving it to the other side changes it.
+"""
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from kinwatch.inference.signals import NOISE_G, autocorrelation, norm, power, rm
 from kinwatch.inference.windows import LENGTH, RATE_HZ, Windows
 
 _MIN_SWAY_G = 0.06  # in each third of the window
-_MIN_RHYTHM = 0.35
 _STEP_OR_STRIDE = slice(int(0.3 * RATE_HZ), int(1.6 * RATE_HZ))
 _STRIDE = slice(int(0.6 * RATE_HZ), int(1.7 * RATE_HZ))
 _TAPER = np.hanning(LENGTH).astype(np.float32)
@@ -20,8 +20,8 @@ _STEP_BINS = slice(int(1.0 * _FINE_POINTS / RATE_HZ), int(3.5 * _FINE_POINTS / R
 _DELAYS = (2, 5, 10)  # in samples
 
 
-def find_walking(windows: Windows) -> Ints:
-    """The windows that are full of rhythmic motion. Stairs and jogging count."""
+def find_walking(windows: Windows, min_rhythm: float) -> Ints:
+    """The windows full of motion whose autocorrelation reaches `min_rhythm`. Stairs and jogging count."""
     real, accel_g = windows.last(LENGTH)
     magnitude = np.sqrt(np.einsum("nsa,nsa->ns", accel_g, accel_g))
     swaying = magnitude.reshape(-1, 3, LENGTH // 3).std(axis=2).min(axis=1) > _MIN_SWAY_G
@@ -29,7 +29,7 @@ def find_walking(windows: Windows) -> Ints:
     if not len(rows):
         return rows
     centred = magnitude[swaying] - magnitude[swaying].mean(axis=1, keepdims=True)
-    rhythmic: Ints = rows[autocorrelation(centred[:, None])[:, _STEP_OR_STRIDE].max(axis=1) > _MIN_RHYTHM]
+    rhythmic: Ints = rows[autocorrelation(centred[:, None])[:, _STEP_OR_STRIDE].max(axis=1) > min_rhythm]
     return rhythmic
 
 
@@ -39,7 +39,9 @@ def gait_features(accel_g: Floats) -> Floats:
     body = _body_frame(axes)
     magnitude = norm(axes)[:, None]
     magnitude -= magnitude.mean(axis=2, keepdims=True)  # which also hides a sensor's calibration
-    signals = np.concatenate([body, norm(body[:, 1:])[:, None], magnitude], axis=1)
+    signals = np.concatenate(
+        [body[:, :2], np.abs(body[:, 2:]), norm(body[:, 1:])[:, None], magnitude], axis=1
+    )
     bands = np.add.reduceat(power(body * _TAPER) + NOISE_G**2 * LENGTH, _BAND_STARTS, axis=2)[:, :, :-1]
     columns = [shape(signals), np.log(bands).reshape(len(body), -1), _pace(body, magnitude), _interplay(body)]
     return np.concatenate(columns, axis=1, dtype=np.float32)
@@ -68,8 +70,9 @@ def _pace(body: Floats, magnitude: Floats) -> Floats:
 def _interplay(body: Floats) -> Floats:
     """Third moments and delayed correlations of the three directions: the timing that a spectrum loses."""
     scaled = body / rms(body)[:, :, None]
-    triples = combinations_with_replacement(scaled.transpose(1, 0, 2), 3)
-    moments = np.stack([(first * second * third).mean(axis=1) for first, second, third in triples], axis=1)
-    at_once = (scaled[:, :1] * scaled[:, 1:]).mean(axis=2)
-    delayed = [scaled[:, :, delay:] @ scaled[:, :, :-delay].transpose(0, 2, 1) / LENGTH for delay in _DELAYS]
-    return np.concatenate([moments, at_once, *(each.reshape(-1, 9) for each in delayed)], axis=1)
+    plane, sideways = scaled[:, :2], scaled[:, 2]
+    at_once = (plane[:, 0] * plane[:, 1]).mean(axis=1)
+    moments = plane @ (scaled * scaled).transpose(0, 2, 1) / LENGTH
+    delayed = [plane[:, :, delay:] @ plane[:, :, :-delay].transpose(0, 2, 1) / LENGTH for delay in _DELAYS]
+    sway = [(sideways[:, delay:] * sideways[:, :-delay]).mean(axis=1) for delay in _DELAYS]
+    return np.column_stack([each.reshape(len(body), -1) for each in (at_once, moments, *delayed, *sway)])

@@ -1,5 +1,6 @@
 """Whether a walk is nearer to the owner's or to other people's."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from kinwatch.inference.windows import Windows
 NEIGHBOURS = 5
 POINT_STEP = 1 / 8  # points are stored as whole numbers of this
 _MAX_DEVIATIONS = 5.0  # one wild feature must not decide a distance
+_RECENT_S = 600.0
 _BATCH = 128  # bounds the table of distances
 
 
@@ -25,13 +27,21 @@ class SequentialTest:
     thresholds: list[float]
     ceiling: float  # sums stop at this many thresholds, so that the owner's return is soon seen
     votes: int = 1  # how many sums must be over their thresholds
+    repeats: float | None = None  # after so many recent windows a new one counts half; None, always whole
+
+
+def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float, float]:
+    """A window's weight, and the new count of recent windows. One long walk says the same thing many times."""
+    recent *= math.exp(-abs(elapsed_s) / _RECENT_S)
+    return 1.0 if repeats is None else repeats / (repeats + recent), recent + 1
 
 
 class WearerModel:
     """Scores walking windows alone: evidence for a stranger if positive, for the owner if negative."""
 
     def __init__(self, part: Part) -> None:
-        self.test = SequentialTest([part.settings["threshold"]], part.settings["ceiling"])
+        self.test = SequentialTest(**part.settings["test"])
+        self._min_rhythm: float = part.settings["min_rhythm"]
         self._neutral: float = part.settings["neutral"]
         self._limit: float = part.settings["limit"]
         self._space = GaitSpace(part.arrays)
@@ -39,7 +49,7 @@ class WearerModel:
 
     def score(self, windows: Windows) -> Floats:
         rows = np.full((len(windows), 1), np.nan)
-        walking = find_walking(windows)
+        walking = find_walking(windows, self._min_rhythm)
         for start in range(0, len(walking), _BATCH):
             some = walking[start : start + _BATCH]
             points = self._space.place(gait_features(windows.accel_g[some]))

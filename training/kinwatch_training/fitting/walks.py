@@ -22,12 +22,12 @@ class Walks:
     searched_s: float  # how much of the recordings they were found in
 
 
-def latest_walks(stretches: Sequence[Stretch], enough: int) -> Walks:
+def latest_walks(stretches: Sequence[Stretch], min_rhythm: float, enough: int = 20_000) -> Walks:
     """Searches back from the end, and stops soon after `enough` windows."""
     times_s, features, searched_s = [], [], 0.0
     for ends_s, windows in _batches_backwards(stretches):
         searched_s += len(windows) * HOP / RATE_HZ
-        if len(walking := find_walking(windows)):
+        if len(walking := find_walking(windows, min_rhythm)):
             times_s.append(ends_s[walking])
             features.append(gait_features(windows.accel_g[walking]))
             if (enough := enough - len(walking)) <= 0:

@@ -22,7 +22,8 @@ WINDOWS: dict[Position, dict[str, int]] = {
 _GAITS = ("walking", "stairs", "upstairs", "downstairs", "jogging")
 _DIMENSIONS = 64
 _RIDGE = 0.3  # a direction in which these few people are steady may not be so in everyone
-_SEARCHED = 20_000
+# A hand keeps time in many tasks, so the wrist needs a stricter test of walking.
+_MIN_RHYTHM: dict[Position, float] = {"wrist": 0.35, "waist": 0.25, "pocket": 0.25}
 
 
 def fit_cohort(people_by_set: Mapping[str, Sequence[Person]], position: Position, seed: int = 0) -> Part:
@@ -32,12 +33,12 @@ def fit_cohort(people_by_set: Mapping[str, Sequence[Person]], position: Position
         rng.permutation(features)[: windows // len(people_by_set[name])]
         for name, windows in WINDOWS[position].items()
         for person in people_by_set[name]
-        if len(features := _walking_of(person, labelled=name != "nurses"))
+        if len(features := _walking_of(person, position, labelled=name != "nurses"))
     ]
     space = fit_space(people)
     points = stored(GaitSpace(space).place(np.concatenate(people)))
     members = np.repeat(np.arange(len(people), dtype=np.int16), [len(features) for features in people])
-    return Part(arrays={**space, "points": points, "members": members})
+    return Part({"min_rhythm": _MIN_RHYTHM[position]}, arrays={**space, "points": points, "members": members})
 
 
 def fit_space(people: Sequence[Floats]) -> dict[str, Floats]:
@@ -53,7 +54,7 @@ def fit_space(people: Sequence[Floats]) -> dict[str, Floats]:
     return {name: array.astype(np.float32) for name, array in space.items()}
 
 
-def _walking_of(person: Person, *, labelled: bool) -> Floats:
+def _walking_of(person: Person, position: Position, *, labelled: bool) -> Floats:
     """Clapping is rhythmic too, so labels are heeded where a set has them."""
     trials = [trial for trial in person.trials if not labelled or trial.label in _GAITS]
-    return latest_walks(stretches_of(trial.recording for trial in trials), _SEARCHED).features
+    return latest_walks(stretches_of(trial.recording for trial in trials), _MIN_RHYTHM[position]).features
