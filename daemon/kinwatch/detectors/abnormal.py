@@ -8,18 +8,17 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
-from kinwatch.inference.abnormal_features import JOLT, LENGTH, TREMOR, motion_segments
+from kinwatch.inference.abnormal_features import JOLT, LASTING, LENGTH, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.second_chance import AbnormalType, SecondChance, Verdict
 
 QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
-# These only choose the words of an alarm that is already decided.
-_PLAIN_TREMOR = 0.05
-_PLAIN_JOLT = 0.3
+_HARD_JOLT = 0.5  # only chooses the words of an alarm that is already decided
 
 
 class AbnormalState(msgspec.Struct):
     abnormal_s: float | None = None  # the latest abnormal window of the open episode
+    suspicious_run: int = 0  # windows in a row
     known: list[AbnormalType] = msgspec.field(default_factory=list)
 
 
@@ -33,12 +32,16 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         context.wearables[self.wearable].abnormal_score = score
         findings = self._end_if_quiet(window.time_s, window.wall_s)
         if score < self._second_chance.thresholds.suspicious:
+            self.state.suspicious_run = 0
             return findings
+        self.state.suspicious_run += 1
         if self.state.abnormal_s is not None:
             # The alarm is out, so suspicion is enough to prolong it, and one episode adapts one model.
             self.state.abnormal_s = window.time_s
             return findings
         segment = motion_segments(window.accel_g[None, -LENGTH:])
+        if self.state.suspicious_run < LASTING and is_shaking(segment.values)[0]:
+            return findings
         verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
         if verdict is not Verdict.NORMAL:
             self.state.abnormal_s = window.time_s
@@ -57,11 +60,10 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
     def _describe(self, segment: Segments, verdict: Verdict) -> str:
-        peaks = segment.values[0].max(axis=0)
         what = "a movement"
-        if peaks[TREMOR] > _PLAIN_TREMOR:
+        if is_shaking(segment.values)[0]:
             what = "rapid, steady shaking"
-        elif peaks[JOLT] > _PLAIN_JOLT:
+        elif segment.values[..., JOLT].max() > _HARD_JOLT:
             what = "a sudden, hard movement"
         again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
         return f"The wearable '{self.wearable}' felt {what} that is not part of the usual day{again}."

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Bools, Floats
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.windows import RATE_HZ
 
 LENGTH = 3 * RATE_HZ
 FRAME = RATE_HZ // 2
-ENERGY, PITCH, TURN, TREMOR, JOLT = range(5)
+ENERGY, PITCH, TURN, VIGOUR, TREMOR, JOLT = range(6)
+LASTING = 5  # windows in a row before shaking counts: anyone shakes a bottle or rubs their hands for a moment
 
 _NOISE_G = 0.05  # less than this is stillness, on any sensor
 _STEP_NOISE_G = 0.012  # and from one sample to the next
@@ -18,7 +19,7 @@ _TAPER = np.hanning(LENGTH).astype(np.float32)
 
 
 def motion_segments(accel_g: Floats) -> Segments:
-    """From (n, LENGTH, 3) samples to (n, 6, 5) features."""
+    """From (n, LENGTH, 3) samples to (n, 6, 6) features."""
     axes = np.ascontiguousarray(accel_g.transpose(2, 0, 1), dtype=np.float32)
     frames = axes.reshape(3, len(accel_g), LENGTH // FRAME, FRAME)
     means = frames.mean(axis=3)
@@ -28,13 +29,27 @@ def motion_segments(accel_g: Floats) -> Segments:
 
     turns = _chord(means[..., 1:], means[..., :-1])
     posture_change = _chord(means[..., :2].sum(axis=2), means[..., -2:].sum(axis=2))
-    features = np.empty((*shake_g.shape, 5))
+    features = np.empty((*shake_g.shape, 6))
     features[..., ENERGY] = np.log(shake_g + _NOISE_G)
     features[..., PITCH] = np.log((step_g + _STEP_NOISE_G) / (shake_g + _NOISE_G))
     features[..., TURN] = np.hstack([turns[:, :1], turns])
-    features[..., TREMOR] = np.sqrt(np.minimum(shake_g, usual_g)) * _purity(axes)[:, None] ** 4
+    features[..., VIGOUR] = _sustained(shake_g + step_g)
+    features[..., TREMOR] = _purity(axes)[:, None] ** 4
     features[..., JOLT] = np.maximum(shake_g - usual_g, 0) * (posture_change[:, None] + _UNTURNED)
     return Segments.whole(features)
+
+
+def is_shaking(features: Floats) -> Bools:
+    """Which segments hold a rapid, steady rhythm and no hard knock."""
+    peaks = features.max(axis=1)
+    shaking: Bools = (peaks[:, TREMOR] > 0.1) & (peaks[:, JOLT] < 1)
+    return shaking
+
+
+def _sustained(values: Floats) -> Floats:
+    """Each frame's value, but no more than half of the frames reach."""
+    result: Floats = np.minimum(values, np.median(values, axis=1, keepdims=True))
+    return result
 
 
 def _root_mean_square(frames: Floats) -> Floats:

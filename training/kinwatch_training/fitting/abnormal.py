@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
-from kinwatch.arrays import Floats, Ints
+from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
-from kinwatch.inference.abnormal_features import JOLT, LENGTH, motion_segments
+from kinwatch.inference.abnormal_features import JOLT, LASTING, LENGTH, TREMOR, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.windows import HOP, RATE_HZ
+from kinwatch.positions import Position
 from kinwatch_training.fitting import made_up_motion
 from kinwatch_training.fitting.cascade import Examples, FittedCascade, fit_cascade
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
@@ -21,7 +23,7 @@ from kinwatch_training.stretches import Stretch
 
 NOTICES_PER_DAY = 1.0
 # The least difference that matters in each feature: energy, pitch, turn, tremor and jolt.
-RESOLUTION = np.array([0.25, 0.2, 0.15, 0.01, 0.08])
+RESOLUTION = np.array([0.25, 0.2, 0.15, 0.08, 0.04, 0.08])
 SAMPLING = Sampling(Hyperpriors(sticky=(10.0, 10.0)), sweeps=100, first_states=16, max_states=20)
 
 _FOLDS = 3
@@ -29,13 +31,20 @@ _MIN_WINDOWS = 60
 _MAX_WINDOWS = 200_000  # 55 hours, drawn from all that there is
 _EPISODE = 10  # windows
 _BATCH = 2000
-_JOLTING_SHARE = 0.1  # a state that learned the hardest knocks would explain falls too
+# The shares of windows, highest in each feature, that are not learned: a state for the hardest knocks
+# would explain falls too, and one for shaking a bottle would explain a seizure.
+_UNLEARNED = {JOLT: 0.1, TREMOR: 0.02}
 _REST_SHARE = 0.1
 _SITTING_DOWN_HARD = made_up_motion.stumble(impact_g=1.5, angle=0.6)
-_FALLING = made_up_motion.stumble(impact_g=3.0, angle=np.pi / 2)
 
 
-def fit_abnormal(stretches: Sequence[Stretch], *, seed: int = 0, progress: Progress = quietly) -> Fitted:
+def fit_abnormal(
+    stretches: Sequence[Stretch],
+    *,
+    position: Position | None = None,
+    seed: int = 0,
+    progress: Progress = quietly,
+) -> Fitted:
     usable = [stretch for stretch in stretches if len(stretch.accel_g) >= LENGTH]
     folds = make_folds(usable, _FOLDS)
     total = sum(_window_count(stretch) for fold in folds.folds for stretch in fold)
@@ -44,7 +53,10 @@ def fit_abnormal(stretches: Sequence[Stretch], *, seed: int = 0, progress: Progr
             f"abnormal motion needs about 2 minutes of ordinary activity, in stretches of "
             f"{LENGTH // RATE_HZ} s or more; there are {total} s that it can use"
         )
-    examples = _examples(folds, min(_MAX_WINDOWS / total, 1), np.random.default_rng(seed), progress)
+    rng = np.random.default_rng(seed)
+    examples = _examples(folds, min(_MAX_WINDOWS / total, 1), rng, progress)
+    # Only a fall throws the trunk about as hard as a busy arm is thrown every hour.
+    falling = made_up_motion.stumble(impact_g=2.4 if position == "waist" else 5.0, angle=np.pi / 2)
     covered_s = np.sum(examples.folds >= 0) * HOP / RATE_HZ
     fitted = fit_cascade(
         examples,
@@ -52,7 +64,7 @@ def fit_abnormal(stretches: Sequence[Stretch], *, seed: int = 0, progress: Progr
         SAMPLING,
         NOTICES_PER_DAY * covered_s / DAY_S,
         must_pass=motion_segments(_SITTING_DOWN_HARD),
-        must_alarm=motion_segments(_FALLING),
+        must_alarm=motion_segments(falling),
         seed=seed,
         progress=progress,
     )
@@ -84,15 +96,23 @@ def _examples(folds: Folds, share: float, rng: np.random.Generator, progress: Pr
     progress("Describing the motion", 1.0)
 
     recorded = np.concatenate(features)
-    jolts = recorded[..., JOLT].max(axis=1)
     rest = motion_segments(made_up_motion.rest(int(np.clip(_REST_SHARE * len(recorded), 40, 2000)), rng))
+    shaking = is_shaking(recorded)
+    passing = shaking & ~binary_opening(shaking, np.ones(LASTING))  # the detector lets these pass
     made_up = np.full(len(rest), -1)
     return Examples(
         Segments.whole(np.concatenate([recorded, rest.values])),
-        folds=np.concatenate([*fold_numbers, made_up]),
+        folds=np.append(np.where(passing, -1, np.concatenate(fold_numbers)), made_up),
         episodes=np.concatenate([*episodes, made_up]),
-        typical=np.append(jolts <= np.quantile(jolts, 1 - _JOLTING_SHARE), np.ones(len(rest), bool)),
+        typical=np.append(_is_typical(recorded), np.ones(len(rest), bool)),
     )
+
+
+def _is_typical(features: Floats) -> Bools:
+    peaks = features.max(axis=1)
+    below = [peaks[:, at] <= np.quantile(peaks[:, at], 1 - share) for at, share in _UNLEARNED.items()]
+    typical: Bools = np.all(below, axis=0)
+    return typical
 
 
 def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]:
@@ -106,7 +126,7 @@ def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]
     ]
     if covered_s < DAY_S:
         lines.append(
-            f"The threshold aims at {NOTICES_PER_DAY:g} false notice a day, but from less than a day it is an "
-            "estimate. An activity that was not recorded may raise one; a few ordinary days make it surer."
+            f"The threshold aims at {NOTICES_PER_DAY:g} false notice a day, but from so short a time it is "
+            "an estimate. An activity that was not recorded may raise one; a few ordinary days make it surer."
         )
     return lines

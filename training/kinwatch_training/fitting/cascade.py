@@ -16,7 +16,7 @@ from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.part import Part
 from kinwatch.inference.second_chance import Thresholds, gains
 from kinwatch_training.fitting.export import export_graph
-from kinwatch_training.fitting.tails import exceeded_level
+from kinwatch_training.fitting.tails import counted_level, exceeded_level
 from kinwatch_training.hdp_hmm.chains import Sampling, sample_hdp_hmm
 from kinwatch_training.hdp_hmm.priors import EmissionPrior
 from kinwatch_training.progress import Progress, quietly
@@ -37,7 +37,7 @@ class Examples:
     """Segments of ordinary life, with what is known of each."""
 
     segments: Segments
-    folds: Ints  # which fold holds it out; -1 for one that was made up, and so is no evidence
+    folds: Ints  # which fold holds it out; -1 for one that says nothing about false alarms
     episodes: Ints  # segments with the same number would share one alarm
     typical: Bools  # the others count towards the thresholds, but are not learned as normal
 
@@ -62,7 +62,7 @@ def fit_cascade(
 ) -> FittedCascade:
     """`allowed_alarms` is the budget for as long a time as the examples cover, and may be far below 1.
 
-    `must_pass` and `must_alarm` bound thresholds that the examples are too few to settle. Alarming wins.
+    `must_pass` and `must_alarm` bound the thresholds where the examples are too few to settle them.
     """
     learned = np.random.default_rng(seed).permutation(np.flatnonzero(examples.typical))[:MAX_SEGMENTS]
     sampled = learned[np.cumsum(examples.segments.lengths[learned]) <= _MAX_SAMPLED_STEPS]
@@ -82,8 +82,10 @@ def fit_cascade(
     progress("Scoring data held out", 1.0)
 
     scores, own_gains = np.hstack(peaks)
-    thresholds = _budgeted(scores, own_gains, allowed_alarms)
-    thresholds = _bounded(thresholds, Cascade(part), must_pass, must_alarm)
+    final = Cascade(part)
+    lowest = -np.inf if must_pass is None else final.score(must_pass).max()
+    highest = np.inf if must_alarm is None else final.score(must_alarm).min()
+    thresholds = _budgeted(scores, own_gains, allowed_alarms, lowest, highest)
     doubted = (scores >= thresholds.suspicious) & (own_gains >= thresholds.margin)
     settings = part.settings | {"thresholds": msgspec.to_builtins(thresholds)}
     alarms = int(np.sum(doubted | (scores >= thresholds.certain)))
@@ -132,19 +134,11 @@ def _own_gains(hmm: Hmm, segments: Segments) -> list[float]:
     return [max(gains(hmm, [adapt(hmm, single)], single)[0], 0) for single in singles]
 
 
-def _budgeted(scores: Floats, own_gains: Floats, allowed_alarms: float) -> Thresholds:
+def _budgeted(scores: Floats, own_gains: Floats, allowed: float, lowest: float, highest: float) -> Thresholds:
     """Half of the budget goes to what is certain, and half to what fails its second chance."""
-    return Thresholds(
-        suspicious=exceeded_level(scores, _SUSPICION * allowed_alarms),
-        certain=exceeded_level(scores, allowed_alarms / 2),
-        margin=exceeded_level(np.sqrt(own_gains), allowed_alarms / 2) ** 2,  # a gain is a square too
-    )
-
-
-def _bounded(
-    thresholds: Thresholds, cascade: Cascade, must_pass: Segments | None, must_alarm: Segments | None
-) -> Thresholds:
-    lowest = -np.inf if must_pass is None else cascade.score(must_pass).max()
-    highest = np.inf if must_alarm is None else cascade.score(must_alarm).min()
-    suspicious, certain = np.clip([thresholds.suspicious, thresholds.certain], lowest, highest).tolist()
-    return Thresholds(suspicious, certain, thresholds.margin)
+    if allowed >= 1:  # what was counted more often than the budget allows is ordinary here, however violent
+        highest = max(highest, counted_level(scores, allowed))
+    levels = [exceeded_level(scores, _SUSPICION * allowed), exceeded_level(scores, allowed / 2)]
+    suspicious, certain = np.clip(levels, lowest, highest).tolist()
+    margin = exceeded_level(np.sqrt(own_gains), allowed / 2) ** 2  # a gain is a square too
+    return Thresholds(suspicious, certain, margin)

@@ -7,6 +7,11 @@ from kinwatch.arrays import Floats
 _TAIL = 20  # the highest peaks, which the tail is fitted to
 
 
+def counted_level(peaks: Floats, count: float) -> float:
+    """The level that `count` of these very peaks exceed."""
+    return float(np.interp(count, np.arange(len(peaks)), np.sort(peaks)[::-1]))
+
+
 def exceeded_level(peaks: Floats, expected: float) -> float:
     """The level that `expected` of as many fresh, independent peaks would exceed.
 
@@ -15,6 +20,6 @@ def exceeded_level(peaks: Floats, expected: float) -> float:
     highest_first = np.sort(peaks)[::-1]
     tail = min(_TAIL, len(peaks) // 2)
     if expected >= tail:
-        return float(np.interp(expected, np.arange(len(peaks)), highest_first))
+        return counted_level(peaks, expected)
     foot = highest_first[tail]
     return float(foot + (highest_first[:tail] - foot).mean() * np.log(tail / expected))

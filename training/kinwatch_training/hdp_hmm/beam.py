@@ -40,8 +40,7 @@ class BeamChain:
         posterior = self.concentrations.row_priors(self.weights, self.states)
         posterior[:, :-1] += count_moves(self.path, self._begins, self.states)
         rows = draw_dirichlet(posterior, rng)
-        taken = rows[_origins(self.path, self._begins), self.path]
-        slices = taken * rng.random(len(taken))
+        slices = draw_slices(rows, self.path, self._begins, rng)
         lowest = slices.min()
         while rows[:, -1].max() > lowest and self.states < _MAX_REPRESENTED:
             rows = self._add_state(rows)
@@ -80,6 +79,12 @@ def count_moves(path: Ints, begins: Bools, states: int) -> Ints:
     """(states + 1, states) transitions, with starts in the last row."""
     cells = _origins(path, begins) % (states + 1) * states + path
     return np.bincount(cells, minlength=(states + 1) * states).reshape(states + 1, states)
+
+
+def draw_slices(rows: Floats, path: Ints, begins: Bools, rng: np.random.Generator) -> Floats:
+    """For each step, a level under the probability of the transition that the path takes there."""
+    slices: Floats = rows[_origins(path, begins), path] * rng.random(len(path))
+    return slices
 
 
 def _origins(path: Ints, begins: Bools) -> Ints:

@@ -1,0 +1,187 @@
+"""Abnormal motion: Hu's table on unseen people, an activity left out of the fit, and real days."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.stats import rankdata
+
+from kinwatch.arrays import Bools, Floats
+from kinwatch.inference.abnormal import AbnormalMotionModel
+from kinwatch.inference.abnormal_features import LENGTH, motion_segments
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch.positions import Position
+from kinwatch_training.evaluation.abnormal_days import notices_table
+from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
+from kinwatch_training.evaluation.hu_baselines import STATE_COUNTS, Channel, score_baselines
+from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, share
+from kinwatch_training.fitting.abnormal import RESOLUTION, fit_abnormal
+from kinwatch_training.hdp_hmm.priors import GaussianPrior
+from kinwatch_training.replay import replay_wearable
+from kinwatch_training.stretches import stretches_of
+
+DEFAULT = "kinwatch"
+PEAK = "Peak acceleration alone"
+POSITIONS: dict[str, Position] = {"sisfall": "waist", "weda": "wrist"}
+_FOLDS = 3
+_BASELINE_SEGMENTS = 1200
+_LEFT_OUT = {
+    ("sisfall", "jogging"): ("D03", "D04"),
+    ("sisfall", "stairs"): ("D05", "D06"),
+    ("sisfall", "lying down"): ("D12", "D13", "D14"),
+    ("sisfall", "jumping"): ("D19",),
+    ("weda", "jogging"): ("D02",),
+    ("weda", "stairs"): ("D03",),
+    ("weda", "jumping"): ("D08",),
+    ("weda", "clapping"): ("D10",),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One unseen person, trial by trial."""
+
+    sought: Bools  # a fall, or the activity that was left out
+    scores: dict[str, Floats]  # by row
+    alarmed: Bools  # under the default
+
+
+def evaluate(run: Run) -> list[Table]:
+    folds = [(name, index) for name in POSITIONS for index in range(1 if run.quick else _FOLDS)]
+    by_set: dict[str, list[Outcome]] = defaultdict(list)
+    for (name, _), outcomes in zip(
+        folds, run.map("Abnormal motion", partial(_falls, run), folds), strict=True
+    ):
+        by_set[name] += outcomes
+    left_out = [("weda", "jogging")] if run.quick else list(_LEFT_OUT)
+    found = run.map("Abnormal motion, an activity left out", partial(_left_out, run), left_out)
+    return [
+        Table(
+            "Abnormal motion: AUC of falls against daily activities, unseen people",
+            [
+                Row(row, {name: _auc(people, row) for name, people in by_set.items()})
+                for row in by_set["weda"][0].scores
+            ],
+            "No fall is in any fit, and all falls are acted. Hu's rows get kinwatch's features, with one "
+            "model for each. On other data Hu has 0.707 to 0.785 for the HMMs, then 0.792, 0.813 and 0.834.",
+        ),
+        Table(
+            "Abnormal motion: trials that raise a notice, unseen people",
+            [Row(name, _alarmed(people)) for name, people in by_set.items()],
+            "The daily activities include jumping, stumbling and hitting a table.",
+        ),
+        Table(
+            "Abnormal motion: AUC of an activity left out of the fit against the others, unseen people",
+            [
+                Row(": ".join(which), {row: _auc(people, row) for row in (DEFAULT, PEAK)})
+                for which, people in zip(left_out, found, strict=True)
+            ],
+        ),
+        notices_table(run),
+    ]
+
+
+def _falls(run: Run, which: tuple[str, int]) -> list[Outcome]:
+    name, index = which
+    known, unseen = _split(run, name, index)
+    normal = [trial for person in known for trial in person.trials if trial.label != "fall"]
+    people = [person.trials for person in unseen]
+    outcomes = _replayed(normal, people, POSITIONS[name], lambda trial: trial.label == "fall", run.seed)
+    ends = np.cumsum([len(trials) for trials in people])
+    for row, scores in _baselines(normal, [trial for trials in people for trial in trials], run):
+        for outcome, own in zip(outcomes, np.split(scores, ends[:-1]), strict=True):
+            outcome.scores[row] = own
+    return outcomes
+
+
+def _left_out(run: Run, which: tuple[str, str]) -> list[Outcome]:
+    name, codes = which[0], _LEFT_OUT[which]
+    known, unseen = (
+        [[trial for trial in person.trials if trial.label != "fall"] for person in people]
+        for people in _split(run, name, 0)
+    )
+    normal = [trial for trials in known for trial in trials if not trial.name.startswith(codes)]
+    return _replayed(normal, unseen, POSITIONS[name], lambda trial: trial.name.startswith(codes), run.seed)
+
+
+def _split(run: Run, name: str, index: int) -> tuple[list[Person], list[Person]]:
+    people = load_people(run.data_dir, name)
+    return fold(people[::4] if run.quick and name == "sisfall" else people, index, _FOLDS)
+
+
+def _replayed(
+    normal: list[Trial],
+    people: list[list[Trial]],
+    position: Position,
+    is_sought: Callable[[Trial], bool],
+    seed: int,
+) -> list[Outcome]:
+    stretches = stretches_of(trial.recording for trial in normal)
+    models = {"abnormal": AbnormalMotionModel(fit_abnormal(stretches, position=position, seed=seed).part)}
+    outcomes = []
+    for trials in people:
+        replayed = replay_wearable(join_trials(trials), dict(models), position)
+        starts_s = [trial.start_s for trial in trials]
+        highest = np.full(len(trials), -np.inf)
+        trace = replayed.trace
+        np.fmax.at(highest, np.searchsorted(starts_s, trace.time_s) - 1, trace.abnormal_score)
+        raised_s = [
+            each.wall_s
+            for each in replayed.alarms
+            if (each.kind, each.state) == ("abnormal_motion", "raised")
+        ]
+        alarmed = np.isin(np.arange(len(trials)), np.searchsorted(starts_s, raised_s) - 1)
+        peaks_g = np.array([np.linalg.norm(trial.recording.accel_g, axis=1).max() for trial in trials])
+        outcomes.append(
+            Outcome(np.array(list(map(is_sought, trials))), {DEFAULT: highest, PEAK: peaks_g}, alarmed)
+        )
+    return outcomes
+
+
+def _baselines(normal: list[Trial], unseen: list[Trial], run: Run) -> Iterator[tuple[str, Floats]]:
+    """Each of Hu's rows, with its highest score in each unseen trial."""
+    known = np.random.default_rng(run.seed).permutation(
+        np.concatenate([_features(trial) for trial in normal])
+    )
+    known = known[: _BASELINE_SEGMENTS // 3 if run.quick else _BASELINE_SEGMENTS]
+    by_trial = [_features(trial) for trial in unseen]
+    features, starts = np.concatenate(by_trial), np.cumsum([0, *map(len, by_trial[:-1])])
+    channels = [
+        Channel(
+            Segments.whole(known[..., [at]]),
+            Segments.whole(features[..., [at]]),
+            GaussianPrior.around(known[..., at].reshape(-1, 1), RESOLUTION[[at]]),
+        )
+        for at in range(len(RESOLUTION))
+    ]
+    state_counts, sweeps = ([4], 20) if run.quick else (list(STATE_COUNTS), 60)
+    for row, scores in score_baselines(channels, state_counts=state_counts, sweeps=sweeps, seed=run.seed):
+        yield row, np.maximum.reduceat(scores, starts)
+
+
+def _features(trial: Trial) -> Floats:
+    windows = [stretch.windows().last(LENGTH)[1] for stretch in stretches_of([trial.recording])]
+    return motion_segments(np.concatenate(windows)).values
+
+
+def _auc(people: list[Outcome], row: str) -> Figure:
+    def pooled(drawn: Sequence[Outcome]) -> float:
+        sought = np.concatenate([person.sought for person in drawn])
+        ranks = rankdata(np.concatenate([person.scores[row] for person in drawn]))
+        hits, others = int(sought.sum()), int((~sought).sum())
+        return float(ranks[sought].mean() - (hits + 1) / 2) / others if hits and others else np.nan
+
+    sought = np.concatenate([person.sought for person in people])
+    return bootstrap(people, pooled, "AUC", f"{sought.sum():,} against {(~sought).sum():,} trials")
+
+
+def _alarmed(people: list[Outcome]) -> dict[str, Figure]:
+    return {
+        "falls": share([(int(each.alarmed[each.sought].sum()), int(each.sought.sum())) for each in people]),
+        "daily activities": share(
+            [(int(each.alarmed[~each.sought].sum()), int((~each.sought).sum())) for each in people]
+        ),
+    }
