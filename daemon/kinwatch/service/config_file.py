@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.errors import InputError
+from kinwatch.secret import anchor_secrets
 
 _MAX_BYTES = 10_000_000
 _KEYS = "docs/configuration.md lists every key"
@@ -46,6 +47,7 @@ def _anchor(config: Config, folder: Path) -> Config:
     def anchored(name: str | None) -> str | None:
         return name and str(folder / Path(name).expanduser())
 
+    config = anchor_secrets(config, anchored)
     return replace(
         config,
         state_dir=anchored(config.state_dir or "."),

@@ -1,0 +1,82 @@
+"""A password, token, key or URL: in the config itself, in a file, or in a systemd credential.
+
+    url = "ntfys://ntfy.example.org/topic"
+    url = { file = "phone.url" }
+    url = { credential = "phone" }
+
+It is read when it is needed, so a verb that needs none works for a user who may read none.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from kinwatch.errors import InputError
+
+_MAX_CHARACTERS = 65_536
+
+
+class Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    file: str | None = None
+    credential: str | None = None  # the name in the unit's LoadCredential= or LoadCredentialEncrypted=
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.credential):
+            raise ValueError('give either { file = "PATH" } or { credential = "NAME" }')
+        if self.credential and not re.fullmatch(r"\w[\w.@-]*", self.credential):
+            raise ValueError("`credential` must be the bare name that the unit's LoadCredential= gives")
+
+
+Secret: TypeAlias = str | Stored
+
+
+def read_secret(key: str, secret: Secret) -> str:
+    """`key` is its place in the config. No error shows the path, in case the secret was pasted there."""
+    text = secret if isinstance(secret, str) else _read(key, secret).rstrip("\r\n")
+    if not text:
+        raise InputError(f"`{key}` is empty; put the secret in it")
+    if len(text) > _MAX_CHARACTERS or "\n" in text:
+        raise InputError(f"`{key}` is more than one short line; it must hold the secret and nothing else")
+    return text
+
+
+def anchor_secrets(value: Any, anchored: Callable[[str], str | None]) -> Any:
+    """The config, or any part of it, with each secret's file put through `anchored`."""
+    if isinstance(value, Stored):
+        return Stored(file=anchored(value.file)) if value.file else value
+    if isinstance(value, tuple):
+        return tuple(anchor_secrets(each, anchored) for each in value)
+    if not isinstance(value, msgspec.Struct):
+        return value
+    fields = {name: anchor_secrets(getattr(value, name), anchored) for name in value.__struct_fields__}
+    changed = {name: each for name, each in fields.items() if each != getattr(value, name)}
+    return replace(value, **changed) if changed else value
+
+
+def _read(key: str, stored: Stored) -> str:
+    what = "file" if stored.file else "credential"
+    try:
+        with _path(key, stored).open(encoding="utf-8-sig") as file:
+            return file.read(2 * _MAX_CHARACTERS)
+    except OSError as error:
+        raise InputError(
+            f"`{key}`: its {what} cannot be read ({error.strerror}); check the name and its permissions"
+        ) from None
+    except ValueError:
+        raise InputError(f"`{key}`: its {what} is not UTF-8 text; save it as UTF-8") from None
+
+
+def _path(key: str, stored: Stored) -> Path:
+    if stored.file:
+        return Path(stored.file)
+    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+        return Path(folder, stored.credential or "")
+    raise InputError(
+        f"`{key}` is a systemd credential, but none was passed; "
+        "add LoadCredential= to the unit, or set CREDENTIALS_DIRECTORY to the folder that holds it"
+    )
