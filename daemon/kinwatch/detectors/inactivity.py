@@ -1,19 +1,47 @@
-"""Raises an alarm when nothing has been seen of the resident for too long."""
+"""Raises an alarm when nothing has been seen of the resident for longer than is usual for them."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import cast
 
 import msgspec
 
-from kinwatch.clock import HOUR_S, MINUTE_S, Now
+from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.config import Sensor
 from kinwatch.detectors.context import Details
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
-from kinwatch.phrases import duration
+from kinwatch.detectors.inactivity_diary import Diary
+from kinwatch.detectors.inactivity_memory import Learned, Memory
+from kinwatch.detectors.inactivity_reason import reason, unheard_devices
+from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limit, Limits
+from kinwatch.inference.part import Part
+from kinwatch.saving import Saved, decode
+
+PROMPT = "Are you all right? Please move about, or press your OK button."
+
+_SOURCE = "home"
+_LOOK_EVERY_S = 5 * MINUTE_S  # for blindness, and for a clock that has been set
+_CLOCK_JUMP_S = 15 * MINUTE_S
+_GONE_AFTER_S = 14 * DAY_S  # a sensor that nobody mends must not stop learning for ever
+_NO_HISTORY = InactivityModel(Part())
+
+
+class _Silence(msgspec.Struct):
+    seen_to_begin: bool = False  # with activity, and not merely because watching began
+    learnable: bool = False
+    restarted: bool = False
+    lone_wearable_lost: bool = False
+    alarmed_after_s: float | None = None
 
 
 class _State(msgspec.Struct):
-    since_s: float | None = None
-    alarmed: bool = False
+    diary: Diary | None = None  # None while it is not watching
+    silence: _Silence = msgspec.field(default_factory=_Silence)
+    learned: Learned = msgspec.field(default_factory=Learned)
+    unheard_since_s: dict[str, float] = {}
+    was_away: bool = False
 
 
 class InactivityDetector(HomeDetector[_State]):
@@ -21,32 +49,161 @@ class InactivityDetector(HomeDetector[_State]):
         return _State()
 
     def share(self) -> None:
-        config = self.resident.inactivity
-        self._limit_s = HOUR_S * (config.fixed_limit_h or config.first_limit_h)
-        self._prompt_s = self._limit_s - min(config.prompt_min * MINUTE_S, self._limit_s / 2)
+        self._config = self.resident.inactivity
+        model = cast(InactivityModel, self.models.get("inactivity", _NO_HISTORY))
+        self._memory = Memory(self.state.learned, model, self._config)
+        self.state.silence.learnable, self.state.silence.restarted = False, self.state.diary is not None
+        self._mode = self.context.mode
+        self._due_s = -math.inf
+        self._wall_offset_s: float | None = None
+        self._learned_limit: Limit | None = None  # of this silence, once it has been asked for
+        self._shown: Details | None = None
 
-    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
-        return self.moved(now) if event.is_activity else ()
+    def notice(self, event: HomeEvent, now: Now) -> Sequence[Finding]:
+        return self._on_activity(now, event.sensor) if event.is_activity else ()
 
-    def moved(self, at: Now) -> Iterable[Finding]:
-        alarmed, self.context.prompt = self.state.alarmed, None
-        self.state = _State(max(at.monotonic_s, self.state.since_s or 0.0))
-        return [Finding(Change.END, "inactivity", "home", at.wall_s, "There is activity again.")] * alarmed
+    def moved(self, at: Now) -> Sequence[Finding]:
+        return self._on_activity(at, None)
 
-    def tick(self, now: Now) -> Iterable[Finding]:
+    def tick(self, now: Now) -> Sequence[Finding]:
+        if now.monotonic_s < self._due_s and self.context.mode == self._mode:
+            return ()
+        self._mode, self._due_s, self._shown = self.context.mode, now.monotonic_s + _LOOK_EVERY_S, None
         state = self.state
-        if state.since_s is None or self.context.mode == "away" or not self.resident.inactivity.enabled:
-            return self.moved(now)
-        silent_s = now.monotonic_s - state.since_s
-        if state.alarmed or silent_s < self._prompt_s:
-            return ()
-        if silent_s < self._limit_s:
-            self.context.prompt = "Are you all right?"
-            return ()
-        state.alarmed, self.context.prompt = True, None
-        reason = f"There has been no activity for {duration(silent_s)}."
-        room = self.context.whereabouts.last_room
-        return [Finding(Change.RAISE, "inactivity", "home", now.wall_s, reason, location=room)]
+        if self._is_off:
+            state.diary, state.was_away = None, self._mode == "away"
+            return self._end(now, _Silence(), "Inactivity is no longer being watched.")
+        if state.diary is None:
+            # Away mode may end by its date, hours before anyone comes in at the door.
+            door_s = now.monotonic_s if state.was_away else -math.inf
+            state.diary = Diary(now.monotonic_s, now.wall_s, door_s=door_s)
+        self._follow_clock(state.diary, now)
+        self._follow_blindness(now)
+        return self._judge(state.diary, now) if state.silence.alarmed_after_s is None else ()
 
     def details(self) -> Details:
-        return {"inactivity": {"limit_h": round(self._limit_s / HOUR_S, 2)}}
+        if self._shown is None:
+            learned = not self._is_off and self._learned() is not None
+            shown = {
+                "limit_h": None if self._is_off else round(self._limit_s() / HOUR_S, 4),
+                "basis": "off" if self._is_off else "learned" if learned else "fixed",
+                "days_learned": round(self._memory.days),
+                "learned_percent": min(round(100 * self._memory.days / SETTLED_DAYS), 100),
+            }
+            self._shown = {"inactivity": shown}
+        return self._shown
+
+    @property
+    def limits(self) -> Limits | None:
+        return None if self._config.fixed_limit_h else self._memory.limits
+
+    @property
+    def _is_off(self) -> bool:
+        return self.context.mode == "away" or not self._config.enabled
+
+    def _on_activity(self, at: Now, sensor: Sensor | None) -> Sequence[Finding]:
+        state, at_home = self.state, self.context.mode == "home"
+        diary = state.diary or Diary(at.monotonic_s, at.wall_s)
+        if self._is_off or at.monotonic_s < diary.since_s:
+            return ()
+        length_s = at.monotonic_s - diary.since_s
+        if state.silence.learnable and diary.keeps(length_s):
+            self._learn(diary, length_s, at, sensor)
+        if sensor or at.monotonic_s // MINUTE_S != diary.since_s // MINUTE_S:  # wearables move each second
+            self._shown = None
+        state.diary = diary
+        diary.note(at, sensor, self.context)
+        self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
+        return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
+
+    def _learn(self, diary: Diary, length_s: float, at: Now, sensor: Sensor | None) -> None:
+        """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
+        self._follow_blindness(at)
+        silence = self.state.silence
+        answered = self.context.prompt is not None and sensor is not None and sensor.kind == "ok"
+        if silence.learnable:
+            ended = silence.alarmed_after_s is None and not answered
+            self._memory.add(diary.row(self.context, silence.alarmed_after_s or length_s, ended=ended))
+
+    def _end(self, now: Now, following: _Silence, why: str) -> Sequence[Finding]:
+        alarmed = self.state.silence.alarmed_after_s is not None
+        self.state.silence, self._learned_limit, self.context.prompt = following, None, None
+        return [Finding(Change.END, "inactivity", _SOURCE, now.wall_s, why)] if alarmed else ()
+
+    def _follow_clock(self, diary: Diary, now: Now) -> None:
+        before_s, self._wall_offset_s = self._wall_offset_s, now.wall_s - now.monotonic_s
+        if before_s is not None and abs(self._wall_offset_s - before_s) > _CLOCK_JUMP_S:
+            self._memory.doubt_hours()
+            if not self.state.silence.restarted:  # else its hour was read before the clock was lost
+                diary.since_wall_s, self._learned_limit = diary.since_s + self._wall_offset_s, None
+
+    def _follow_blindness(self, now: Now) -> None:
+        state, context = self.state, self.context
+        unheard = unheard_devices(context)
+        state.unheard_since_s = {
+            name: state.unheard_since_s.get(name, now.monotonic_s)
+            for name in unheard
+            if name in context.sensors_heard  # where sensors watch, a wearable on its charger is routine
+        }
+        lately = any(now.monotonic_s - each_s < _GONE_AFTER_S for each_s in state.unheard_since_s.values())
+        blind = bool(unheard) and context.wholly_blind
+        if blind or lately or context.mode != "home":
+            state.silence.learnable = False
+        if blind and not context.sensors_heard:
+            state.silence.lone_wearable_lost = True
+
+    def _judge(self, diary: Diary, now: Now) -> Sequence[Finding]:
+        silence, limit_s = self.state.silence, self._least_limit_s()
+        if now.monotonic_s >= diary.since_s + self._prompt_after_s(limit_s):  # few silences get this far
+            limit_s = self._limit_s()
+        prompt_s, alarm_s = diary.since_s + self._prompt_after_s(limit_s), diary.since_s + limit_s
+        self.context.prompt = PROMPT if prompt_s <= now.monotonic_s < alarm_s else None
+        if now.monotonic_s < alarm_s:
+            self._due_s = min(self._due_s, alarm_s if self.context.prompt else prompt_s)
+            return ()
+        silence.alarmed_after_s = silent_s = now.monotonic_s - diary.since_s
+        learned = self._learned() if silence.seen_to_begin else None
+        by_door = silence.seen_to_begin and diary.door > 0
+        why = reason(self.context, silent_s, learned, by_door=by_door, restarted=silence.restarted)
+        room = self.context.whereabouts.last_room
+        return [Finding(Change.RAISE, "inactivity", _SOURCE, now.wall_s, why, location=room)]
+
+    def _prompt_after_s(self, limit_s: float) -> float:
+        return max(limit_s - self._config.prompt_min * MINUTE_S, limit_s / 2)
+
+    def _least_limit_s(self) -> float:
+        config = self._config
+        return HOUR_S * (config.fixed_limit_h or min(config.first_limit_h, config.min_limit_h))
+
+    def _limit_s(self) -> float:
+        config, learned = self._config, self._learned()
+        first_h = min(config.first_limit_h, config.max_limit_h)
+        if learned is None:
+            return HOUR_S * (config.fixed_limit_h or first_h)
+        # Some wearables stop sending on the charger. Those nights are blind, so they were never learned.
+        return HOUR_S * max(learned.hours, first_h if self.state.silence.lone_wearable_lost else 0.0)
+
+    def _learned(self) -> Limit | None:
+        diary, limits = self.state.diary, self.limits
+        if self._learned_limit is None and diary and limits:
+            limit = limits.limit(diary.row(self.context))
+            hours = limit.hours + self._clocks_go_back_h(diary.since_wall_s, limit.hours)
+            self._learned_limit = limit._replace(hours=min(hours, self._config.max_limit_h))
+        return self._learned_limit
+
+    def _clocks_go_back_h(self, from_wall_s: float, within_h: float) -> float:
+        """That night is longer. In spring nothing is taken off, since a body does not lose the hour."""
+        before, after = (
+            datetime.fromtimestamp(wall_s, UTC).astimezone(self.context.zone).utcoffset() or timedelta()
+            for wall_s in (from_wall_s, from_wall_s + within_h * HOUR_S)
+        )
+        return max((before - after).total_seconds() / HOUR_S, 0.0)
+
+
+def limits_by_hour_h(source: InactivityDetector | Saved) -> list[float] | None:
+    """The typical learned limit for a silence that begins indoors in each local hour from 0 to 23.
+
+    `source` is a detector, or what it saved. None while nothing has been learned.
+    """
+    limits = decode(source.state, _State).learned.limits if isinstance(source, Saved) else source.limits
+    return limits.by_hour_h if limits else None

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.fall import FallModel
+from kinwatch.inference.inactivity import InactivityModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
 from kinwatch.inference.wearer import WearerModel
 
@@ -20,7 +21,9 @@ WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
     "abnormal": AbnormalMotionModel,
     "wearer": WearerModel,
 }
-HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {}
+HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {
+    "inactivity": InactivityModel,
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""Notes how each silence began and how long it lasted. The Pi and a workstation keep the same diary."""
+
+import math
+import zlib
+from datetime import date
+
+import msgspec
+import numpy as np
+
+from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.config import Sensor
+from kinwatch.detectors.context import Context
+from kinwatch.inference.inactivity_silences import LONGEST_MIN, STEP_MIN, TEMPO_SCALE, Column, Silences
+
+_BUSY_MEMORIES_S = (10 * MINUTE_S, HOUR_S, 4 * HOUR_S, DAY_S)
+_RESTED_MEMORY_S = 12 * HOUR_S
+_BUSY_FOR_S = 5 * MINUTE_S  # what one sign of life counts for, however often the sensors repeat it
+_BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
+_STEP_S = STEP_MIN * MINUTE_S
+_FIRST_DAY = date(1970, 1, 1).toordinal()
+
+
+class Diary(msgspec.Struct):
+    """The silence now running. It begins with the last activity, or else when watching begins."""
+
+    since_s: float  # monotonic
+    since_wall_s: float
+    place: str = ""
+    door_s: float = -math.inf  # when an exit door was last used
+    in_bed: bool = False
+    worn: bool = False
+    busy: list[float] = msgspec.field(default_factory=lambda: [0.4] * len(_BUSY_MEMORIES_S))
+    rested: float = 0.2
+    brief_s: float = 0.0  # spent in brief silences since one of them was last kept
+
+    @property
+    def door(self) -> int:
+        """As `Column.DOOR`."""
+        after_door_s = self.since_s - self.door_s
+        return (after_door_s <= _BY_THE_DOOR_S) + (after_door_s <= 0)
+
+    def keeps(self, length_s: float) -> bool:
+        """Whether to remember a silence that has just ended. Brief ones are many, so they are sampled."""
+        if length_s >= _STEP_S:
+            return length_s <= LONGEST_MIN * MINUTE_S
+        kept, self.brief_s = divmod(self.brief_s + length_s, _STEP_S)
+        return kept > 0
+
+    def row(self, context: Context, length_s: float = 0.0, *, ended: bool = True) -> Silences:
+        began = context.local_time(self.since_wall_s)
+        row = np.zeros((1, len(Column)), np.uint16)
+        row[0] = (
+            (began.toordinal() - _FIRST_DAY) % 2**16,
+            60 * began.hour + began.minute,
+            length_s // MINUTE_S,
+            ended,
+            zlib.crc32(self.place.encode()) % 2**16,
+            self.door,
+            self.in_bed,
+            self.worn,
+            *(round(TEMPO_SCALE * share) for share in (*self.busy, self.rested)),
+        )
+        return row
+
+    def note(self, at: Now, sensor: Sensor | None, context: Context) -> None:
+        """Begin the next silence, after activity at a sensor or, with None, of a wearable."""
+        length_s = at.monotonic_s - self.since_s
+        if length_s <= LONGEST_MIN * MINUTE_S:
+            self._keep_tempo(length_s)
+        self.since_s, self.since_wall_s = at.monotonic_s, at.wall_s
+        self.in_bed = bool(context.whereabouts.occupied_beds)
+        self.worn = sensor is None or any(
+            each.worn and each.usable and not each.silent for each in context.wearables.values()
+        )
+        if sensor is not None:
+            self.place = sensor.room or sensor.name
+            if sensor.kind == "exit_door":
+                self.door_s = at.monotonic_s
+
+    def _keep_tempo(self, length_s: float) -> None:
+        busy_s = min(length_s, _BUSY_FOR_S)
+        self.busy = [
+            share * math.exp(-length_s / memory_s) - math.expm1(-busy_s / memory_s)
+            for share, memory_s in zip(self.busy, _BUSY_MEMORIES_S, strict=True)
+        ]
+        fading = math.exp(-length_s / _RESTED_MEMORY_S)
+        self.rested = self.rested * fading + (1 - fading) * (length_s > HOUR_S)
