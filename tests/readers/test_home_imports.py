@@ -84,6 +84,15 @@ def test_watts_unavailable_spells_and_the_newest_row_first(read):
     assert events(read("\n".join(lines))) == events(read("\n".join([lines[0], *lines[:0:-1]]))) == expected
 
 
+def test_a_state_that_is_found_off_after_a_gap_ends_motion_but_shuts_no_door(read):
+    states = ("off", "on", "unavailable", "off")
+    for kind, entity, expected in [("motion", "motion", [True, False]), ("contact", "door", [True])]:
+        rows = (f"binary_sensor.{entity},{state},{DAY}00:0{at}:00Z" for at, state in enumerate(states))
+        history = read("\n".join(["entity_id,state,last_changed", *rows]))
+        recording = read(table(*(f"x,{state},{kind}," for state in states)))
+        assert history.active.tolist() == recording.active.tolist() == expected
+
+
 def test_the_config_gives_kinds_and_other_sensors_are_named_as_skipped(read):
     door = Sensor(name="front_door", kind="exit_door", topic="z/door")
     text = f"time,sensor,value\n{DAY}00:01,Front Door,on\n{DAY}00:02,thermometer,19\n"

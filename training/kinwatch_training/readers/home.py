@@ -10,6 +10,7 @@ import polars as pl
 
 from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
+from kinwatch.detectors.home import shows_activity
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.values import is_on, word
 from kinwatch_training.readers.numbers import parse_numbers
@@ -183,5 +184,10 @@ def _events(sensor: Sensor, times_s: Floats, codes: Ints, *, triggers_only: bool
         is_event &= codes == _ON
         is_event[is_event] = np.diff(times_s[is_event], prepend=-np.inf) > _ONE_PRESS_S
     else:
-        is_event[1:] &= said[:-1]
+        is_event[1:] &= said[:-1] | ((codes[1:] == _OFF) & clears_by_itself(sensor))
     return is_event
+
+
+def clears_by_itself(sensor: Sensor) -> bool:
+    """Then its going off is no activity, and is kept however late it is found, lest the sensor seem stuck."""
+    return not shows_activity(sensor, False, pets=False)
