@@ -2,44 +2,46 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import partial
 
 from kinwatch.inference.part import Part
 from kinwatch.positions import Position
+from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.activity import fit_activity
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
+from kinwatch_training.fitting.inactivity import fit_inactivity
+from kinwatch_training.fitting.wearer import fit_wearer
 from kinwatch_training.progress import Progress, quietly
-from kinwatch_training.recordings import WearableRecording
+from kinwatch_training.recordings import HomeRecording, WearableRecording
 from kinwatch_training.stretches import stretches_of, without_label
 
 
 @dataclass
 class Trained:
-    """Each by the name of the part."""
+    """What has been fitted so far, each by the name of its part."""
 
+    seed: int = 0
+    progress: Progress = quietly
     parts: dict[str, Part] = field(default_factory=dict)
     summaries: dict[str, list[str]] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)  # why it could not be fitted
 
-    def attempt(self, name: str, fit: Callable[[], Fitted]) -> None:
+    def fit_wearable(self, recordings: Sequence[WearableRecording], position: Position) -> None:
+        stretches = list(without_label(stretches_of(recordings), "fall"))
+        cohort = ModelLibrary().starter(position).bundle.parts["cohort"]
+        self._attempt("abnormal", partial(fit_abnormal, stretches, seed=self.seed))
+        self._attempt("activity", partial(fit_activity, stretches, seed=self.seed))
+        self._attempt("wearer", partial(fit_wearer, stretches, cohort, seed=self.seed))
+
+    def fit_home(self, recording: HomeRecording, zone: tzinfo | None, *, pets: bool) -> None:
+        self._attempt("inactivity", partial(fit_inactivity, recording, zone, pets=pets))
+
+    def _attempt(self, name: str, fit: Callable[..., Fitted]) -> None:
         try:
-            fitted = fit()
+            fitted = fit(progress=self.progress)
         except TooLittleDataError as error:
             self.lacking[name] = str(error)
         else:
             self.parts[name], self.summaries[name] = fitted.part, fitted.summary
-
-
-def train_wearable(
-    recordings: Sequence[WearableRecording],
-    position: Position,
-    *,
-    seed: int = 0,
-    progress: Progress = quietly,
-) -> Trained:
-    stretches = list(without_label(stretches_of(recordings), "fall"))
-    trained = Trained()
-    trained.attempt("activity", partial(fit_activity, stretches, seed=seed, progress=progress))
-    trained.attempt("abnormal", partial(fit_abnormal, stretches, seed=seed, progress=progress))
-    return trained

@@ -13,6 +13,7 @@ from kinwatch.service.model_files import STARTER_DIR, read_bundle
 from kinwatch_training.evaluation.datasets import Person, load_people
 from kinwatch_training.starter.abnormal import fit_starter_abnormal
 from kinwatch_training.starter.activity import fit_starter_activity
+from kinwatch_training.starter.cohort import fit_cohort
 from kinwatch_training.starter.falls import fit_starter_falls
 from kinwatch_training.verbs.terminal import progress_bar, write_whole
 
@@ -24,6 +25,7 @@ FITS: dict[str, _Fit] = {
     "activity": fit_starter_activity,
     "abnormal": fit_starter_abnormal,
     "fall": fit_starter_falls,
+    "cohort": fit_cohort,
 }
 
 

@@ -1,5 +1,6 @@
 """The files and the config that `train` and `replay` are given."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from kinwatch.config import Config, Resident
-from kinwatch.errors import InputError
+from kinwatch.errors import InputError, PayloadError
 from kinwatch_training.progress import Progress
-from kinwatch_training.readers.files import read_recording
+from kinwatch_training.readers.capture import Capture
+from kinwatch_training.readers.files import read_file
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 
@@ -17,6 +19,12 @@ from kinwatch_training.recordings import HomeRecording, WearableRecording
 class Loaded:
     wearables: list[WearableRecording] = field(default_factory=list)
     homes: list[HomeRecording] = field(default_factory=list)
+    captures: list[Capture] = field(default_factory=list)
+
+    def capture(self) -> Capture:
+        """All of them as one."""
+        messages = sorted((each for capture in self.captures for each in capture), key=lambda timed: timed[0])
+        return Capture(self.captures[0].source, messages)
 
 
 def choose_resident(config: Config | None, wanted: str | None) -> Resident | None:
@@ -31,13 +39,42 @@ def choose_resident(config: Config | None, wanted: str | None) -> Resident | Non
     return chosen[0]
 
 
-def load_files(paths: Sequence[Path], config: Config | None, progress: Progress) -> Loaded:
+def load_files(paths: Sequence[Path], config: Config | None, who: str | None, progress: Progress) -> Loaded:
     loaded = Loaded()
+    zone = config.zone if config else None
+    sensors = [
+        sensor
+        for each in (config.residents if config else ())
+        if who in (None, each.id)
+        for sensor in each.sensors
+    ]
     distinct = list({path.resolve(): path for path in paths}.values())
     for done, path in enumerate(distinct):
         progress("Reading", done / len(distinct))
-        loaded.wearables.append(read_recording(path, config.zone if config else None))
+        match read_file(path, zone, sensors):
+            case WearableRecording() as recording:
+                loaded.wearables.append(recording)
+            case HomeRecording() as home:
+                loaded.homes.append(home)
+                for note in home.notes:
+                    print(f"{path}: {note}", file=sys.stderr)
+            case Capture() if config is None:
+                raise InputError(f"{path}: a capture does not say which topic is which device; give --config")
+            case Capture() as capture:
+                loaded.captures.append(capture)
     return loaded
+
+
+class DropNotes:
+    """Names the first message on each topic that cannot be used, as the daemon's log would."""
+
+    def __init__(self) -> None:
+        self._topics: set[str] = set()
+
+    def __call__(self, resident: str, topic: str, error: PayloadError) -> None:
+        if topic not in self._topics:
+            self._topics.add(topic)
+            print(f"Dropped a message on {topic!r}: {error!s:.300}", file=sys.stderr)
 
 
 def join_homes(homes: Sequence[HomeRecording]) -> HomeRecording:

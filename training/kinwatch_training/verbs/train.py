@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from kinwatch.config import Config, Resident
 from kinwatch.errors import InputError
 from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch.positions import Position
 from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import DEFAULT_POSITION
-from kinwatch_training.train import Trained, train_wearable
-from kinwatch_training.verbs.loading import choose_resident, load_files
+from kinwatch_training.captured import capture_recordings
+from kinwatch_training.train import Trained
+from kinwatch_training.verbs.loading import DropNotes, Loaded, choose_resident, join_homes, load_files
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
 
 _TITLES = {
@@ -34,18 +36,37 @@ def train_files(
     if resident and resident.wearables:
         position = position or resident.wearables[0].position
     with progress_bar() as progress:
-        loaded = load_files(files, config, progress)
-        trained = train_wearable(loaded.wearables, position or DEFAULT_POSITION, seed=seed, progress=progress)
+        loaded = load_files(files, config, who, progress)
+        if config and resident and loaded.captures:
+            _add_captured(loaded, config, resident, position)
+        trained = Trained(seed, progress)
+        if loaded.wearables:
+            trained.fit_wearable(loaded.wearables, position or DEFAULT_POSITION)
+        if loaded.homes:
+            zone, pets = config.zone if config else None, bool(resident and resident.pets)
+            trained.fit_home(join_homes(loaded.homes), zone, pets=pets)
     if not trained.parts:
         named = f"{files[0]}" + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-        raise InputError(
-            f"{named}: too little data to fit anything: {'; '.join(reversed(trained.lacking.values()))}"
-        )
+        raise InputError(f"{named}: too little data to fit anything: {'; '.join(trained.lacking.values())}")
     packed = pack_bundle(Bundle(position, trained.parts))
     unpack_bundle(packed)  # better to fail here than on the Pi
     write_whole(out, packed)
     print(_summary(trained))
+    if "wearer" in trained.parts and position is None:
+        print(
+            f"The wearable was taken to be at the {DEFAULT_POSITION}; if it was not, train again with --position."
+        )
     print(f"Wrote {out} ({len(packed) / 1000:,.0f} kB).")
+
+
+def _add_captured(loaded: Loaded, config: Config, resident: Resident, position: Position | None) -> None:
+    found = capture_recordings(loaded.capture(), config, DropNotes())
+    keys = [(resident.id, each.name) for each in resident.wearables if each.position in (None, position)]
+    loaded.wearables += [found.wearables[key] for key in keys if key in found.wearables]
+    if resident.id in found.homes:
+        loaded.homes.append(found.homes[resident.id])
+    if not loaded.wearables and not loaded.homes:
+        raise InputError(f"{loaded.captures[0].source}: nothing in it is of {resident.id}; check the topics")
 
 
 def _summary(trained: Trained) -> str:
