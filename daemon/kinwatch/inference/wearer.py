@@ -31,7 +31,7 @@ class SequentialTest:
 
 
 def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float, float]:
-    """A window's weight, and the new count of recent windows. One long walk says the same thing many times."""
+    """A window's weight, and the new count of recent windows. A long walk says one thing many times."""
     recent *= math.exp(-abs(elapsed_s) / _RECENT_S)
     return 1.0 if repeats is None else repeats / (repeats + recent), recent + 1
 

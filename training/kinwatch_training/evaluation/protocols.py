@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from kinwatch_training.evaluation import abnormal_motion, activity
+from kinwatch_training.evaluation import abnormal_motion, activity, wearer
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 
 PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
     "activity": activity.evaluate,
     "abnormal_motion": abnormal_motion.evaluate,
+    "wearer": wearer.evaluate,
 }

@@ -36,7 +36,7 @@ def calibrate_sitting(ratios: Floats) -> Calibration:
 
 
 def calibrate(ratios: Floats, times_s: Floats, groups: Ints, worn_s: float) -> Calibration:
-    """Groups are days, as a rule. No single one decides anything: it may hold a limp, or a borrowed device."""
+    """Groups are days, as a rule. No single one decides anything: it may hold a limp, or a borrower."""
     members = [groups == group for group in np.unique(groups)]
     typical = np.median([np.quantile(ratios[rows], _OWNER_QUANTILE) for rows in members])
     neutral = max(float(typical), _MIN_NEUTRAL)

@@ -35,13 +35,18 @@ def fit_cohort(people_by_set: Mapping[str, Sequence[Person]], position: Position
         for person in people_by_set[name]
         if len(features := _walking_of(person, position, labelled=name != "nurses"))
     ]
-    space = fit_space(people)
+    return cohort_of(people, _MIN_RHYTHM[position])
+
+
+def cohort_of(people: Sequence[Floats], min_rhythm: float) -> Part:
+    """From the gait features of each person."""
+    space = _fit_space(people)
     points = stored(GaitSpace(space).place(np.concatenate(people)))
     members = np.repeat(np.arange(len(people), dtype=np.int16), [len(features) for features in people])
-    return Part({"min_rhythm": _MIN_RHYTHM[position]}, arrays={**space, "points": points, "members": members})
+    return Part({"min_rhythm": min_rhythm}, arrays={**space, "points": points, "members": members})
 
 
-def fit_space(people: Sequence[Floats]) -> dict[str, Floats]:
+def _fit_space(people: Sequence[Floats]) -> dict[str, Floats]:
     """Whitens the variation within a person, then keeps the directions in which the most is left."""
     everyone = np.concatenate(people)
     space = {"centre": everyone.mean(axis=0), "spread": everyone.std(axis=0) + 1e-6}
