@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 _KEEPALIVE_S = 20
 _BACK_OFF_S = (0.25, 5.0)  # short, since the broker is in the house and each second is a blind one
 _GOODBYE_S = 2.0
+# A broker that has no MQTT 5 may misread the greeting, and wait for the rest of it for ever.
+_ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEEPALIVE_S}
 _SESSION_EXPIRY_S = 30 * 86400
 
 
@@ -95,7 +97,8 @@ class Connection:
             options = {"clean_start": False, "properties": _lasting_session()}
         client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
         client.loop_start()
-        self._ended.wait()
+        if not self._ended.wait(_ANSWER_S[protocol]) and self._accepted:
+            self._ended.wait()
         self.is_subscribed = False
         if self._accepted:
             self._handlers.lost()
