@@ -16,7 +16,7 @@ HOST = "127.0.0.1"
 def embedded_broker() -> Iterator[int]:
     """Gives the port."""
     # It speaks MQTT 3.1.1 only, and would log an error each time that the daemon first tries version 5.
-    for name in ("amqtt", "transitions"):
+    for name in ("amqtt", "asyncio", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     with socket.create_server((HOST, 0)) as probe:
         port: int = probe.getsockname()[1]

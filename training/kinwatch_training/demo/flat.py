@@ -1,4 +1,4 @@
-"""The simulated flat's side of the broker: its devices publish, and a carer's screen shows what comes back."""
+"""The simulated flat: its devices publish, and a carer's screen shows what comes back."""
 
 import json
 import queue
@@ -13,12 +13,12 @@ from rich.text import Text
 
 from kinwatch.arrays import Floats
 from kinwatch.inference.windows import RATE_HZ
-from kinwatch.topics import alarm_topic, command_topic, state_topic
+from kinwatch.topics import alarm_topic, command_topic, state_topic, status_topic
 from kinwatch_training.demo.broker import HOST
 
 RESIDENT = "demo"
 SPEED = 15  # the pendant's time runs this much faster than the clock
-QUIET_LIMIT_S = 8  # stands for the hours of a learned limit
+QUIET_LIMIT_S = 10  # stands for the hours of a learned limit
 CONFIG = f"""
 [mqtt]
 host = "{HOST}"
@@ -35,7 +35,13 @@ name = "pendant"
 topic = "wearables/pendant"
 position = "waist"
 """ + "".join(
-    f'\n[[residents.sensors]]\nname = "{room} motion"\nkind = "motion"\nroom = "{room}"\ntopic = "zigbee2mqtt/{room}"\n'
+    f"""
+[[residents.sensors]]
+name = "{room} motion"
+kind = "motion"
+room = "{room}"
+topic = "zigbee2mqtt/{room}"
+"""
     for room in ("hall", "kitchen", "lounge")
 )
 
@@ -58,7 +64,9 @@ class Flat:
         self._client = Client(CallbackAPIVersion.VERSION2)
         self._client.on_message = lambda _, __, message: self._heard.put(message)
         self._client.connect(HOST, port)
-        self._client.subscribe([(alarm_topic(RESIDENT), 1), (state_topic(RESIDENT), 0)])
+        self._client.subscribe(
+            [(alarm_topic(RESIDENT), 1), (state_topic(RESIDENT), 0), (status_topic("demo"), 0)]
+        )
         self._client.loop_start()
 
     def close(self) -> None:
@@ -110,8 +118,10 @@ class Flat:
         time.sleep(for_s)
         while not self._heard.empty():
             message = self._heard.get()
+            if message.topic == status_topic("demo"):
+                self._watched = message.payload == b"online"
+                continue
             fields = json.loads(message.payload)
-            self._watched = True
             if message.topic == alarm_topic(RESIDENT):
                 self._alarms.append(fields)
                 words = f"by {fields['by']}" if "by" in fields else fields["reason"]

@@ -32,9 +32,7 @@ def run_demo() -> bool:
         folder = Path(name)
         (folder / "own.kinwatch").write_bytes(_train(console))
         (folder / "kinwatch.toml").write_text(CONFIG.format(port=port), encoding="utf-8")
-        console.print(
-            f"\nStarting the daemon, on a broker at port {port}. The pendant's time runs {SPEED} times as fast."
-        )
+        console.print(f"\nStarting a broker and the daemon. The pendant's time runs {SPEED} times as fast.")
         try:
             with closing(Flat(port, console)) as flat, _daemon(folder):
                 flat.wait_for_daemon()
@@ -103,9 +101,7 @@ def _act(flat: Flat) -> None:
             flat.wear(stranger.walk(20))
     flat.expect("wearer_changed", "raised")
 
-    flat.scene(
-        f"Then nothing stirs in the flat. The limit is {QUIET_LIMIT_S} s here; a home learns its own, of hours."
-    )
+    flat.scene(f"Then nothing stirs. The limit is {QUIET_LIMIT_S} s here; a home learns its own, of hours.")
     flat.enter("lounge")
     flat.expect("inactivity", "raised")
     flat.scene("There is movement in the kitchen again.")

@@ -53,9 +53,7 @@ def train_files(
     write_whole(out, packed)
     print(_summary(trained))
     if "wearer" in trained.parts and position is None:
-        print(
-            f"The wearable was taken to be at the {DEFAULT_POSITION}; if it was not, train again with --position."
-        )
+        print(f"If the wearable was not at the {DEFAULT_POSITION}, train again with --position.")
     print(f"Wrote {out} ({len(packed) / 1000:,.0f} kB).")
 
 

@@ -1,0 +1,53 @@
+"""No command connects to anything but its broker, or writes outside its own folders."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from kinwatch_training.demo.body import Body, ordinary_life
+from support.daemon import KINWATCH
+from support.motion import START_S, payloads, recorded, write_csv
+from support.tracing import Traced
+
+CONFIG = """
+[[residents]]
+id = "flat"
+wearables = [{ name = "pendant", topic = "wearables/flat" }]
+"""
+
+
+def test_the_trace_sees_a_connection_and_a_stray_file(tmp_path, mosquitto):
+    traced = Traced(tmp_path)
+    script = f"import socket; socket.create_connection(('127.0.0.1', {mosquitto.port})); open('stray', 'w')"
+    traced.run(sys.executable, "-c", script)
+    assert traced.addresses == {("127.0.0.1", mosquitto.port)}
+    assert traced.written_outside() == [traced.home / "stray"]
+
+
+def test_train_and_replay_connect_to_nothing(tmp_path):
+    traced, out = Traced(tmp_path), tmp_path / "out"
+    out.mkdir()
+    recording = write_csv(ordinary_life(200, START_S), tmp_path / "day.csv")
+    traced.run(*KINWATCH, "train", recording, "--out", out / "own.kinwatch")
+    traced.run(*KINWATCH, "replay", recording, "--model", out / "own.kinwatch", "--trace", out / "trace.csv")
+    assert traced.addresses == set()
+    assert traced.written_outside(out) == []
+
+
+def test_the_daemon_connects_to_its_broker_alone(tmp_path, mosquitto, listener, make_daemon):
+    traced, daemon = Traced(tmp_path), make_daemon(CONFIG)
+    command = [*traced.prefix, *KINWATCH, "run", "--config", daemon.config]
+    with subprocess.Popen(command, env=traced.env, cwd=traced.home) as strace:
+        try:
+            listener.wait_for("kinwatch/gateway/test/status", lambda heard: heard.payload == b"online")
+            for payload in payloads(recorded(Body().walk(10))):
+                listener.publish("wearables/flat", payload)
+            listener.wait_for("kinwatch/flat/state", lambda heard: heard.json["activity"] == "walking")
+        finally:
+            child = Path(f"/proc/{strace.pid}/task/{strace.pid}/children").read_text()
+            os.kill(int(child), signal.SIGTERM)
+    assert strace.returncode == 0
+    assert traced.addresses == {("127.0.0.1", mosquitto.port)}
+    assert traced.written_outside(daemon.state_dir) == []
