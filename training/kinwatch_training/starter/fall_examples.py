@@ -21,7 +21,7 @@ from kinwatch_training.stretches import Stretch, stretches_of
 
 _PIECE = round(10 * MINUTE_S * RATE_HZ)  # a shift changes device this often
 _SAME_IMPACT = round(0.8 * RATE_HZ)
-_BATCH = 512
+_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Source:
 
     name: str
     least_g: float
-    copies: int = 0  # of each stretch, on random devices, beside the original
+    copies: float = 0  # of each stretch on average, on random devices, beside the original
     fall_copies: int = 0
     most_per_stretch: int | None = None  # or the steps of one jog outnumber every other kind of impact
     mishaps: int = 0  # for each person
@@ -72,10 +72,8 @@ def examples_of(person: Person, source: Source, seed: int) -> Examples:
     if source.thigh:
         _swing(clips, ~clips.is_fall & (rng.random(len(clips.unseen)) < 0.6), (-1.2, -0.7), rng)
     _vary_edges(clips, rng)
-    features = [
-        impact_features(clips.accel_g[start : start + _BATCH], clips.unseen[start : start + _BATCH])
-        for start in range(0, len(clips.unseen), _BATCH)
-    ]
+    batches = [slice(start, start + _BATCH) for start in range(0, len(clips.unseen), _BATCH)]
+    features = [impact_features(clips.accel_g[batch], clips.unseen[batch]) for batch in batches]
     duration_s = sum(stretch.duration_s for stretch in everyday)
     return Examples(np.concatenate(features), clips.is_fall, clips.original, duration_s)
 
@@ -113,7 +111,8 @@ def _fall_clips(stretch: Stretch, source: Source, rng: np.random.Generator) -> I
 
 
 def _everyday_clips(stretch: Stretch, source: Source, rng: np.random.Generator) -> Iterator[_Clips]:
-    copies = (copy_stretch(_on_another_body(stretch, rng), random_device(rng)) for _ in range(source.copies))
+    count = int(source.copies + rng.random())
+    copies = (copy_stretch(_on_another_body(stretch, rng), random_device(rng)) for _ in range(count))
     for version in (stretch, *copies):
         samples, clips = _impacts(version, source.least_g, is_fall=False, original=version is stretch)
         yield _take(clips, rng.permutation(len(samples))[: source.most_per_stretch])
@@ -132,7 +131,7 @@ def _on_another_body(stretch: Stretch, rng: np.random.Generator) -> Stretch:
     elapsed_s = np.arange(len(stretch.accel_g)) / RATE_HZ * rng.uniform(0.87, 1.2)
     accel_g = resample(elapsed_s, stretch.accel_g, 0, grid_length(elapsed_s[-1]), 1)
     gravity_g = gaussian_filter1d(accel_g, 0.3 * RATE_HZ, axis=0, truncate=2.5)
-    return replace(stretch, accel_g=gravity_g + rng.uniform(0.7, 1.2) * (accel_g - gravity_g))
+    return replace(stretch, accel_g=gravity_g + rng.uniform(0.75, 1.2) * (accel_g - gravity_g))
 
 
 def _vary_edges(clips: _Clips, rng: np.random.Generator) -> None:

@@ -16,6 +16,8 @@ _ROUNDS_AVERAGED = 6
 _ROUND_SIZE = 24_000  # examples, drawn afresh, so that the time of a fit does not grow with the data
 _FALL_SHARE = 0.15
 _DROPOUT = 0.15
+_MINING_ROUNDS = (2, 6)
+_MINING = 20  # how much more often an impact that passes for a fall is drawn
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,20 @@ class Network:
     biases: list[Floats]
 
 
-def fit_network(features: Floats, is_fall: Bools, seed: int) -> Network:
+def fit_network(features: Floats, is_fall: Bools, weights: Floats, seed: int) -> Network:
+    """`weights` say how often each example is drawn, among those of its class."""
     rng = np.random.default_rng(seed)
     mean, spread = features.mean(axis=0), features.std(axis=0) + 0.01
-    chance = np.where(is_fall, _FALL_SHARE / is_fall.sum(), (1 - _FALL_SHARE) / (~is_fall).sum())
+    chance = _chances(is_fall, weights)
     learner = MLPClassifier(
         _HIDDEN, alpha=0.02, batch_size=256, learning_rate_init=2e-3, shuffle=False, random_state=seed
     )
     history = []
-    for _ in range(_ROUNDS):
-        drawn = rng.choice(len(features), _ROUND_SIZE, p=chance)
+    for number in range(_ROUNDS):
+        if number in _MINING_ROUNDS:  # nearly all everyday impacts are easy, and teach nothing more
+            doubt = learner.predict_proba((features - mean) / spread)[:, 1]
+            chance = _chances(is_fall, weights * np.where(is_fall, 1, 1 + _MINING * np.sqrt(doubt)))
+        drawn = rng.choice(len(features), min(len(features), _ROUND_SIZE), p=chance)
         rows = (features[drawn] - mean) / spread
         # With few actors to learn from, no single feature may be leaned on.
         rows *= (rng.random(rows.shape, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
@@ -43,10 +49,16 @@ def fit_network(features: Floats, is_fall: Bools, seed: int) -> Network:
         history.append([values.copy() for values in (*learner.coefs_, *learner.intercepts_)])
     # The mean of the last rounds is steadier than any one of them.
     averaged = [np.mean(values, axis=0) for values in zip(*history[-_ROUNDS_AVERAGED:], strict=True)]
-    weights, biases = averaged[: len(_HIDDEN) + 1], averaged[len(_HIDDEN) + 1 :]
-    weights[0] = weights[0] / spread[:, None]
-    biases[0] = biases[0] - mean @ weights[0]
-    return Network(weights, biases)
+    network = Network(averaged[: len(_HIDDEN) + 1], averaged[len(_HIDDEN) + 1 :])
+    network.weights[0] /= spread[:, None]
+    network.biases[0] -= mean @ network.weights[0]
+    return network
+
+
+def _chances(is_fall: Bools, weights: Floats) -> Floats:
+    of_falls, of_others = _FALL_SHARE / weights[is_fall].sum(), (1 - _FALL_SHARE) / weights[~is_fall].sum()
+    chances: Floats = weights * np.where(is_fall, of_falls, of_others)
+    return chances
 
 
 def export_networks(networks: Sequence[Network]) -> bytes:

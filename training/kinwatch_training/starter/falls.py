@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,85 +17,83 @@ from kinwatch_training.starter.fall_examples import Examples, Source, examples_o
 from kinwatch_training.starter.fall_network import export_networks, fit_network
 
 _NETWORKS = 4  # each is fitted without a quarter of the people, who then set the thresholds
-# However well the sets separate, life holds more than they do: no threshold goes below these log odds.
-_LOWEST_THRESHOLDS = {"low": 1.5, "normal": -0.5, "high": -2.0}
+
+_WAIST_TRIALS = Source("sisfall", 1.5, copies=3, fall_copies=8, most_per_stretch=5, mishaps=60)
+_THIGH_TRIALS = Source("sisfall", 1.5, copies=1, most_per_stretch=2, thigh=True)
+_WRIST_TRIALS = Source("weda", 1.8, copies=6, fall_copies=36, most_per_stretch=4, mishaps=60)
+_CHORES = Source("wisdm_watch", 1.8, copies=0.5, most_per_stretch=40)
+_POCKETS = Source("motionsense", 1.5, copies=1, most_per_stretch=20)
+_SHIFTS = Source("nurses", 1.8, copies=0.2)
 
 
 @dataclass(frozen=True)
 class Recipe:
     least_impact_g: float
-    sources: tuple[Source, ...]
-    budget_set: str  # the data set on which false alarms are counted
-    budgets_per_day: Mapping[str, float]  # impacts over the threshold, by level of sensitivity
+    # Every position learns from all the falls that there are, or it knows just one floor and one troupe.
+    weights: Mapping[Source, float]
+    # By level of sensitivity: how many impacts a day may pass on the nurses' wrists, the only free living.
+    budgets_per_day: Mapping[str, float]
 
 
-_SHIFTS = Source("nurses", 1.8, copies=1)
-_POCKETS = Source("motionsense", 1.4, copies=2, most_per_stretch=20)
 RECIPES: dict[Position, Recipe] = {
     "wrist": Recipe(
         1.8,
-        (
-            Source("weda", 1.8, copies=8, fall_copies=40, most_per_stretch=4, mishaps=100),
-            Source("wisdm_watch", 1.8, copies=1, most_per_stretch=40),
-            _SHIFTS,
-        ),
-        "nurses",
-        {"low": 0.3, "normal": 1.2, "high": 5.0},
+        {_WRIST_TRIALS: 1, _WAIST_TRIALS: 0.2, _CHORES: 1, _SHIFTS: 1},
+        {"low": 0.3, "normal": 1.0, "high": 4.0},
     ),
+    # A trunk or a thigh is knocked and shaken far less than a nurse's wrist, so their budgets are larger.
     "waist": Recipe(
-        1.4,
-        (Source("sisfall", 1.4, copies=5, fall_copies=10, most_per_stretch=5, mishaps=100), _POCKETS),
-        "sisfall",
-        # Scripted trials pack more hard sitting and stumbling into an hour than life does into a month.
-        {"low": 0.0, "normal": 8.0, "high": 30.0},
+        1.5,
+        {_WAIST_TRIALS: 1, _WRIST_TRIALS: 0.2, _POCKETS: 0.5, _SHIFTS: 0.5},
+        {"low": 2.0, "normal": 10.0, "high": 30.0},
     ),
     "pocket": Recipe(
-        1.6,
-        (
-            Source("sisfall", 1.6, copies=5, fall_copies=10, most_per_stretch=5, mishaps=100, thigh=True),
-            _POCKETS,
-        ),
-        "sisfall",
-        {"low": 0.0, "normal": 8.0, "high": 30.0},
+        1.5,
+        {_WAIST_TRIALS: 1, _THIGH_TRIALS: 2, _WRIST_TRIALS: 0.5, _POCKETS: 2, _SHIFTS: 1},
+        {"low": 1.0, "normal": 4.0, "high": 15.0},
     ),
 }
 
 
 def fit_starter_falls(people_by_set: Mapping[str, Sequence[Person]], position: Position, seed: int) -> Part:
     """`people_by_set` must have each set that the position's recipe names. Others are not read."""
-    with threadpool_limits(1):
-        examples = {
-            source.name: [examples_of(person, source, seed) for person in people_by_set[source.name]]
-            for source in RECIPES[position].sources
-        }
+    sources = RECIPES[position].weights
+    examples = {source: _examples(tuple(people_by_set[source.name]), source, seed) for source in sources}
     return fit_on_examples(examples, position, seed)
 
 
-def fit_on_examples(examples_by_set: Mapping[str, Sequence[Examples]], position: Position, seed: int) -> Part:
-    """`examples_by_set` has one item for each person."""
+def fit_on_examples(examples: Mapping[Source, Sequence[Examples]], position: Position, seed: int) -> Part:
+    """`examples` has one item for each person of each source."""
     recipe = RECIPES[position]
     networks, held_out_scores = [], []
     for index in range(_NETWORKS):
-        fitted = [each for people in examples_by_set.values() for each in fold(people, index, _NETWORKS)[0]]
-        features = np.concatenate([each.features for each in fitted])
-        is_fall = np.concatenate([each.is_fall for each in fitted])
+        fitted = [
+            (person, weight)
+            for source, weight in recipe.weights.items()
+            for person in fold(examples[source], index, _NETWORKS)[0]
+        ]
+        features = np.concatenate([person.features for person, _ in fitted])
+        is_fall = np.concatenate([person.is_fall for person, _ in fitted])
+        weights = np.concatenate([np.full(len(person.is_fall), float(weight)) for person, weight in fitted])
         with threadpool_limits(1):  # faster at this size, and the same on any number of cores
-            networks.append(fit_network(features, is_fall, seed * _NETWORKS + index))
+            networks.append(fit_network(features, is_fall, weights, seed * _NETWORKS + index))
         graph = Graph(export_networks(networks[-1:]))
-        held_out = fold(examples_by_set[recipe.budget_set], index, _NETWORKS)[1]
+        held_out = fold(examples[_SHIFTS], index, _NETWORKS)[1]
         held_out_scores += [graph.run(each.features[each.original], "log_odds")[:, 0] for each in held_out]
-    days = sum(each.duration_s for each in examples_by_set[recipe.budget_set]) / DAY_S
-    thresholds = _thresholds(np.concatenate(held_out_scores), days, recipe.budgets_per_day)
+    days = sum(each.duration_s for each in examples[_SHIFTS]) / DAY_S
+    scores = np.concatenate(held_out_scores)
+    thresholds = {
+        level: _passed_by(budget * days, scores) for level, budget in recipe.budgets_per_day.items()
+    }
     settings = {"least_impact_g": recipe.least_impact_g, "thresholds": thresholds}
     return Part(settings, {"classifier": export_networks(networks)})
 
 
-def _thresholds(
-    everyday_scores: Floats, days: float, budgets_per_day: Mapping[str, float]
-) -> dict[str, float]:
-    highest_first = np.sort(everyday_scores)[::-1]
-    ranks = np.arange(len(highest_first))
-    return {
-        level: round(max(float(np.interp(budget * days, ranks, highest_first)), _LOWEST_THRESHOLDS[level]), 3)
-        for level, budget in budgets_per_day.items()
-    }
+@lru_cache(maxsize=6)  # the positions share their sources, and making examples is most of a fit
+def _examples(people: tuple[Person, ...], source: Source, seed: int) -> list[Examples]:
+    return [examples_of(person, source, seed) for person in people]
+
+
+def _passed_by(count: float, scores: Floats) -> float:
+    """The threshold that about `count` of the scores pass."""
+    return round(float(np.quantile(scores, 1 - count / len(scores))), 3)

@@ -1,0 +1,151 @@
+"""Falls on unseen people: scripted trials, free living, what follows a fall, and dropped devices."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.inference.fall import FallModel
+from kinwatch.inference.models import Models
+from kinwatch.inference.part import Part
+from kinwatch.positions import Position
+from kinwatch_training.augment import Device
+from kinwatch_training.evaluation import falls_tables as tables
+from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
+from kinwatch_training.evaluation.falls_aftermath import AFTERMATHS, Sequels, count_aftermath, count_mishaps
+from kinwatch_training.evaluation.falls_tables import Cell
+from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, count_days, count_trials
+from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.tables import Table
+from kinwatch_training.starter.fall_examples import Examples, Source, examples_of
+from kinwatch_training.starter.fall_mishaps import MISHAPS
+from kinwatch_training.starter.falls import RECIPES, fit_on_examples
+
+_FOLDS = 3
+_LEVELS = ("low", "normal", "high")
+_NURSES_SENSOR = Device(rate_hz=32, range_g=2, step_g=1 / 64)
+_TURNED = Condition("turned at random", turned=True)
+_CONDITIONS = (
+    AS_RECORDED,
+    _TURNED,
+    *(Condition(f"{rate_hz:g} Hz", Device(rate_hz)) for rate_hz in (12.5, 25, 200)),
+    *(Condition(f"±{range_g} g", Device(range_g=range_g)) for range_g in (2, 8)),
+    Condition("12.5 Hz, ±2 g, turned", Device(12.5, 2, 1 / 64), turned=True),
+    *(Condition(f"{level} sensitivity", sensitivity=level) for level in ("low", "high")),
+)
+_TESTS: dict[Position, tuple[str, ...]] = {
+    "waist": ("sisfall", "hapt"),
+    "wrist": ("weda", "nurses"),
+    "pocket": ("sisfall", "motionsense"),
+}
+# People of each set in the quick slice, of whom a third are tested.
+_QUICK = {"sisfall": 3, "weda": 6, "nurses": 3, "wisdm_watch": 2, "motionsense": 2, "hapt": 2}
+
+
+@dataclass(frozen=True)
+class _Test:
+    position: Position
+    set_name: str
+    person: Person
+    part: Part  # fitted without this person
+
+
+def evaluate(run: Run) -> list[Table]:
+    positions: list[Position] = ["waist", "wrist"] if run.quick else list(_TESTS)
+    folds = range(1 if run.quick else _FOLDS)
+    examples = _examples(run, positions)
+    tests = []
+    for position in positions:
+        sources = RECIPES[position].weights
+        fitted = [{each: fold(examples[each], index, _FOLDS)[0] for each in sources} for index in folds]
+        fit = partial(fit_on_examples, position=position, seed=run.seed)
+        for index, part in enumerate(run.map(f"Falls, fitting for the {position}", fit, fitted)):
+            for name in _TESTS[position]:
+                unseen = fold(_people(run, name), index, _FOLDS)[1]
+                tests += [_Test(position, name, person, part) for person in unseen]
+    results = run.map("Falls, replaying", partial(_test, run), tests)
+    return tables.tabulate(cell for cells in results for cell in cells)
+
+
+def _people(run: Run, name: str) -> list[Person]:
+    people = load_people(run.data_dir, name)
+    if run.quick and name == "nurses":
+        people.sort(key=lambda person: person.path.stat().st_size)
+    return people[: _QUICK[name] if run.quick else None]
+
+
+def _examples(run: Run, positions: Sequence[Position]) -> dict[Source, list[Examples]]:
+    """Each person's, made once for all folds."""
+    sources = dict.fromkeys(source for position in positions for source in RECIPES[position].weights)
+    jobs = [(source, person) for source in sources for person in _people(run, source.name)]
+    examples = defaultdict(list)
+    for (source, _), made in zip(jobs, run.map("Falls, examples", partial(_make, run), jobs), strict=True):
+        examples[source].append(made)
+    return examples
+
+
+def _make(run: Run, job: tuple[Source, Person]) -> Examples:
+    source, person = job
+    if run.quick:
+        source = replace(source, copies=source.copies / 4, fall_copies=source.fall_copies // 4, mishaps=20)
+    return examples_of(person, source, run.seed)
+
+
+def _test(run: Run, test: _Test) -> list[Cell]:
+    models: Models = {"fall": FallModel(test.part)}
+    trials = test.person.trials
+    rng = np.random.default_rng([run.seed, *test.person.name.encode()])
+    if test.set_name == "nurses":
+        levels = ["normal"] if run.quick else _LEVELS
+        recording = join_trials(trials)
+        return [
+            tables.days(tables.FREE_LIVING, level, count_days(recording, models, level)) for level in levels
+        ]
+    if test.set_name in ("hapt", "motionsense"):
+        counts = count_days(join_trials(trials), models, "normal")
+        return [tables.days(tables.OTHER_DEVICES, f"{test.position}, {test.set_name}", counts)]
+    return [*_scripted(run, test, trials, models, rng), *_joined(run, test, trials, models, rng)]
+
+
+def _scripted(
+    run: Run, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
+) -> Iterator[Cell]:
+    title = tables.TRIALS[test.position]
+    for condition in _CONDITIONS[: 1 if test.position == "pocket" else 2 if run.quick else None]:
+        yield tables.trials(title, condition.name, count_trials(trials, models, condition, rng))
+    if test.position == "wrist":
+        for level in ["normal"] if run.quick else _LEVELS:
+            condition = Condition(level, _NURSES_SENSOR, sensitivity=level)
+            yield tables.trials(tables.FREE_LIVING, level, count_trials(trials, models, condition, rng))
+
+
+def _joined(
+    run: Run, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
+) -> Iterator[Cell]:
+    """Cases made by joining motion on to a sample of the person's trials."""
+    if test.position == "pocket":
+        return
+    most = 4 if run.quick else 25
+    everyday = [trial for trial in trials if trial.label != "fall"]
+    for mishap in MISHAPS:
+        counts = count_mishaps(everyday[:most], mishap, models, rng)
+        yield tables.alarms(tables.MISHAPS, f"{test.position}, {mishap}", counts)
+    if falls := [trial for trial in trials if trial.label == "fall"][:most]:
+        # Only sisfall has turning over. Its young volunteers, who all did it, are listed first.
+        turner = (
+            test.person
+            if test.set_name == "sisfall"
+            else load_people(run.data_dir, "sisfall")[rng.integers(10)]
+        )
+        sequels = Sequels(_motion(trials, "D01"), _motion(turner.trials, "D14"))
+        for aftermath in AFTERMATHS:
+            counts = count_aftermath(falls, aftermath, sequels, models, rng)
+            yield tables.alarms(tables.AFTERMATHS, f"{test.position}, {aftermath.name}", counts)
+
+
+def _motion(trials: Sequence[Trial], code: str) -> Floats:
+    """The longest trial of one activity: D01 is walking in both sets, and D14 is turning over."""
+    return max((trial.recording.accel_g for trial in trials if trial.name.startswith(code)), key=len)
