@@ -8,6 +8,8 @@ from kinwatch.config.broker import Mqtt
 from kinwatch.config.notify import Notify
 from kinwatch.config.resident import Resident
 from kinwatch.config.section import Section, check_range, check_unique
+from kinwatch.config.sia import Sia
+from kinwatch.config.webhook import Heartbeat, Webhook
 
 
 class Config(Section, frozen=True, kw_only=True):
@@ -17,6 +19,9 @@ class Config(Section, frozen=True, kw_only=True):
     timezone: str | None = None
     mqtt: Mqtt = Mqtt()
     notify: tuple[Notify, ...] = ()
+    sia: tuple[Sia, ...] = ()
+    webhook: tuple[Webhook, ...] = ()
+    heartbeat: Heartbeat | None = None
     bridge: Bridge = Bridge()
 
     def __post_init__(self) -> None:

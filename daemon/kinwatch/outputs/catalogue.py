@@ -5,25 +5,44 @@ from collections.abc import Callable
 from kinwatch.config import Config
 from kinwatch.config.delivery import named
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import Destination, Host, Outputs
+from kinwatch.outputs.destination import Destination, Host, Outputs, Task
 
 BROKER = "mqtt"  # the name of the broker's own outbox
+_HEARTBEAT = "heartbeat"
 
 
 def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
-    """Connects to nothing. A bad setting is an `InputError` that names the key and hides the secret."""
-    outputs = Outputs()
-    for name, table in named("notify", config.notify):
-        from kinwatch.outputs.notify import NotifyDestination  # Apprise is large, so only on demand
+    """Connects to nothing. A bad setting is an `InputError` that names the key and hides the secret.
 
-        _add(outputs, config, name, NotifyDestination(name, table))
+    Each kind is imported only if it is configured, since Apprise and its like are large.
+    """
+    outputs = Outputs()
+    for index, (name, notify) in enumerate(named("notify", config.notify)):
+        from kinwatch.outputs.notify import build_notify
+
+        _add(outputs, config, name, *build_notify(f"notify[{index}]", name, notify, host_for(name)))
+    for index, (name, sia) in enumerate(named("sia", config.sia)):
+        from kinwatch.outputs.sia import SiaDestination
+
+        centre = SiaDestination(f"sia[{index}]", sia, [each.id for each in config.residents], host_for(name))
+        _add(outputs, config, name, centre, centre.supervise)
+    for index, (name, webhook) in enumerate(named("webhook", config.webhook)):
+        from kinwatch.outputs.webhook import WebhookDestination
+
+        _add(outputs, config, name, WebhookDestination(f"webhook[{index}]", webhook), None)
+    if config.heartbeat:
+        from kinwatch.outputs.heartbeat import HeartbeatTask
+
+        outputs.tasks[_HEARTBEAT] = HeartbeatTask(config.heartbeat, host_for(_HEARTBEAT))
     return outputs
 
 
-def _add(outputs: Outputs, config: Config, name: str, destination: Destination) -> None:
-    if name == BROKER or name in outputs.destinations:
+def _add(outputs: Outputs, config: Config, name: str, destination: Destination, task: Task | None) -> None:
+    if name in (BROKER, _HEARTBEAT) or name in outputs.destinations:
         raise InputError(f"the destination name {name!r} is taken; give each its own `name`")
     unknown = set(destination.settings.residents or ()) - {resident.id for resident in config.residents}
     if unknown:
         raise InputError(f"{name}: `residents` has {min(unknown)!r}, which is no resident's id; correct it")
     outputs.destinations[name] = destination
+    if task:
+        outputs.tasks[name] = task

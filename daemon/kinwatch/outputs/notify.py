@@ -1,19 +1,36 @@
 """A phone, or anything else that Apprise reaches."""
 
-from apprise import Apprise
-
 from kinwatch.config.notify import Notify
-from kinwatch.errors import InputError
-from kinwatch.outputs.destination import Delivery, DeliveryError
+from kinwatch.outputs.apprise_service import Service
+from kinwatch.outputs.destination import Delivery, Destination, Host, Task
+from kinwatch.outputs.priorities import level_of, priority_options
+from kinwatch.secret import read_secret
 
 
 class NotifyDestination:
-    def __init__(self, name: str, settings: Notify) -> None:
+    def __init__(self, settings: Notify, service: Service) -> None:
         self.settings = settings
-        self._apprise = Apprise()
-        if not self._apprise.add(settings.url):
-            raise InputError(f"{name}: `url` is not one that Apprise knows; check it against Apprise's list")
+        self._service = service
 
     def send(self, delivery: Delivery) -> None:
-        if not self._apprise.notify(body=delivery.body, title=delivery.title):
-            raise DeliveryError("the service did not accept it")
+        service = self._service
+        options = priority_options(service.name, level_of(delivery))
+        # Where it can be, the one plugin is kept, since some hold a login.
+        service.notify(service.build(**options) if options else service.plugin, delivery)
+
+
+def build_notify(place: str, name: str, settings: Notify, host: Host) -> tuple[Destination, Task | None]:
+    """The task, if there is one, listens for carers' answers."""
+    key = f"{place}.url"
+    service = Service(key, read_secret(key, settings.url))
+    if service.name == "ntfy":
+        from kinwatch.outputs.ntfy import NtfyDestination
+
+        ntfy = NtfyDestination(key, name, settings, service, host)
+        return ntfy, ntfy.listen
+    if service.name == "pushover":
+        from kinwatch.outputs.pushover import PushoverDestination
+
+        pushover = PushoverDestination(key, name, settings, service, host)
+        return pushover, pushover.follow_receipts
+    return NotifyDestination(settings, service), None

@@ -1,0 +1,129 @@
+"""One Apprise URL. Only its own plugin is loaded, text stays text, and Apprise's log goes nowhere."""
+
+import importlib
+import logging
+import re
+import threading
+from typing import Any
+
+from apprise import AppriseAsset, NotifyBase, NotifyFormat, NotifyType, PersistentStoreMode
+from apprise.plugins import N_MGR, url_to_dict
+
+from kinwatch.errors import InputError
+from kinwatch.outputs.destination import Delivery, DeliveryError
+from kinwatch.outputs.http import describe_status
+from kinwatch.outputs.priorities import level_of
+from kinwatch.outputs.wording import one_line
+
+# Plugins whose module is not named after their scheme. One that is missing here works, but loads them all.
+MODULES = {
+    "apprise": "apprise_api",
+    "form": "custom_form",
+    "gchat": "google_chat",
+    "hassio": "home_assistant",
+    "json": "custom_json",
+    "mailto": "email",
+    "mmost": "mattermost",
+    "msgbird": "messagebird",
+    "nctalk": "nextcloudtalk",
+    "o365": "office365",
+    "pbul": "pushbullet",
+    "pover": "pushover",
+    "psafer": "pushsafer",
+    "rocket": "rocketchat",
+    "signal": "signal_api",
+    "spush": "simplepush",
+    "tgram": "telegram",
+    "xml": "custom_xml",
+}
+_TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by level
+# These find mentions and links even in plain text.
+_CHATS = {"discord", "google_chat", "guilded", "mattermost", "rocketchat", "slack", "workflows", "zulip"}
+_UNSEEN = "\N{ZERO WIDTH SPACE}"
+_FOR_CHATS = str.maketrans({"@": "@" + _UNSEEN, "]": "]" + _UNSEEN, "<": "\u2039", ">": "\u203a"})
+
+
+class _Eavesdropper(logging.Handler):
+    """Apprise tells why it failed only in its log, among the secrets. This keeps the status and no text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heard = threading.local()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = str(record.msg) % record.args if record.args else str(record.msg)
+        if status := re.search(r"error=([1-5]\d\d)", text):
+            self.heard.cause = describe_status(int(status[1]))
+        elif "connection error" in text.lower():
+            self.heard.cause = "it cannot be reached, or its TLS certificate cannot be verified"
+
+
+_eavesdropper = _Eavesdropper()
+_log = logging.getLogger("apprise")
+_log.handlers, _log.propagate = [_eavesdropper], False
+_log.setLevel(logging.WARNING)
+
+
+class Service:
+    """`plugin` is set up as the URL says, for reading its settings."""
+
+    def __init__(self, key: str, url: str) -> None:
+        try:
+            self.plugin_class, self._arguments = _parse(url.strip())
+            self.plugin = self.build()
+        except Exception:  # plugins raise what they like, with the secret in its text
+            self.plugin = None
+        if self.plugin is None or not self.plugin.enabled:
+            raise InputError(
+                f"`{key}` is not a URL that Apprise can use; "
+                "check its form, and any package that it needs, at https://appriseit.com/services/"
+            )
+        self.name = self.plugin_class.__module__.split(".")[2]
+
+    def sets(self, option: str) -> bool:
+        return bool(self._arguments.get("qsd", {}).get(option))
+
+    def build(self, plugin_class: Any = None, **options: Any) -> Any:
+        """A plugin with those of `options` that the URL does not set itself."""
+        asset = AppriseAsset(
+            app_id="kinwatch",
+            app_desc="kinwatch",
+            image_url_mask="",  # or each phone would fetch an icon from a third party
+            image_url_logo="",
+            http_redirects=False,  # a redirected POST arrives empty, and looks like success
+            storage_mode=PersistentStoreMode.MEMORY,
+            pgp_autogen=False,
+            pem_autogen=False,
+        )
+        ours = {key: value for key, value in {"overflow": "split", **options}.items() if not self.sets(key)}
+        return (plugin_class or self.plugin_class)(**{**self._arguments, **ours, "asset": asset})
+
+    def notify(self, plugin: Any, delivery: Delivery) -> None:
+        # A title may travel as a header, where "=?" starts encoded text.
+        title, body = one_line(delivery.title).replace("=?", f"={_UNSEEN}?"), delivery.body
+        if self.name in _CHATS:
+            title, body = title.translate(_FOR_CHATS), body.translate(_FOR_CHATS)
+        _eavesdropper.heard.cause = "the service did not accept it"
+        notify_type = _TYPES[level_of(delivery)]
+        if not plugin.notify(body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT):
+            raise DeliveryError(_eavesdropper.heard.cause)
+
+
+def _parse(url: str) -> tuple[Any, dict[str, Any]]:
+    if plugin_class := _find_plugin(url.partition("://")[0].lower()):
+        return plugin_class, dict(plugin_class.parse_url(url.replace("/#", "/%23")))
+    arguments = url_to_dict(url)
+    return N_MGR[arguments["schema"]], arguments
+
+
+def _find_plugin(scheme: str) -> Any:
+    """Apprise's own search imports every plugin, at about 20 MB."""
+    for stem in filter(str.isalnum, (scheme, scheme.removesuffix("s"))):
+        try:
+            module = importlib.import_module(f"apprise.plugins.{MODULES.get(stem, stem)}")
+        except ImportError:
+            continue
+        for each in vars(module).values():
+            if isinstance(each, type) and issubclass(each, NotifyBase) and scheme in each.schemas(each):
+                return each
+    return None

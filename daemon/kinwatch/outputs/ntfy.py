@@ -1,0 +1,130 @@
+"""ntfy, with a button that needs no open port.
+
+The button makes the phone post a single-use token to a second topic on the same server, to which kinwatch
+listens while any token is live. It holds no password: whoever reads the notification could read that too.
+"""
+
+import hashlib
+import logging
+import threading
+from functools import partial
+from typing import Any, Literal
+
+import msgspec
+from urllib3.exceptions import HTTPError
+
+from kinwatch.config.notify import Notify
+from kinwatch.errors import InputError
+from kinwatch.outputs.apprise_service import Service
+from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.destination import Delivery, DeliveryError, Host
+from kinwatch.outputs.http import TIMEOUT_S, RefusedError, call, request
+from kinwatch.outputs.priorities import level_of, priority_options
+from kinwatch.outputs.tokens import Tokens
+
+log = logging.getLogger(__name__)
+
+REPLY_PREFIX = "kinwatch-reply-"
+RECONNECT_S = 10.0  # ntfy.sh allows one request in five seconds, and alarms need their share
+_SILENCE_S = 100.0  # the server sends a keepalive every 45 s
+_MAX_LINE_BYTES = 65_536
+_MAX_CHARACTERS = 1000  # past 4096 bytes, ntfy turns a message into an attachment or refuses it
+_ACTIONS: dict[str, Literal["acknowledge", "resolve"]] = {"raised": "acknowledge", "acknowledged": "resolve"}
+
+
+class _Event(msgspec.Struct):
+    message: str = ""
+
+
+class NtfyDestination:
+    def __init__(self, key: str, name: str, settings: Notify, service: Service, host: Host) -> None:
+        plugin = service.plugin
+        # Apprise takes a server with no topic for a topic on the public ntfy.sh.
+        if not plugin.topics or (plugin.mode == "cloud" and plugin.port):
+            raise InputError(f"`{key}` names no topic; end it with /TOPIC, of up to 64 of a-z, 0-9, _ and -")
+        self.settings = settings
+        self._name = name
+        self._service = service
+        self._host = host
+        self._tokens = Tokens(host, by=name)
+        self._has_buttons = settings.acknowledge and not service.sets("actions")
+        self._issued = threading.Event()
+        digest = hashlib.sha256(min(plugin.topics).encode()).hexdigest()
+        self._reply_url = f"{_server(plugin)}/{REPLY_PREFIX}{digest[:32]}"
+        self._complaint = Complaint(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
+
+    def send(self, delivery: Delivery) -> None:
+        options = priority_options("ntfy", level_of(delivery))
+        alarm = delivery.alarm
+        if self._has_buttons and alarm and (action := _ACTIONS.get(alarm.state)):
+            token = self._tokens.issue(delivery.id, alarm, action)
+            options["actions"] = f"http, {action.capitalize()}, {self._reply_url}, body={token}, clear=true"
+            self._issued.set()
+        plugin = self._service.build(**options)
+        plugin.body_maxlen = _MAX_CHARACTERS
+        self._service.notify(plugin, delivery)
+
+    def listen(self) -> None:
+        if self._has_buttons:
+            self._check_access()
+        while self._has_buttons and not self._host.stopping.is_set():
+            self._issued.clear()
+            if not self._tokens.live():
+                self._issued.wait(RECONNECT_S)
+                continue
+            try:
+                self._read_replies()
+            except DeliveryError as error:
+                self._complaint.note(str(error))
+            except HTTPError:
+                self._complaint.note("the connection broke")
+            if self._tokens.live():
+                self._host.stopping.wait(RECONNECT_S)
+
+    def _read_replies(self) -> None:
+        """From the start of the server's cache, so that a press while kinwatch was down still counts."""
+        plugin = self._service.plugin
+        bearer = {"Authorization": f"Bearer {plugin.token}"} if plugin.auth == "token" else {}
+        with request(
+            "GET",
+            f"{self._reply_url}/json?since=all",
+            headers={"Accept-Encoding": "identity", **bearer},
+            auth=None if bearer else plugin.request_auth,
+            verify=plugin.verify_certificate,
+            timeout=(TIMEOUT_S, _SILENCE_S),
+        ) as response:
+            self._complaint.note(None)
+            for line in iter(partial(response.raw.readline, _MAX_LINE_BYTES), b""):
+                self._tokens.redeem(_message(line))
+                if self._host.stopping.is_set() or not self._tokens.live():
+                    return
+
+    def _check_access(self) -> None:
+        """A server with logins may turn the phone's post away, which is best known before an alarm."""
+        plugin = self._service.plugin
+        if not (plugin.token or plugin.request_auth):
+            return
+        try:
+            call("POST", self._reply_url, data="check", verify=plugin.verify_certificate)
+        except DeliveryError as error:
+            if isinstance(error, RefusedError) and error.status in (401, 403):
+                log.warning(
+                    "The buttons of %s will not work until you run this on its server: "
+                    "ntfy access everyone '%s*' read-write",
+                    self._name,
+                    REPLY_PREFIX,
+                )
+
+
+def _server(plugin: Any) -> str:
+    if plugin.mode == "cloud":
+        return str(plugin.cloud_notify_url)
+    port = f":{plugin.port}" if plugin.port else ""
+    return f"{'https' if plugin.secure else 'http'}://{plugin.host}{port}"
+
+
+def _message(line: bytes) -> str:
+    try:
+        return msgspec.json.decode(line, type=_Event).message.strip()
+    except (ValueError, RecursionError):
+        return ""
