@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from kinwatch_training.evaluation import abnormal_motion, activity, wearer
+from kinwatch_training.evaluation import abnormal_motion, activity, falls, wearer
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 
 PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
     "activity": activity.evaluate,
+    "falls": falls.evaluate,
     "abnormal_motion": abnormal_motion.evaluate,
     "wearer": wearer.evaluate,
 }
