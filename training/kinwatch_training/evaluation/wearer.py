@@ -77,11 +77,13 @@ def _fold(run: Run, which: tuple[str, int]) -> list[dict[str, Outcome]]:
     people = {each: load_people(run.data_dir, each) for each in {name, *WINDOWS[position]}}
     people[name], tested = fold(people[name], index, _FOLDS)
     if run.quick:
-        people, tested = {each: some[:4] for each, some in people.items()}, tested[1:4]
+        people, tested = {each: _smallest(some) for each, some in people.items()}, _smallest(tested)
     cohort = fit_cohort(people, position, run.seed)
     splits = [_split(name, person) for person in tested]
     spells = [Spell(join_trials(unknown)) for _, unknown in splits]
-    visits = [_visits(spell)[: 2 if run.quick else None] for spell in spells]
+    if run.quick:
+        spells = [spell.between(0, 3.1 * _SPELL_S) for spell in spells]
+    visits = [_visits(spell) for spell in spells]
     outcomes = []
     for at, (known, _) in enumerate(splits):
         stretches = stretches_of([join_trials(known)])
@@ -92,6 +94,10 @@ def _fold(run: Run, which: tuple[str, int]) -> list[dict[str, Outcome]]:
             rows = _by_the_paper(PaperMethods(stretches, run.seed), spells[at], strangers) | rows
         outcomes.append(rows)
     return outcomes
+
+
+def _smallest(people: Sequence[Person]) -> list[Person]:
+    return sorted(people, key=lambda person: person.path.stat().st_size)[:3]
 
 
 def _split(set_name: str, person: Person) -> tuple[list[Trial], list[Trial]]:

@@ -114,7 +114,8 @@ class MajoritySvm:
 
 def majorities(outliers: Bools, span: int) -> Bools:
     totals = np.cumsum(np.r_[np.zeros(span), outliers])
-    return 2 * (totals[span:] - totals[:-span]) > span
+    found: Bools = 2 * (totals[span:] - totals[:-span]) > span
+    return found
 
 
 class PaperMethods:

@@ -10,6 +10,7 @@ from kinwatch.inference.gait import find_walking, gait_features
 from kinwatch.inference.windows import HOP, RATE_HZ, Windows
 from kinwatch_training.stretches import Stretch
 
+_ENOUGH = 20_000
 _BATCH = 512
 
 
@@ -22,15 +23,15 @@ class Walks:
     searched_s: float  # how much of the recordings they were found in
 
 
-def latest_walks(stretches: Sequence[Stretch], min_rhythm: float, enough: int = 20_000) -> Walks:
-    """Searches back from the end, and stops soon after `enough` windows."""
+def latest_walks(stretches: Sequence[Stretch], min_rhythm: float) -> Walks:
+    """Searches back from the end, and stops soon after _ENOUGH windows."""
     times_s, features, searched_s = [], [], 0.0
     for ends_s, windows in _batches_backwards(stretches):
         searched_s += len(windows) * HOP / RATE_HZ
         if len(walking := find_walking(windows, min_rhythm)):
             times_s.append(ends_s[walking])
             features.append(gait_features(windows.accel_g[walking]))
-            if (enough := enough - len(walking)) <= 0:
+            if sum(map(len, times_s)) >= _ENOUGH:
                 break
     if not times_s:
         return Walks(np.empty(0), np.empty((0, 0)), searched_s)

@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from kinwatch.arrays import Floats
+from kinwatch.inference.gait import find_walking, gait_features
 from kinwatch.inference.part import Part
 from kinwatch.inference.wearer import GaitSpace
+from kinwatch.inference.windows import HOP, LENGTH
 from kinwatch.positions import Position
+from kinwatch_training.augment import copy_stretch, random_device
 from kinwatch_training.evaluation.datasets import Person
-from kinwatch_training.fitting.walks import latest_walks
 from kinwatch_training.fitting.wearer import stored
-from kinwatch_training.stretches import stretches_of
+from kinwatch_training.stretches import Stretch, stretches_of
 
-# How many windows each set gives, shared evenly among its people.
+# How many windows each set gives, shared evenly among its people. Every other one is then copied.
 WINDOWS: dict[Position, dict[str, int]] = {
     "wrist": {"nurses": 3000, "wisdm_watch": 1200},
     "waist": {"sisfall": 4000},
@@ -29,12 +31,13 @@ _MIN_RHYTHM: dict[Position, float] = {"wrist": 0.35, "waist": 0.25, "pocket": 0.
 def fit_cohort(people_by_set: Mapping[str, Sequence[Person]], position: Position, seed: int = 0) -> Part:
     """`people_by_set` must hold the sets of WINDOWS[position]. Any other is ignored."""
     rng = np.random.default_rng(seed)
-    people = [
-        rng.permutation(features)[: windows // len(people_by_set[name])]
-        for name, windows in WINDOWS[position].items()
-        for person in people_by_set[name]
-        if len(features := _walking_of(person, position, labelled=name != "nurses"))
-    ]
+    people = []
+    for name, windows in WINDOWS[position].items():
+        for person in people_by_set[name]:
+            walking_g = _walking_of(person, _MIN_RHYTHM[position], labelled=name != "nurses")
+            if len(chosen_g := rng.permutation(walking_g)[: windows // len(people_by_set[name])]):
+                copies_g = [_by_another_device(window_g, rng) for window_g in chosen_g[::2]]
+                people.append(gait_features(np.concatenate([chosen_g, copies_g])))
     return cohort_of(people, _MIN_RHYTHM[position])
 
 
@@ -59,7 +62,16 @@ def _fit_space(people: Sequence[Floats]) -> dict[str, Floats]:
     return {name: array.astype(np.float32) for name, array in space.items()}
 
 
-def _walking_of(person: Person, position: Position, *, labelled: bool) -> Floats:
-    """Clapping is rhythmic too, so labels are heeded where a set has them."""
-    trials = [trial for trial in person.trials if not labelled or trial.label in _GAITS]
-    return latest_walks(stretches_of(trial.recording for trial in trials), _MIN_RHYTHM[position]).features
+def _walking_of(person: Person, min_rhythm: float, *, labelled: bool) -> Floats:
+    """(n, LENGTH, 3). Clapping is rhythmic too, so labels are heeded where a set has them."""
+    recordings = [trial.recording for trial in person.trials if not labelled or trial.label in _GAITS]
+    step = 1 if labelled else 3  # whole shifts hold far more than is needed
+    apart = (stretch.windows()[::step] for stretch in stretches_of(recordings))
+    found_g = [windows.accel_g[find_walking(windows, min_rhythm)] for windows in apart]
+    return np.concatenate([np.empty((0, LENGTH, 3), np.float32), *found_g])
+
+
+def _by_another_device(window_g: Floats, rng: np.random.Generator) -> Floats:
+    """With no such copies, anyone on a slow sensor would be nearer to its owner than to the cohort."""
+    padded_g = np.pad(window_g, ((0, HOP), (0, 0)), mode="edge")
+    return copy_stretch(Stretch(0, padded_g), random_device(rng)).accel_g[:LENGTH]
