@@ -118,6 +118,25 @@ def test_a_wrong_row_is_named(read, row, message):
         read(table("door,on,contact,", row))
 
 
+def test_a_spreadsheets_count_of_days_is_refused(read):
+    with pytest.raises(InputError, match="count of days"):
+        read(HEADER + "46095.301,hall,on,motion,hall")
+
+
+def test_names_and_rooms_are_one_however_they_are_typed(read):
+    rows = (
+        "Caf\u00e9,on,Motion,HALL.",
+        "cafe\u0301\x00,on,motion,hall",
+        "door,on,exit door,hall",
+        "door,on,exit_door,",
+    )
+    sensors = read(table(*rows)).sensors
+    assert [(each.name, each.kind, each.room) for each in sensors] == [
+        ("Caf\u00e9", "motion", "hall"),
+        ("door", "exit_door", "hall"),
+    ]
+
+
 def test_local_times_run_through_the_night_when_the_clocks_go_back(read):
     clocks = ("00:50", "01:20", "01:50", "01:10", "02:00")
     text = HEADER + "".join(f"2026-10-25 {clock},hall,on,motion,\n" for clock in clocks)
@@ -139,7 +158,10 @@ CELLS = st.sampled_from(
 def test_any_table_is_read_or_refused_in_one_line(tmp_path_factory, header, data):
     names = CELLS | st.sampled_from(["binary_sensor.motion", "sensor.tv_power"])
     rows = data.draw(
-        st.lists(st.tuples(st.sampled_from(["5", "9", ""]), names, CELLS, CELLS, CELLS), max_size=4)
+        st.lists(
+            st.tuples(st.sampled_from(["1773446400", "1773446409", ""]), names, CELLS, CELLS, CELLS),
+            max_size=4,
+        )
     )
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text(header + "\n".join(map(",".join, rows)))

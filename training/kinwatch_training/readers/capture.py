@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,7 +23,7 @@ class _Line(msgspec.Struct):
     tst: str | float
     topic: str
     payload: Any = None  # text; with %J, the JSON itself
-    retain: bool | int = False
+    retain: bool | float = False
 
 
 _DECODER = msgspec.json.Decoder(_Line)
@@ -37,8 +38,9 @@ class Capture:
         return iter(self.messages)
 
 
-def recognises(content: bytes) -> bool:
-    return bool(_START.match(content[:1000].removeprefix(codecs.BOM_UTF8)))
+def recognises(path: Path, content: bytes) -> bool:
+    starts_as_one = _START.match(content[:1000].removeprefix(codecs.BOM_UTF8))
+    return bool(starts_as_one or (path.suffix.lower() == ".jsonl" and content.strip()))
 
 
 def read_capture(source: str, content: bytes, zone: tzinfo | None) -> Capture:

@@ -50,7 +50,7 @@ def _read(
     path: Path, zone: tzinfo | None, sensors: Sequence[Sensor]
 ) -> WearableRecording | HomeRecording | Capture:
     content = b"" if path.is_dir() else sources.read_file(path)
-    if capture.recognises(content):
+    if capture.recognises(path, content):
         return capture.read_capture(str(path), content, zone)
     table, key, export = _open(path, content)
     if ha_history.recognises(table):

@@ -1,6 +1,7 @@
 """A table of time, sensor, value and perhaps kind and room to a home's recording."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any, get_args
@@ -25,6 +26,7 @@ NO_EVENTS = "no sensor in it ever changes; give a longer recording"
 _ON, _OFF, _NEITHER, _UNAVAILABLE = 1, 0, -1, -2
 _EMPTY = r"^(?i:|-+|nan|null|none|na|#?n/a)$"
 _ONE_PRESS_S = 2.0
+_LEAST_UNIX_S = 1e8  # in 1973
 
 
 def recognises(table: Table) -> bool:
@@ -35,6 +37,7 @@ def read_home(table: Table, zone: tzinfo | None, configured: Sequence[Sensor]) -
     table.require("time", "sensor", "value")
     times_s = read_times(table, "time", zone)
     columns = {name: texts(table.column(name)) for name in COLUMNS[1:] if table.has(name)}
+    columns |= {name: _spelled_as_usual(columns[name]) for name in ("kind", "room") if name in columns}
     rows_of = rows_by_name(columns["sensor"], times_s)
     spelled = {slug(name): name for name in rows_of}
     by_name = {spelled.get(slug(each.name)): each for each in configured if each.name not in rows_of}
@@ -73,17 +76,26 @@ def read_times(table: Table, name: str, zone: tzinfo | None) -> Floats:
         raise table.places.error(
             "the time is empty; fill it in or delete the row", np.isnan(times_s).argmax()
         )
+    # Routines follow the hour of day, so a count from any other origin would be misread.
+    column.refuse(
+        np.abs(times_s) < _LEAST_UNIX_S,
+        "is not a Unix time, and may be a spreadsheet's count of days; write times as 2026-03-02T07:14:09",
+    )
     return times_s
 
 
 def texts(column: Column) -> Column:
-    """Its cells as text on one line, empty where there is none."""
-    cells = (
-        column.cells.cast(pl.String)
-        .fill_null("")
-        .str.replace_all(r"\s+", " ")
-        .str.replace(r'^"(.*)"$', "${1}")
-    )
+    """Its cells as printable text on one line, empty where there is none."""
+    cells = column.cells.cast(pl.String).fill_null("").str.normalize("NFC").str.replace_all(r"\s+", " ")
+    cells = cells.str.replace_all(r"\p{C}", "").str.replace(r'^"(.*)"$', "${1}").str.strip_chars()
+    return Column(column.heading, cells, column.places)
+
+
+def _spelled_as_usual(column: Column) -> Column:
+    """Cells that differ only in case, separators or a final full stop, as most of them are spelled."""
+    cell = pl.first()
+    key = cell.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".").str.replace_all("[ -]", "_")
+    cells = column.cells.to_frame().select(cell.mode().max().over(key)).to_series()
     return Column(column.heading, cells, column.places)
 
 
@@ -106,7 +118,7 @@ def in_order(times_s: Floats) -> Ints:
 
 
 def slug(name: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", name.lower())) or name
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower())) or name
 
 
 def listed(names: Sequence[str]) -> str:
@@ -136,12 +148,10 @@ def _the_one(column: Column) -> str:
     """What a sensor's rows agree on. It is enough that one of them gives it."""
     given = ~column.cells.str.contains(_EMPTY)
     first: str = column.cells.filter(given)[0] if given.any() else ""
-    plain = column.cells.str.to_lowercase().str.replace_all("[ -]", "_")
-    if given.any():
-        column.refuse(
-            given & (plain != plain.filter(given)[0]),
-            f"differs from {quoted(first)} in this sensor's earlier rows; give each sensor its own name",
-        )
+    column.refuse(
+        given & (column.cells != first),
+        f"differs from {quoted(first)} in this sensor's earlier rows; give each sensor its own name",
+    )
     return first
 
 
