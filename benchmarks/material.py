@@ -1,0 +1,30 @@
+"""Real recordings, cut to the lengths that the benchmarks need."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from kinwatch_training.evaluation.datasets import load_people
+from kinwatch_training.recordings import Labels, WearableRecording
+from kinwatch_training.stretches import stretches_of
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # for its real Mosquitto and real daemon
+
+START_S = 1_772_435_600.0
+
+
+def daily_life(data_dir, duration_s):
+    """Labelled motion at 50 Hz with no gap: the pocket recordings end to end, over again if need be."""
+    pieces_g, starts_s, names, length = [], [], [], 0
+    people = load_people(data_dir, "motionsense")
+    while length < 50 * duration_s:
+        for trial in people[len(pieces_g) // 14 % len(people)].trials:
+            for stretch in stretches_of([trial.recording]):
+                pieces_g.append(stretch.accel_g)
+                starts_s.append(START_S + length / 50)
+                names.append(trial.label)
+                length += len(stretch.accel_g)
+    accel_g = np.concatenate(pieces_g)[: int(50 * duration_s)]
+    labels = Labels(np.array(starts_s), np.array(names))
+    return WearableRecording(START_S + np.arange(len(accel_g)) / 50, accel_g, labels)
