@@ -8,12 +8,11 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
-from kinwatch.inference.abnormal_features import JOLT, LASTING, LENGTH, is_shaking, motion_segments
+from kinwatch.inference.abnormal_features import LASTING, LENGTH, is_hard, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.second_chance import AbnormalType, SecondChance, Verdict
 
 QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
-_HARD_JOLT = 0.5  # only chooses the words of an alarm that is already decided
 
 
 class AbnormalState(msgspec.Struct):
@@ -40,7 +39,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
             self.state.abnormal_s = window.time_s
             return findings
         segment = motion_segments(window.accel_g[None, -LENGTH:])
-        if self.state.suspicious_run < LASTING and is_shaking(segment.values)[0]:
+        if self.state.suspicious_run < LASTING and not is_hard(segment.values)[0]:
             return findings
         verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
         if verdict is not Verdict.NORMAL:
@@ -60,10 +59,10 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
     def _describe(self, segment: Segments, verdict: Verdict) -> str:
-        what = "a movement"
+        what = "movement"
         if is_shaking(segment.values)[0]:
             what = "rapid, steady shaking"
-        elif segment.values[..., JOLT].max() > _HARD_JOLT:
+        elif is_hard(segment.values)[0]:
             what = "a sudden, hard movement"
         again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
         return f"The wearable '{self.wearable}' felt {what} that is not part of the usual day{again}."

@@ -9,7 +9,7 @@ from kinwatch.inference.windows import RATE_HZ
 LENGTH = 3 * RATE_HZ
 FRAME = RATE_HZ // 2
 ENERGY, PITCH, TURN, VIGOUR, TREMOR, JOLT = range(6)
-LASTING = 5  # windows in a row before shaking counts: anyone shakes a bottle or rubs their hands for a moment
+LASTING = 6  # windows in a row: anyone shakes a bottle, or makes an odd gesture, for a moment
 
 _NOISE_G = 0.05  # less than this is stillness, on any sensor
 _STEP_NOISE_G = 0.012  # and from one sample to the next
@@ -44,6 +44,13 @@ def is_shaking(features: Floats) -> Bools:
     peaks = features.max(axis=1)
     shaking: Bools = (peaks[:, TREMOR] > 0.1) & (peaks[:, JOLT] < 1)
     return shaking
+
+
+def is_hard(features: Floats) -> Bools:
+    """Which segments hold a hard knock or violent motion, where one window is enough to matter."""
+    peaks = features.max(axis=1)
+    hard: Bools = ((peaks[:, JOLT] > 0.5) | (peaks[:, VIGOUR] > 1.5)) & ~is_shaking(features)
+    return hard
 
 
 def _sustained(values: Floats) -> Floats:

@@ -24,7 +24,7 @@ from kinwatch_training.stretches import Stretch
 NOTICES_PER_DAY = 1.0
 # The least difference that matters in each feature: energy, pitch, turn, tremor and jolt.
 RESOLUTION = np.array([0.25, 0.2, 0.15, 0.08, 0.04, 0.08])
-SAMPLING = Sampling(Hyperpriors(sticky=(10.0, 10.0)), sweeps=100, first_states=16, max_states=20)
+SAMPLING = Sampling(Hyperpriors(sticky=(10.0, 10.0)), sweeps=120, first_states=30)
 
 _FOLDS = 3
 _MIN_WINDOWS = 60
@@ -121,7 +121,7 @@ def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]
     )
     lines = [
         f"Learned {fitted.states} states of ordinary motion from {span}.",
-        f"Held out in turn as {len(folds.folds)} groups of {folds.unit}, the same data would have raised "
+        f"With {folds.unit} held out in turn, that time would have raised "
         f"{fitted.held_out_alarms} false {'notice' if fitted.held_out_alarms == 1 else 'notices'}.",
     ]
     if covered_s < DAY_S:

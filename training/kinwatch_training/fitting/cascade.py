@@ -110,7 +110,8 @@ def fit_whitening(scores: Floats) -> Whitening:
     scaled = (scores - centre) / scale
     _, directions = np.linalg.eigh(scaled.T @ scaled)
     unit = max(np.quantile(np.linalg.norm(scaled, axis=1), 0.95), 1)
-    return Whitening(centre, scale * unit, directions[:, :-DIMENSIONS:-1].astype(np.float32))
+    basis = directions[:, :-DIMENSIONS:-1].astype(np.float16)  # most of the part's size
+    return Whitening(centre, scale * unit, basis)
 
 
 def fit_svm(points: Floats) -> OneClassSVM:

@@ -8,6 +8,7 @@ from kinwatch_training.hdp_hmm.concentrations import Concentrations, Hyperpriors
 from kinwatch_training.hdp_hmm.paths import draw_path
 from kinwatch_training.hdp_hmm.priors import EmissionPrior, draw_dirichlet
 
+_GROWTH = 12  # states drawn at a time; those that no slice reaches change nothing
 _MAX_REPRESENTED = 128  # bounds a sweep's time and memory, whatever the data
 
 
@@ -43,7 +44,7 @@ class BeamChain:
         slices = draw_slices(rows, self.path, self._begins, rng)
         lowest = slices.min()
         while rows[:, -1].max() > lowest and self.states < _MAX_REPRESENTED:
-            rows = self._add_state(rows)
+            rows = self._add_states(rows)
 
         log_likelihoods = self._prior.draw(self.values, self.path, self.states, rng).log_likelihoods(
             self.values
@@ -58,15 +59,16 @@ class BeamChain:
         )
         self.weights = draw_dirichlet(posterior, rng)
 
-    def _add_state(self, rows: Floats) -> Floats:
-        """Break one more state off the unused mass, in the shared weights and in every row."""
-        rng, states = self._rng, self.states
-        pieces = self.weights[-1] * draw_dirichlet(np.array([1, self.concentrations.gamma]), rng)
-        self.weights = np.append(self.weights[:-1], pieces)
-        priors = self.concentrations.row_priors(self.weights, states + 1)
-        shares = draw_dirichlet(np.delete(priors[:, -2:], states, axis=0), rng)
+    def _add_states(self, rows: Floats) -> Floats:
+        """Break more states off the unused mass, in the shared weights and in every row."""
+        rng, old = self._rng, self.states
+        breaks = draw_dirichlet(np.tile([1, self.concentrations.gamma], (_GROWTH, 1)), rng)
+        pieces = np.append(breaks[:, 0], 1) * np.append(1, breaks[:, 1].cumprod())
+        self.weights = np.append(self.weights[:-1], self.weights[-1] * pieces)
+        priors = self.concentrations.row_priors(self.weights, self.states)
+        shares = draw_dirichlet(priors[[*range(old), -1], old:], rng)
         rows = np.hstack([rows[:, :-1], rows[:, -1:] * shares])
-        return np.insert(rows, states, draw_dirichlet(priors[states], rng), axis=0)
+        return np.vstack([rows[:-1], draw_dirichlet(priors[old:-1], rng), rows[-1]])
 
 
 def first_steps(segments: Segments) -> Bools:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from sklearn.cluster import kmeans_plusplus
 
 from kinwatch.arrays import Floats, Ints
 from kinwatch.inference.hmm.emissions import Discrete, Emissions, Gaussian
@@ -40,8 +41,9 @@ class GaussianPrior:
         return GaussianPrior(values.mean(axis=0), np.hypot(values.std(axis=0), resolution), resolution)
 
     def first_path(self, values: Observations, states: int, rng: np.random.Generator) -> Ints:
-        """The nearest of some random observations: from random labels, all states would begin alike."""
-        seeds = values[rng.integers(len(values), size=states)]
+        """The nearest of some scattered observations: from random labels, all states would begin alike."""
+        count, seed = min(states, len(values)), rng.integers(2**32)
+        seeds = values[kmeans_plusplus(values / self.spread, count, random_state=seed)[1]]
         around_seeds = Gaussian(seeds, np.broadcast_to(self.spread, seeds.shape))
         path: Ints = around_seeds.log_likelihoods(values).argmax(axis=1)
         return path

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch_training.evaluation.abnormal_motion import DEFAULT, PEAK, evaluate
+from kinwatch_training.evaluation.hu_baselines import PAPER, Channel, enclosing_centre, score_baselines
+from kinwatch_training.evaluation.run import Run
+from kinwatch_training.hdp_hmm.priors import DiscretePrior
+from support.hmms import draw_segments, random_hmm
+
+
+def test_the_quick_slice_keeps_its_floors(data_dir):
+    ranking, alarmed, left_out, days = evaluate(Run(data_dir, quick=True))
+    for name, floor in (("sisfall", 0.98), ("weda", 0.93)):
+        assert ranking.value(DEFAULT, name) > max(floor, ranking.value(PEAK, name))
+        assert ranking.value(PAPER, name) > 0.8
+    assert alarmed.value("sisfall", "falls") > 80
+    assert alarmed.value("sisfall", "daily activities") < 3
+    assert alarmed.value("weda", "falls") > 55
+    assert alarmed.value("weda", "daily activities") < 8
+    assert left_out.value("weda: jogging", DEFAULT) > 0.75
+    assert days.value("Fitted on the first hour", "notices") < 8
+
+
+def test_the_ball_is_the_smallest_that_holds_the_points():
+    points = np.array([[3.0, 5], [11, 5], [4, 6], [4, 4], [5, 7], [3.5, 5]])  # the first two span it
+    assert enclosing_centre(points, nu=0.05) == pytest.approx([7, 5], abs=0.05)
+
+
+def test_every_baseline_finds_a_new_symbol_in_discrete_sequences():
+    rng = np.random.default_rng(0)
+    usual = draw_segments(random_hmm("discrete", rng), [15] * 200, rng)
+    unseen = Segments.whole(np.vstack([np.full((1, 15), 4), usual.values[150:]]))
+    channels = [Channel(usual[:150], unseen, DiscretePrior(5))]
+    rows = dict(score_baselines(channels, state_counts=[2], sweeps=20))
+    assert len(rows) == 5
+    assert all(scores.argmax() == 0 for scores in rows.values())
