@@ -7,10 +7,12 @@ from kinwatch.config import Wearable
 from kinwatch.detectors.abnormal import AbnormalMotionDetector
 from kinwatch.detectors.activity import ActivityDetector
 from kinwatch.detectors.buttons import ButtonsDetector
+from kinwatch.detectors.drift import DriftDetector
 from kinwatch.detectors.fall import FallDetector
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.inactivity import InactivityDetector
 from kinwatch.detectors.modes import ModeDetector
+from kinwatch.detectors.routine import RoutineDetector
 from kinwatch.detectors.rules import RulesDetector
 from kinwatch.detectors.wearable import WearableDetector
 from kinwatch.detectors.wearer import WearerDetector
@@ -31,4 +33,6 @@ HOME_DETECTORS: dict[str, type[HomeDetector[Any]]] = {
     "buttons": ButtonsDetector,
     "rules": RulesDetector,
     "inactivity": InactivityDetector,
+    "routine": RoutineDetector,
+    "drift": DriftDetector,
 }

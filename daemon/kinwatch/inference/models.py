@@ -9,6 +9,7 @@ from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.fall import FallModel
 from kinwatch.inference.inactivity import InactivityModel
 from kinwatch.inference.part import HomeModel, Part, WindowModel
+from kinwatch.inference.routine import RoutineModel
 from kinwatch.inference.wearer import WearerModel
 
 Models: TypeAlias = dict[str, WindowModel]  # by the name of the part
@@ -23,6 +24,7 @@ WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
 }
 HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {
     "inactivity": InactivityModel,
+    "routine": RoutineModel,
 }
 
 

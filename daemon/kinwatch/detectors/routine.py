@@ -1,0 +1,126 @@
+"""`abnormal_routine` from a bundle's model: a run of events that is strange for the hour."""
+
+import math
+from collections.abc import Iterable
+from typing import cast
+
+import msgspec
+import numpy as np
+
+from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.routine_reason import explain
+from kinwatch.inference.routine import MEMORY_EVENTS, MEMORY_S, UNKNOWN, Events, RoutineModel, next_level
+
+SOURCE = "routine"
+
+# Events are scored together: once there is a lull, or once the first has waited too long.
+_LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
+_SETTLED_S = 2 * HOUR_S
+# After a notice, the next must outdo it by this much, which wears off. So a new habit is told of once.
+_OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
+
+
+class _Seen(msgspec.Struct, array_like=True):
+    time_s: float
+    wall_s: float
+    hour: int
+    sensor: str
+    at_home: bool  # in home mode
+
+
+class _State(msgspec.Struct):
+    events: list[_Seen] = []
+    scored: int = 0  # how many of them
+    level: float = 0.0
+    level_s: float = 0.0
+    told_level: float = 0.0  # the peak of the last notice's episode
+    told_s: float = 0.0
+    ends_s: float = math.inf  # of the open episode
+
+
+class RoutineDetector(HomeDetector[_State]):
+    follows_model = True
+
+    def begin(self) -> _State:
+        return _State()
+
+    def share(self) -> None:
+        self._model = cast(RoutineModel | None, self.models.get("routine"))
+        self._sensors = {sensor.name: sensor for sensor in self.resident.sensors}
+        self._numbers = {
+            name: self._model.numbers(each) for name, each in self._sensors.items() if self._model
+        }
+        state = self.state
+        state.scored = sum(seen.sensor in self._numbers for seen in state.events[: state.scored])
+        state.events = [seen for seen in state.events if seen.sensor in self._numbers]
+        self._due_s = 0.0
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        # Beginnings alone, so that a model from a recording of triggers suits sensors that also say "off".
+        if self._model is None or not (event.is_activity and event.active):
+            return ()
+        state, hour = self.state, self.context.local_time(now.wall_s).hour
+        state.events.append(
+            _Seen(now.monotonic_s, now.wall_s, hour, event.sensor.name, self.context.mode == "home")
+        )
+        self._due_s = min(now.monotonic_s + _LULL_S, state.events[state.scored].time_s + _LONGEST_WAIT_S)
+        return ()
+
+    def tick(self, now: Now) -> Iterable[Finding]:
+        if now.monotonic_s < self._due_s:
+            return ()
+        state = self.state
+        findings = self._score(self._model, now) if self._model and state.scored < len(state.events) else []
+        if now.monotonic_s >= state.ends_s:
+            state.ends_s = math.inf
+            findings.append(
+                Finding(Change.END, "abnormal_routine", SOURCE, now.wall_s, "The home has settled.")
+            )
+        self._due_s = state.ends_s
+        return findings
+
+    def _score(self, model: RoutineModel, now: Now) -> list[Finding]:
+        state = self.state
+        seen, first = state.events, state.scored
+        state.events = [each for each in seen[-MEMORY_EVENTS:] if seen[-1].time_s - each.time_s <= MEMORY_S]
+        state.scored = len(state.events)
+        sensors, places = np.array([self._numbers[each.sensor] for each in seen]).T
+        times_s, hours = np.array([each.time_s for each in seen]), np.array([each.hour for each in seen])
+        scores = model.score(Events(times_s, hours, sensors, places), np.arange(first, len(seen)))
+        findings = []
+        for row, score in enumerate(scores.tolist(), start=first):
+            event = seen[row]
+            if self.context.tracer:
+                self.context.tracer.routine(event.wall_s, score)
+            # A sensor that was put up after training is always a surprise, and says nothing of the resident.
+            if event.at_home and sensors[row] != UNKNOWN and self._begins_episode(model, event, score):
+                hour = [
+                    self._sensors[each.sensor]
+                    for each in seen[: row + 1]
+                    if event.time_s - each.time_s <= HOUR_S
+                ]
+                reason, room = explain(model, hour, self.context.local_time(event.wall_s))
+                findings.append(
+                    Finding(Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, reason, location=room)
+                )
+        return findings
+
+    def _begins_episode(self, model: RoutineModel, event: _Seen, score: float) -> bool:
+        state = self.state
+        state.level = next_level(
+            state.level, event.time_s - state.level_s, score - model.usual_scores[event.hour]
+        )
+        state.level_s = event.time_s
+        if state.level < model.threshold:
+            return False
+        is_open = state.ends_s != math.inf
+        remembered = 2 ** ((state.told_s - event.time_s) / _HALF_FORGOTTEN_S)
+        if not is_open and state.level < model.threshold + remembered * (
+            _OUTDO * state.told_level - model.threshold
+        ):
+            return False
+        state.told_level = max(state.level, state.told_level if is_open else 0.0)
+        state.told_s, state.ends_s = event.time_s, event.time_s + _SETTLED_S
+        return not is_open
