@@ -1,5 +1,6 @@
 """One Apprise URL. Only its own plugin is loaded, text stays text, and Apprise's log goes nowhere."""
 
+import contextvars
 import importlib
 import logging
 import re
@@ -8,6 +9,7 @@ from typing import Any
 
 from apprise import AppriseAsset, NotifyBase, NotifyFormat, NotifyType, PersistentStoreMode
 from apprise.plugins import N_MGR, url_to_dict
+from apprise.plugins.base import _delivery_memo, _delivery_tracker
 
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import Delivery, DeliveryError
@@ -37,6 +39,7 @@ MODULES = {
     "xml": "custom_xml",
 }
 _TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by level
+_MAX_UNFINISHED = 500
 # These find mentions and links even in plain text.
 _CHATS = {"discord", "google_chat", "guilded", "mattermost", "rocketchat", "slack", "workflows", "zulip"}
 _UNSEEN = "\N{ZERO WIDTH SPACE}"
@@ -79,6 +82,7 @@ class Service:
                 "check its form, and any package that it needs, at https://appriseit.com/services/"
             )
         self.name = self.plugin_class.__module__.split(".")[2]
+        self._progress: dict[str, contextvars.Context] = {}  # of each delivery that has not yet succeeded
 
     def sets(self, option: str) -> bool:
         return bool(self._arguments.get("qsd", {}).get(option))
@@ -104,9 +108,21 @@ class Service:
         if self.name in _CHATS:
             title, body = title.translate(_FOR_CHATS), body.translate(_FOR_CHATS)
         _eavesdropper.heard.cause = "the service did not accept it"
+        progress = self._progress.pop(delivery.id, None) or _new_progress()
         notify_type = _TYPES[level_of(delivery)]
-        if not plugin.notify(body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT):
+        if not progress.run(
+            plugin.notify, body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT
+        ):
+            self._progress = dict([*self._progress.items(), (delivery.id, progress)][-_MAX_UNFINISHED:])
             raise DeliveryError(_eavesdropper.heard.cause)
+
+
+def _new_progress() -> contextvars.Context:
+    """Apprise notes here whom it has reached, so a retry for one bad number rings no other again."""
+    context = contextvars.Context()
+    context.run(_delivery_tracker.set, set())
+    context.run(_delivery_memo.set, {})
+    return context
 
 
 def _parse(url: str) -> tuple[Any, dict[str, Any]]:

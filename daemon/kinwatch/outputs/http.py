@@ -32,7 +32,7 @@ def describe_status(status: int) -> str:
         return f"it answered with a redirect (HTTP {status}), which is not followed; give the final URL"
     if status in (401, 403):
         return f"it refused access (HTTP {status}); check the password, token or key"
-    return f"it answered with HTTP {status}"
+    return f"it answered with HTTP {status}" + ("; check `url`" if status in (400, 404, 410) else "")
 
 
 def read_url(key: str, secret: Secret) -> str:

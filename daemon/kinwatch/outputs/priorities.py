@@ -31,7 +31,7 @@ PRIORITIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "prowl": ("priority", _FIVE_STEPS),
     # Only Pushover's highest can be acknowledged, so an urgent alarm has it too, and rings less often.
     "pushover": ("priority", ("emergency", "emergency", "normal", "moderate")),
-    "pushsafer": ("priority", _FIVE_STEPS),
+    "pushsafer": ("priority", ("emergency", "high", "normal", "medium")),
     "pushward": ("level", ("critical", "time-sensitive", "active", "passive")),
 }
 

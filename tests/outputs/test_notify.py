@@ -1,0 +1,146 @@
+"""Apprise's services, by what arrives on the wire."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from apprise.plugins import N_MGR
+
+from kinwatch.outputs.apprise_service import MODULES, _find_plugin
+from kinwatch.outputs.destination import DeliveryError
+from kinwatch.outputs.priorities import PRIORITIES
+from support.buttons import button_home, press
+from support.mosquitto import free_port, wait_until
+from support.outputs import an_alarm, word_of
+
+AWKWARD = r"<b>Zoë</b> & *co* :smile: \n {app_id} %s"
+LOUD_TO_QUIET = [an_alarm(kind) for kind in ("sos", "inactivity", "battery_low", "abnormal_motion")]
+
+
+def notify(url):
+    return f'[[notify]]\nurl = "{url}"\n'
+
+
+def test_one_url_gets_an_sos_from_the_real_daemon(make_daemon, listener, web, tmp_path):
+    home = tmp_path / "user"
+    home.mkdir()
+    daemon = make_daemon(button_home() + '[[notify]]\nurl = { file = "phone.url" }\n')
+    (daemon.folder / "phone.url").write_text(f"json://{web.address}/s3cret\n")
+    daemon.start(cwd=home, env={"HOME": str(home)})
+    alarm = press(listener)
+    (call,) = wait_until(lambda: web.calls, "the notification")
+    assert call.json["title"] == "EMERGENCY: Ann has called for help"
+    assert alarm["id"] in call.json["message"]
+    assert daemon.stop() == 0
+    assert "s3cret" not in daemon.log
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("url", "read", "expected"),
+    [
+        ("json://{}/", lambda call: call.json["type"], ["failure", "failure", "warning", "info"]),
+        ("gotify://{}/token", lambda call: call.json["priority"], [10, 8, 5, 3]),
+        ("gotify://{}/token?priority=low", lambda call: call.json["priority"], [0, 0, 0, 0]),
+        (
+            "bark://{}/key",
+            lambda call: call.json["level"],
+            ["critical", "timeSensitive", "active", "passive"],
+        ),
+        ("ntfy://{}/topic", lambda call: call.headers["X-Priority"], ["max", "high", None, "low"]),
+        ("ntfy://{}/topic?priority=min", lambda call: call.headers["X-Priority"], ["min"] * 4),
+    ],
+)
+def test_severity_sets_the_priority_unless_the_url_does(host, web, url, read, expected):
+    phone = host.build(notify(url.format(web.address)))
+    for alarm in LOUD_TO_QUIET:
+        phone.send(word_of(alarm))
+    assert [read(call) for call in web.calls] == expected
+
+
+def test_news_wakes_nobody_but_a_new_round_does(host, web):
+    phone = host.build(notify(f"gotify://{web.address}/token"))
+    for state, purpose in [("acknowledged", "change"), ("acknowledged", "repeat"), ("resolved", "change")]:
+        phone.send(word_of(an_alarm(state=state), purpose))
+    assert [call.json["priority"] for call in web.calls] == [5, 10, 5]
+
+
+def test_apprise_knows_every_priority_by_its_name():
+    plugins = {plugin.__module__.split(".")[2]: plugin for plugin in N_MGR.plugins()}
+    for name, (option, values) in PRIORITIES.items():
+        known = plugins[name].template_args[option]["values"]
+        words = [*map(str, known), *known.values()] if isinstance(known, dict) else known
+        if name == "pushsafer":
+            words = sys.modules[plugins[name].__module__].PUSHSAFER_PRIORITY_MAP
+        assert set(values) <= set(words), name
+
+
+def test_the_short_cut_finds_the_plugin_that_apprise_would():
+    for scheme in N_MGR.schemas():
+        assert _find_plugin(scheme) in (None, N_MGR[scheme]), scheme
+    for scheme in [*MODULES, "ntfys", "jsons", "mailtos", "twilio", "matrixs", "whatsapp"]:
+        assert _find_plugin(scheme) is N_MGR[scheme], scheme
+
+
+def test_only_the_plugin_in_use_is_loaded(web):
+    script = f"""
+import json, sys
+from kinwatch.outputs.apprise_service import Service
+from kinwatch.outputs.wording import compose_test
+before = set(sys.modules)
+service = Service("url", "json://{web.address}/")
+service.notify(service.plugin, compose_test(0, None))
+loaded = sys.modules.keys() - before
+print(json.dumps([name for name in loaded if name.startswith(("apprise.plugins", "crypto"))]))
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    assert json.loads(output) == ["apprise.plugins.custom_json"]
+
+
+def test_a_name_arrives_as_it_was_written(host, web):
+    host.build(notify(f"json://{web.address}/?emojis=yes")).send(
+        word_of(an_alarm(name=AWKWARD, reason=AWKWARD))
+    )
+    assert AWKWARD in web.calls[0].json["title"]
+    assert AWKWARD in web.calls[0].json["message"]
+
+
+@pytest.mark.parametrize(("form", "markup"), [("html", "<b>"), ("markdown", " *co* ")])
+def test_a_name_is_escaped_for_a_service_that_takes_markup(host, web, form, markup):
+    host.build(notify(f"json://{web.address}/?format={form}")).send(word_of(an_alarm(reason=AWKWARD)))
+    assert "Zoë" in web.calls[0].json["message"]
+    assert markup not in web.calls[0].json["message"]
+
+
+def test_a_name_mentions_nobody_and_links_nowhere_in_a_chat(host, web):
+    alarm = an_alarm(state="acknowledged", by="@all <!channel> [help](there)")
+    host.build(notify(f"mmost://{web.address}/token")).send(word_of(alarm))
+    text = web.calls[0].json["text"]
+    assert "channel" in text
+    assert not any(markup in text for markup in ("@all", "<!", "]("))
+
+
+def test_a_retry_goes_only_to_those_who_were_not_reached(host, web):
+    web.answer = lambda call: (500 if call.json["topic"] == "bad" else 200, {})
+    phones, word = host.build(notify(f"ntfy://{web.address}/good/bad")), word_of(an_alarm())
+    for _ in range(2):
+        with pytest.raises(DeliveryError):
+            phones.send(word)
+    web.answer = lambda _: (200, {})
+    phones.send(word)
+    assert sorted(call.json["topic"] for call in web.calls) == ["bad", "bad", "bad", "good"]
+
+
+@pytest.mark.parametrize(("status", "cause"), [(301, "redirect"), (401, "refused access"), (500, "HTTP 500")])
+def test_a_failure_tells_its_cause_and_no_secret(host, web, status, cause):
+    web.answer = lambda _: (status, {"error": "s3cret"})
+    with pytest.raises(DeliveryError, match=cause) as failure:
+        host.build(notify(f"ntfy://me:s3cret@{web.address}/s3cret")).send(word_of(an_alarm()))
+    assert len(web.calls) == 1
+    assert "s3cret" not in str(failure.value)
+
+
+def test_a_service_that_is_down_is_a_failure(host):
+    with pytest.raises(DeliveryError, match="cannot be reached"):
+        host.build(notify(f"json://127.0.0.1:{free_port()}/?optional=yes")).send(word_of(an_alarm()))

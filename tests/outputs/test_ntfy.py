@@ -1,0 +1,139 @@
+"""Acknowledging from an ntfy notification, against the real server."""
+
+import json
+import re
+import time
+
+import pytest
+
+from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.outputs import ntfy as ntfy_output
+from kinwatch.outputs import tokens as tokens_module
+from kinwatch.outputs.tokens import Tokens
+from support.buttons import button_home, press
+from support.mosquitto import wait_until
+from support.ntfy import Ntfy
+from support.outputs import an_alarm, word_of
+
+TAKEN = AlarmCommand("ann", "acknowledge", "a1", "Tom")
+
+
+@pytest.fixture
+def ntfy(tmp_path):
+    with Ntfy(tmp_path / "ntfy") as server:
+        yield server
+
+
+def table(ntfy, login="", keys=""):
+    return f'[[notify]]\nname = "Tom"\nurl = "ntfy://{login}{ntfy.address}/ann"\n{keys}\n'
+
+
+def test_a_carer_takes_and_resolves_an_alarm_across_a_power_cut(make_daemon, listener, ntfy):
+    daemon = make_daemon(button_home() + table(ntfy)).start()
+    alarm, other = press(listener), press(listener, 1)
+    call = ntfy.wait_for("ann", "EMERGENCY: Ann has called for help")
+    assert (call["priority"], call["actions"][0]["label"]) == (5, "Acknowledge")
+    daemon.kill()
+    assert ntfy.tap(call) == 200
+    daemon.start()
+    assert listener.wait_for_alarm(id=alarm["id"], state="acknowledged")["by"] == "Tom"
+    ntfy.tap(ntfy.wait_for("ann", "Taken by Tom"))
+    listener.wait_for_alarm(id=alarm["id"], state="resolved")
+    assert "actions" not in ntfy.wait_for("ann", "Resolved by Tom")
+    assert {each["state"] for each in listener.alarms(id=other["id"])} == {"raised"}
+
+
+def test_a_replayed_or_invented_token_does_nothing(host, ntfy):
+    host.states["a2"] = "raised"
+    phone = host.build(table(ntfy))
+    host.start_tasks()
+    phone.send(word_of(an_alarm()))
+    phone.send(word_of(an_alarm(id="a2")))
+    first, second = ntfy.messages("ann")
+    token = first["actions"][0]["body"]
+    for body in (token, token, "0" * 32, "a2", f"{token} a2", "{" * 4000, "é".encode()):
+        assert ntfy.tap(first, body=body) == 200
+    ntfy.tap(second)
+    wait_until(lambda: len(host.commands) >= 2, "both answers")
+    assert host.commands == [TAKEN, AlarmCommand("ann", "acknowledge", "a2", "Tom")]
+
+
+def test_an_answer_is_heard_after_the_server_restarts(host, ntfy, monkeypatch, caplog):
+    monkeypatch.setattr(ntfy_output, "RECONNECT_S", 0.05)
+    host.build(table(ntfy)).send(word_of(an_alarm()))
+    host.start_tasks()
+    (message,) = ntfy.messages("ann")
+    ntfy.__exit__()
+    wait_until(lambda: "Cannot hear the buttons of Tom" in caplog.text, "the warning")
+    ntfy.__enter__()
+    ntfy.tap(message)
+    assert wait_until(lambda: host.commands, "the answer") == [TAKEN]
+
+
+@pytest.mark.parametrize("by_token", [False, True])
+def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(host, tmp_path, caplog, by_token):
+    with Ntfy(tmp_path / "ntfy", private=True) as ntfy:
+        ntfy.run("user", "add", "--role=admin", "me", password="s3cret")
+        ntfy.login = ("me", "s3cret")
+        login = re.search(r"tk_\w+", ntfy.run("token", "add", "me"))[0] if by_token else "me:s3cret"
+        phone = host.build(table(ntfy, f"{login}@"))
+        host.start_tasks()
+        remedy = wait_until(lambda: re.search(r"ntfy access (\w+) '(.*)' (\S+)", caplog.text), "the remedy")
+        ntfy.run("access", *remedy.groups())
+        phone.send(word_of(an_alarm()))
+        (message,) = ntfy.messages("ann")
+        assert set(message["actions"][0]) <= {"id", "action", "label", "url", "body", "clear"}
+        assert login not in json.dumps(message) + caplog.text
+        ntfy.tap(message)
+        assert wait_until(lambda: host.commands, "the answer") == [TAKEN]
+
+
+def test_text_stays_text_and_a_long_one_is_not_lost(host, ntfy):
+    name, reason = 'Zoë "; view, Open, x" =?UTF-8?B?SGk=?= \\n **b**', "日本語。" * 600
+    host.build(table(ntfy)).send(word_of(an_alarm(name=name, reason=reason)))
+    messages = ntfy.messages("ann")
+    assert name in messages[0]["title"].replace("\N{ZERO WIDTH SPACE}", "")
+    assert reason in "".join(each["message"] for each in messages)
+    assert not any(each.keys() & {"attachment", "icon", "content_type"} for each in messages)
+    assert [button["label"] for button in messages[0]["actions"]] == ["Acknowledge"]
+
+
+def test_the_button_can_be_left_out(host, ntfy):
+    host.build(table(ntfy, keys="acknowledge = false")).send(word_of(an_alarm()))
+    assert "actions" not in ntfy.messages("ann")[0]
+
+
+def test_a_token_works_once_after_a_restart_and_is_not_saved_in_the_clear(host):
+    tokens = Tokens(host, "Tom")
+    token = tokens.issue("d1", an_alarm(), "acknowledge")
+    assert tokens.issue("d1", an_alarm(), "acknowledge") == token
+    assert token not in json.dumps(host.memory.items())
+    for _ in range(2):
+        Tokens(host, "Tom").redeem(token)
+    assert (host.commands, host.memory) == ([TAKEN], {})
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_an_expired_token_does_nothing(host, monkeypatch, is_restarted):
+    tokens = Tokens(host, "Tom")
+    token = tokens.issue("d1", an_alarm(), "acknowledge")
+    monkeypatch.setattr(tokens_module, "LIFE_S", 0)
+    (Tokens(host, "Tom") if is_restarted else tokens).redeem(token)
+    assert (host.commands, host.memory) == ([], {})
+
+
+def test_the_token_of_an_ended_alarm_does_nothing_to_the_next(host):
+    tokens = Tokens(host, "Tom")
+    token = tokens.issue("d1", an_alarm(), "acknowledge")
+    host.states["a2"] = host.states.pop("a1")
+    tokens.redeem(token)
+    assert (host.commands, host.memory) == ([], {})
+
+
+def test_a_token_outlives_a_jump_of_the_clock(host, monkeypatch):
+    tokens = Tokens(host, "Tom")
+    with monkeypatch.context() as before_the_jump:
+        before_the_jump.setattr(time, "time", lambda: 1e6)
+        token = tokens.issue("d1", an_alarm(), "acknowledge")
+    tokens.redeem(token)
+    assert host.commands == [TAKEN]

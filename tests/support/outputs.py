@@ -1,0 +1,135 @@
+"""Destinations built from a config's text as the daemon builds them, and a web server for them to call."""
+
+import json
+import ssl
+import threading
+from dataclasses import dataclass
+from datetime import UTC
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from msgspec.structs import replace
+
+from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
+from kinwatch.alarms.escalation_cases import Word
+from kinwatch.outputs.catalogue import build_outputs
+from kinwatch.outputs.destination import Health
+from kinwatch.outputs.wording import compose
+from kinwatch.service.config_file import load_config
+from support.buttons import button_home
+
+
+def an_alarm(kind="sos", state="raised", **fields):
+    usual = {"id": "a1", "resident": "ann", "name": "Ann", "reason": "She pressed her button."}
+    return Alarm(kind=kind, severity=USUAL_SEVERITY[kind], state=state, wall_s=1.8e9, **usual | fields)
+
+
+def word_of(alarm, purpose="change"):
+    raised = None if purpose == "digest" else replace(alarm, state="raised")
+    return compose(Word(purpose, (alarm,), raised), 1.8e9, UTC)
+
+
+class Memory(dict):
+    def set(self, key, value):
+        self[key] = json.loads(json.dumps(value))
+
+    def delete(self, key):
+        self.pop(key, None)
+
+    def items(self):
+        return dict(super().items())
+
+
+class Host:
+    """Stands in for the daemon. `states` are the open alarms'."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.memory = Memory()
+        self.stopping = threading.Event()
+        self.states = {"a1": "raised"}
+        self.commands = []
+        self.troubles = []
+        self.current_health = Health(progressing=True, seeing=True, delivering=True)
+        self.alarm_state = self.states.get
+        self.command = self.commands.append
+        self.trouble = self.troubles.append
+        self.outputs = None
+
+    def health(self):
+        return self.current_health
+
+    def build(self, tables, residents=("ann",)):
+        """Returns the first destination, if there is one."""
+        path = self.folder / "kinwatch.toml"
+        path.write_text(tables + "".join(map(button_home, residents)), encoding="utf-8")
+        self.outputs = build_outputs(load_config(path), lambda _: self)
+        return next(iter(self.outputs.destinations.values()), None)
+
+    def start_tasks(self):
+        for task in self.outputs.tasks.values():
+            threading.Thread(target=task, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    query: dict
+    headers: object
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def form(self):
+        return dict(parse_qsl(self.body.decode()))
+
+
+class Web:
+    """On the loopback. `answer(call)` gives a status and a JSON body; a 3xx points at /moved."""
+
+    def __init__(self, certificate=None):
+        self.calls = []
+        self.answer = lambda _: (200, {})
+        web = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                web._serve(self)
+
+            def do_POST(self):
+                web._serve(self)
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.address = f"127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _serve(self, request):
+        url = urlsplit(request.path)
+        body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        call = Call(request.command, url.path, dict(parse_qsl(url.query)), request.headers, body)
+        status, answer = self.answer(call)
+        self.calls.append(call)
+        body = json.dumps(answer).encode()
+        request.send_response(status)
+        request.send_header("Location", "/moved")
+        request.send_header("Content-Length", str(len(body)))
+        request.end_headers()
+        request.wfile.write(body)
