@@ -143,6 +143,11 @@ def test_local_times_run_through_the_night_when_the_clocks_go_back(read):
     assert (np.diff(read(text, zone=ZoneInfo("Europe/London")).times_s) / 60).tolist() == [30, 30, 20, 50]
 
 
+def test_one_event_in_the_hour_that_comes_twice_does_not_cost_the_file(read):
+    text = HEADER + "".join(f"2026-10-25 {clock},hall,on,motion,\n" for clock in ("00:10", "01:30", "07:00"))
+    assert (np.diff(read(text, zone=ZoneInfo("Europe/London")).times_s) / 60).tolist() == [80, 390]
+
+
 @pytest.mark.parametrize("name", ["tihm", "mit"])
 def test_a_public_home_is_read_row_for_row(data_dir, name):
     home = load_homes(data_dir, name)[0]

@@ -26,7 +26,7 @@ NO_EVENTS = "no sensor in it ever changes; give a longer recording"
 _ON, _OFF, _NEITHER, _UNAVAILABLE = 1, 0, -1, -2
 _EMPTY = r"^(?i:|-+|nan|null|none|na|#?n/a)$"
 _ONE_PRESS_S = 2.0
-_LEAST_UNIX_S = 1e8  # in 1973
+_SERIAL_DAYS = (30_000, 60_000)  # 1982 to 2064, as a spreadsheet counts
 
 
 def recognises(table: Table) -> bool:
@@ -71,15 +71,14 @@ def read_times(table: Table, name: str, zone: tzinfo | None) -> Floats:
     column = table.column(name)
     if column.cells.is_empty():
         raise table.places.error("there is a header but no rows; record or export it again")
-    times_s = parse_times(column, zone)
+    times_s = parse_times(column, zone, sparse=True)
     if np.isnan(times_s).any():
         raise table.places.error(
             "the time is empty; fill it in or delete the row", np.isnan(times_s).argmax()
         )
-    # Routines follow the hour of day, so a count from any other origin would be misread.
     column.refuse(
-        np.abs(times_s) < _LEAST_UNIX_S,
-        "is not a Unix time, and may be a spreadsheet's count of days; write times as 2026-03-02T07:14:09",
+        np.full(len(times_s), _SERIAL_DAYS[0] < times_s.min() and times_s.max() < _SERIAL_DAYS[1]),
+        "seems to be a spreadsheet's count of days; write times as 2026-03-02T07:14:09",
     )
     return times_s
 

@@ -13,8 +13,14 @@ _DAY_S = 86_400
 _NEAR_S = 60.0
 
 
-def local_to_unix(column: Column, clock_s: Floats, local: Bools, zone: tzinfo | None) -> Floats:
-    """Convert the `local` ones of `clock_s`, which count seconds as if the clock showed UTC."""
+def local_to_unix(
+    column: Column, clock_s: Floats, local: Bools, zone: tzinfo | None, *, sparse: bool
+) -> Floats:
+    """Convert the `local` ones of `clock_s`, which count seconds as if the clock showed UTC.
+
+    `sparse` events seldom show which pass through a repeated hour they were in, and are put in the first.
+    Their hour of day is right either way.
+    """
     earlier_s, later_s = clock_s.copy(), clock_s.copy()
     quarters, which = np.unique(clock_s[local] // _QUARTER_S * _QUARTER_S, return_inverse=True)
     for fold, times_s in enumerate((earlier_s, later_s)):
@@ -28,14 +34,14 @@ def local_to_unix(column: Column, clock_s: Floats, local: Bools, zone: tzinfo | 
     for day in np.unique(clock_s[twice] // _DAY_S):
         repeated = twice & (clock_s // _DAY_S == day)
         second_pass = _second_pass(clock_s, repeated)
-        if second_pass is None:
+        if second_pass is not None:
+            earlier_s[second_pass] = later_s[second_pass]
+        elif not sparse:
             column.refuse(
                 repeated,
                 "came twice as the clocks went back, and the order of the rows does not say which is meant; "
                 "add offsets such as +01:00",
             )
-        else:
-            earlier_s[second_pass] = later_s[second_pass]
     return earlier_s
 
 

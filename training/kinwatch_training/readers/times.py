@@ -39,7 +39,7 @@ _DATE_ORDERS = (
 )
 
 
-def parse_times(column: Column, zone: tzinfo | None) -> Floats:
+def parse_times(column: Column, zone: tzinfo | None, *, sparse: bool = False) -> Floats:
     """In the order of the rows, with NaN for an empty cell. With no offset, a time is local to `zone`."""
     cells = column.cells
     if isinstance(cells.dtype, pl.Duration):
@@ -54,7 +54,7 @@ def parse_times(column: Column, zone: tzinfo | None) -> Floats:
     else:
         return _checked(column, _parse_counts(column))
     local &= ~np.isnan(times_s) & (column.heading.unit not in ("utc", "gmt"))
-    return local_to_unix(column, times_s, local, zone) if local.any() else times_s
+    return local_to_unix(column, times_s, local, zone, sparse=sparse) if local.any() else times_s
 
 
 def _spelled_out(cells: pl.Series) -> bool:
