@@ -12,7 +12,7 @@ class Inactivity(Section, frozen=True, kw_only=True):
     first_limit_h: float = 12.0  # until the routine is known
     min_limit_h: float = 1.0
     max_limit_h: float = 16.0
-    false_alarms_per_week: float = 0.3
+    false_alarms_per_week: float = 0.4
     prompt_min: float = 5.0  # how long before an alarm the resident is asked; 0 is never
 
     def __post_init__(self) -> None:

@@ -7,12 +7,12 @@ from typing import cast
 
 import msgspec
 
-from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config import Sensor
 from kinwatch.detectors.context import Details
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
-from kinwatch.detectors.inactivity_diary import Diary
+from kinwatch.detectors.inactivity_diary import Diary, Witnesses
 from kinwatch.detectors.inactivity_memory import Learned, Memory
 from kinwatch.detectors.inactivity_reason import reason, unheard_devices
 from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limit, Limits
@@ -24,7 +24,6 @@ PROMPT = "Are you all right? Please move about, or press your OK button."
 _SOURCE = "home"
 _LOOK_EVERY_S = 5 * MINUTE_S  # for blindness, and for a clock that has been set
 _CLOCK_JUMP_S = 15 * MINUTE_S
-_GONE_AFTER_S = 14 * DAY_S  # a sensor that nobody mends must not stop learning for ever
 _NO_HISTORY = InactivityModel(Part())
 
 
@@ -40,7 +39,7 @@ class _State(msgspec.Struct):
     diary: Diary | None = None  # None while it is not watching
     silence: _Silence = msgspec.field(default_factory=_Silence)
     learned: Learned = msgspec.field(default_factory=Learned)
-    unheard_since_s: dict[str, float] = {}
+    witnesses: Witnesses = msgspec.field(default_factory=Witnesses)
     was_away: bool = False
 
 
@@ -78,7 +77,7 @@ class InactivityDetector(HomeDetector[_State]):
             door_s = now.monotonic_s if state.was_away else -math.inf
             state.diary = Diary(now.monotonic_s, now.wall_s, door_s=door_s)
         self._follow_clock(state.diary, now)
-        self._follow_blindness(now)
+        self._follow_blindness()
         return self._judge(state.diary, now) if state.silence.alarmed_after_s is None else ()
 
     def details(self) -> Details:
@@ -108,7 +107,9 @@ class InactivityDetector(HomeDetector[_State]):
             return ()
         length_s = at.monotonic_s - diary.since_s
         if state.silence.learnable and diary.keeps(length_s):
-            self._learn(diary, length_s, at, sensor)
+            self._learn(diary, length_s, sensor)
+        if sensor:
+            state.witnesses.credit(sensor.name, length_s)
         if sensor or at.monotonic_s // MINUTE_S != diary.since_s // MINUTE_S:  # wearables move each second
             self._shown = None
         state.diary = diary
@@ -116,9 +117,9 @@ class InactivityDetector(HomeDetector[_State]):
         self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
         return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
 
-    def _learn(self, diary: Diary, length_s: float, at: Now, sensor: Sensor | None) -> None:
+    def _learn(self, diary: Diary, length_s: float, sensor: Sensor | None) -> None:
         """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
-        self._follow_blindness(at)
+        self._follow_blindness()
         silence = self.state.silence
         answered = self.context.prompt is not None and sensor is not None and sensor.kind == "ok"
         if silence.learnable:
@@ -137,17 +138,13 @@ class InactivityDetector(HomeDetector[_State]):
             if not self.state.silence.restarted:  # else its hour was read before the clock was lost
                 diary.since_wall_s, self._learned_limit = diary.since_s + self._wall_offset_s, None
 
-    def _follow_blindness(self, now: Now) -> None:
+    def _follow_blindness(self) -> None:
         state, context = self.state, self.context
         unheard = unheard_devices(context)
-        state.unheard_since_s = {
-            name: state.unheard_since_s.get(name, now.monotonic_s)
-            for name in unheard
-            if name in context.sensors_heard  # where sensors watch, a wearable on its charger is routine
-        }
-        lately = any(now.monotonic_s - each_s < _GONE_AFTER_S for each_s in state.unheard_since_s.values())
         blind = bool(unheard) and context.wholly_blind
-        if blind or lately or context.mode != "home":
+        # Where sensors watch, a wearable on its charger is part of the routine.
+        sensors = [name for name in unheard if name in context.sensors_heard]
+        if blind or state.witnesses.would_be_missed(sensors) or context.mode != "home":
             state.silence.learnable = False
         if blind and not context.sensors_heard:
             state.silence.lone_wearable_lost = True

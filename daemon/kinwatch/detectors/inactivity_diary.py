@@ -17,6 +17,8 @@ _RESTED_MEMORY_S = 12 * HOUR_S
 _BUSY_FOR_S = 5 * MINUTE_S  # what one sign of life counts for, however often the sensors repeat it
 _BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
 _STEP_S = STEP_MIN * MINUTE_S
+_WITNESS_MEMORY_S = 14 * DAY_S
+_MISSED_SHARE = 0.05
 _FIRST_DAY = date(1970, 1, 1).toordinal()
 
 
@@ -85,3 +87,25 @@ class Diary(msgspec.Struct):
         ]
         fading = math.exp(-length_s / _RESTED_MEMORY_S)
         self.rested = self.rested * fading + (1 - fading) * (length_s > HOUR_S)
+
+
+class Witnesses(msgspec.Struct):
+    """How much silence each sensor has lately brought to an end, and so how blind kinwatch is without it.
+
+    Neither a door that nobody uses nor a sensor that nobody mends may stop learning for ever.
+    """
+
+    ended_s: dict[str, float] = {}
+    total_s: float = 0.0
+
+    def credit(self, sensor: str, length_s: float) -> None:
+        length_s = min(length_s, DAY_S)
+        self.ended_s[sensor] = self.ended_s.get(sensor, 0.0) + length_s
+        self.total_s += length_s
+        if self.total_s > _WITNESS_MEMORY_S:
+            self.ended_s = {name: each_s / 2 for name, each_s in self.ended_s.items() if each_s > 1}
+            self.total_s /= 2
+
+    def would_be_missed(self, sensors: list[str]) -> bool:
+        ended_s = sum(self.ended_s.get(name, 0.0) for name in sensors)
+        return bool(sensors) and (self.total_s < DAY_S or ended_s > _MISSED_SHARE * self.total_s)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from kinwatch.config.inactivity import Inactivity
-from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limits, Terms, learn_limits
+from kinwatch.inference.inactivity import InactivityModel, Limits, Terms, learn_limits
 from kinwatch.inference.inactivity_silences import MOST_SILENCES, Silences, days_covered, join, no_silences
 
 
@@ -39,17 +39,19 @@ class Memory:
         return learned.limits
 
     def add(self, silence: Silences) -> None:
-        """The limits follow once a day at first, and every third day once there is little to add."""
+        """The limits follow once a day at first, and every fifth day once there is little to add."""
         learned = self._learned
         learned.fresh = np.concatenate([learned.fresh, silence])
-        if days_covered(learned.fresh) >= (1 if self.days < SETTLED_DAYS else 3):
+        if days_covered(learned.fresh) >= min(max(self.days / 5, 1), 5):
             learned.silences = np.concatenate([learned.silences, learned.fresh])[-MOST_SILENCES:]
             learned.fresh, learned.fitted_to, self._trusted = no_silences(), None, 0
-            self._count_days()
+        self._count_days()
 
     def doubt_hours(self) -> None:
         """The clock has been set, so what was added since the start has the wrong hours."""
         self._learned.fresh = self._learned.fresh[: self._trusted]
+        self._count_days()
 
     def _count_days(self) -> None:
-        self.days = days_covered(join(self._model.silences, self._learned.silences))
+        own = np.concatenate([self._learned.silences, self._learned.fresh])
+        self.days = days_covered(join(self._model.silences, own))

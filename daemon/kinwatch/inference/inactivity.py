@@ -1,7 +1,7 @@
 """Spends a budget of false alarms where it buys the most time.
 
 Give a false alarm a price in hours. The best limit for a silence is then the one with the least
-limit + price * P(the silence outlasts it), and the price is set so that the false alarms meet the budget.
+limit + price * P(the silence outlasts it), and the price follows from the budget.
 """
 
 import math
@@ -28,9 +28,10 @@ SETTLED_DAYS = 21.0
 
 _STEP_H = STEP_MIN / 60
 _DOOR_RISK = 0.1  # whoever was last at the door is mostly out, so waiting costs less there
-_PRICES_H = np.geomspace(3, 100_000, 60)
 _USUAL_PRICE_H = 150.0  # of a false alarm, in a typical home with a budget of one a week
-_PRICING_SAMPLE = 500
+_PRICE_RISES = np.geomspace(1, 16, 9)
+_CHANCE_ALARMS = 3.0  # so many over the budget may be bad luck
+_FOLDS = 3
 _USUAL_SHARE = 0.9
 
 
@@ -86,13 +87,12 @@ def learn_limits(silences: Silences, prior: Floats, terms: Terms) -> Limits | No
     if days_covered(silences) < FIRST_DAYS:
         return None
     places = hazard.commonest_places(silences)
-    draws = hazard.draw_weights(*hazard.fit_weights(silences, places, prior, hazard.SPREAD))
-    sample = silences[np.random.default_rng(0).permutation(len(silences))[:_PRICING_SAMPLE]]
-    lasts = hazard.survival(sample, places, draws, len(terms.choices_h))
-    onsets_per_week = 7 * active_hours(silences).sum() / days_covered(silences)
-    price_h = _price_h(sample, lasts, onsets_per_week, terms)
-    limits_h = np.minimum(terms.choices_h[_best(sample, lasts, price_h, terms)], terms.cap_h)
-    return Limits(terms, places, draws, price_h, _by_hour_h(sample, limits_h))
+    weights, precision = hazard.fit_weights(silences, places, prior, hazard.SPREAD, start=prior)
+    long, lasts = _held_out(silences, places, prior, weights, terms)
+    price_h = _price_h(long, lasts, days_covered(silences) / 7, terms)
+    limits = Limits(terms, places, hazard.draw_weights(weights, precision), price_h, [])
+    limits.by_hour_h = _by_hour_h(silences, limits)
+    return limits
 
 
 def _best(rows: Silences, lasts: Floats, price_h: float, terms: Terms) -> Ints:
@@ -104,22 +104,42 @@ def _best(rows: Silences, lasts: Floats, price_h: float, terms: Terms) -> Ints:
     return best
 
 
-def _price_h(sample: Silences, lasts: Floats, onsets_per_week: float, terms: Terms) -> float:
-    """Halfway, in ratio, between the price that just meets the budget here and a typical home's.
+def _held_out(
+    silences: Silences, places: Ints, prior: Floats, weights: Floats, terms: Terms
+) -> tuple[Silences, Floats]:
+    """The silences that could raise an alarm, and their survival under a model fitted on other days."""
+    folds, is_long = silences[:, Column.DAY] % _FOLDS, silences[:, Column.LENGTH_MIN] >= 60 * terms.floor_h
+    long, lasts = silences[is_long], np.empty((is_long.sum(), len(terms.choices_h)))
+    for fold in range(_FOLDS):
+        fit = hazard.fit_weights(silences[folds != fold], places, prior, hazard.SPREAD, start=weights)
+        held = folds[is_long] == fold
+        lasts[held] = hazard.survival(long[held], places, hazard.draw_weights(*fit), lasts.shape[1])
+    return long, lasts
 
-    A few weeks say little about the tail. On its own price alone, an erratic home would wait out
-    the cap at every hour, and a regular one would spend false alarms to gain minutes.
+
+def _price_h(long: Silences, lasts: Floats, weeks: float, terms: Terms) -> float:
+    """What meets the budget in a typical home, raised while this home's own past would break it.
+
+    A few weeks hold one or two false alarms, which is too few to set the price from them alone.
     """
-    each, share = np.arange(len(sample)), active_hours(sample)
-    for own_h in _PRICES_H:
-        outlasting = np.average(lasts[each, _best(sample, lasts, own_h, terms)], weights=share)
-        if onsets_per_week * outlasting <= terms.false_alarms_per_week:
+    each, steps = np.arange(len(long)), long[:, Column.LENGTH_MIN] // STEP_MIN
+    allowed = terms.false_alarms_per_week * weeks + _CHANCE_ALARMS
+    # One that an alarm cut short would have gone on, for as long as the model expects.
+    so_far = lasts[each, np.clip(steps, 1, lasts.shape[1]) - 1] + 1e-30
+    for price_h in _PRICE_RISES * _USUAL_PRICE_H / terms.false_alarms_per_week:
+        best = _best(long, lasts, price_h, terms)
+        goes_on = np.where(long[:, Column.ENDED], 0.0, lasts[each, best] / so_far)
+        if np.where(steps > best, 1.0, goes_on).sum() <= allowed:
             break
-    return math.sqrt(own_h * _USUAL_PRICE_H / terms.false_alarms_per_week)
+    return float(price_h)
 
 
-def _by_hour_h(sample: Silences, limits_h: Floats) -> list[float]:
-    half_past = np.arange(24)[:, None] * 60 + 30
-    apart_min = np.abs((sample[:, Column.MINUTE] - half_past + 720) % 1440 - 720)
-    nearest = np.argsort(apart_min + 1440 * (sample[:, Column.DOOR] > 0), axis=1, kind="stable")[:, :9]
-    return [float(hours) for hours in np.median(limits_h[nearest], axis=1)]
+def _by_hour_h(silences: Silences, limits: Limits) -> list[float]:
+    """The median limit of the silences that began nearest to the middle of each hour."""
+    half_past, terms = np.arange(24)[:, None] * 60 + 30, limits.terms
+    apart_min = np.abs((silences[:, Column.MINUTE] - half_past + 720) % 1440 - 720)
+    nearest = np.argsort(apart_min + 1440 * (silences[:, Column.DOOR] > 0), axis=1, kind="stable")[:, :9]
+    rows = silences[nearest.ravel()]
+    lasts = hazard.survival(rows, limits.places, limits.draws, len(terms.choices_h))
+    limits_h = np.minimum(terms.choices_h[_best(rows, lasts, limits.price_h, terms)], terms.cap_h)
+    return [float(hours) for hours in np.median(limits_h.reshape(nearest.shape), axis=1)]

@@ -5,8 +5,6 @@ it began. The weights have a Gaussian prior, centred on what homes have in commo
 Limits lie far out in the tail, where doubt about the weights matters most, so survival is averaged over it.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from kinwatch.arrays import Floats, Ints
@@ -21,19 +19,21 @@ from kinwatch.inference.inactivity_silences import (
 MOST_PLACES = 12
 # The groups of weights, in order: how many, and how far one home's may stray from what homes have in common.
 GROUPS: dict[str, tuple[int, float]] = {
-    "level": (1, 0.8),
-    "age": (8, 0.5),
-    "daily wave": (4, 0.5),
-    "two hours of the day": (12, 0.5),
-    "hour of the day": (24, 0.5),
-    "two hours of the day, once long": (12, 0.5),
-    "start": (12, 0.3),
-    "start, at first": (12, 0.3),
-    "door": (6, 0.55),
-    "bed": (3, 1.0),
-    "worn": (3, 1.0),
-    "tempo": (15, 0.55),
-    "place": (3 * MOST_PLACES, 0.55),
+    "level": (1, 1.1),
+    "age": (8, 0.7),
+    "daily wave": (4, 0.7),
+    "two hours of the day": (12, 0.7),
+    "hour of the day": (24, 0.7),
+    "two hours of the day, once long": (12, 0.7),
+    "start": (12, 0.4),
+    "start, at first": (12, 0.4),
+    "door": (6, 1.2),
+    "bed": (3, 1.2),
+    "worn": (3, 1.2),
+    "tempo": (15, 1.5),
+    "place": (3 * MOST_PLACES, 0.75),
+    "door, by daily wave": (4, 0.5),
+    "place, by start": (2 * MOST_PLACES, 0.4),
 }
 SPREAD = np.repeat([spread for _, spread in GROUPS.values()], [count for count, _ in GROUPS.values()])
 
@@ -47,7 +47,9 @@ def commonest_places(silences: Silences) -> Ints:
     return places[np.argsort(-counts, kind="stable")[:MOST_PLACES]]
 
 
-def fit_weights(silences: Silences, places: Ints, prior: Floats, spread: Floats) -> tuple[Floats, Floats]:
+def fit_weights(
+    silences: Silences, places: Ints, prior: Floats, spread: Floats, *, start: Floats
+) -> tuple[Floats, Floats]:
     """The likeliest weights, by Newton's method, and the precision of their posterior."""
     full_steps, ended = silences[:, Column.LENGTH_MIN] // STEP_MIN, silences[:, Column.ENDED] > 0
     counts = (full_steps + ended).astype(np.intp)
@@ -55,7 +57,7 @@ def fit_weights(silences: Silences, places: Ints, prior: Floats, spread: Floats)
     steps = np.arange(len(which)) - np.repeat(np.cumsum(counts) - counts, counts)
     design = _design(silences[which], steps, places)
     ends, share = steps == full_steps[which], active_hours(silences)[which]
-    weights = prior.astype(np.float64)
+    weights = start.astype(np.float64)
     for _ in range(40):
         hazard = (1 + np.tanh(design @ weights.astype(np.float32) / 2)) / 2
         scaled = design * np.sqrt(share * hazard * (1 - hazard), dtype=np.float32)[:, None]
@@ -63,7 +65,7 @@ def fit_weights(silences: Silences, places: Ints, prior: Floats, spread: Floats)
         slope = (share * (ends - hazard)).astype(np.float32) @ design - (weights - prior) / spread**2
         change = np.linalg.solve(precision, slope)
         weights += change / max(1.0, 2 * np.abs(change).max())  # a full step from far away overshoots
-        if np.abs(change).max() < 0.01:
+        if np.abs(change).max() < 0.05:
             break
     return weights, precision
 
@@ -77,15 +79,13 @@ def draw_weights(weights: Floats, precision: Floats) -> Floats:
 
 def survival(silences: Silences, places: Ints, draws: Floats, steps: int) -> Floats:
     """(n, steps): the chance that a silence which began like each outlasts 1, 2, ... steps."""
-
-    def batches() -> Iterator[Floats]:
-        for start in range(0, len(silences), _BATCH):
-            batch = silences[start : start + _BATCH]
-            design = _design(np.repeat(batch, steps, axis=0), np.tile(np.arange(steps), len(batch)), places)
-            goes_on = (1 - np.tanh(design @ draws / 2)) / 2
-            yield goes_on.reshape(len(batch), steps, -1).cumprod(axis=1).mean(axis=2)
-
-    return np.concatenate(list(batches()))
+    lasts = np.empty((len(silences), steps))
+    for start in range(0, len(silences), _BATCH):
+        batch = silences[start : start + _BATCH]
+        design = _design(np.repeat(batch, steps, axis=0), np.tile(np.arange(steps), len(batch)), places)
+        goes_on = (1 - np.tanh(design @ draws / 2)) / 2
+        lasts[start : start + _BATCH] = goes_on.reshape(len(batch), steps, -1).cumprod(axis=1).mean(axis=2)
+    return lasts
 
 
 def _design(rows: Silences, steps: Ints, places: Ints) -> Floats:
@@ -108,6 +108,9 @@ def _design(rows: Silences, steps: Ints, places: Ints) -> Floats:
         _TWO_HOURS[start],
         _TWO_HOURS[start] * first,
         *(part for cue in cues for part in (cue, cue * first, cue * long)),
+        _WAVES[reached] * (door > 0),
+        place * _WAVES[start, :1],
+        place * _WAVES[start, 1:2],
     ]
     return np.concatenate(columns, axis=1, dtype=np.float32)
 

@@ -62,7 +62,7 @@ def _outcomes(run: Run, given: tuple[HomeRecording, int, Floats]) -> dict[str, O
     policies["by hour of day"] = _by_hour
     if not run.quick:
         policies["survival model, no prior"] = partial(_survival, 0 * prior, _USUAL.false_alarms_per_week)
-        for budget in (0.15, 0.6, 1.0):
+        for budget in (0.2, 0.7):
             policies[f"survival model with a prior, budget {budget:g}"] = partial(_survival, prior, budget)
     return case.on_arrays(policies) | {DEFAULT: case.through_engine(prior)}
 
@@ -97,6 +97,11 @@ def _figures(homes: Sequence[Outcome]) -> dict[str, Figure]:
     figures = {
         TIME: _mean_h([home.indoors_h for home in homes]),
         FALSE_ALARMS: _rate([(home.false_alarms, home.weeks) for home in homes]),
+        "time to alarm, homes weighted by active hours": ratio(
+            [(float(home.indoors_h.mean()) * home.active_hours, home.active_hours) for home in homes],
+            "h",
+            f"{sum(home.active_hours for home in homes):,} hours",
+        ),
     }
     if any(len(home.by_door_h) for home in homes):
         figures["time to alarm, by an exit door"] = _mean_h([home.by_door_h for home in homes])

@@ -33,6 +33,7 @@ _BY_THE_DOOR_S = 2 * MINUTE_S
 class Outcome:
     false_alarms: int
     weeks: float
+    active_hours: int  # from which the onsets indoors were drawn
     indoors_h: Floats  # the time to alarm after each onset
     by_door_h: Floats
     early: tuple[int, float] = (0, 0.0)  # false alarms and weeks while learning
@@ -51,6 +52,7 @@ class Case:
         doors = [index for index, sensor in enumerate(recording.sensors) if sensor.kind == "exit_door"]
         door_s = np.where(np.isin(recording.sensor_index[:-1], doors), self.starts_s, -np.inf)
         by_door = self.starts_s - np.maximum.accumulate(door_s) <= _BY_THE_DOOR_S
+        self.active_hours = int((last_of_hour & ~by_door).sum())
         rng = np.random.default_rng(seed)
         self.indoors: Ints = rng.permutation(np.flatnonzero(last_of_hour & ~by_door))[:onsets]
         self.by_door: Ints = rng.permutation(np.flatnonzero(last_of_hour & by_door))[: onsets // 4]
@@ -78,6 +80,7 @@ class Case:
         return Outcome(
             int(alarmed[self.tested].sum()),
             self.weeks(self.tested),
+            self.active_hours,
             delays_h[self.indoors],
             delays_h[self.by_door],
             (int(alarmed[early].sum()), self.weeks(early)),
@@ -102,7 +105,11 @@ class Case:
                 limits_h[asked & (week == each)] = limit(rows[week[asked] == each])
             alarms = int((self.lengths_s > limits_h * HOUR_S).sum())
             outcomes[name] = Outcome(
-                alarms, self.weeks(self.tested), limits_h[self.indoors], limits_h[self.by_door]
+                alarms,
+                self.weeks(self.tested),
+                self.active_hours,
+                limits_h[self.indoors],
+                limits_h[self.by_door],
             )
         return outcomes
 

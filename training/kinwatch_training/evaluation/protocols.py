@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from kinwatch_training.evaluation import abnormal_motion, activity, falls, wearer
+from kinwatch_training.evaluation import abnormal_motion, activity, falls, inactivity, wearer
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 
@@ -11,4 +11,5 @@ PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
     "falls": falls.evaluate,
     "abnormal_motion": abnormal_motion.evaluate,
     "wearer": wearer.evaluate,
+    "inactivity": inactivity.evaluate,
 }

@@ -28,7 +28,7 @@ and Howz.
 def fit_prior(homes: Sequence[Silences]) -> Floats:
     """Rooms mean something else in each home, so their weights stay zero."""
     no_places, zero = np.empty(0, np.uint16), np.zeros_like(SPREAD)
-    return fit_weights(np.concatenate(homes), no_places, zero, zero + _SPREAD)[0]
+    return fit_weights(np.concatenate(homes), no_places, zero, zero + _SPREAD, start=zero)[0]
 
 
 def fit_shipped_prior(data_dir: Path) -> Floats:
