@@ -20,9 +20,7 @@ def seconds(*arguments):
 
 
 def report(what, small_s, large_s):
-    print(
-        f"{what}: {small_s:.1f} s; ten times the data: {large_s:.1f} s, or {large_s / small_s:.1f} times as long"
-    )
+    print(f"{what}: {small_s:.1f} s; ten times the data: {large_s:.1f} s ({large_s / small_s:.1f} times)")
 
 
 def time_training(data_dir, folder):

@@ -5,7 +5,7 @@ from kinwatch.clock import HOUR_S, Now
 from kinwatch.config import Config, Resident, Wearable
 from kinwatch.engine import Engine
 from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.inputs.readings import BrokerLink, Motion, Samples
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.demo.body import Body
 from kinwatch_training.evaluation.datasets import load_people
@@ -83,6 +83,13 @@ def test_a_wearable_that_never_sent_is_silent_and_that_is_urgent_when_it_is_all_
     assert wearing.step(0) + wearing.step(1199) == []
     assert wearing.step(1201) + wearing.step(2000) == [("sensor_silent", "raised", "urgent")]
     assert wearing.step(2001, "pendant") == [("sensor_silent", "resolved", "urgent")]
+
+
+def test_a_lost_broker_is_one_alarm_however_long_the_wearable_is_silent():
+    wearing = Wearing("pendant")
+    wearing.engine.step([BrokerLink("r", up=False)], Now(0, 0))
+    alarms = [alarm for at_s in range(10, 3000, 10) for alarm in wearing.step(at_s)]
+    assert alarms == [("sensor_silent", "raised", "urgent")]
 
 
 def test_one_silent_wearable_of_two_is_maintenance():

@@ -12,6 +12,7 @@ from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.activity import fit_activity
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
 from kinwatch_training.fitting.inactivity import fit_inactivity
+from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.fitting.wearer import fit_wearer
 from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording, WearableRecording
@@ -37,6 +38,7 @@ class Trained:
 
     def fit_home(self, recording: HomeRecording, zone: tzinfo | None, *, pets: bool) -> None:
         self._attempt("inactivity", partial(fit_inactivity, recording, zone, pets=pets))
+        self._attempt("routine", partial(fit_routine, recording, zone, seed=self.seed))
 
     def _attempt(self, name: str, fit: Callable[..., Fitted]) -> None:
         try:

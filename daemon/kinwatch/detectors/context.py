@@ -56,6 +56,7 @@ class Context:
     wearables: dict[str, WearableContext] = field(default_factory=dict)
     # For each of the home's sensors that can show activity, whether kinwatch would hear it now.
     sensors_heard: dict[str, bool] = field(default_factory=dict)
+    blindness_is_raised: bool = False  # one urgent alarm already stands for every device
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
 

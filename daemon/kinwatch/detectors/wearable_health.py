@@ -39,7 +39,7 @@ class SilenceDetector(WearableDetector[_Episode]):
         if silence.unheard_s < self._limit_s:
             return
         context.wearables[self.wearable].silent = True
-        if not self.state.open:
+        if not self.state.open and not context.blindness_is_raised:
             self.state.open = True
             reason = (
                 f"Nothing has come from {self.wearable} for {duration(silence.unheard_s)}, "

@@ -178,6 +178,7 @@ class SensorHealth(Stateful[_State]):
         reasons = [cause.reason for cause in causes if cause.reason and cause.kind == "sensor_silent"]
         is_blind = bool(reasons) and (state.broker.is_current or unheard) and not was_told
         state.blind.update(is_blind, now_s, *_BLIND_S)
+        context.blindness_is_raised = state.blind.is_open
         if not state.blind.is_open:
             return causes
         held = [cause._replace(reason=None) if cause.kind == "sensor_silent" else cause for cause in causes]
