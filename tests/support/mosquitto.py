@@ -25,11 +25,12 @@ def free_port():
 
 def wait_until(condition, what, timeout_s=PATIENCE_S):
     """Poll until `condition()` is true, and return it."""
-    deadline_s = time.monotonic() + timeout_s
+    deadline_s, pause_s = time.monotonic() + timeout_s, 0.001
     while not (result := condition()):
         if time.monotonic() > deadline_s:
             raise AssertionError(f"waited {timeout_s:g} s for {what() if callable(what) else what}")
-        time.sleep(0.01)
+        time.sleep(pause_s)
+        pause_s = min(1.5 * pause_s, 0.02)
     return result
 
 
@@ -106,6 +107,7 @@ class Heard:
     payload: bytes
     retained: bool
     monotonic_s: float
+    is_resent: bool  # by the broker, which had no acknowledgement from this listener
 
     @property
     def json(self):
@@ -124,7 +126,7 @@ class Listener:
         self._client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self._client.on_subscribe = lambda *_: self.subscribed.set()
         self._client.on_message = lambda _, __, message: self.heard.append(
-            Heard(message.topic, bytes(message.payload), message.retain, time.monotonic())
+            Heard(message.topic, bytes(message.payload), message.retain, time.monotonic(), message.dup)
         )
         prepare(self._client)
         self._client.connect("127.0.0.1", port)

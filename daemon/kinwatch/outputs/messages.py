@@ -8,7 +8,7 @@ from kinwatch.alarms.alarm import Alarm
 if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
     from kinwatch.engine import Status
 
-_FALL_PROMPT = "Have you fallen? Help will be called unless you get up or press your OK button."
+_FALL_PROMPT = "Have you fallen? Help will be called unless you walk or press your OK button."
 
 
 def iso_time(wall_s: float, zone: tzinfo | None) -> str:

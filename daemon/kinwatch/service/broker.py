@@ -24,6 +24,7 @@ _GOODBYE_S = 2.0
 # A broker that has no MQTT 5 may misread the greeting, and wait for the rest of it for ever.
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEEPALIVE_S}
 _SESSION_EXPIRY_S = 30 * 86400
+_MAX_UNACKNOWLEDGED = 65535
 
 
 @dataclass(frozen=True)
@@ -147,4 +148,6 @@ class Connection:
 def _lasting_session() -> Properties:
     properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
     properties.SessionExpiryInterval = _SESSION_EXPIRY_S
+    # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
+    properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
     return properties

@@ -58,8 +58,8 @@ class Courier:
         while self._confirmed:
             self.outbox.remove(self._confirmed.pop(), batch)
 
-    def send(self, now_s: float) -> None:
-        for parcel in self.outbox.take(now_s, 0 if self._is_busy else 1):
+    def send(self) -> None:
+        for parcel in self.outbox.take(time.monotonic(), 0 if self._is_busy else 1):
             self._is_busy = True
             self._jobs.put((parcel.delivery, partial(self._hand_back, parcel)))
 

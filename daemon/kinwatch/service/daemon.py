@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -49,10 +49,11 @@ def read_clocks() -> Now:
 
 
 class Daemon:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, clocks: Callable[[], Now] = read_clocks) -> None:
         """Raises `InputError` for whatever should stop the start. Nothing is sent or saved before `run`."""
         folder = Path(config.state_dir)
         self._config = config
+        self._clocks = clocks
         self._residents = {resident.id for resident in config.residents}
         self._must_stop = False
         self._link_is_up: bool | None = None  # as the engine was last told
@@ -66,7 +67,7 @@ class Daemon:
         self._guard = guard = Guard(troubles)
 
         models = choose_models(config, store, self._batch)
-        self._engine = engine = Engine(config, models.by_resident, read_clocks(), on_error=guard.log)
+        self._engine = engine = Engine(config, models.by_resident, clocks(), on_error=guard.log)
         self._snapshots = Snapshots(engine, self._residents, store)
 
         router, drops = Router(config), Drops()
@@ -100,8 +101,9 @@ class Daemon:
 
     def _start(self) -> None:
         self._store.start()
-        self._snapshots.resume()
-        self._dispatcher.resume(read_clocks(), self._batch)
+        with self._guard("memory of earlier events"):
+            self._snapshots.resume()
+        self._dispatcher.resume(self._clocks(), self._batch)
         self._handle([])
         self._control.start()
         self._links.start()
@@ -119,7 +121,7 @@ class Daemon:
         self._handle(self._intake.read(ordinary))
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
-        now, batch = read_clocks(), self._batch
+        now, batch = self._clocks(), self._batch
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
             self._checkup.run()
@@ -129,13 +131,14 @@ class Daemon:
         for delivery in deliveries:
             self._publisher.outbox.add(delivery, batch)
         if changes or is_sweep:
-            self._dispatcher.note(changes, now, batch)
+            with self._guard("escalation"):
+                self._dispatcher.note(changes, now, batch)
         if changes and letters:
             self._intake.remember(letters, batch)
         self._commit(now)
 
         for sender in self._senders:
-            sender.send(now.monotonic_s)
+            sender.send()
         for letter in letters:
             if letter.receipt:
                 letter.receipt.acknowledge()
@@ -195,7 +198,7 @@ class Daemon:
         ):
             self._turn(0.05)
         self._snapshots.hurry(self._residents)
-        self._commit(read_clocks())
+        self._commit(self._clocks())
 
     def _host_for(self, name: str) -> DaemonHost:
         def obey(command: AlarmCommand) -> object:

@@ -187,7 +187,8 @@ class Writer:
             self._connection.execute("DELETE FROM entries WHERE scope = ? AND key = ?", place)
         else:
             self._connection.execute(
-                "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+                "INSERT INTO entries VALUES (?, ?, ?) "
+                "ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value",
                 (*place, zlib.compress(value)),  # which also gives each value a checksum
             )
 

@@ -64,9 +64,9 @@ class Publisher:
         while self._confirmed:
             self.outbox.remove(self._confirmed.pop(), batch)
 
-    def send(self, now_s: float) -> None:
+    def send(self) -> None:
         if self._client:
-            for parcel in self.outbox.take(now_s, _MAX_IN_FLIGHT - len(self._in_flight)):
+            for parcel in self.outbox.take(time.monotonic(), _MAX_IN_FLIGHT - len(self._in_flight)):
                 payload = msgspec.json.encode(parcel.delivery.message)
                 self._in_flight[self._client.publish(_topic(parcel), payload, qos=1).mid] = parcel
 

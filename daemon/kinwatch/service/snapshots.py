@@ -18,6 +18,7 @@ _SECONDS = struct.Struct(">d")
 _FIRST_AFTER_S = 10.0  # and doubling, so that timers advance even if the daemon keeps dying
 _EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with each write
 _LONG_QUIET_S = 10 * MINUTE_S
+_RESTART_S = 2.5  # let pass, or a press after a restart would seem part of one just before the last save
 
 
 class Snapshots:
@@ -35,7 +36,8 @@ class Snapshots:
         elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
         pieces = {resident: self._read(resident) for resident in self._residents} if elapsed else {}
         open_alarms = self._store.open_alarms
-        self._engine.resume(_SECONDS.unpack(elapsed)[0] if elapsed else 0.0, pieces, open_alarms)
+        elapsed_s = _SECONDS.unpack(elapsed)[0] + _RESTART_S if elapsed else 0.0
+        self._engine.resume(elapsed_s, pieces, open_alarms)
         for alarm in open_alarms:
             if alarm.resident not in self._residents:
                 log.warning("%s stays open but is not pursued: its resident is not in the config", alarm.id)

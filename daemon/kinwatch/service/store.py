@@ -35,6 +35,7 @@ class Store:
         self._submitted = self._committed = 0
         self._behind_s: float | None = None  # monotonic: since when something has waited to be written
         self._failure: str | None = None
+        self._damaged_after: int | None = None  # that many commits
         self._is_damaged = self._is_unread = self._is_closing = False
         self._changed = threading.Condition()
         self._writer: Writer | None = None
@@ -147,7 +148,8 @@ class Store:
             self._changed.notify_all()
 
     def _failed(self, batch: Batch, error: Exception) -> None:
-        is_new_damage = isinstance(error, DamagedError) and not (self._writer and self._writer.is_blank)
+        # If even the new file seems damaged, setting each aside in turn would only fill the disk.
+        is_new_damage = isinstance(error, DamagedError) and self._committed != self._damaged_after
         self._disconnect()
         with self._changed:
             batch.extend(self._pending)
@@ -180,11 +182,11 @@ class Store:
         earlier = [alarm for alarm in self._open_alarms.values() if alarm.id not in changed]
         scopes = self._entries.items()
         entries = {(scope, key): value for scope, each in scopes for key, value in each.items()}
-        return Batch(earlier + batch.changes, {**entries})
+        return Batch(earlier + batch.changes, {**entries}, batch.prune_before_wall_s)
 
     def _found_damage(self, error: Exception) -> None:
         log.error("%s is damaged (%.200r); a new one is begun with what is known", self._path, str(error))
-        self._is_damaged = True
+        self._is_damaged, self._damaged_after = True, self._committed
         self.damage_count += 1
 
 

@@ -1,0 +1,85 @@
+"""From publishing a press to hearing its alarm, through Mosquitto and a commit; then idle CPU and memory."""
+
+import argparse
+import os
+import re
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from itertools import count
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.buttons import PENDANT, PRESS, button_home, button_topic, send_command
+from support.daemon import DaemonProcess
+from support.mosquitto import Mosquitto
+from support.phone import Phone
+
+BUDGET_MS = 100
+BUTTONS = 50  # in turn, since a quick second press of one is not a new alarm
+IDLE_S = 10
+
+
+def stream(client, stopping):
+    for second in count():
+        client.publish("wearables/ann", {"time": second, "rate_hz": 50, "accel": [[0, -1, 0]] * 50}, qos=0)
+        if stopping.wait(1):
+            return
+
+
+def time_a_press_ms(button, listener, number):
+    since, start_s = len(listener.heard), time.monotonic()
+    button.publish(button_topic(number % BUTTONS), PRESS, qos=0)
+    heard = listener.wait_for(
+        "kinwatch/ann/alarm",
+        lambda each: (each.json["kind"], each.json["state"]) == ("sos", "raised"),
+        since=since,
+    )
+    send_command(listener, "resolve", heard.json)
+    time.sleep(0.05)
+    return 1000 * (heard.monotonic_s - start_s)
+
+
+def cpu_s(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mb(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def measure(daemon, broker, presses):
+    listener, button, stopping = broker.listen(), broker.listen("nothing"), threading.Event()
+    streamer = threading.Thread(target=stream, args=(broker.listen("nothing"), stopping), daemon=True)
+    streamer.start()
+    times_ms = [time_a_press_ms(button, listener, number) for number in range(presses)]
+    stopping.set()
+    time.sleep(2)
+    before_s = cpu_s(daemon.process.pid)
+    time.sleep(IDLE_S)
+    idle_percent = 100 * (cpu_s(daemon.process.pid) - before_s) / IDLE_S
+    slow_ms = statistics.quantiles(times_ms, n=100, method="inclusive")[98]
+    print(f"{presses} presses: median {statistics.median(times_ms):.1f} ms, most {max(times_ms):.1f} ms")
+    print(f"99th percentile: {slow_ms:.1f} ms, of {BUDGET_MS}")
+    print(f"idle: {idle_percent:.1f}% of a core; most resident: {peak_mb(daemon.process.pid):.0f} MB")
+    return slow_ms
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--presses", type=int, default=500)
+    presses = parser.parse_args().presses
+    with tempfile.TemporaryDirectory() as name, Mosquitto(Path(name, "broker")) as broker, Phone() as phone:
+        config = button_home(buttons=BUTTONS) + PENDANT + phone.table()
+        daemon = DaemonProcess(Path(name, "home"), config, broker.port)
+        try:
+            return 0 if measure(daemon.start(), broker, presses) < BUDGET_MS else 1
+        finally:
+            daemon.kill()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,33 @@
+"""How much the daemon writes in a day for one resident, on a simulated clock. The budget is 20 MB."""
+
+import argparse
+import logging
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.hurried_home import measure_writes
+from support.mosquitto import Mosquitto
+from support.phone import Phone
+
+BUDGET_MB = 20
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--learning-days", type=int, default=28, help="lived first, since the state grows")
+    options = parser.parse_args()
+    logging.basicConfig(level=logging.ERROR)
+    with tempfile.TemporaryDirectory() as name, Mosquitto(Path(name, "broker")) as broker, Phone() as phone:
+        written = measure_writes(
+            Path(name, "home"), broker, phone, hours=options.hours, learning_days=options.learning_days
+        )
+    daily_mb = written / 1e6 * 24 / options.hours
+    print(f"{written / 1e6:.2f} MB in {options.hours} hours: {daily_mb:.1f} MB a day, of {BUDGET_MB}")
+    return 0 if daily_mb <= BUDGET_MB else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

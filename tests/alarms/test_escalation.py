@@ -1,0 +1,266 @@
+"""Who is told what, and when."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from kinwatch import kinds
+from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
+from kinwatch.alarms.escalation import Escalation
+from kinwatch.clock import Now
+from kinwatch.config.delivery import DestinationTable
+from kinwatch.detectors import findings
+from kinwatch.outputs.wording import compose
+
+ZONE = ZoneInfo("Europe/London")
+DAY_MIN = 1440
+
+
+class Carers:
+    """Destinations, and a clock that goes by the minute. `told` has (minute, purpose, state) for each."""
+
+    def __init__(self, start="2026-03-02T12:00", **tables):
+        self.tables = {name: DestinationTable(**keys) for name, keys in (tables or {"phone": {}}).items()}
+        self.escalation = Escalation(self.tables, ZONE)
+        self.start_s = datetime.fromisoformat(start).replace(tzinfo=ZONE).timestamp()
+        self.minute, self.count, self.failing = 0, 0, set()
+        self.told = {name: [] for name in self.tables}
+        self.deliveries = []
+
+    @property
+    def now(self):
+        return Now(60.0 * self.minute, self.start_s + 60 * self.minute)
+
+    def alarm(self, kind, state="raised", **fields):
+        self.count += 1
+        usual = {"resident": "ann", "name": "Ann", "severity": USUAL_SEVERITY[kind], "reason": "It happened."}
+        return Alarm(id=f"ann-{self.count}", kind=kind, state=state, wall_s=self.now.wall_s, **usual | fields)
+
+    def begin(self, kind, state="raised", **fields):
+        return self.step(self.alarm(kind, state, **fields))
+
+    def move(self, alarm, state, **fields):
+        return self.step(replace(alarm, state=state, wall_s=self.now.wall_s, **fields))
+
+    def step(self, *changes):
+        for name, word in self.escalation.step(changes, self.now, self.failing):
+            self.told[name].append((self.minute, word.purpose, word.alarms[0].state))
+            self.deliveries.append(compose(word, self.now.wall_s, ZONE))
+        return changes and changes[-1]
+
+    def wait(self, minutes):
+        for _ in range(minutes):
+            self.minute += 1
+            self.step()
+
+    def minutes(self, name="phone"):
+        return [minute for minute, _, _ in self.told[name]]
+
+
+@pytest.mark.parametrize("kind", ["sos", "inactivity"])
+def test_by_default_a_pressing_alarm_goes_at_once_and_again_until_acknowledged(kind):
+    carers = Carers()
+    alarm = carers.begin(kind)
+    carers.wait(12)
+    carers.move(alarm, "acknowledged")
+    carers.wait(20)
+    assert carers.told["phone"] == [
+        (0, "change", "raised"),
+        (5, "repeat", "raised"),
+        (10, "repeat", "raised"),
+        (12, "change", "acknowledged"),
+    ]
+
+
+def test_an_emergency_never_slows_down_but_an_urgent_alarm_does():
+    emergency, urgent = Carers(), Carers()
+    for carers, kind in ((emergency, "fall"), (urgent, "inactivity")):
+        carers.begin(kind)
+        carers.wait(160)
+    assert emergency.minutes() == list(range(0, 161, 5))
+    assert urgent.minutes() == [0, 5, 10, 15, 20, 25, 30, 90, 150]
+
+
+def test_a_later_tier_is_told_only_if_nobody_has_taken_it_and_then_hears_the_rest():
+    carers = Carers(phone={"repeat_min": 0}, neighbour={"delay_min": 10, "repeat_min": 0})
+    quick = carers.begin("sos")
+    carers.wait(9)
+    carers.move(carers.move(quick, "acknowledged"), "resolved")
+    slow = carers.begin("sos")
+    carers.wait(11)
+    carers.move(carers.move(slow, "acknowledged", by="Sam"), "resolved", by="Sam")
+    assert carers.told["neighbour"] == [
+        (19, "change", "raised"),
+        (20, "change", "acknowledged"),
+        (20, "change", "resolved"),
+    ]
+    assert carers.deliveries[-3].title == "Taken by Sam: Ann has called for help"
+
+
+def test_an_acknowledged_emergency_that_is_not_resolved_goes_round_again():
+    carers = Carers(phone={}, neighbour={"delay_min": 10})
+    alarm = carers.move(carers.begin("fall"), "acknowledged", by="Sam")
+    carers.wait(75)
+    carers.move(alarm, "resolved")
+    carers.wait(100)
+    assert (carers.minutes(), carers.minutes("neighbour")) == ([0, 0, 30, 60, 75], [40, 70, 75])
+    reminder = carers.deliveries[2]
+    assert reminder.needs_action
+    assert reminder.title == "EMERGENCY, still not resolved: Ann may have fallen"
+    assert reminder.body.startswith("Taken by Sam at 12:00 on Mon 2 Mar, but still not resolved after 30 min")
+
+
+@pytest.mark.parametrize(("failing", "told_at"), [({"a"}, 10), ({"a", "b"}, 0), ({"bob's"}, 10)])
+def test_a_tier_does_not_wait_when_all_before_it_fail(failing, told_at):
+    carers = Carers(**{"a": {}, "b": {}, "bob's": {"residents": ("bob",)}, "late": {"delay_min": 10}})
+    carers.failing = failing
+    carers.begin("sos")
+    carers.wait(10)
+    assert carers.minutes("late")[0] == told_at
+
+
+def test_no_carer_hears_of_a_suspected_fall_or_of_its_cancellation():
+    carers = Carers()
+    carers.move(carers.begin("fall", "suspected"), "cancelled")
+    confirmed = carers.begin("fall", "suspected")
+    carers.wait(1)
+    carers.move(confirmed, "raised")
+    assert carers.told["phone"] == [(1, "change", "raised")]
+
+
+def test_an_alarm_that_begins_and_ends_in_one_step_is_still_told():
+    carers = Carers()
+    alarm = carers.alarm("rule", reason="The door was opened.")
+    carers.step(alarm, replace(alarm, state="resolved", reason="It is shut again."))
+    assert [state for _, _, state in carers.told["phone"]] == ["raised", "resolved"]
+    assert "It is shut again.\nThe alarm was:\nThe door was opened." in carers.deliveries[1].body
+
+
+def test_filters():
+    carers = Carers(
+        bob={"residents": ("bob",)}, falls={"kinds": ("fall",)}, handy={"severities": ("maintenance",)}
+    )
+    for kind, resident in (("sos", "bob"), ("fall", "ann"), ("battery_low", "ann")):
+        carers.begin(kind, resident=resident)
+        carers.wait(1)
+    assert [carers.minutes(name) for name in carers.told] == [[0], [1], [2]]
+
+
+def test_quiet_hours_hold_only_what_can_wait():
+    carers = Carers(
+        "2026-03-02T23:00", phone={"quiet_hours": "22:00-07:00", "repeat_min": 0, "digest": False}
+    )
+    for kind in ("sos", "inactivity", "battery_low", "abnormal_motion"):
+        carers.begin(kind)
+    carers.move(carers.begin("sensor_silent"), "resolved", reason="It is back.")
+    carers.wait(DAY_MIN)
+    assert carers.minutes() == [0, 0, 480, 480]
+    assert [each.severity for each in carers.deliveries] == ["emergency", "urgent", "maintenance", "notice"]
+
+
+def test_notices_go_into_one_digest_a_day_also_when_the_clocks_change():
+    carers = Carers("2026-03-28T12:00")  # the night after is an hour short
+    carers.move(carers.begin("abnormal_motion", reason="An odd tremor."), "resolved", reason="It is over.")
+    carers.move(carers.begin("wearer_changed", reason="A false one."), "cancelled")
+    carers.wait(600)
+    carers.begin("abnormal_routine", reason="An odd night.")
+    carers.wait(3 * DAY_MIN)
+    assert carers.minutes() == [20 * 60]
+    assert carers.deliveries[0].title == "2 notices about Ann"
+    assert carers.deliveries[0].body.splitlines() == [
+        "12:00 on Sat 28 Mar, Ann: An odd tremor.",
+        "22:00 on Sat 28 Mar, Ann: An odd night.",
+    ]
+
+
+def test_a_digest_is_not_put_off_by_a_clock_that_is_set_back():
+    carers = Carers()
+    carers.begin("abnormal_motion")
+    carers.start_s -= 365 * 86400
+    carers.wait(2 * DAY_MIN)
+    assert carers.minutes() == [25 * 60]
+
+
+def test_a_flapping_sensor_gives_one_message_and_one_when_it_has_stayed_mended():
+    carers = Carers()
+    for _ in range(20):
+        alarm = carers.begin("sensor_silent", sensor="door")
+        carers.wait(15)
+        carers.move(alarm, "resolved", reason="It is back.")
+        carers.wait(15)
+    carers.wait(DAY_MIN)
+    assert carers.told["phone"] == [(0, "change", "raised"), (585 + 120, "change", "resolved")]
+
+
+def test_one_fault_never_hides_another():
+    carers = Carers()
+    for fields in ({"sensor": "door"}, {"sensor": "bed"}, {"reason": "The disk."}, {"reason": "The phone."}):
+        carers.move(carers.begin("monitor_fault", **fields), "resolved", reason="It is mended.")
+    assert len(carers.told["phone"]) == 4
+
+
+def test_a_fault_that_turns_urgent_is_not_reported_as_over():
+    carers = Carers(phone={"repeat_min": 0})
+    mild = carers.begin("sensor_silent", sensor="pendant")
+    carers.step(
+        replace(mild, state="resolved"), carers.alarm("sensor_silent", sensor="pendant", severity="urgent")
+    )
+    carers.wait(DAY_MIN)
+    assert [each.title.partition(":")[0] for each in carers.deliveries] == ["Maintenance", "Urgent"]
+
+
+@pytest.mark.parametrize(("wall_min", "told_at"), [(0, 10), (4, 6), (600, 3), (-600, 10)])
+def test_timers_go_on_after_a_restart_and_time_spent_down_counts(wall_min, told_at):
+    carers = Carers(phone={"delay_min": 10, "repeat_min": 0})
+    alarm = carers.begin("sos")
+    carers.wait(3)
+    saved = carers.escalation.save(carers.now)
+    carers.start_s += 60 * (wall_min - 1000)
+    carers.minute += 1000  # the monotonic clock starts anywhere
+    carers.escalation = Escalation(carers.tables, ZONE)
+    carers.escalation.restore(saved, carers.now)
+    carers.escalation.align([alarm], carers.now)
+    carers.step()
+    carers.wait(20)
+    assert carers.minutes() == [1000 + told_at]
+
+
+def test_a_new_destination_hears_of_what_is_open():
+    carers = Carers()
+    carers.escalation.align([carers.alarm("sos"), carers.alarm("fall", "suspected")], carers.now)
+    carers.step()
+    assert [each.alarm.kind for each in carers.deliveries] == ["sos"]
+
+
+@given(st.sampled_from(sorted(USUAL_SEVERITY)), st.text(), st.sampled_from(["{who}", "%s", "Zoë <b>"]))
+def test_names_stay_text_and_a_title_stays_one_line(kind, by, name):
+    carers = Carers(phone={"digest": False})
+    carers.move(carers.begin(kind, name=name), "acknowledged", by=by)
+    assert [each.needs_action for each in carers.deliveries] == [True, False]
+    assert all(name in each.title and each.title.isprintable() for each in carers.deliveries)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"quiet_hours": "22-7"},
+        {"quiet_hours": "7:00-07:00"},
+        {"digest_at": "25:00"},
+        {"kinds": []},
+        {"kinds": ["falls"]},
+        {"delay_min": -1},
+        {"repeat_min": float("nan")},
+    ],
+)
+def test_a_bad_key_is_named(keys):
+    with pytest.raises(msgspec.ValidationError, match=next(iter(keys))):
+        msgspec.convert(keys, DestinationTable)
+
+
+def test_a_filter_knows_every_kind_and_severity():
+    assert (kinds.Kind, kinds.Severity) == (findings.Kind, findings.Severity)

@@ -1,0 +1,88 @@
+"""The real daemon, broker and store on a simulated clock, so that hours pass in seconds."""
+
+import random
+import threading
+from pathlib import Path
+
+from kinwatch.clock import DAY_S, HOUR_S, Now
+from kinwatch.service.config_file import load_config
+from kinwatch.service.daemon import Daemon
+from kinwatch_training.demo.body import ordinary_life
+from support.buttons import PENDANT, button_home, press, send_command, wait_for_state
+from support.daemon import DaemonProcess
+
+ROOMS = ("hall", "kitchen", "lounge", "bathroom", "bedroom")
+PIRS = "".join(
+    f'[[residents.sensors]]\nname = "{room}"\nkind = "motion"\nroom = "{room}"\n'
+    f'topic = "zigbee2mqtt/{room}"\n'
+    for room in ROOMS
+)
+_MORNING_S = 1_772_438_400.0  # 08:00 UTC
+
+
+class HurriedHome:
+    def __init__(self, folder, broker, config_text):
+        self.files = DaemonProcess(folder, 'timezone = "UTC"\n' + config_text, broker.port)
+        self.listener = broker.listen()
+        self.elapsed_s = 0.0
+        self._config = load_config(self.files.config)
+
+    def __enter__(self):
+        since, self._markers = len(self.listener.heard), 0
+        self._daemon = Daemon(self._config, lambda: Now(self.elapsed_s, _MORNING_S + self.elapsed_s))
+        self._thread = threading.Thread(target=self._daemon.run)
+        self._thread.start()
+        self.listener.wait_for(
+            "kinwatch/gateway/+/status", lambda heard: heard.payload == b"online", since=since
+        )
+        return self
+
+    def __exit__(self, *_):
+        self._daemon.stop()
+        self._thread.join()
+
+    def advance(self, by_s):
+        """Returns once the daemon has handled all that was published: it shows the count of bad messages."""
+        self._markers += 1
+        self.elapsed_s += by_s
+        since, topic = len(self.listener.heard), f"zigbee2mqtt/{ROOMS[0]}"
+        self.listener.publish(topic, "not a report")
+        self.listener.publish(topic, {"battery": 90})
+        wait_for_state(self.listener, lambda state: state["dropped_messages"] == self._markers, since=since)
+
+    def live(self, duration_s, step_s, *, wearing, seed=0):
+        """From room to room by day; and, if `wearing`, ten minutes of motion at 50 Hz over and over."""
+        draw, end_s = random.Random(seed), self.elapsed_s + duration_s
+        accel_g = ordinary_life(600, 0.0, seed).accel_g.astype(float).round(3).tolist()
+        while self.elapsed_s < end_s:
+            if self.elapsed_s % DAY_S < 15 * HOUR_S and draw.random() < step_s / 120:
+                topic = f"zigbee2mqtt/{draw.choice(ROOMS)}"
+                for occupancy in (True, False):
+                    self.listener.publish(topic, {"occupancy": occupancy})
+            if wearing:
+                first = round(self.elapsed_s % 600 * 50)
+                samples = accel_g[first : first + step_s * 50]
+                self.listener.publish(
+                    "wearables/ann", {"time": self.elapsed_s, "rate_hz": 50, "accel": samples}
+                )
+            self.advance(step_s)
+
+
+def written_bytes():
+    """By this process: what it has handed to the kernel, and the whole pages that this has dirtied."""
+    counts = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+    return int(counts["wchar"]), int(counts["write_bytes"])
+
+
+def measure_writes(folder, broker, phone, *, hours, learning_days=0):
+    """Bytes written in `hours` with a wearable, five sensors, and a call for help every eight hours."""
+    with HurriedHome(folder, broker, button_home() + PIRS + PENDANT + phone.table()) as home:
+        home.live(learning_days * DAY_S, 1200, wearing=False)
+        before = written_bytes()
+        for hour in range(hours):
+            if hour % 8 == 0:
+                alarm = press(home.listener)
+                for action in ("acknowledge", "resolve"):
+                    send_command(home.listener, action, alarm)
+            home.live(HOUR_S, 30, wearing=True, seed=hour)
+    return max(after - earlier for earlier, after in zip(before, written_bytes(), strict=True))
