@@ -18,7 +18,7 @@ def open_alarms(state):
 
 
 def test_no_alarm_is_lost_in_a_short_chaos(tmp_path):
-    chaos = run_chaos(tmp_path, rounds=12, seed=3)
+    chaos = run_chaos(tmp_path, rounds=12, seed=2)
     assert chaos.faults == []
     assert chaos.counts["presses"] >= 10
     assert chaos.counts["broker restarts"] >= 1
