@@ -13,6 +13,7 @@ from kinwatch.inference.windows import cut_windows
 from kinwatch_training.augment import Device, copy_recording, random_turn
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.fitted import TooLittleDataError
+from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.stretches import stretches_of
 from support.motion import START_S, recorded
@@ -86,6 +87,13 @@ def test_ordinary_life_raises_none_on_another_device(model, rate_hz):
     pieces_g = walking(30), still(9), brief_shake, still(9), lying_down, still(20, SIDEWAYS), on_a_table
     device = Device(rate_hz, step_g=1 / 64, turn=random_turn(np.random.default_rng(0)))
     assert notices(model, copy_recording(recorded(*pieces_g), device)) == []
+
+
+def test_brief_shakes_do_not_add_up_across_a_gap(model):
+    first, second = (recorded(swaying(6, 5, 0.3), start_s=START_S + at_s) for at_s in (0, 60))
+    both = WearableRecording(np.append(first.times_s, second.times_s), np.vstack([first.accel_g] * 2))
+    assert notices(model, both) == []
+    assert notices(model, recorded(both.accel_g))
 
 
 def test_one_episode_is_one_alarm_and_a_repeat_is_another(model):

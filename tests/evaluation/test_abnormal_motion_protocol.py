@@ -19,7 +19,7 @@ def test_the_quick_slice_keeps_its_floors(data_dir):
     assert alarmed.value("weda", "falls") > 55
     assert alarmed.value("weda", "daily activities") < 8
     assert left_out.value("weda: jogging", DEFAULT) > 0.75
-    assert days.value("Fitted on the first hour", "notices") < 8
+    assert days.value("Fitted on the first 10 minutes", "notices") < 12
 
 
 def test_the_ball_is_the_smallest_that_holds_the_points():

@@ -11,13 +11,15 @@ from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
 from kinwatch.inference.abnormal_features import LASTING, LENGTH, is_hard, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.second_chance import AbnormalType, SecondChance, Verdict
+from kinwatch.inference.windows import HOP, RATE_HZ
 
 QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
 
 
 class AbnormalState(msgspec.Struct):
     abnormal_s: float | None = None  # the latest abnormal window of the open episode
-    suspicious_run: int = 0  # windows in a row
+    suspicious_s: float = 0.0  # the latest suspicious window
+    suspicious_run: int = 0  # and how many came in a row
     known: list[AbnormalType] = msgspec.field(default_factory=list)
 
 
@@ -31,9 +33,10 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         context.wearables[self.wearable].abnormal_score = score
         findings = self._end_if_quiet(window.time_s, window.wall_s)
         if score < self._second_chance.thresholds.suspicious:
-            self.state.suspicious_run = 0
             return findings
-        self.state.suspicious_run += 1
+        follows_on = window.time_s - self.state.suspicious_s < 1.5 * HOP / RATE_HZ
+        self.state.suspicious_run = self.state.suspicious_run + 1 if follows_on else 1
+        self.state.suspicious_s = window.time_s
         if self.state.abnormal_s is not None:
             # The alarm is out, so suspicion is enough to prolong it, and one episode adapts one model.
             self.state.abnormal_s = window.time_s

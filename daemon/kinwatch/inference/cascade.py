@@ -40,7 +40,7 @@ class Cascade:
     """Reads the part that `fit_cascade` writes."""
 
     def __init__(self, part: Part) -> None:
-        arrays = {name: array.astype(np.float64) for name, array in part.arrays.items()}
+        arrays: dict[str, Floats] = {name: array.astype(np.float64) for name, array in part.arrays.items()}
         self.hmm = Hmm.from_arrays(arrays)
         self._whitening = Whitening(arrays["centre"], arrays["scale"], arrays["basis"])
         self._svm = Graph(part.graphs["svm"])

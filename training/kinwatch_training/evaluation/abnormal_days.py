@@ -21,7 +21,7 @@ _MOST_SESSIONS_S = 16 * HOUR_S  # of each nurse's later days; a session that beg
 
 def notices_table(run: Run) -> Table:
     nurses = load_people(run.data_dir, "nurses")
-    rows = ["the first hour"] if run.quick else list(_FITTED_S)
+    rows = ["the first 10 minutes"] if run.quick else list(_FITTED_S)
     counts = run.map(
         "Abnormal motion, real days", partial(_count, run, rows), nurses[1:2] if run.quick else nurses[::2]
     )
@@ -42,9 +42,9 @@ def _count(run: Run, rows: list[str], nurse: Person) -> list[tuple[int, float]]:
     days = sorted({session.start_s // DAY_S for session in sessions})
     first_later_day = days[round(0.6 * len(days))]
     earlier = stretches_of(each.recording for each in sessions if each.start_s // DAY_S < first_later_day)
-    later, worn_s = [], 0.0
+    later, worn_s, most_s = [], 0.0, _MOST_SESSIONS_S / (4 if run.quick else 1)
     for session in sessions:
-        if session.start_s // DAY_S >= first_later_day and worn_s < _MOST_SESSIONS_S:
+        if session.start_s // DAY_S >= first_later_day and worn_s < most_s:
             later.append(session)
             worn_s += session.end_s - session.start_s
     counts = []

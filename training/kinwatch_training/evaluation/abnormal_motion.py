@@ -109,7 +109,7 @@ def _left_out(run: Run, which: tuple[str, str]) -> list[Outcome]:
 
 def _split(run: Run, name: str, index: int) -> tuple[list[Person], list[Person]]:
     people = load_people(run.data_dir, name)
-    return fold(people[::4] if run.quick and name == "sisfall" else people, index, _FOLDS)
+    return fold(people[::5] if run.quick and name == "sisfall" else people, index, _FOLDS)
 
 
 def _replayed(

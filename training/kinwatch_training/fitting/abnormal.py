@@ -119,8 +119,9 @@ def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]
     span = (
         f"{covered_s / MINUTE_S:.0f} minutes" if covered_s < 2 * HOUR_S else f"{covered_s / HOUR_S:.0f} hours"
     )
+    capped = ", the most that a model keeps" if fitted.states == SAMPLING.max_states else ""
     lines = [
-        f"Learned {fitted.states} states of ordinary motion from {span}.",
+        f"From {span} of ordinary motion, learned {fitted.states} states{capped}.",
         f"With {folds.unit} held out in turn, that time would have raised "
         f"{fitted.held_out_alarms} false {'notice' if fitted.held_out_alarms == 1 else 'notices'}.",
     ]

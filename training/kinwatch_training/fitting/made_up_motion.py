@@ -23,7 +23,8 @@ def stumble(impact_g: float, angle: float) -> Floats:
     dropping = (since_s > -0.3) & (since_s < 0)
     ringing = (since_s >= 0) * np.exp(-np.abs(since_s) / 0.1) * np.cos(2 * np.pi * 5 * since_s)
     size_g = 1 - min(impact_g / 4, 0.7) * dropping + impact_g * ringing
-    return _turning(np.array([[angle]]), np.array([[1.3]]), np.array([[0.7]])) * size_g[:, None]
+    accel_g: Floats = _turning(np.array([[angle]]), np.array([[1.3]]), np.array([[0.7]])) * size_g[:, None]
+    return accel_g
 
 
 def _turning(angles: Floats, middles_s: Floats, durations_s: Floats) -> Floats:
