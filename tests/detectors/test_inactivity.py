@@ -80,6 +80,13 @@ def test_it_can_be_turned_off_even_during_an_alarm():
     assert (shown(home)["basis"], shown(home)["limit_h"]) == ("off", None)
 
 
+@pytest.mark.parametrize(("keys", "alarms"), [({}, 0), ({"fixed_limit_h": 26}, 1)])
+def test_a_home_with_only_buttons_is_left_alone_unless_ok_is_a_check_in(keys, alarms):
+    home = LivedHome(sensors=("red_button", "green_button"), inactivity=keys)
+    home.wait(30 * HOUR, stride_s=600)
+    assert len(home.alarms("inactivity")) == alarms
+
+
 def test_a_worn_wearable_counts_and_one_on_a_table_does_not():
     home = LivedHome(wearables=[PENDANT], **fixed(0.25))
     gravity_g = np.tile([0, 0, 1.0], (50 * 60 * 20, 1))

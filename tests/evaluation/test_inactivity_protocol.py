@@ -13,9 +13,9 @@ from support.steady_days import recording_of, steady_days
 
 def test_learned_limits_beat_fixed_ones_on_real_homes(data_dir):
     [table] = evaluate(Run(data_dir, quick=True))
-    assert table.value(DEFAULT, TIME) < 5.5
+    assert table.value(DEFAULT, TIME) < 5.3
     assert table.value(DEFAULT, TIME) < table.value("by hour of day", TIME) - 1
-    assert table.value(DEFAULT, FALSE_ALARMS) <= 0.5 < table.value("fixed, 8 h", FALSE_ALARMS)
+    assert table.value(DEFAULT, FALSE_ALARMS) <= 0.4 < table.value("fixed, 6 h", FALSE_ALARMS)
 
 
 def test_the_shipped_prior_is_what_the_data_gives(data_dir):

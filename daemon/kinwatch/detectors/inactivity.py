@@ -8,10 +8,10 @@ from typing import cast
 import msgspec
 
 from kinwatch.clock import HOUR_S, MINUTE_S, Now
-from kinwatch.config import Sensor
+from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Details
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.home import ACTIVITY_KINDS, HomeDetector, HomeEvent
 from kinwatch.detectors.inactivity_diary import Diary, Witnesses
 from kinwatch.detectors.inactivity_memory import Learned, Memory
 from kinwatch.detectors.inactivity_reason import reason, unheard_devices
@@ -49,6 +49,7 @@ class InactivityDetector(HomeDetector[_State]):
 
     def share(self) -> None:
         self._config = self.resident.inactivity
+        self._enabled = self._config.enabled and _can_show_activity(self.resident)
         model = cast(InactivityModel, self.models.get("inactivity", _NO_HISTORY))
         self._memory = Memory(self.state.learned, model, self._config)
         self.state.silence.learnable, self.state.silence.restarted = False, self.state.diary is not None
@@ -98,7 +99,7 @@ class InactivityDetector(HomeDetector[_State]):
 
     @property
     def _is_off(self) -> bool:
-        return self.context.mode == "away" or not self._config.enabled
+        return self.context.mode == "away" or not self._enabled
 
     def _on_activity(self, at: Now, sensor: Sensor | None) -> Sequence[Finding]:
         state, at_home = self.state, self.context.mode == "home"
@@ -195,6 +196,13 @@ class InactivityDetector(HomeDetector[_State]):
             for wall_s in (from_wall_s, from_wall_s + within_h * HOUR_S)
         )
         return max((before - after).total_seconds() / HOUR_S, 0.0)
+
+
+def _can_show_activity(resident: Resident) -> bool:
+    """Buttons alone are silent on a good day, unless a fixed limit makes `ok` a check-in."""
+    kinds = {sensor.kind for sensor in resident.sensors}
+    checks_in = "ok" in kinds and resident.inactivity.fixed_limit_h is not None
+    return bool(resident.wearables or kinds & ACTIVITY_KINDS or checks_in)
 
 
 def limits_by_hour_h(source: InactivityDetector | Saved) -> list[float] | None:

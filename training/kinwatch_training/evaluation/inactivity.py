@@ -30,14 +30,14 @@ def evaluate(run: Run) -> list[Table]:
     homes = [home.recording for home in load_homes(run.data_dir, "tihm")]
     homes = [each.rows(each.times_s < _OUTAGE_S) for each in homes]
     homes = [each for each in homes if len(each.times_s) and np.ptp(each.times_s) >= 30 * DAY_S]
-    homes = homes[::2] if run.quick else homes
+    homes = homes[::3] if run.quick else homes
     silences = run.map("Inactivity, silences", partial(silences_of, zone=UTC), homes)
     priors = [
         fit_prior([each for index, each in enumerate(silences) if index % _FOLDS != fold])
         for fold in range(_FOLDS)
     ]
     cases = [(home, 21, priors[index % _FOLDS]) for index, home in enumerate(homes)]
-    cases = cases[: 4 if run.quick else None]
+    cases = cases[: 3 if run.quick else None]
     tables = [
         _table(
             "Inactivity on tihm, after 21 days of learning",

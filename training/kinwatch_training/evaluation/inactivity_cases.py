@@ -25,6 +25,7 @@ from kinwatch_training.replay import reports
 Policy: TypeAlias = Callable[[Silences], Callable[[Silences], Floats]]
 
 MISS_H = 24.0
+_TICK_S = 300  # every default limit is a multiple of this, so finer ticks would change nothing
 _WEEK_S = 7 * DAY_S
 _BY_THE_DOOR_S = 2 * MINUTE_S
 
@@ -115,10 +116,10 @@ class Case:
 
 
 def _alarms_h(engine: Engine, from_s: float, length_s: float) -> Iterator[float]:
-    """Let a silence pass, by the minute, and give how far into it each inactivity alarm is raised."""
-    if length_s <= MINUTE_S:
+    """Let a silence pass, and give how far into it each inactivity alarm is raised."""
+    if length_s <= _TICK_S:
         return
-    for after_s in (*range(60, int(length_s), 60), length_s - 0.5):
+    for after_s in (*range(_TICK_S, int(length_s), _TICK_S), length_s - 0.5):
         for alarm in engine.step([], Now(from_s + after_s, from_s + after_s)):
             if (alarm.kind, alarm.state) == ("inactivity", "raised"):
                 yield after_s / HOUR_S
