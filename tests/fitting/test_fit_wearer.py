@@ -121,7 +121,7 @@ def test_the_papers_member_measures_mahalanobis_distances_and_dips_to_three_quar
     heaviest = mixture.weights_.argmax()
     precision = np.linalg.inv(mixture.covariances_[heaviest])
     expected = cdist(scaler.transform(held_out), mixture.means_[[heaviest]], "mahalanobis", VI=precision) ** 2
-    assert np.isclose(member.distances(held_out), expected).all(axis=0).any()
+    assert np.isclose(member.distances(held_out), expected, rtol=1e-3).all(axis=0).any()
     measures = [1.0]
     for evidence in member.evidence(held_out)[0.8]:
         measures.append(min(measures[-1] - member.eta[0.8] * evidence, 1))

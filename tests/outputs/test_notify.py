@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from apprise.plugins import N_MGR
+from apprise.plugins import N_MGR, url_to_dict
 
-from kinwatch.outputs.apprise_service import MODULES, _find_plugin
+from kinwatch.outputs.apprise_plugins import MODULES, find_by_name, parse_url
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.outputs.priorities import PRIORITIES
 from support.buttons import button_home, press
@@ -78,24 +78,31 @@ def test_apprise_knows_every_priority_by_its_name():
 
 def test_the_short_cut_finds_the_plugin_that_apprise_would():
     for scheme in N_MGR.schemas():
-        assert _find_plugin(scheme) in (None, N_MGR[scheme]), scheme
+        assert find_by_name(scheme) in (None, N_MGR[scheme]), scheme
     for scheme in [*MODULES, "ntfys", "jsons", "mailtos", "twilio", "matrixs", "whatsapp"]:
-        assert _find_plugin(scheme) is N_MGR[scheme], scheme
+        assert find_by_name(scheme) is N_MGR[scheme], scheme
 
 
-def test_only_the_plugin_in_use_is_loaded(web):
+@pytest.mark.parametrize("url", ["xbmc://127.0.0.1", "https://ntfy.sh/topic?priority=low"])
+def test_any_other_url_is_read_as_apprise_reads_it(url):
+    expected = url_to_dict(url)
+    assert parse_url(url) == (N_MGR[expected["schema"]], expected)
+
+
+@pytest.mark.parametrize(("scheme", "module"), [("json", "custom_json"), ("xbmc", "kodi")])
+def test_only_the_plugin_in_use_is_loaded(web, scheme, module):
     script = f"""
 import json, sys
 from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.wording import compose_test
 before = set(sys.modules)
-service = Service("url", "json://{web.address}/")
+service = Service("url", "{scheme}://{web.address}/")
 service.notify(service.plugin, compose_test(0, None))
 loaded = sys.modules.keys() - before
 print(json.dumps([name for name in loaded if name.startswith(("apprise.plugins", "crypto"))]))
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    assert json.loads(output) == ["apprise.plugins.custom_json"]
+    assert json.loads(output) == [f"apprise.plugins.{module}"]
 
 
 def test_a_name_arrives_as_it_was_written(host, web):

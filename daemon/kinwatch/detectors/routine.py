@@ -18,7 +18,7 @@ SOURCE = "routine"
 # Events are scored together: once there is a lull, or once the first has waited too long.
 _LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
 _SETTLED_S = 2 * HOUR_S
-# After a notice, the next must outdo it by this much, which wears off. So a new habit is told of once.
+# An episode must outdo earlier ones by this much, which wears off. So a new habit is told of once.
 _OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
 
 
@@ -35,9 +35,10 @@ class _State(msgspec.Struct):
     scored: int = 0  # how many of them
     level: float = 0.0
     level_s: float = 0.0
-    told_level: float = 0.0  # the peak of the last notice's episode
-    told_s: float = 0.0
-    ends_s: float = math.inf  # of the open episode
+    peak: float = 0.0  # of the latest episode: a spell of levels above the model's threshold
+    high_s: float = 0.0  # the last such level
+    bar: float = 0.0  # which that episode has to pass to be told of
+    ends_s: float = math.inf  # of the open notice
 
 
 class RoutineDetector(HomeDetector[_State]):
@@ -95,7 +96,7 @@ class RoutineDetector(HomeDetector[_State]):
             if self.context.tracer:
                 self.context.tracer.routine(event.wall_s, score)
             # A sensor that was put up after training is always a surprise, and says nothing of the resident.
-            if event.at_home and sensors[row] != UNKNOWN and self._begins_episode(model, event, score):
+            if event.at_home and sensors[row] != UNKNOWN and self._calls_for_notice(model, event, score):
                 hour = [
                     self._sensors[each.sensor]
                     for each in seen[: row + 1]
@@ -107,7 +108,7 @@ class RoutineDetector(HomeDetector[_State]):
                 )
         return findings
 
-    def _begins_episode(self, model: RoutineModel, event: _Seen, score: float) -> bool:
+    def _calls_for_notice(self, model: RoutineModel, event: _Seen, score: float) -> bool:
         state = self.state
         state.level = next_level(
             state.level, event.time_s - state.level_s, score - model.usual_scores[event.hour]
@@ -115,12 +116,12 @@ class RoutineDetector(HomeDetector[_State]):
         state.level_s = event.time_s
         if state.level < model.threshold:
             return False
+        if event.time_s - state.high_s > _SETTLED_S or not state.peak:
+            remembered = 2 ** ((state.high_s - event.time_s) / _HALF_FORGOTTEN_S)
+            state.bar = model.threshold + remembered * (max(state.bar, _OUTDO * state.peak) - model.threshold)
+            state.peak = 0.0
+        state.peak, state.high_s = max(state.peak, state.level), event.time_s
         is_open = state.ends_s != math.inf
-        remembered = 2 ** ((state.told_s - event.time_s) / _HALF_FORGOTTEN_S)
-        if not is_open and state.level < model.threshold + remembered * (
-            _OUTDO * state.told_level - model.threshold
-        ):
-            return False
-        state.told_level = max(state.level, state.told_level if is_open else 0.0)
-        state.told_s, state.ends_s = event.time_s, event.time_s + _SETTLED_S
-        return not is_open
+        if is_open or state.level >= state.bar:
+            state.ends_s = event.time_s + _SETTLED_S
+        return not is_open and state.level >= state.bar

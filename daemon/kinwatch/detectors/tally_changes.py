@@ -7,7 +7,7 @@ import numpy as np
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.detectors.tallies import DAYTIME, NIGHT, NIGHT_VISITS, ROOM, Tally
-from kinwatch.phrases import counted, duration
+from kinwatch.phrases import duration
 
 LEARNING_DAYS = 14
 RECENT_DAYS = 14
@@ -74,7 +74,7 @@ def _series(tallies: Sequence[Tally], measure: str) -> list[float]:
 
 def _amount(measure: str, value: float) -> str:
     if measure == NIGHT_VISITS:
-        return counted(round(value), "visit") if value.is_integer() else f"{value:.1f} visits"
+        return f"{round(value, 1):g} visit" + "s" * (round(value, 1) != 1)
     return duration(5 * round(value / 5) * MINUTE_S) if value > 2.5 else "0 minutes"
 
 

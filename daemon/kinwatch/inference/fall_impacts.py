@@ -33,9 +33,9 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
 
     first = JUDGED.start - _RIVALS
     size_g = length(windows.accel_g[rows, first - margin : JUDGED.stop + _RIVALS + margin])
-    # Padding repeats the last sample, which may be a large one. It must not outweigh the real peak.
-    padding = np.arange(size_g.shape[1]) + first - margin >= LENGTH - windows.padded_after[rows, None]
-    size_g[padding] = 0
+    # Padding repeats an edge sample, which may be a large one. It must not outweigh the real peak.
+    at = np.arange(size_g.shape[1]) + first - margin
+    size_g[(at < windows.padded_before[rows, None]) | (at >= LENGTH - windows.padded_after[rows, None])] = 1
     bulk_g = np.einsum("nts,s->nt", sliding_window_view(size_g, len(_SPREAD), axis=1), _SPREAD)
     peaks = bulk_g[:, _RIVALS:-_RIVALS].argmax(axis=1)[:, None] + _RIVALS
     each = np.arange(len(rows))[:, None]

@@ -1,49 +1,37 @@
-"""One Apprise URL. Only its own plugin is loaded, text stays text, and Apprise's log goes nowhere."""
+"""One Apprise URL. Text stays text, and Apprise's log goes nowhere."""
 
 import contextvars
-import importlib
 import logging
 import re
 import threading
 from typing import Any
 
-from apprise import AppriseAsset, NotifyBase, NotifyFormat, NotifyType, PersistentStoreMode
-from apprise.plugins import N_MGR, url_to_dict
+from apprise import AppriseAsset, NotifyFormat, NotifyType, PersistentStoreMode
 from apprise.plugins.base import _delivery_memo, _delivery_tracker
 
 from kinwatch.errors import InputError
+from kinwatch.outputs.apprise_plugins import parse_url
 from kinwatch.outputs.destination import Delivery, DeliveryError
 from kinwatch.outputs.http import describe_status
 from kinwatch.outputs.priorities import level_of
 from kinwatch.outputs.wording import one_line
 
-# Plugins whose module is not named after their scheme. One that is missing here works, but loads them all.
-MODULES = {
-    "apprise": "apprise_api",
-    "form": "custom_form",
-    "gchat": "google_chat",
-    "hassio": "home_assistant",
-    "json": "custom_json",
-    "mailto": "email",
-    "mmost": "mattermost",
-    "msgbird": "messagebird",
-    "nctalk": "nextcloudtalk",
-    "o365": "office365",
-    "pbul": "pushbullet",
-    "pover": "pushover",
-    "psafer": "pushsafer",
-    "rocket": "rocketchat",
-    "signal": "signal_api",
-    "spush": "simplepush",
-    "tgram": "telegram",
-    "xml": "custom_xml",
-}
 _TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by level
 _MAX_UNFINISHED = 500
-# These find mentions and links even in plain text.
-_CHATS = {"discord", "google_chat", "guilded", "mattermost", "rocketchat", "slack", "workflows", "zulip"}
+# These find mentions, links or markup even in plain text.
+_MARKUP_FINDERS = {
+    "discord",
+    "google_chat",
+    "guilded",
+    "mattermost",
+    "rocketchat",
+    "slack",
+    "twilio",
+    "workflows",
+    "zulip",
+}
 _UNSEEN = "\N{ZERO WIDTH SPACE}"
-_FOR_CHATS = str.maketrans({"@": "@" + _UNSEEN, "]": "]" + _UNSEEN, "<": "\u2039", ">": "\u203a"})
+_DEFUSED = str.maketrans({"@": "@" + _UNSEEN, "]": "]" + _UNSEEN, "<": "\u2039", ">": "\u203a"})
 
 
 class _Eavesdropper(logging.Handler):
@@ -72,7 +60,7 @@ class Service:
 
     def __init__(self, key: str, url: str) -> None:
         try:
-            self.plugin_class, self._arguments = _parse(url.strip())
+            self.plugin_class, self._arguments = parse_url(url.strip())
             self.plugin = self.build()
         except Exception:  # plugins raise what they like, with the secret in its text
             self.plugin = None
@@ -105,8 +93,8 @@ class Service:
     def notify(self, plugin: Any, delivery: Delivery) -> None:
         # A title may travel as a header, where "=?" starts encoded text.
         title, body = one_line(delivery.title).replace("=?", f"={_UNSEEN}?"), delivery.body
-        if self.name in _CHATS:
-            title, body = title.translate(_FOR_CHATS), body.translate(_FOR_CHATS)
+        if self.name in _MARKUP_FINDERS:
+            title, body = title.translate(_DEFUSED), body.translate(_DEFUSED)
         _eavesdropper.heard.cause = "the service did not accept it"
         progress = self._progress.pop(delivery.id, None) or _new_progress()
         notify_type = _TYPES[level_of(delivery)]
@@ -123,23 +111,3 @@ def _new_progress() -> contextvars.Context:
     context.run(_delivery_tracker.set, set())
     context.run(_delivery_memo.set, {})
     return context
-
-
-def _parse(url: str) -> tuple[Any, dict[str, Any]]:
-    if plugin_class := _find_plugin(url.partition("://")[0].lower()):
-        return plugin_class, dict(plugin_class.parse_url(url.replace("/#", "/%23")))
-    arguments = url_to_dict(url)
-    return N_MGR[arguments["schema"]], arguments
-
-
-def _find_plugin(scheme: str) -> Any:
-    """Apprise's own search imports every plugin, at about 20 MB."""
-    for stem in filter(str.isalnum, (scheme, scheme.removesuffix("s"))):
-        try:
-            module = importlib.import_module(f"apprise.plugins.{MODULES.get(stem, stem)}")
-        except ImportError:
-            continue
-        for each in vars(module).values():
-            if isinstance(each, type) and issubclass(each, NotifyBase) and scheme in each.schemas(each):
-                return each
-    return None

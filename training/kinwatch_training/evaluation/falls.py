@@ -14,7 +14,7 @@ from kinwatch.inference.part import Part
 from kinwatch.positions import Position
 from kinwatch_training.augment import Device
 from kinwatch_training.evaluation import falls_tables as tables
-from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
+from kinwatch_training.evaluation.datasets import Person, Trial, fold, load_people
 from kinwatch_training.evaluation.falls_aftermath import AFTERMATHS, Sequels, count_aftermath, count_mishaps
 from kinwatch_training.evaluation.falls_tables import Cell
 from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, count_days, count_trials
@@ -25,7 +25,8 @@ from kinwatch_training.starter.fall_mishaps import MISHAPS
 from kinwatch_training.starter.falls import RECIPES, fit_on_examples
 
 _FOLDS = 3
-_LEVELS = ("low", "normal", "high")
+_LEVELS = ("high", "normal", "low")
+_MOST_TRIALS = 40  # of a person, for each other device; they are shuffled
 _NURSES_SENSOR = Device(rate_hz=32, range_g=2, step_g=1 / 64)
 _TURNED = Condition("turned at random", turned=True)
 _CONDITIONS = (
@@ -34,7 +35,7 @@ _CONDITIONS = (
     *(Condition(f"{rate_hz:g} Hz", Device(rate_hz)) for rate_hz in (12.5, 25, 200)),
     *(Condition(f"±{range_g} g", Device(range_g=range_g)) for range_g in (2, 8)),
     Condition("12.5 Hz, ±2 g, turned", Device(12.5, 2, 1 / 64), turned=True),
-    *(Condition(f"{level} sensitivity", sensitivity=level) for level in ("low", "high")),
+    *(Condition(f"{level} sensitivity", sensitivity=level) for level in ("high", "low")),
 )
 _TESTS: dict[Position, tuple[str, ...]] = {
     "waist": ("sisfall", "hapt"),
@@ -99,13 +100,10 @@ def _test(run: Run, test: _Test) -> list[Cell]:
     trials = test.person.trials
     rng = np.random.default_rng([run.seed, *test.person.name.encode()])
     if test.set_name == "nurses":
-        levels = ["normal"] if run.quick else _LEVELS
-        recording = join_trials(trials)
-        return [
-            tables.days(tables.FREE_LIVING, level, count_days(recording, models, level)) for level in levels
-        ]
+        by_level = count_days(trials, models, _LEVELS)
+        return [tables.days(tables.FREE_LIVING, level, counts) for level, counts in by_level.items()]
     if test.set_name in ("hapt", "motionsense"):
-        counts = count_days(join_trials(trials), models, "normal")
+        counts = count_days(trials, models, ["normal"])["normal"]
         return [tables.days(tables.OTHER_DEVICES, f"{test.position}, {test.set_name}", counts)]
     return [*_scripted(run, test, trials, models, rng), *_joined(run, test, trials, models, rng)]
 
@@ -115,9 +113,10 @@ def _scripted(
 ) -> Iterator[Cell]:
     title = tables.TRIALS[test.position]
     for condition in _CONDITIONS[: 1 if test.position == "pocket" else 2 if run.quick else None]:
-        yield tables.trials(title, condition.name, count_trials(trials, models, condition, rng))
+        chosen = trials[: _MOST_TRIALS if condition.device else None]
+        yield tables.trials(title, condition.name, count_trials(chosen, models, condition, rng))
     if test.position == "wrist":
-        for level in ["normal"] if run.quick else _LEVELS:
+        for level in _LEVELS:
             condition = Condition(level, _NURSES_SENSOR, sensitivity=level)
             yield tables.trials(tables.FREE_LIVING, level, count_trials(trials, models, condition, rng))
 

@@ -76,11 +76,20 @@ def count_trials(
     return TrialCounts(count(falls), count(others), count(in_time))
 
 
-def count_days(recording: WearableRecording, models: Models, sensitivity: str) -> DayCounts:
-    """The alarms in a recording that holds no fall."""
-    alarms = replay_wearable(recording, models, sensitivity=sensitivity).alarms
-    recorded_s = sum(float(np.ptp(samples.times_s)) for samples in recording.between_gaps())
-    return DayCounts(len(times_of(alarms, "suspected")), len(times_of(alarms, "raised")), recorded_s / DAY_S)
+def count_days(sessions: Sequence[Trial], models: Models, levels: Sequence[str]) -> dict[str, DayCounts]:
+    """The alarms in recordings that hold no fall, for levels of sensitivity from the highest down."""
+    stretches = (stretch for session in sessions for stretch in session.recording.between_gaps())
+    days = sum(float(np.ptp(stretch.times_s)) for stretch in stretches) / DAY_S
+    counts = {}
+    for level in levels:
+        replays = [replay_wearable(each.recording, models, sensitivity=level).alarms for each in sessions]
+        alarms = [alarm for replay in replays for alarm in replay]
+        counts[level] = DayCounts(len(times_of(alarms, "suspected")), len(times_of(alarms, "raised")), days)
+        # A session with no suspicion at one level has none at a lower one.
+        sessions = [
+            each for each, own in zip(sessions, replays, strict=True) if len(times_of(own, "suspected"))
+        ]
+    return counts
 
 
 def times_of(alarms: Sequence[Alarm], state: AlarmState) -> Floats:

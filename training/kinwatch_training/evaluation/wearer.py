@@ -90,7 +90,7 @@ def _fold(run: Run, which: tuple[str, int]) -> list[dict[str, Outcome]]:
         strangers = [visit for other, some in enumerate(visits) if other != at for visit in some]
         model = WearerModel(fit_wearer(stretches, cohort, seed=run.seed).part)
         rows = {DEFAULT: _through_the_engine(model, position, spells[at], strangers)}
-        if not (run.quick and name == "nurses"):
+        if name == "motionsense" or (name == "nurses" and not run.quick):
             rows = _by_the_paper(PaperMethods(stretches, run.seed), spells[at], strangers) | rows
         outcomes.append(rows)
     return outcomes

@@ -75,8 +75,8 @@ class Member:
     def __init__(self, known: Floats, held_out: Floats, seed: int) -> None:
         self._scaler, mixture = fit_mixture(known, seed=seed)
         kept = mixture.weights_ * len(known) >= _MIN_SUPPORT
-        self._roots = mixture.precisions_cholesky_[kept]
-        self._centres = np.einsum("kd,kde->ke", mixture.means_[kept], self._roots)
+        self._roots = mixture.precisions_cholesky_[kept].astype(np.float32)
+        self._centres = np.einsum("kd,kde->ke", mixture.means_[kept].astype(np.float32), self._roots)
         self._log_weights = np.log(mixture.weights_[kept]) + np.linalg.slogdet(self._roots).logabsdet
         self.eta = {
             alpha: _DIP / float(excursion_peaks(evidence).max(initial=_DIP / _MAX_ETA))
@@ -93,7 +93,7 @@ class Member:
 
     def distances(self, features: Floats) -> Floats:
         """Squared Mahalanobis distances: (n, components)."""
-        scaled = self._scaler.transform(features)
+        scaled = self._scaler.transform(features).astype(np.float32)
         offsets = (scaled @ root - centre for root, centre in zip(self._roots, self._centres, strict=True))
         return np.stack([np.einsum("nd,nd->n", offset, offset) for offset in offsets], axis=1)
 

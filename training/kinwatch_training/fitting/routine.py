@@ -22,6 +22,7 @@ from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording
 
 NOTICES_A_WEEK = 0.2
+_LEAST_THRESHOLD = 1.5  # or the budget would be spent on trifles in a very regular home
 _LEAST_DAYS, _LEAST_EVENTS = 3, 100
 _MOST_SENSORS = 127  # the Fisher scores have a dimension for each, in each state
 _FOLDS = 3
@@ -66,7 +67,7 @@ def fit_routine(
 
     usual = _usual_scores(life.events.hours, held_out)
     peaks = _daily_peaks(life, held_out - usual[life.events.hours])
-    threshold = exceeded_level(peaks, NOTICES_A_WEEK * days / 7)
+    threshold = max(exceeded_level(peaks, NOTICES_A_WEEK * days / 7), _LEAST_THRESHOLD)
     part = replace(
         part, settings=part.settings | {"threshold": threshold}, arrays=part.arrays | {"usual_scores": usual}
     )

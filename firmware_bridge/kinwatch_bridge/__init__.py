@@ -1,0 +1,1 @@
+"""Wearables on Bluetooth or a serial port, to MQTT."""

@@ -1,0 +1,80 @@
+import pytest
+from support.lived_home import LivedHome
+from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_day, ordinary_days
+
+from kinwatch.detectors.tallies import NIGHT, NIGHT_VISITS, Day
+
+
+def live(events, home=None):
+    home = home or LivedHome("2026-03-02 00:00", sensors=NAMES)
+    for time_s, sensor in sorted(events):
+        home.wait((time_s - home.now.wall_s) / 60, stride_s=900)
+        home.trigger(sensor)
+    return home
+
+
+def reasons(home):
+    return [alarm.reason for alarm in notices(home.changes)]
+
+
+def test_ten_ordinary_weeks_and_a_change_of_the_clocks_raise_nothing():
+    home = live(ordinary_days(range(70)))
+    assert (reasons(home), home.status.details["routine"]["days_learned"]) == ([], 14)
+
+
+@pytest.mark.parametrize(
+    ("habit", "words"),
+    [
+        (lambda week: {"night_visits": 1 + round(0.4 * week)}, ("visits to the bathroom", "up from")),
+        (lambda week: {"cooking_min": 40 - 4 * week}, ("activity in the kitchen", "down from")),
+    ],
+    ids=["more night-time visits", "less time in the kitchen"],
+)
+def test_a_slow_change_is_told_in_plain_words_and_not_over_and_over(habit, words):
+    home = live([event for day in range(70) for event in ordinary_day(day, **habit(max(day - 21, 0) / 7))])
+    told = reasons(home)
+    assert 1 <= len(told) <= 2
+    assert all(each in told[0] for each in words)
+
+
+def test_a_restless_night_is_told_next_morning_with_no_bundle():
+    home = live(ordinary_days(range(22)) + bout(20, 1, 150, "hall", "kitchen"))
+    changes = [alarm for alarm in home.changes if alarm.kind == "abnormal_routine"]
+    mornings_s = [moment_s(20, 6), moment_s(21, 6)]
+    assert [alarm.wall_s for alarm in changes] == pytest.approx(mornings_s, rel=0, abs=900)
+    assert reasons(home)[0].startswith("Last night brought 2 hours")
+
+
+@pytest.mark.parametrize(("how", "days"), [("watched", 5), ("visitor", 4), ("down", 4), ("clock", 4)])
+def test_a_day_that_was_not_the_residents_own_or_not_watched_is_not_learned(how, days):
+    events = sorted(ordinary_days(range(6)))
+    home = live([event for event in events if event[0] < moment_s(2, 12)])
+    if how == "visitor":
+        home.set_mode("visitor")
+    elif how == "down":
+        home.restart(down_min=240)
+    elif how == "clock":
+        home.set_clock("1970-01-02 00:00")
+        home.wait(10)
+        home.set_clock("2026-03-04 12:10")
+    live([event for event in events if event[0] > max(home.now.wall_s, moment_s(2, 12))], home)
+    assert home.status.details["routine"]["days_learned"] == days
+
+
+def test_a_week_away_teaches_nothing():
+    home = live(ordinary_days(range(3)))
+    home.set_mode("away")
+    live([(moment_s(day, 12), "hall") for day in range(3, 10)], home)
+    assert home.status.details["routine"]["days_learned"] == 2
+
+
+def test_what_a_silent_sensor_or_a_day_out_would_distort_is_left_out():
+    door, hall = SENSORS[:2]
+    blind, out = Day(1, 0.0, unheard_s={"bathroom": 7200}), Day(1, 0.0)
+    out.add(door, 9, 10_000)
+    for day in (blind, out):
+        day.add(hall, 17, 40_000)
+    tally = blind.close(SENSORS, 86_400)
+    assert (tally["room/hall"], tally["room/kitchen"]) == (5, 0)
+    assert not {"room/bathroom", NIGHT_VISITS} & tally.keys()
+    assert out.close(SENSORS, 86_400).keys() == {NIGHT, NIGHT_VISITS}
