@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from support.lived_home import PENDANT, LivedHome, config_of, wall_s
 
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.demo.body import Body
 from kinwatch_training.replay import Timed, replay
+from support.lived_home import PENDANT, LivedHome, config_of, wall_s
 
 
 def test_a_press_with_a_flat_battery_is_raised_says_so_and_can_be_marked_false():

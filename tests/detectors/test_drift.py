@@ -1,8 +1,8 @@
 import pytest
-from support.lived_home import LivedHome
-from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_day, ordinary_days
 
 from kinwatch.detectors.tallies import NIGHT, NIGHT_VISITS, Day
+from support.lived_home import LivedHome
+from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_day, ordinary_days
 
 
 def live(events, home=None):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from support.lived_home import PENDANT, LivedHome
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.lived_home import PENDANT, LivedHome
 
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command
 from kinwatch_training.demo.body import Body
+from support.lived_home import PENDANT, LivedHome
 
 
 def flat(minutes):

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from support.lived_home import LONDON, LivedHome, config_of
-from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_days, recorded
 
 from kinwatch.config import Sensor
 from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
@@ -10,6 +8,8 @@ from kinwatch.inference.routine import Events
 from kinwatch_training.fitting.fitted import TooLittleDataError
 from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.replay import replay_home
+from support.lived_home import LONDON, LivedHome, config_of
+from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_days, recorded
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,11 @@ from datetime import time
 
 import msgspec
 import pytest
-from support.lived_home import LivedHome, config_of
 
 from kinwatch.clock import DAY_S
 from kinwatch_training.evaluation.homes import TIMEZONE, load_homes
 from kinwatch_training.replay import replay_home
+from support.lived_home import LivedHome, config_of
 
 
 def home_with(kind, start="2026-01-12 12:00", **keys):
