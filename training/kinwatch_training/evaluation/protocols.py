@@ -2,7 +2,15 @@
 
 from collections.abc import Callable
 
-from kinwatch_training.evaluation import abnormal_motion, activity, falls, inactivity, wearer
+from kinwatch_training.evaluation import (
+    abnormal_motion,
+    activity,
+    agitation,
+    falls,
+    inactivity,
+    rare_activities,
+    wearer,
+)
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 
@@ -12,4 +20,6 @@ PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
     "abnormal_motion": abnormal_motion.evaluate,
     "wearer": wearer.evaluate,
     "inactivity": inactivity.evaluate,
+    "rare_activities": rare_activities.evaluate,
+    "agitation": agitation.evaluate,
 }
