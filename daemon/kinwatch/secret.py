@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from kinwatch.errors import InputError
 
-_MAX_CHARACTERS = 65_536
+_MAX_CHARACTERS = 16_000  # which fits an MQTT password in any alphabet
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -33,6 +33,7 @@ class Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 Secret: TypeAlias = str | Stored
+SecretFile: TypeAlias = str | Stored  # for a library that wants a file: a bare string is its path
 
 
 def read_secret(key: str, secret: Secret) -> str:
@@ -61,7 +62,7 @@ def anchor_secrets(value: Any, anchored: Callable[[str], str | None]) -> Any:
 def _read(key: str, stored: Stored) -> str:
     what = "file" if stored.file else "credential"
     try:
-        with _path(key, stored).open(encoding="utf-8-sig") as file:
+        with locate(key, stored).open(encoding="utf-8-sig") as file:
             return file.read(2 * _MAX_CHARACTERS)
     except OSError as error:
         raise InputError(
@@ -71,7 +72,9 @@ def _read(key: str, stored: Stored) -> str:
         raise InputError(f"`{key}`: its {what} is not UTF-8 text; save it as UTF-8") from None
 
 
-def _path(key: str, stored: Stored) -> Path:
+def locate(key: str, stored: SecretFile) -> Path:
+    if isinstance(stored, str):
+        return Path(stored)
     if stored.file:
         return Path(stored.file)
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):

@@ -11,6 +11,7 @@ class Resident(Section, frozen=True, kw_only=True):
     name: str | None = None
     model: str | None = None
     pets: bool = False
+    private: bool = False  # publish their alarms, but not what they do or where they are
     wearables: tuple[Wearable, ...] = ()
     sensors: tuple[Sensor, ...] = ()
     rules: tuple[AnyRule, ...] = ()

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.home_assistant import HomeAssistant
 from kinwatch.config.notify import Notify
 from kinwatch.config.resident import Resident
 from kinwatch.config.section import Section, check_range, check_unique
@@ -18,6 +19,7 @@ class Config(Section, frozen=True, kw_only=True):
     history_days: float = 400.0  # for which an ended alarm is kept
     timezone: str | None = None
     mqtt: Mqtt = Mqtt()
+    home_assistant: HomeAssistant = HomeAssistant()
     notify: tuple[Notify, ...] = ()
     sia: tuple[Sia, ...] = ()
     webhook: tuple[Webhook, ...] = ()

@@ -8,7 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from kinwatch.config import Config
+from kinwatch.config.broker import FILE_KEYS
 from kinwatch.errors import InputError
+from kinwatch.installed import INSTALLED_STATE, is_installed
 from kinwatch.secret import anchor_secrets
 
 _MAX_BYTES = 10_000_000
@@ -19,11 +21,25 @@ def load_config(path: Path) -> Config:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path}: over {_MAX_BYTES // 10**6} MB, so it is no config; check the name")
-        config = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+        text = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{path}: {error.strerror}; name the config with --config, or write one with `kinwatch init`"
+        ) from error
+    except PermissionError as error:
+        raise InputError(f"{path}: {error.strerror}; run this with sudo, or check its permissions") from error
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the name and its permissions") from error
+        raise InputError(f"{path}: {error.strerror}; check the name") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    return parse_config(text, path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    """As if `text` were the file at `path`."""
+    defaults = {"state_dir": str(INSTALLED_STATE)} if is_installed(path) else {}
+    try:
+        config = msgspec.convert(defaults | tomllib.loads(text), Config)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: it is not valid TOML: {error}; mend that line") from error
     except msgspec.ValidationError as error:
@@ -48,9 +64,10 @@ def _anchor(config: Config, folder: Path) -> Config:
         return name and str(folder / Path(name).expanduser())
 
     config = anchor_secrets(config, anchored)
+    files = [(key, getattr(config.mqtt, key)) for key in FILE_KEYS]
     return replace(
         config,
         state_dir=anchored(config.state_dir or "."),
-        mqtt=replace(config.mqtt, password_file=anchored(config.mqtt.password_file)),
+        mqtt=replace(config.mqtt, **{key: anchored(file) for key, file in files if isinstance(file, str)}),
         residents=tuple(replace(resident, model=anchored(resident.model)) for resident in config.residents),
     )

@@ -2,14 +2,14 @@
 
 import re
 import socket
-from pathlib import Path
 from typing import Any
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from kinwatch.config.broker import Mqtt
-from kinwatch.errors import InputError
+from kinwatch.secret import read_secret
+from kinwatch.service.mqtt_tls import make_context
 
 
 def gateway_name(settings: Mqtt) -> str:
@@ -36,17 +36,13 @@ def make_client(
     )
     client.on_socket_open = _send_at_once
     if settings.username:
-        client.username_pw_set(settings.username, _read_password(settings.password_file))
+        password = None if settings.password is None else read_secret("mqtt.password", settings.password)
+        client.username_pw_set(settings.username, password)
+    if settings.uses_tls:
+        client.tls_set_context(make_context(settings))
     return client
 
 
 def _send_at_once(_: Client, __: Any, link: Any) -> None:
     """Or an alarm may wait 40 ms for TCP to confirm the packet before it."""
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-def _read_password(file: str | None) -> str | None:
-    try:
-        return file and Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{file}: it cannot be read as text; correct `mqtt.password_file`") from error
