@@ -13,7 +13,7 @@ from kinwatch_training.augment import Device, copy_recording, random_device
 from kinwatch_training.demo.body import Body
 from kinwatch_training.evaluation.datasets import load_people
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.fall_mishaps import MISHAPS, simulate_mishap
+from kinwatch_training.starter.fall_simulation import MISHAPS, simulate_mishap
 from support.motion import START_S, recorded
 
 IMPACT_S = 0.8  # into Body.fall()

@@ -21,7 +21,7 @@ from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, co
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Table
 from kinwatch_training.starter.fall_examples import Examples, Source, examples_of
-from kinwatch_training.starter.fall_mishaps import MISHAPS
+from kinwatch_training.starter.fall_simulation import MISHAPS
 from kinwatch_training.starter.falls import RECIPES, fit_on_examples
 
 _FOLDS = 3
@@ -91,7 +91,7 @@ def _examples(run: Run, positions: Sequence[Position]) -> dict[Source, list[Exam
 def _make(run: Run, job: tuple[Source, Person]) -> Examples:
     source, person = job
     if run.quick:
-        source = replace(source, copies=source.copies / 4, fall_copies=source.fall_copies // 4, mishaps=20)
+        source = replace(source, copies=source.copies / 4, fall_copies=source.fall_copies // 4, simulated=20)
     return examples_of(person, source, run.seed)
 
 

@@ -16,7 +16,7 @@ from kinwatch_training.evaluation.falls_trials import Count, count, times_of
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.starter.fall_examples import hardest_impact
-from kinwatch_training.starter.fall_mishaps import Mishap, simulate_mishap
+from kinwatch_training.starter.fall_simulation import Mishap, simulate_mishap
 
 _LENGTH = 60 * RATE_HZ
 _SETTLED = RATE_HZ // 5  # samples that give a posture

@@ -16,7 +16,7 @@ from kinwatch.inference.resampling import grid_length, resample
 from kinwatch.inference.windows import HOP, LENGTH, RATE_HZ
 from kinwatch_training.augment import copy_stretch, random_device
 from kinwatch_training.evaluation.datasets import Person
-from kinwatch_training.starter.fall_mishaps import MISHAPS, simulate_mishap
+from kinwatch_training.starter.fall_simulation import MISHAPS, simulate_collapse, simulate_mishap
 from kinwatch_training.stretches import Stretch, stretches_of
 
 _PIECE = round(10 * MINUTE_S * RATE_HZ)  # a shift changes device this often
@@ -33,7 +33,7 @@ class Source:
     copies: float = 0  # of each stretch on average, on random devices, beside the original
     fall_copies: int = 0
     most_per_stretch: int | None = None  # or the steps of one jog outnumber every other kind of impact
-    mishaps: int = 0  # for each person
+    simulated: int = 0  # mishaps for each person, and as many collapses
     thigh: bool = False  # make waist data look like a pocket's
 
 
@@ -65,7 +65,7 @@ def examples_of(person: Person, source: Source, seed: int) -> Examples:
             else:
                 found += _everyday_clips(stretch, source, rng)
                 everyday.append(stretch)
-    found += _mishap_clips(everyday, source, rng)
+    found += _simulated_clips(everyday, source, rng)
     clips = _Clips(
         *(np.concatenate([getattr(each, field.name) for each in found]) for field in fields(_Clips))
     )
@@ -118,12 +118,17 @@ def _everyday_clips(stretch: Stretch, source: Source, rng: np.random.Generator) 
         yield _take(clips, rng.permutation(len(samples))[: source.most_per_stretch])
 
 
-def _mishap_clips(everyday: Sequence[Stretch], source: Source, rng: np.random.Generator) -> Iterator[_Clips]:
-    for number in range(source.mishaps):
+def _simulated_clips(
+    everyday: Sequence[Stretch], source: Source, rng: np.random.Generator
+) -> Iterator[_Clips]:
+    for number in range(source.simulated):
         carried_g = everyday[int(rng.integers(len(everyday)))].accel_g[: rng.integers(2 * HOP, 4 * HOP)]
         recording = simulate_mishap(MISHAPS[number % len(MISHAPS)], carried_g, random_device(rng), rng)
         samples, clips = _impacts(stretches_of([recording])[0], source.least_g, is_fall=False, original=False)
         yield _take(clips, np.flatnonzero(samples >= len(carried_g)))
+        recording, landing_s = simulate_collapse(carried_g, random_device(rng), rng)
+        samples, clips = _impacts(stretches_of([recording])[0], source.least_g, is_fall=True, original=False)
+        yield _take(clips, np.flatnonzero(np.abs(samples / RATE_HZ - landing_s) < 0.3))
 
 
 def _on_another_body(stretch: Stretch, rng: np.random.Generator) -> Stretch:

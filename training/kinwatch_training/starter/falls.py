@@ -18,9 +18,9 @@ from kinwatch_training.starter.fall_network import export_networks, fit_network
 
 _NETWORKS = 4  # each is fitted without a quarter of the people, who then set the thresholds
 
-_WAIST_TRIALS = Source("sisfall", 1.5, copies=3, fall_copies=8, most_per_stretch=5, mishaps=60)
+_WAIST_TRIALS = Source("sisfall", 1.5, copies=3, fall_copies=8, most_per_stretch=5, simulated=60)
 _THIGH_TRIALS = Source("sisfall", 1.5, copies=1, most_per_stretch=2, thigh=True)
-_WRIST_TRIALS = Source("weda", 1.8, copies=6, fall_copies=36, most_per_stretch=4, mishaps=60)
+_WRIST_TRIALS = Source("weda", 1.8, copies=6, fall_copies=36, most_per_stretch=4, simulated=60)
 _CHORES = Source("wisdm_watch", 1.8, copies=0.5, most_per_stretch=40)
 _POCKETS = Source("motionsense", 1.5, copies=1, most_per_stretch=20)
 _SHIFTS = Source("nurses", 1.8, copies=0.2)
