@@ -16,6 +16,7 @@ from kinwatch.positions import Position
 from kinwatch_training.evaluation.abnormal_days import notices_table
 from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.hu_baselines import STATE_COUNTS, Channel, score_baselines
+from kinwatch_training.evaluation.roc import with_roc
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, share
 from kinwatch_training.fitting.abnormal import RESOLUTION, fit_abnormal
@@ -175,7 +176,8 @@ def _auc(people: list[Outcome], row: str) -> Figure:
         return float(ranks[sought].mean() - (hits + 1) / 2) / others if hits and others else np.nan
 
     sought = np.concatenate([person.sought for person in people])
-    return bootstrap(people, pooled, "AUC", f"{sought.sum():,} against {(~sought).sum():,} trials")
+    auc = bootstrap(people, pooled, "AUC", f"{sought.sum():,} against {(~sought).sum():,} trials")
+    return with_roc(auc, [(sought, np.concatenate([person.scores[row] for person in people]))])
 
 
 def _alarmed(people: list[Outcome]) -> dict[str, Figure]:

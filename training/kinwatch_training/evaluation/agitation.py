@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from kinwatch.arrays import Ints
+from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.clock import DAY_S
 from kinwatch.inference.routine import RoutineModel
 from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
+from kinwatch_training.evaluation.roc import with_roc
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, ratio
 from kinwatch_training.fitting.routine import fit_routine
@@ -31,6 +32,7 @@ class _Result:
     reported_days: int
     aucs: dict[str, float]  # empty where no day tested has a report
     notices: dict[str, tuple[int, float]]  # and the weeks that they came in
+    tests: dict[str, tuple[Bools, Floats]]  # whether each day has a report, and its score
 
 
 def evaluate(run: Run) -> list[Table]:
@@ -40,13 +42,7 @@ def evaluate(run: Run) -> list[Table]:
     results = run.map("Agitation", partial(_test, seed=run.seed), homes)
     judged = [result for result in results if result.aucs]
     count = f"{sum(result.reported_days for result in judged)} days in {len(judged)} homes"
-    aucs = [
-        Row(
-            name,
-            {"AUC": ratio([(r.aucs[name] * r.reported_days, r.reported_days) for r in judged], "AUC", count)},
-        )
-        for name in (DEFAULT, COUNT)
-    ]
+    aucs = [Row(name, {"AUC": _auc(judged, name, count)}) for name in (DEFAULT, COUNT)]
     notices = [
         Row(name, _rates([r.notices[name] for r in results])) for name in (WITH_BUNDLE, WITHOUT_BUNDLE)
     ]
@@ -70,9 +66,18 @@ def _test(home: Home, *, seed: int) -> _Result:
     by_day = {DEFAULT: np.bincount(on_day, scores) / counts, COUNT: counts}
     aucs = {name: float(roc_auc_score(reported, each)) for name, each in by_day.items() if reported.any()}
     replays = {WITH_BUNDLE: replayed, WITHOUT_BUNDLE: replay_home(recording, {}, TIMEZONE)}
+    notices = {name: (_notices(each), len(days) / 7) for name, each in replays.items()}
     return _Result(
-        int(reported.sum()), aucs, {name: (_notices(each), len(days) / 7) for name, each in replays.items()}
+        int(reported.sum()),
+        aucs,
+        notices,
+        {name: (reported, each.astype(float)) for name, each in by_day.items()},
     )
+
+
+def _auc(homes: Sequence[_Result], row: str, count: str) -> Figure:
+    auc = ratio([(home.aucs[row] * home.reported_days, home.reported_days) for home in homes], "AUC", count)
+    return with_roc(auc, [home.tests[row] for home in homes], [home.reported_days for home in homes])
 
 
 def _usable(home: Home) -> HomeRecording:

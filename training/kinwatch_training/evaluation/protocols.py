@@ -9,6 +9,7 @@ from kinwatch_training.evaluation import (
     falls,
     inactivity,
     rare_activities,
+    sampler,
     wearer,
 )
 from kinwatch_training.evaluation.run import Run
@@ -22,4 +23,5 @@ PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
     "inactivity": inactivity.evaluate,
     "rare_activities": rare_activities.evaluate,
     "agitation": agitation.evaluate,
+    "sampler": sampler.evaluate,
 }

@@ -14,6 +14,7 @@ from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.routine import RoutineModel
 from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
 from kinwatch_training.evaluation.hu_baselines import Channel, score_baselines
+from kinwatch_training.evaluation.roc import with_roc
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap
 from kinwatch_training.fitting.routine import fit_routine
@@ -117,4 +118,5 @@ def _auc(splits: Sequence[_Split], row: str) -> Figure:
         return float(np.mean(won[played > 0] / played[played > 0])) if played.any() else np.nan
 
     rare_count, count = sum(split.rare.sum() for split in splits), sum(len(split.rare) for split in splits)
-    return bootstrap(range(len(days)), mean_auc, "AUC", f"{rare_count:,} rare of {count:,} episodes tested")
+    auc = bootstrap(range(len(days)), mean_auc, "AUC", f"{rare_count:,} rare of {count:,} episodes tested")
+    return with_roc(auc, [(split.rare, split.scores[row]) for split in splits])

@@ -9,15 +9,16 @@ import numpy as np
 _RESAMPLES = 1000
 _Person = TypeVar("_Person")
 
-Unit: TypeAlias = Literal["%", "AUC", "s", "h", "per day", "per week"]
+Unit: TypeAlias = Literal["%", "AUC", "s", "h", "per day", "per week", "states"]
 
 
-class Figure(msgspec.Struct, frozen=True):
+class Figure(msgspec.Struct, frozen=True, omit_defaults=True):
     value: float  # NaN where there was nothing to count
     low: float
     high: float
     unit: Unit
     count: str  # what it rests on, such as "412 of 420"
+    roc: list[float] = []  # of an AUC: the true positive rate at even steps of the false one, from 0 to 1
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -25,10 +26,19 @@ class Row(msgspec.Struct, frozen=True):
     figures: dict[str, Figure]  # by column
 
 
-class Table(msgspec.Struct, frozen=True):
+class Trace(msgspec.Struct, frozen=True):
+    """One quantity of the sampler, sweep by sweep."""
+
+    fit: str
+    quantity: str
+    chains: list[list[float]]
+
+
+class Table(msgspec.Struct, frozen=True, omit_defaults=True):
     title: str
     rows: list[Row]
     note: str = ""
+    traces: list[Trace] = []
 
     def value(self, row: str, column: str) -> float:
         return next(each.figures[column].value for each in self.rows if each.name == row)

@@ -68,7 +68,7 @@ def fit_abnormal(
         seed=seed,
         progress=progress,
     )
-    return Fitted(fitted.part, _summary(fitted, covered_s, folds))
+    return Fitted(fitted.part, _summary(fitted, covered_s, folds), fitted.sweeps)
 
 
 def _window_count(stretch: Stretch) -> int:

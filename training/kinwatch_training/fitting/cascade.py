@@ -17,6 +17,7 @@ from kinwatch.inference.part import Part
 from kinwatch.inference.second_chance import Thresholds, gains
 from kinwatch_training.fitting.export import export_graph
 from kinwatch_training.fitting.tails import counted_level, exceeded_level
+from kinwatch_training.hdp_hmm.beam import Sweeps
 from kinwatch_training.hdp_hmm.chains import Sampling, sample_hdp_hmm
 from kinwatch_training.hdp_hmm.priors import EmissionPrior
 from kinwatch_training.progress import Progress, quietly
@@ -47,6 +48,7 @@ class FittedCascade:
     part: Part  # for `Cascade`; its setting "thresholds" is for `SecondChance`
     states: int
     held_out_alarms: int  # episodes that would have alarmed under a model not fitted on their fold
+    sweeps: tuple[Sweeps, ...]
 
 
 def fit_cascade(
@@ -89,7 +91,7 @@ def fit_cascade(
     doubted = (scores >= thresholds.suspicious) & (own_gains >= thresholds.margin)
     settings = part.settings | {"thresholds": msgspec.to_builtins(thresholds)}
     alarms = int(np.sum(doubted | (scores >= thresholds.certain)))
-    return FittedCascade(replace(part, settings=settings), sample.states, alarms)
+    return FittedCascade(replace(part, settings=settings), sample.states, alarms, sample.sweeps)
 
 
 def fit_scorer(hmm: Hmm, segments: Segments) -> Part:

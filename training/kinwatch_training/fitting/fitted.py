@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from kinwatch.inference.part import Part
+from kinwatch_training.hdp_hmm.beam import Sweeps
 
 
 @dataclass(frozen=True)
 class Fitted:
     part: Part
     summary: list[str]  # plain sentences: what was fitted, and how it scored on data held out
+    sweeps: tuple[Sweeps, ...] = ()  # of the sampler's chains, if it has any
 
 
 class TooLittleDataError(Exception):

@@ -75,7 +75,7 @@ def fit_routine(
         f"Learned {counted(sample.states, 'state')} from {len(folds):,} events on {days} days.",
         f"Held out, {int((peaks >= threshold).sum())} of those days would have had a notice.",
     ]
-    return Fitted(part, summary)
+    return Fitted(part, summary, sample.sweeps)
 
 
 def _numbered(recording: HomeRecording, zone: tzinfo | None, pets: bool) -> _Life:

@@ -1,5 +1,7 @@
 """One chain of the beam sampler (Van Gael, Saatci, Teh and Ghahramani, 2008)."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from kinwatch.arrays import Bools, Floats, Ints
@@ -10,6 +12,9 @@ from kinwatch_training.hdp_hmm.priors import EmissionPrior, draw_dirichlet
 
 _GROWTH = 12  # states drawn at a time; those that no slice reaches change nothing
 _MAX_REPRESENTED = 128  # bounds a sweep's time and memory, whatever the data
+
+# After each sweep: the states in use, and the mean log-likelihood of a step given its state.
+Sweeps: TypeAlias = list[tuple[int, float]]
 
 
 class BeamChain:
@@ -31,6 +36,7 @@ class BeamChain:
         self.path: Ints = path
         # How popular each state is in all rows. The last entry stands for all the unused states.
         self.weights: Floats = np.full(len(used) + 1, 1 / (len(used) + 1))
+        self.sweeps: Sweeps = []
 
     @property
     def states(self) -> int:
@@ -52,6 +58,7 @@ class BeamChain:
         path = draw_path(np.ascontiguousarray(rows[:, :-1]), log_likelihoods, slices, self._begins, rng)
         is_used = np.bincount(path, minlength=self.states) > 0
         self.path = (np.cumsum(is_used) - 1)[path]
+        self.sweeps.append((int(is_used.sum()), float(log_likelihoods[np.arange(len(path)), path].mean())))
 
         moves = count_moves(self.path, self._begins, int(is_used.sum()))
         self.concentrations, posterior = resample_hierarchy(

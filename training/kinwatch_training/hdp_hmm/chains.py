@@ -1,6 +1,6 @@
 """Several chains side by side, and the finite model that is frozen from the best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -10,7 +10,7 @@ from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.inference.hmm.filtering import log_likelihood
 from kinwatch.inference.hmm.model import Hmm
 from kinwatch.inference.hmm.segments import Segments
-from kinwatch_training.hdp_hmm.beam import BeamChain, count_moves, first_steps
+from kinwatch_training.hdp_hmm.beam import BeamChain, Sweeps, count_moves, first_steps
 from kinwatch_training.hdp_hmm.concentrations import Hyperpriors
 from kinwatch_training.hdp_hmm.priors import EmissionPrior
 from kinwatch_training.progress import Progress, quietly
@@ -35,6 +35,7 @@ class Segmentation:
     path: Ints  # the segments' steps, end to end
     states: int
     prior: EmissionPrior
+    sweeps: tuple[Sweeps, ...] = ()  # of every chain, also those that lost
 
     def freeze(self, chosen: Bools | None = None) -> Hmm:
         """The model that the `chosen` segments imply; by default, all of them."""
@@ -65,7 +66,8 @@ def sample_hdp_hmm(
 
     with threadpool_limits(1):  # BLAS's own threads would only fight the chains for the cores
         samples: list[Segmentation] = Parallel(len(chains), backend="threading")(map(delayed(run), chains))
-    return max(samples, key=lambda sample: log_likelihood(sample.freeze(), segments).sum())
+    best = max(samples, key=lambda sample: log_likelihood(sample.freeze(), segments).sum())
+    return replace(best, sweeps=tuple(chain.sweeps for chain in chains))
 
 
 def _pruned(sample: Segmentation, max_states: int) -> Segmentation:

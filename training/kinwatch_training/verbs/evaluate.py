@@ -15,7 +15,7 @@ from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Figure, Table
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
 
-_DECIMALS = {"%": 1, "AUC": 3, "s": 0, "h": 2, "per day": 2, "per week": 2}
+_DECIMALS = {"%": 1, "AUC": 3, "s": 0, "h": 2, "per day": 2, "per week": 2, "states": 0}
 
 
 def evaluate_folder(
