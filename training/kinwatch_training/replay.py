@@ -1,7 +1,7 @@
 """The daemon's own engine over recordings, as fast as it will go."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,12 @@ from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches
 _EPILOGUE_S = 6 * MINUTE_S  # after the last reading: outlasts the longest prompt, and lets episodes end
+
+Onlooker = Callable[[Engine, float], None]  # shown the engine and the time after each step
+
+
+def _look_away(engine: Engine, wall_s: float) -> None:
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +106,7 @@ def replay(
     timeline: Iterable[Timed],
     *,
     tracer: Tracer | None = None,
+    onlooker: Onlooker = _look_away,
 ) -> Iterator[Alarm]:
     """Each change of an alarm, with a carer who resolves an emergency once its cause has ended."""
     engine: Engine | None = None
@@ -109,11 +116,12 @@ def replay(
         if engine is None:
             wall_s = begins_s
             engine = Engine(config, models, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
-        yield from _idle(engine, wall_s, begins_s)
+        yield from _idle(engine, wall_s, begins_s, onlooker)
         wall_s = max(wall_s, timed.wall_s)
         yield from engine.step([timed.reading], Now(wall_s, wall_s))
+        onlooker(engine, wall_s)
     if engine is not None:
-        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S)
+        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S, onlooker)
 
 
 def messages(
@@ -139,7 +147,7 @@ def reports(recording: HomeRecording, resident: str) -> Iterator[Timed]:
         yield Timed(wall_s, SensorReport(resident, recording.sensors[index].name, active, is_event=True))
 
 
-def _idle(engine: Engine, from_s: float, until_s: float) -> Iterator[Alarm]:
+def _idle(engine: Engine, from_s: float, until_s: float, onlooker: Onlooker) -> Iterator[Alarm]:
     """Let time pass: by the second at first, then by the minute, and in strides across a gap of weeks."""
     wall_s = from_s
     while True:
@@ -148,3 +156,4 @@ def _idle(engine: Engine, from_s: float, until_s: float) -> Iterator[Alarm]:
         if wall_s >= until_s:
             return
         yield from engine.step([], Now(wall_s, wall_s))
+        onlooker(engine, wall_s)

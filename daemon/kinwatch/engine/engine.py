@@ -9,7 +9,7 @@ import msgspec
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import Now
 from kinwatch.config import Config
-from kinwatch.detectors.context import Tracer
+from kinwatch.detectors.context import Context, Tracer
 from kinwatch.engine.household import ErrorHandler, Household, Message, Status
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
@@ -75,6 +75,10 @@ class Engine:
     def status(self, resident: str) -> Status:
         return self._households[resident].status()
 
+    def context(self, resident: str) -> Context:
+        """For reading only."""
+        return self._households[resident].context
+
     def is_blind(self, resident: str) -> bool:
         return self._households[resident].context.wholly_blind
 
@@ -112,6 +116,19 @@ class Engine:
             household.now = self._now
             own = None if open_alarms is None else [each for each in open_alarms if each.resident == resident]
             household.restore(residents.get(resident, {}), own)
+
+    def adopt(
+        self, fresh: "Engine", saved: Mapping[str, Mapping[str, Saved]], open_alarms: Collection[Alarm]
+    ) -> None:
+        """Go on with the config and models of `fresh`, which is used up. Newcomers resume from the rest."""
+        earlier, self._households = self._households, fresh._households
+        for resident, household in self._households.items():
+            household.now = self._now
+            if resident in earlier:
+                self._households[resident] = household.succeed(earlier[resident])
+            else:
+                household.restore(saved.get(resident, {}), [a for a in open_alarms if a.resident == resident])
+        self._ticked_s = -math.inf
 
     def _cut(self, readings: Iterable[Reading], ticking: bool) -> Iterator[tuple[Household, _Event]]:
         for reading in readings:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from kinwatch.arrays import Bools, Floats, Ints
@@ -64,8 +64,9 @@ def sample_hdp_hmm(
                 progress("Learning the states", (sweep + 1) / sampling.sweeps)
         return _pruned(Segmentation(segments, chain.path, chain.states, prior), sampling.max_states)
 
+    threads = min(len(chains), cpu_count())
     with threadpool_limits(1):  # BLAS's own threads would only fight the chains for the cores
-        samples: list[Segmentation] = Parallel(len(chains), backend="threading")(map(delayed(run), chains))
+        samples: list[Segmentation] = Parallel(threads, backend="threading")(map(delayed(run), chains))
     best = max(samples, key=lambda sample: log_likelihood(sample.freeze(), segments).sum())
     return replace(best, sweeps=tuple(chain.sweeps for chain in chains))
 

@@ -47,13 +47,14 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path}: its folder is missing or cannot be written to; create it, or give another")
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """What was there stays until the new file is complete."""
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
+    """What was there stays until the new file is complete. Only its owner can read a `private` one."""
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
             path.write_bytes(content)
             return
+        unfinished.touch(0o600 if private else 0o666, exist_ok=False)
         unfinished.write_bytes(content)
         unfinished.replace(path)
     except OSError as error:
