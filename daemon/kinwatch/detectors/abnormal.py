@@ -68,4 +68,4 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         elif is_hard(segment.values)[0]:
             what = "a sudden, hard movement"
         again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
-        return f"The wearable '{self.wearable}' felt {what} that is not part of the usual day{again}."
+        return f"{self.wearable} felt {what} that is not part of the usual day{again}."
