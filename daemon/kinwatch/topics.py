@@ -21,6 +21,19 @@ def prompt_topic(resident: str) -> str:
     return f"kinwatch/{resident}/prompt"
 
 
+def hub_topic(resident: str) -> str:
+    """What the entities in Home Assistant or openHAB show."""
+    return f"kinwatch/{resident}/hub"
+
+
+def hub_command_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/hub/command"
+
+
+def hub_call_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/hub/call"
+
+
 def trial_topic(gateway: str) -> str:
     """Where `kinwatch test-alarm` publishes, so that nothing takes it for a real alarm."""
     return f"kinwatch/gateway/{gateway}/test"

@@ -108,6 +108,13 @@ class AlarmBook(Stateful[_State]):
         self._share()
         return changes
 
+    def end_all(self, wall_s: float, reason: str) -> list[Alarm]:
+        self.state.deferred = []
+        entries = list(self.state.entries.values())
+        changes = [self._move(entry, "resolved", wall_s, reason=reason, by=None) for entry in entries]
+        self._share()
+        return changes
+
     def agree_with(self, history: Iterable[Alarm], wall_s: float) -> list[Alarm]:
         """Have just these alarms open. One that the book had forgotten waits for a person to end it."""
         known, self.state.entries, changes = self.state.entries, {}, []
@@ -194,7 +201,9 @@ class AlarmBook(Stateful[_State]):
             name=self._resident.name,
             location=finding.location,
             sensor=finding.sensor,
-            last_activity_wall_s=self._context.whereabouts.last_activity_wall_s,
+            last_activity_wall_s=None
+            if self._resident.private
+            else self._context.whereabouts.last_activity_wall_s,
         )
         self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source)
         return [*changes, alarm]

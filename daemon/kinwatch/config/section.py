@@ -33,7 +33,7 @@ def check_topic(key: str, value: str) -> None:
         raise ValueError(f"`{key}` must be one line of 1 to 1000 characters, with no space at either end")
     if "+" in value or "#" in value or value.startswith("$"):
         raise ValueError(f"`{key}` {value!r} must name one device's topic, with no +, # or leading $")
-    if re.fullmatch(r"kinwatch/([^/]+/(alarm|state|command)|gateway/.*)", value):
+    if re.fullmatch(r"kinwatch/([^/]+/(alarm|state|command|prompt|hub(/.*)?)|gateway/.*)", value):
         raise ValueError(f"`{key}` {value!r} is one of kinwatch's own; give the device another")
 
 

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from kinwatch.alarms.alarm import Alarm
 
 if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
@@ -48,6 +50,12 @@ def state_message(status: "Status", dropped_messages: int, zone: tzinfo | None) 
         "dropped_messages": dropped_messages,
         **status.details,
     }
+
+
+def without_activity(status: "Status") -> "Status":
+    """For a private resident. Details are left out unless known to be safe: a limit tells of habits."""
+    details = {key: value for key, value in status.details.items() if key == "mode_until"}
+    return replace(status, activity=None, last_activity_wall_s=None, last_room=None, details=details)
 
 
 def prompt_message(status: "Status") -> dict[str, Any]:

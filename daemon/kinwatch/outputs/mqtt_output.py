@@ -40,10 +40,16 @@ class MqttOutput:
     def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
         """A resident's first state and each change of it, as on `kinwatch/<resident>/state`."""
 
+    def tick(self, resident: str, broker: Broker) -> None:
+        """At least once a second, after the resident's first state."""
+
     def retained_topics(self, resident: str) -> Iterable[str]:
         """What `kinwatch erase` must remove beyond `kinwatch/<resident>/#`."""
         return ()
 
 
 def build_mqtt_outputs(config: Config, gateway: str) -> list[MqttOutput]:
-    return []
+    from kinwatch.outputs.home_assistant.output import Discovery, Leftovers  # which import this module
+
+    discovery = [Discovery(config, gateway)] if config.home_assistant.discovery else []
+    return [*discovery, Leftovers(config)]

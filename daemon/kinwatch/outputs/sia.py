@@ -50,6 +50,8 @@ class SiaDestination:
             return
         try:
             for alarm in delivery.alarms:
+                if alarm.resident not in self._addresses:  # has since left the config
+                    continue
                 if alarm.state in ENDED:
                     self._restore(alarm)
                 elif delivery.needs_action or delivery.purpose == "digest":  # no code says "taken"

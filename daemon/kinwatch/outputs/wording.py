@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime, tzinfo
+from typing import Any
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation_cases import PRESSING, Word
@@ -68,6 +69,14 @@ def compose_test(wall_s: float, zone: tzinfo | None) -> Delivery:
     )
 
 
+def title_of(message: dict[str, Any]) -> str:
+    """The title that `compose` gives a change, from that change's JSON message."""
+    what = _WHAT[message["kind"]].format(who=message.get("name") or message["resident"])
+    if message["state"] == "raised":
+        return f"{_severity(message['severity'])}: {what}"
+    return f"{_STATES[message['state']]}{_by(message.get('by'))}: {what}"
+
+
 def one_line(text: str) -> str:
     """Text from a payload may hold line breaks, or a terminal's escapes."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
@@ -75,10 +84,14 @@ def one_line(text: str) -> str:
 
 def _heading(word: Word) -> str:
     (alarm,) = word.alarms
-    severity = "EMERGENCY" if alarm.severity == "emergency" else alarm.severity.capitalize()
+    severity = _severity(alarm.severity)
     if word.purpose == "repeat":
         return f"{severity}, still {'unanswered' if alarm.state == 'raised' else 'not resolved'}"
-    return severity if alarm.state == "raised" else _STATES[alarm.state] + _by(alarm)
+    return severity if alarm.state == "raised" else _STATES[alarm.state] + _by(alarm.by)
+
+
+def _severity(severity: str) -> str:
+    return "EMERGENCY" if severity == "emergency" else severity.capitalize()
 
 
 def _news(word: Word, zone: tzinfo | None) -> list[str]:
@@ -87,7 +100,7 @@ def _news(word: Word, zone: tzinfo | None) -> list[str]:
     if alarm.state == "raised":
         is_late = word.waited_s >= 1 and alarm.severity in PRESSING
         return [f"Nobody has acknowledged this for {duration(word.waited_s)}."] if is_late else []
-    done = f"{_STATES[alarm.state]}{_by(alarm)} at {_clock(alarm.wall_s, zone)}"
+    done = f"{_STATES[alarm.state]}{_by(alarm.by)} at {_clock(alarm.wall_s, zone)}"
     if word.purpose == "repeat":
         return [f"{done}, but still not resolved after {duration(word.waited_s)}: is help there?"]
     has_own_reason = word.raised is not None and alarm.reason != word.raised.reason
@@ -124,8 +137,8 @@ def _who(alarm: Alarm) -> str:
     return alarm.name or alarm.resident
 
 
-def _by(alarm: Alarm) -> str:
-    name = one_line(alarm.by or "")
+def _by(carer: str | None) -> str:
+    name = one_line(carer or "")
     return f" by {name}" if name else ""
 
 

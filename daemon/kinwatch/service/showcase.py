@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
-from paho.mqtt.client import topic_matches_sub
+from paho.mqtt.matcher import MQTTMatcher
 
 from kinwatch.config import Config
 from kinwatch.engine import Status
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.messages import prompt_message, state_message
+from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
 from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
@@ -31,6 +31,10 @@ class Showcase:
         self._drops = drops
         self._guard = guard
         self._outputs = build_mqtt_outputs(config, gateway_name(config.mqtt))
+        self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+        for topic in self.topics:
+            self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])
+        self._private = {resident.id for resident in config.residents if resident.private}
         self._payloads: dict[str, bytes] = {}
         self._prompts: dict[str, dict[str, Any]] = {}
 
@@ -45,6 +49,27 @@ class Showcase:
         self._tell_outputs(lambda output: output.connected(self._publisher))
 
     def show_state(self, resident: str, status: Status) -> None:
+        self._show_change(resident, without_activity(status) if resident in self._private else status)
+        self._tell_outputs(lambda output: output.tick(resident, self._publisher))
+
+    def show_alarms(self, messages: Sequence[dict[str, Any]]) -> None:
+        for message in messages:
+            for output in self._outputs:
+                with self._guard(_PART):
+                    output.alarm(message, self._publisher)
+
+    def hear(self, message: Message) -> list[Reading]:
+        readings: list[Reading] = []
+        for topic, outputs in self._listeners.iter_match(message.topic):
+            for output in outputs:
+                with self._guard(_PART):
+                    try:
+                        readings += output.heard(message, self._publisher)
+                    except PayloadError as error:
+                        self._drops.add("", topic, error)
+        return readings
+
+    def _show_change(self, resident: str, status: Status) -> None:
         state = state_message(status, self._drops.by_resident[resident], self._zone)
         payload = msgspec.json.encode(state)
         if payload == self._payloads.get(resident):
@@ -56,25 +81,6 @@ class Showcase:
             self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
         self._publisher.retain(state_topic(resident), payload)
         self._tell_outputs(lambda output: output.state(resident, state, self._publisher))
-
-    def show_alarms(self, messages: Sequence[dict[str, Any]]) -> None:
-        for message in messages:
-            for output in self._outputs:
-                with self._guard(_PART):
-                    output.alarm(message, self._publisher)
-
-    def hear(self, message: Message) -> list[Reading]:
-        readings: list[Reading] = []
-        for output in self._outputs:
-            for topic in output.topics:
-                if topic_matches_sub(topic, message.topic):
-                    with self._guard(_PART):
-                        try:
-                            readings += output.heard(message, self._publisher)
-                        except PayloadError as error:
-                            self._drops.add("", topic, error)
-                    break
-        return readings
 
     def _tell_outputs(self, tell: Callable[[MqttOutput], None]) -> None:
         for output in self._outputs:
