@@ -66,11 +66,10 @@ def test_the_filter_follows_a_long_stream_as_hmmlearn_does(hmm, rng):
     rows = values.reshape(len(values), -1)
 
     forward = ForwardFilter(hmm)
-    for seen, value in enumerate(values, 1):
-        filtered = forward.step(hmm.emissions.log_likelihoods(value[None]))
-        if seen in (1, 7, 2000):
-            assert forward.log_likelihood[0] == pytest.approx(peer.score(rows[:seen]))
-            assert filtered[0] == pytest.approx(peer.predict_proba(rows[:seen])[-1], abs=1e-9)
+    for before, seen in pairwise([0, 1, 2, 7, 2000]):
+        _, filtered = forward.follow(hmm.emissions.log_likelihoods(values[before:seen, None]))
+        assert forward.log_likelihood[0] == pytest.approx(peer.score(rows[:seen]))
+        assert filtered[-1, 0] == pytest.approx(peer.predict_proba(rows[:seen])[-1], abs=1e-9)
     occupancy = smooth(hmm, Segments.whole(values[None])).occupancy[0]
     assert occupancy == pytest.approx(peer.predict_proba(rows), abs=1e-9)
 

@@ -29,7 +29,9 @@ def test_shape_agrees_with_scipy():
 def test_autocorrelation_agrees_with_scipy():
     signals = np.random.default_rng(0).normal(size=(2, 300))
     expected = sum(signal.correlate(each, each)[299 : 299 + MAX_LAG] for each in signals)
-    assert autocorrelation(signals[None])[0] == pytest.approx(expected / expected[0], abs=1e-4)
+    assert autocorrelation(signals[None], np.ones((1, 2)))[0, 0] == pytest.approx(
+        expected / expected[0], abs=1e-4
+    )
 
 
 def test_the_papers_features_of_a_sine_have_their_closed_forms():

@@ -3,24 +3,29 @@
 import msgspec
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Floats, Ints
 from kinwatch.inference.abnormal_features import LENGTH, motion_segments
 from kinwatch.inference.cascade import Cascade
-from kinwatch.inference.part import Part
+from kinwatch.inference.hmm.segments import Segments
+from kinwatch.inference.part import FeatureModel, Part
 from kinwatch.inference.second_chance import SecondChance, Thresholds
 from kinwatch.inference.windows import Windows
 
 
-class AbnormalMotionModel:
+class AbnormalMotionModel(FeatureModel):
+    """Higher is stranger."""
+
+    feature_set = "motion segments"
+    columns = 1
+
     def __init__(self, part: Part) -> None:
         self._cascade = Cascade(part)
         thresholds = msgspec.convert(part.settings["thresholds"], Thresholds)
         self.second_chance = SecondChance(self._cascade.hmm, thresholds)
 
-    def score(self, windows: Windows) -> Floats:
-        """(n, 1): higher is stranger."""
-        rows = np.full((len(windows), 1), np.nan)
+    def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         real, accel_g = windows.last(LENGTH)
-        if len(accel_g):
-            rows[real, 0] = self._cascade.score(motion_segments(accel_g))
-        return rows
+        return np.flatnonzero(real), motion_segments(accel_g).values if len(accel_g) else np.empty(0)
+
+    def judge(self, features: Floats) -> Floats:
+        return self._cascade.score(Segments.whole(features))[:, None]

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats
 from kinwatch.inference.hmm.segments import Segments
+from kinwatch.inference.signals import by_axis, centred, mean, norm, power, unit
 from kinwatch.inference.windows import RATE_HZ
 
 LENGTH = 3 * RATE_HZ
@@ -16,26 +17,28 @@ _STEP_NOISE_G = 0.012  # and from one sample to the next
 _UNTURNED = 0.3  # a jolt with no change of posture counts this much; with a right angle, 1.7
 _TREMOR_BINS = slice(3 * LENGTH // RATE_HZ, 13 * LENGTH // RATE_HZ)  # 3 to 13 Hz, above any gait's step
 _TAPER = np.hanning(LENGTH).astype(np.float32)
+_NOISE_POWER = _NOISE_G**2 * LENGTH * (_TAPER**2).sum() / 8  # of a signal of half _NOISE_G
+_FREE_FALL_G = 0.3  # below this there is no direction to speak of
 
 
 def motion_segments(accel_g: Floats) -> Segments:
     """From (n, LENGTH, 3) samples to (n, 6, 6) features."""
-    axes = np.ascontiguousarray(accel_g.transpose(2, 0, 1), dtype=np.float32)
-    frames = axes.reshape(3, len(accel_g), LENGTH // FRAME, FRAME)
-    means = frames.mean(axis=3)
+    axes = by_axis(accel_g.astype(np.float32, copy=False))
+    frames = axes.reshape(len(axes), 3, LENGTH // FRAME, FRAME)
+    means = mean(frames)
     shake_g = _root_mean_square(frames - means[..., None])
-    step_g = _root_mean_square(np.diff(frames, axis=3))
-    usual_g = np.median(shake_g, axis=1, keepdims=True)
+    step_g = _root_mean_square(frames[..., 1:] - frames[..., :-1])
+    unrest_g = shake_g + step_g
 
-    turns = _chord(means[..., 1:], means[..., :-1])
-    posture_change = _chord(means[..., :2].sum(axis=2), means[..., -2:].sum(axis=2))
+    turns = _turns(means)
+    posture_change = _turns(means[..., [0, -2]] + means[..., [1, -1]])
     features = np.empty((*shake_g.shape, 6))
     features[..., ENERGY] = np.log(shake_g + _NOISE_G)
     features[..., PITCH] = np.log((step_g + _STEP_NOISE_G) / (shake_g + _NOISE_G))
-    features[..., TURN] = np.hstack([turns[:, :1], turns])
-    features[..., VIGOUR] = _sustained(shake_g + step_g)
+    features[:, :1, TURN], features[:, 1:, TURN] = turns[:, :1], turns
+    features[..., VIGOUR] = np.minimum(unrest_g, _median(unrest_g))  # no more than half of the frames reach
     features[..., TREMOR] = _purity(axes)[:, None] ** 4
-    features[..., JOLT] = np.maximum(shake_g - usual_g, 0) * (posture_change[:, None] + _UNTURNED)
+    features[..., JOLT] = np.maximum(shake_g - _median(shake_g), 0) * (posture_change + _UNTURNED)
     return Segments.whole(features)
 
 
@@ -53,29 +56,26 @@ def is_hard(features: Floats) -> Bools:
     return hard
 
 
-def _sustained(values: Floats) -> Floats:
-    """Each frame's value, but no more than half of the frames reach."""
-    result: Floats = np.minimum(values, np.median(values, axis=1, keepdims=True))
-    return result
+def _median(values: Floats) -> Floats:
+    """(n, 1), of an even number of frames. `np.median` takes longer to start than this does to finish."""
+    ranked, middle = np.sort(values), values.shape[1] // 2
+    return (ranked[:, middle - 1, None] + ranked[:, middle, None]) / 2
 
 
 def _root_mean_square(frames: Floats) -> Floats:
-    result: Floats = np.sqrt(np.einsum("anfs,anfs->nf", frames, frames) / frames.shape[3])
+    result: Floats = np.sqrt(np.einsum("nafs,nafs->nf", frames, frames) / frames.shape[3])
     return result
 
 
-def _chord(one: Floats, other: Floats) -> Floats:
-    """The distance between two directions, from 0 to 2. Near free fall there is no direction to speak of."""
-    one, other = (vector / np.maximum(np.linalg.norm(vector, axis=0), 0.3) for vector in (one, other))
-    result: Floats = np.linalg.norm(one - other, axis=0)
-    return result
+def _turns(gravity_g: Floats) -> Floats:
+    """The distance from each direction to the next, from 0 to 2."""
+    down = unit(gravity_g, _FREE_FALL_G)
+    return norm(down[..., 1:] - down[..., :-1])
 
 
 def _purity(axes: Floats) -> Floats:
     """The share of the motion's power in its strongest band of 1.3 Hz among a tremor's frequencies."""
-    spectrum = np.fft.rfft((axes - axes.mean(axis=2, keepdims=True)) * _TAPER)
-    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=0)
-    running = power[:, _TREMOR_BINS].cumsum(axis=1)
-    noise = _NOISE_G**2 * LENGTH * (_TAPER**2).sum() / 8  # the power of a signal of half _NOISE_G
-    result: Floats = (running[:, 4:] - running[:, :-4]).max(axis=1) / (power.sum(axis=1) + noise)
+    spectrum = power(centred(axes) * _TAPER).sum(axis=1)
+    running = spectrum[:, _TREMOR_BINS].cumsum(axis=1)
+    result: Floats = (running[:, 4:] - running[:, :-4]).max(axis=1) / (spectrum.sum(axis=1) + _NOISE_POWER)
     return result

@@ -6,6 +6,10 @@ from kinwatch.arrays import Floats
 from kinwatch.inference.signals import (
     NOISE_G,
     autocorrelation,
+    by_axis,
+    centred,
+    mean,
+    mean_product,
     norm,
     power,
     rms,
@@ -22,20 +26,19 @@ _SECOND = RATE_HZ
 _LAGS = slice(int(0.3 * RATE_HZ), int(1.6 * RATE_HZ))  # from a running step to a slow stride
 _TAPER = np.hanning(LENGTH).astype(np.float32)
 _BAND_STARTS = (np.array(BAND_EDGES_HZ) * LENGTH / RATE_HZ).astype(int)
+_DIRECTIONS = np.array([[1, 0, 0, 0], [0, 1, 1, 1]], np.float32)  # the vertical; the three horizontal signals
 
 
 def activity_features(accel_g: Floats, *, oriented: bool) -> Floats:
     """(n, LENGTH, 3) to (n, columns). Unless `oriented`, they are the same however the device is turned."""
-    axes = np.ascontiguousarray(accel_g.transpose(0, 2, 1))
+    axes = by_axis(accel_g)
     down, vertical, horizontal = split_by_gravity(axes)
-    magnitude = norm(axes) - norm(axes.mean(axis=2))[:, None]
-    signals = np.stack([vertical, norm(horizontal), magnitude], axis=1)
+    motion = np.concatenate([vertical[:, None], horizontal], axis=1)
+    magnitude = norm(axes) - norm(mean(axes))[:, None]
     columns = [
-        shape(signals),
-        _bands(vertical[:, None]),
-        _bands(horizontal),
-        _rhythm(vertical[:, None]),
-        _rhythm(horizontal),
+        shape(np.stack([vertical, norm(horizontal), magnitude], axis=1)),
+        _bands(motion).reshape(len(axes), 2 * len(_BAND_STARTS[:-1])),
+        _rhythm(motion).reshape(len(axes), 2 * 3),
         _course(axes, down),
     ]
     if oriented:
@@ -43,32 +46,33 @@ def activity_features(accel_g: Floats, *, oriented: bool) -> Floats:
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
-def _bands(signals: Floats) -> Floats:
-    """The log of each band's share of the power of (n, signals, LENGTH), summed over the signals."""
-    spectrum = power(signals * _TAPER).sum(axis=1) + NOISE_G**2 * LENGTH
-    bands = np.add.reduceat(spectrum, _BAND_STARTS, axis=1)[:, :-1]
-    shares: Floats = np.log(bands / bands.sum(axis=1, keepdims=True))
+def _bands(motion: Floats) -> Floats:
+    """For each direction, the log of each band's share of its power."""
+    spectrum = _DIRECTIONS @ power(motion * _TAPER) + NOISE_G**2 * LENGTH
+    bands = np.add.reduceat(spectrum, _BAND_STARTS, axis=2)[:, :, :-1]
+    shares: Floats = np.log(bands / bands.sum(axis=2, keepdims=True))
     return shares
 
 
-def _rhythm(signals: Floats) -> Floats:
-    """The highest autocorrelation at the lag of a step or a stride, that lag, and the lowest."""
-    correlation = autocorrelation(signals)[:, _LAGS]
-    lag_s = (_LAGS.start + correlation.argmax(axis=1)) / RATE_HZ
-    return np.stack([correlation.max(axis=1), lag_s, correlation.min(axis=1)], axis=1)
+def _rhythm(motion: Floats) -> Floats:
+    """For each direction, the highest autocorrelation at a step's or stride's lag, that lag, the lowest."""
+    correlation = autocorrelation(motion, _DIRECTIONS)[:, :, _LAGS]
+    lag_s = (_LAGS.start + correlation.argmax(axis=2)) / RATE_HZ
+    return np.stack([correlation.max(axis=2), lag_s, correlation.min(axis=2)], axis=2)
 
 
 def _course(axes: Floats, down: Floats) -> Floats:
     """How far the device tilts from second to second, and how evenly the motion is spread over them."""
     seconds = axes.reshape(len(axes), 3, LENGTH // _SECOND, _SECOND)
-    means = seconds.mean(axis=3)
+    means = mean(seconds)
     tilts = norm(unit(means) - down[:, :, None])
     spreads = np.log(norm(rms(seconds - means[..., None])))
-    return np.stack([tilts.max(axis=1), spreads.min(axis=1), np.ptp(spreads, axis=1)], axis=1)
+    least = spreads.min(axis=1)
+    return np.array([tilts.max(axis=1), least, spreads.max(axis=1) - least]).T
 
 
 def _correlations(axes: Floats) -> Floats:
-    motion = axes - axes.mean(axis=2, keepdims=True)
+    """Of each axis with the one before it."""
+    motion = centred(axes)
     scaled = motion / rms(motion)[:, :, None]
-    correlations: Floats = (scaled * np.roll(scaled, 1, axis=1)).mean(axis=2)
-    return correlations
+    return mean_product(scaled, scaled[:, [2, 0, 1]])

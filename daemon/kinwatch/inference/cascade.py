@@ -24,15 +24,18 @@ class Whitening:
 
     def apply(self, scores: Floats) -> tuple[Floats, Floats]:
         """The points, and how far each was pulled in to lie within REACH."""
-        scaled = (scores - self.centre) / self.scale
-        squared = np.einsum("np,np->n", scaled, scaled)
+        scaled = np.subtract(scores, self.centre, dtype=self.centre.dtype)
+        scaled /= self.scale
+        squared = np.vecdot(scaled, scaled)
         within = scaled @ self.basis
         # What is new lies mostly outside the basis, so the length of the rest is the last dimension.
-        rest = np.sqrt(np.maximum(squared - np.einsum("nd,nd->n", within, within), 0))
+        rest = np.sqrt(np.maximum(squared - np.vecdot(within, within), 0))
         length = np.sqrt(squared) + 1e-12
         # A variance's score grows with the square of a deviation. The root makes the tail a usual one.
         radius = np.sqrt(length)
-        points = np.column_stack([within, rest]) * (np.minimum(radius, REACH) / length)[:, None]
+        points = (
+            np.concatenate([within, rest[:, None]], axis=1) * (np.minimum(radius, REACH) / length)[:, None]
+        )
         return points, np.maximum(radius - REACH, 0)
 
 
@@ -42,7 +45,9 @@ class Cascade:
     def __init__(self, part: Part) -> None:
         arrays: dict[str, Floats] = {name: array.astype(np.float64) for name, array in part.arrays.items()}
         self.hmm = Hmm.from_arrays(arrays)
-        self._whitening = Whitening(arrays["centre"], arrays["scale"], arrays["basis"])
+        self._whitening = Whitening(  # in the precision of the SVM that follows
+            *(arrays[name].astype(np.float32) for name in ("centre", "scale", "basis"))
+        )
         self._svm = Graph(part.graphs["svm"])
         self._gamma, self._offset, self._mass = (
             float(part.settings[key]) for key in ("gamma", "offset", "mass")

@@ -27,7 +27,7 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
     """At most one impact for each window: a local peak of acceleration that reaches `least_g`."""
     margin = len(_SPREAD) // 2
     near = windows.accel_g[:, JUDGED.start - margin : JUDGED.stop + margin]
-    rows = np.flatnonzero(dot(near, near).max(axis=1) >= least_g**2)
+    rows = np.flatnonzero(_squared_length(near).max(axis=1) >= least_g**2)
     if not len(rows):
         return Impacts(rows, rows, np.empty((0, 2 * REACH, 3), np.float32), rows)
 
@@ -49,11 +49,11 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
     )
 
 
-def dot(first: Floats, second: Floats) -> Floats:
-    """Over the last axis, of three. Several times faster than a sum over so short an axis."""
-    products = first * second
-    return products[..., 0] + products[..., 1] + products[..., 2]
-
-
 def length(vectors: Floats) -> Floats:
-    return np.sqrt(dot(vectors, vectors))
+    return np.sqrt(_squared_length(vectors))
+
+
+def _squared_length(vectors: Floats) -> Floats:
+    """Over the last axis, of three. Several times faster than a sum over so short an axis."""
+    squares = vectors * vectors
+    return squares[..., 0] + squares[..., 1] + squares[..., 2]

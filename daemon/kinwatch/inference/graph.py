@@ -23,5 +23,7 @@ class Graph:
         self._input: str = self._session.get_inputs()[0].name
 
     def run(self, rows: Floats, output: str) -> NDArray[Any]:
-        result: NDArray[Any] = self._session.run([output], {self._input: rows.astype(np.float32)})[0]
+        result: NDArray[Any] = self._session.run(
+            [output], {self._input: rows.astype(np.float32, copy=False)}
+        )[0]
         return result

@@ -1,12 +1,17 @@
 """One model as it is stored, and what every model must offer."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Floats, Ints
 from kinwatch.inference.windows import Windows
+
+MAX_BATCH = 128  # windows: more is no faster, and the peak of memory grows with it
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,29 @@ class WindowModel(Protocol):
 
     def score(self, windows: Windows) -> Floats:
         """One row for each window, whatever else is in the batch. A row of NaN was not scored."""
+
+
+class FeatureModel(ABC):
+    """A window model whose first stage holds nothing that was learned.
+
+    So residents who each have a model of their own still have their features made in one batch.
+    """
+
+    feature_set: Hashable  # models with the same one describe windows alike
+    columns: int  # of its scores
+
+    @abstractmethod
+    def describe(self, windows: Windows) -> tuple[Ints, Floats]:
+        """Which windows can be scored, and the features of each of those."""
+
+    @abstractmethod
+    def judge(self, features: Floats) -> Floats:
+        """A row of scores for each of at least one window."""
+
+    def score(self, windows: Windows) -> Floats:
+        scores = np.full((len(windows), self.columns), np.nan)
+        for start in range(0, len(windows), MAX_BATCH):
+            rows, features = self.describe(windows[start : start + MAX_BATCH])
+            if len(rows):
+                scores[start + rows] = self.judge(features)
+        return scores

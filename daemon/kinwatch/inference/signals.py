@@ -1,4 +1,7 @@
-"""Measures that the activity and gait features share. Signals are (n, signals, samples), in g."""
+"""Measures that the features share. Signals are (n, signals, samples), in g.
+
+Sums go through `einsum` and `vecdot`, which take a third of the time of `ndarray.mean` on rows this short.
+"""
 
 import numpy as np
 
@@ -8,55 +11,88 @@ NOISE_G = 0.004  # a step of a coarse sensor: differences below it say nothing a
 MAX_LAG = 100
 
 
+def by_axis(accel_g: Floats) -> Floats:
+    """(n, samples, 3) as signals."""
+    return np.ascontiguousarray(accel_g.transpose(0, 2, 1))
+
+
 def split_by_gravity(axes: Floats) -> tuple[Floats, Floats, Floats]:
     """Gravity's direction, and the motion along it and across it: (n, 3), (n, samples), (n, 3, samples)."""
-    gravity = axes.mean(axis=2)
+    gravity = mean(axes)
     motion = axes - gravity[:, :, None]
     down = unit(gravity)
-    vertical = (down[:, None] @ motion)[:, 0]
-    return down, vertical, motion - down[:, :, None] * vertical[:, None]
+    vertical = np.einsum("na,nas->ns", down, motion)
+    motion -= down[:, :, None] * vertical[:, None]
+    return down, vertical, motion
 
 
 def shape(signals: Floats) -> Floats:
     """Spread, skew, kurtosis, roughness, skew of the slope and seven quantiles: (n, 12 * signals)."""
-    centred = signals - signals.mean(axis=2, keepdims=True)
-    spread = rms(centred)
-    scaled = centred / spread[:, :, None]
-    squares = scaled * scaled
-    steps = np.diff(scaled, axis=2)
+    scaled = centred(signals)
+    spread = rms(scaled)
+    scaled /= spread[:, :, None]
+    squares, steps = scaled * scaled, scaled[:, :, 1:] - scaled[:, :, :-1]
     roughness = rms(steps)
-    step_skew = (steps * steps * steps).mean(axis=2) / roughness**3
-    moments = [np.log(spread), (squares * scaled).mean(axis=2), np.log(rms(squares)), roughness, step_skew]
+    step_skew = mean_product(steps * steps, steps) / roughness**3
+    moments = [np.log(spread), mean_product(squares, scaled), np.log(rms(squares)), roughness, step_skew]
     tenth, quarter, half = (signals.shape[2] // parts for parts in (10, 4, 2))
-    quantiles = np.sort(signals, axis=2)[:, :, [0, tenth, quarter, half, -1 - quarter, -1 - tenth, -1]]
-    return np.concatenate([*moments, *quantiles.transpose(2, 0, 1)], axis=1)
+    ranked = np.sort(signals)
+    quantiles = [ranked[:, :, rank] for rank in (0, tenth, quarter, half, -1 - quarter, -1 - tenth, -1)]
+    return np.concatenate(moments + quantiles, axis=1)
 
 
-def autocorrelation(centred: Floats) -> Floats:
-    """Of the signals taken together, at each lag below MAX_LAG: (n, MAX_LAG)."""
-    samples = centred.shape[2]
-    padded = samples + MAX_LAG  # so that no lag wraps round
-    covariance: Floats = np.fft.irfft(power(centred, padded).sum(axis=1), padded)[:, :MAX_LAG]
-    return covariance / (covariance[:, :1] + NOISE_G**2 * samples)
+def autocorrelation(motion: Floats, groups: Floats) -> Floats:
+    """Of each group of centred signals taken together, at each lag below MAX_LAG: (n, groups, MAX_LAG).
+
+    `groups` is (groups, signals), with ones for each group's members.
+    """
+    samples = motion.shape[2]
+    # So that no lag wraps round. Left to pad for itself, NumPy transforms one row at a time.
+    padded = np.zeros((*motion.shape[:2], samples + MAX_LAG), motion.dtype)
+    padded[:, :, :samples] = motion
+    covariance: Floats = np.fft.irfft(groups @ power(padded), samples + MAX_LAG)[:, :, :MAX_LAG]
+    correlation: Floats = covariance / (covariance[:, :, :1] + NOISE_G**2 * samples)
+    return correlation
 
 
 def power(signals: Floats, points: int | None = None) -> Floats:
-    spectrum = np.fft.rfft(signals, points)
-    squares: Floats = spectrum.real**2 + spectrum.imag**2
+    points = points or signals.shape[-1]
+    # Unless it is asked to normalise, NumPy transforms float32 by way of float64.
+    squares: Floats = np.square(np.abs(np.fft.rfft(signals, points, norm="forward")))
+    squares *= points**2
     return squares
 
 
+def mean(signals: Floats) -> Floats:
+    """Along the last axis, as are the next three."""
+    means: Floats = np.einsum("...s->...", signals) / signals.shape[-1]
+    return means
+
+
+def mean_product(one: Floats, other: Floats) -> Floats:
+    means: Floats = np.vecdot(one, other) / one.shape[-1]
+    return means
+
+
+def centred(signals: Floats) -> Floats:
+    return signals - mean(signals)[..., None]
+
+
 def rms(signals: Floats) -> Floats:
-    """Along the last axis, and never below NOISE_G, so that it is safe to divide by."""
-    size: Floats = np.sqrt((signals * signals).mean(axis=-1) + NOISE_G**2)
+    """Never below NOISE_G, so that it is safe to divide by."""
+    size: Floats = np.sqrt(mean_product(signals, signals) + NOISE_G**2)
     return size
 
 
+def dot(one: Floats, other: Floats) -> Floats:
+    """Of vectors that run along the second axis, as do those of the next two."""
+    products: Floats = np.einsum("na...,na...->n...", one, other)
+    return products
+
+
 def norm(vectors: Floats) -> Floats:
-    """The lengths of vectors that run along the second axis."""
-    lengths: Floats = np.sqrt((vectors * vectors).sum(axis=1))
-    return lengths
+    return np.sqrt(dot(vectors, vectors))
 
 
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(norm(vectors), NOISE_G)[:, None]
+def unit(vectors: Floats, least: float = NOISE_G) -> Floats:
+    return vectors / np.maximum(norm(vectors), least)[:, None]

@@ -3,7 +3,7 @@
 However a stream is cut into messages, the same windows come out.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -27,7 +27,7 @@ class Cut:
     windows: Windows
     first_end_s: float  # on the stream's clock
     to_wall_s: float  # what to add to that clock for the wall's
-    scores: dict[str, Floats] = field(default_factory=dict)  # by part, filled in by the second pass
+    scores: list[dict[str, list[float]]]  # of each window, by part: the second pass fills them in
 
 
 @dataclass(slots=True)
@@ -127,10 +127,10 @@ class Stream(Stateful[_State]):
     def _extend(stretch: _Stretch, samples: Samples) -> None:
         elapsed_s = np.concatenate([stretch.tail_s, samples.times_s - stretch.origin_s])
         accel_g = np.concatenate([stretch.tail_g, samples.accel_g])
-        stop = grid_length(elapsed_s[-1])
+        stop = grid_length(elapsed_s.item(-1))
         points_g = resample(elapsed_s, accel_g, stretch.length, stop, stretch.taps)
         stretch.recent_g = np.concatenate([stretch.recent_g, points_g])
-        needed = max(int(np.searchsorted(elapsed_s, (stop - 1) / RATE_HZ)) - 1, 0)
+        needed = max(int(elapsed_s.searchsorted((stop - 1) / RATE_HZ)) - 1, 0)
         stretch.tail_s, stretch.tail_g = elapsed_s[needed:].copy(), accel_g[needed:].copy()
         stretch.length, stretch.overrun = stop, False
 
@@ -144,4 +144,5 @@ class Stream(Stateful[_State]):
     def _cut(self, stretch: _Stretch, done: int) -> Cut:
         offset = stretch.length - len(stretch.recent_g)
         windows = cut_windows(stretch.recent_g, offset=offset, done=done, overrun=stretch.overrun)
-        return Cut(windows, stretch.start_s + ((done + 1) * HOP - 1) / RATE_HZ, self.state.to_wall_s)
+        first_end_s = stretch.start_s + ((done + 1) * HOP - 1) / RATE_HZ
+        return Cut(windows, first_end_s, self.state.to_wall_s, [{} for _ in range(len(windows))])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinwatch.arrays import Floats
+from kinwatch.inference.signals import by_axis, mean, mean_product, norm
 from kinwatch.inference.windows import HOP, Windows
 
 
@@ -11,11 +12,13 @@ class VitalsModel:
 
     def score(self, windows: Windows) -> Floats:
         real, accel_g = windows.last(HOP)
-        by_axis_g = np.ascontiguousarray(accel_g.transpose(0, 2, 1))
+        axes = by_axis(accel_g)
+        means = mean(axes)
+        motion = axes - means[:, :, None]
         rows = np.full((len(windows), 5), np.nan)
-        rows[real, 0] = np.sqrt((by_axis_g**2).sum(axis=1)).mean(axis=1)
-        rows[real, 1] = by_axis_g.std(axis=2).max(axis=1)
-        rows[real, 2:] = by_axis_g.mean(axis=2)
+        rows[real, 0] = mean(norm(axes))
+        rows[real, 1] = np.sqrt(mean_product(motion, motion).max(axis=1))
+        rows[real, 2:] = means
         return rows
 
 

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Floats, Ints
 from kinwatch.inference.gait import find_walking, gait_features
-from kinwatch.inference.part import Part
+from kinwatch.inference.part import FeatureModel, Part
 from kinwatch.inference.windows import Windows
 
 NEIGHBOURS = 5
 POINT_STEP = 1 / 8  # points are stored as whole numbers of this
 _MAX_DEVIATIONS = 5.0  # one wild feature must not decide a distance
 _RECENT_S = 600.0
-_BATCH = 128  # bounds the table of distances
 
 
 @dataclass(frozen=True)
@@ -36,26 +35,29 @@ def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float
     return 1.0 if repeats is None else repeats / (repeats + recent), recent + 1
 
 
-class WearerModel:
+class WearerModel(FeatureModel):
     """Scores walking windows alone: evidence for a stranger if positive, for the owner if negative."""
+
+    columns = 1
 
     def __init__(self, part: Part) -> None:
         self.test = SequentialTest(**part.settings["test"])
         self._min_rhythm: float = part.settings["min_rhythm"]
+        self.feature_set = "gait", self._min_rhythm
         self._neutral: float = part.settings["neutral"]
         self._limit: float = part.settings["limit"]
         self._space = GaitSpace(part.arrays)
         self._owner, self._cohort = (Points(part.arrays[name] * POINT_STEP) for name in ("owner", "cohort"))
 
-    def score(self, windows: Windows) -> Floats:
-        rows = np.full((len(windows), 1), np.nan)
+    def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         walking = find_walking(windows, self._min_rhythm)
-        for start in range(0, len(walking), _BATCH):
-            some = walking[start : start + _BATCH]
-            points = self._space.place(gait_features(windows.accel_g[some]))
-            ratio = remoteness(self._owner.distances(points)) - remoteness(self._cohort.distances(points))
-            rows[some, 0] = np.clip(ratio - self._neutral, -self._limit, self._limit)
-        return rows
+        return walking, gait_features(windows.accel_g[walking]) if len(walking) else np.empty(0)
+
+    def judge(self, features: Floats) -> Floats:
+        points = self._space.place(features)
+        ratio = remoteness(self._owner.distances(points)) - remoteness(self._cohort.distances(points))
+        evidence: Floats = (ratio - self._neutral).clip(-self._limit, self._limit)
+        return evidence[:, None]
 
 
 class GaitSpace:
@@ -67,7 +69,7 @@ class GaitSpace:
         self._centre, self._spread, self._projection = (arrays[name] for name in self.ARRAYS)
 
     def place(self, features: Floats) -> Floats:
-        scaled = np.clip((features - self._centre) / self._spread, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        scaled = ((features - self._centre) / self._spread).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
         points: Floats = scaled @ self._projection
         return points
 
@@ -81,12 +83,15 @@ class Points:
         """Squared, from each of the others to each of these: (others, these)."""
         squares: Floats = (-2 * others) @ self._points.T
         squares += self._squares
-        squares += (others**2).sum(axis=1, keepdims=True)
+        squares += np.vecdot(others, others)[:, None]
         return squares
 
 
 def remoteness(distances: Floats) -> Floats:
     """The log of the mean of each row's least distances. Up to scale, this estimates minus a log density."""
-    nearest = np.partition(distances, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
-    logs: Floats = np.log(np.maximum(nearest.mean(axis=1), POINT_STEP**2))
-    return logs
+    left, rows, total = distances.copy(), np.arange(len(distances)), np.zeros(len(distances))
+    for _ in range(NEIGHBOURS):  # for so few among thousands, several times faster than a partition
+        nearest = rows, left.argmin(axis=1)
+        total += left[nearest]
+        left[nearest] = np.inf
+    return np.log(np.maximum(total / NEIGHBOURS, POINT_STEP**2))

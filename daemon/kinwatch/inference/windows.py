@@ -1,8 +1,8 @@
 """The one shape in which every model sees motion: the last six seconds, once a second."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from kinwatch.arrays import Bools, Floats, Ints
@@ -13,9 +13,10 @@ LENGTH = 6 * RATE_HZ
 # After a stretch ends, windows slide on this far, so that its last impact is judged like any other.
 OVERRUN = 3 * HOP
 
+_UNPADDED = np.zeros(1, int)
 
-@dataclass(frozen=True, slots=True)
-class Windows:
+
+class Windows(msgspec.Struct, frozen=True):
     """Windows of any streams. Where one reaches past its stretch, the edge sample is repeated."""
 
     accel_g: Floats  # (n, LENGTH, 3) float32
@@ -52,6 +53,9 @@ def cut_windows(accel_g: Floats, *, offset: int = 0, done: int = 0, overrun: boo
     """
     total = offset + len(accel_g)
     count = -(-(total + OVERRUN - HOP) // HOP) if overrun else total // HOP
+    end = count * HOP - offset
+    if count == done + 1 and LENGTH <= end <= len(accel_g):  # as with nearly every live message
+        return Windows(accel_g[None, end - LENGTH : end], _UNPADDED, _UNPADDED)
     ends = np.arange(done + 1, count + 1) * HOP
     if not len(ends):
         return Windows(np.empty((0, LENGTH, 3), np.float32), ends, ends)

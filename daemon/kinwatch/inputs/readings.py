@@ -90,4 +90,11 @@ class Fault(msgspec.Struct, frozen=True):
     reason: str | None
 
 
-Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | ModeCommand | AlarmCommand | Fault
+class Departure(msgspec.Struct, frozen=True):
+    """The resident is leaving the config."""
+
+    resident: str
+
+
+Command: TypeAlias = ModeCommand | AlarmCommand
+Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | Command | Fault | Departure

@@ -49,7 +49,7 @@ class Router:
                 Route(resident.id, partial(_command, resident.id, config.zone), urgent=True),
             )
             for wearable in resident.wearables:
-                parse = partial(_motion, resident.id, wearable.name, _samples_parser(wearable))
+                parse = partial(_motion, resident.id, wearable.name, samples_parser(wearable))
                 self._add(wearable.topic, Route(resident.id, parse))
             for sensor in resident.sensors:
                 self._add_sensor(resident.id, sensor)
@@ -95,7 +95,7 @@ def _command(resident: str, zone: tzinfo | None, message: Message) -> Iterable[R
     return [parse_command(message.payload, resident, zone)] if message.payload else []
 
 
-def _samples_parser(wearable: Wearable) -> _SamplesParser:
+def samples_parser(wearable: Wearable) -> _SamplesParser:
     if wearable.format == "sensor_logger":
         return SensorLogger(wearable).parse
     if wearable.format == "json":

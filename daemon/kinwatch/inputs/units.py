@@ -9,6 +9,8 @@ from kinwatch.arrays import Floats
 STANDARD_GRAVITY_MS2 = 9.80665
 
 _SURE_AFTER_S = 10.0  # in less, a tumble or a swung arm can fill the whole of it
+_LEAST_RANGE_G = 1.4
+_AT_PEAK = 0.999  # the two ends of a range differ by one count
 
 
 class UnitFault(Enum):
@@ -46,6 +48,17 @@ def unit_fault(accel: Floats, rate_hz: float) -> UnitFault | None:
     if 5 < pull < 15:
         return UnitFault.METRES_PER_S2
     return UnitFault.MILLI_G if 500 < pull < 1500 else UnitFault.COUNTS
+
+
+def clipping_g(accel: Floats) -> float | None:
+    """The end of the device's range, if (n, 3) samples in g show it. A body never stops at one peak twice."""
+    sizes = np.abs(accel).max(axis=1)
+    peak = float(sizes.max())
+    at_peak = sizes > _AT_PEAK * peak
+    visits = np.count_nonzero(np.diff(at_peak.astype(int), prepend=0) == 1)
+    # Noise keeps a real peak apart from the next, even where the motion repeats itself.
+    is_flat = at_peak.sum() >= 5 and at_peak.sum() > 3 * np.count_nonzero(~at_peak & (sizes > 0.995 * peak))
+    return peak if peak > _LEAST_RANGE_G and visits >= 2 and is_flat else None
 
 
 def lengths(vectors: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """kinwatch's own format for wearables."""
 
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -31,7 +32,8 @@ def parse_wearable(payload: bytes) -> tuple[Samples, float | None]:
         raise PayloadError(f"it is not a wearable's JSON ({error})") from error
     battery = message.battery
     is_level = type(battery) in (int, float) and 0 <= battery <= 100
-    return even_samples(message.time, message.rate_hz, np.array(message.accel)), battery if is_level else None
+    accel_g = np.fromiter(chain.from_iterable(message.accel), float, 3 * len(message.accel)).reshape(-1, 3)
+    return even_samples(message.time, message.rate_hz, accel_g), battery if is_level else None
 
 
 def even_samples(start_s: float, rate_hz: float, accel_g: Floats) -> Samples:

@@ -41,7 +41,7 @@ class Gaussian:
     def fisher_scores(self, values: Observations, occupancy: Floats) -> Floats:
         """With respect to each mean, in units of its deviation, then to each log deviation."""
         steps, first, second = self._moments(values, occupancy)
-        scores = np.stack([first / self.deviations, second / self.deviations**2 - steps], axis=1)
+        scores = np.concatenate([first / self.deviations, second / self.deviations**2 - steps], axis=1)
         return scores.reshape(len(values), 2 * self.means.size)
 
     def adapted(self, values: Observations, occupancy: Floats, strength: float) -> "Gaussian":
@@ -58,7 +58,8 @@ class Gaussian:
         steps = occupancy.sum(axis=-2)[..., None]
         raw = occupancy.swapaxes(-1, -2) @ _with_squares(values)
         sums, squares = raw[..., : values.shape[-1]], raw[..., values.shape[-1] :]
-        return steps, sums - steps * self.means, squares - (2 * sums - steps * self.means) * self.means
+        first = sums - steps * self.means
+        return steps, first, squares - (sums + first) * self.means
 
     @cached_property
     def _quadratic(self) -> tuple[Floats, Floats]:

@@ -4,28 +4,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Bools, Floats
 from kinwatch.inference.hmm.model import Hmm
 from kinwatch.inference.hmm.segments import Segments
 
 
 class ForwardFilter:
-    """Follows `count` streams at once, one observation at a time, in constant memory."""
+    """Follows `count` streams at once, a few observations at a time, in constant memory."""
 
     def __init__(self, hmm: Hmm, count: int = 1) -> None:
         self._transitions = hmm.transitions
-        self.predicted: Floats = np.broadcast_to(hmm.start, (count, hmm.states))  # the next step's state
+        self.predicted: Floats = hmm.start[None].repeat(count, axis=0)  # the next step's state
         self.log_likelihood: Floats = np.zeros(count)  # of all that each stream has shown
 
-    def step(self, log_likelihoods: Floats) -> Floats:
-        """From each state's log-likelihood of the new observation to its probability: (count, states)."""
-        best = log_likelihoods.max(axis=1, keepdims=True)  # or a wild observation would underflow in all
-        joint = self.predicted * np.exp(log_likelihoods - best)
-        evidence = joint.sum(axis=1, keepdims=True)
-        filtered: Floats = joint / evidence
-        self.log_likelihood = self.log_likelihood + (best + np.log(evidence))[:, 0]
-        self.predicted = filtered @ self._transitions
-        return filtered
+    def follow(self, log_likelihoods: Floats) -> tuple[Floats, Floats]:
+        """Each state's probability before each new observation, and after. All are (steps, count, states)."""
+        best = log_likelihoods.max(axis=2, keepdims=True)  # or a wild observation would underflow in all
+        filtered = np.exp(log_likelihoods - best)
+        predicted, evidence = np.empty_like(filtered), np.empty_like(best)
+        for step, joint in enumerate(filtered):
+            predicted[step] = self.predicted
+            joint *= self.predicted
+            joint /= joint.sum(axis=1, keepdims=True, out=evidence[step])
+            self.predicted = joint @ self._transitions
+        self.log_likelihood = self.log_likelihood + (best + np.log(evidence)).sum(axis=(0, 2))
+        return predicted, filtered
 
 
 @dataclass(frozen=True)
@@ -38,27 +41,24 @@ class Posterior:
 def log_likelihood(hmm: Hmm, segments: Segments) -> Floats:
     """(n,): of each whole segment."""
     forward = ForwardFilter(hmm, len(segments))
-    for step in _by_step(hmm, segments):
-        forward.step(step)
+    forward.follow(_by_step(hmm, segments, segments.real.T[..., None]))
     return forward.log_likelihood
 
 
 def smooth(hmm: Hmm, segments: Segments) -> Posterior:
-    table = _by_step(hmm, segments)
+    real = segments.real.T[..., None]
     forward = ForwardFilter(hmm, len(segments))
-    filtered, predicted = np.empty_like(table), np.empty_like(table)
-    for step, row in enumerate(table):
-        predicted[step] = forward.predicted
-        filtered[step] = forward.step(row)
+    predicted, filtered = forward.follow(_by_step(hmm, segments, real))
 
-    occupancy = filtered.copy()
-    for step in range(len(table) - 1, 0, -1):
-        occupancy[step - 1] *= (occupancy[step] / predicted[step]) @ hmm.transitions.T
-    occupancy *= segments.real.T[..., None]
-    pairs = filtered[:-1].transpose(1, 2, 0) @ (occupancy[1:] / predicted[1:]).transpose(1, 0, 2)
-    return Posterior(forward.log_likelihood, occupancy.transpose(1, 0, 2), pairs * hmm.transitions)
+    occupancy, backwards = filtered.copy(), hmm.transitions.T
+    for step in range(len(occupancy) - 1, 0, -1):
+        occupancy[step - 1] *= (occupancy[step] / predicted[step]) @ backwards
+    occupancy *= real
+    moves = filtered[:-1].transpose(1, 2, 0) @ (occupancy[1:] / predicted[1:]).transpose(1, 0, 2)
+    moves *= hmm.transitions
+    return Posterior(forward.log_likelihood, occupancy.transpose(1, 0, 2), moves)
 
 
-def _by_step(hmm: Hmm, segments: Segments) -> Floats:
+def _by_step(hmm: Hmm, segments: Segments, real: Bools) -> Floats:
     """(steps, n, states) log-likelihoods. Padding is equally likely in every state, so it says nothing."""
-    return hmm.emissions.log_likelihoods(segments.values.swapaxes(0, 1)) * segments.real.T[..., None]
+    return hmm.emissions.log_likelihoods(segments.values.swapaxes(0, 1)) * real

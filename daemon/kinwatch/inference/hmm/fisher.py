@@ -11,11 +11,12 @@ from kinwatch.inference.hmm.segments import Segments
 def fisher_scores(hmm: Hmm, segments: Segments) -> Floats:
     """(n, parameters): the gradient of the log-likelihood, by start logits, transition logits, emissions."""
     posterior = smooth(hmm, segments)
-    transitions = posterior.moves - hmm.transitions * posterior.moves.sum(axis=2, keepdims=True)
-    return np.hstack(
+    transitions = posterior.moves - hmm.transitions * np.einsum("nij->ni", posterior.moves)[:, :, None]
+    return np.concatenate(
         [
             posterior.occupancy[:, 0] - hmm.start,
             transitions.reshape(len(segments), hmm.transitions.size),
             hmm.emissions.fisher_scores(segments.values, posterior.occupancy),
-        ]
+        ],
+        axis=1,
     )
