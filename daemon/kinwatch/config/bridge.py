@@ -1,21 +1,55 @@
-"""`[[bridge.devices]]`."""
+"""`[bridge]` and `[[bridge.devices]]`."""
 
-from typing import Literal
+import re
+from typing import Literal, TypeAlias
 
-from kinwatch.config.section import Section, check_topic
+from kinwatch.config.section import Section, check_name, check_range, check_topic, check_unique
+
+DriverName: TypeAlias = Literal["witmotion", "polar", "lines"]
 
 
 class BridgeDevice(Section, frozen=True, kw_only=True):
-    driver: Literal["witmotion", "polar", "lines"]
+    driver: DriverName
     topic: str
     serial: str | None = None
     ble: str | None = None
+    baud: int | None = None  # default: the usual ones are tried in turn
+    unit: Literal["g", "mg", "m/s2"] | float = "g"  # of "lines"; a number is raw counts for each g
+    reconnect_after_s: float = 10.0  # without a sample
 
     def __post_init__(self) -> None:
         check_topic("topic", self.topic)
         if (self.serial is None) == (self.ble is None):
-            raise ValueError("give either `serial` or `ble`")
+            raise ValueError("give either `serial` or `ble`; `kinwatch bridge --scan` lists what there is")
+        if self.serial is not None:
+            check_name("serial", self.serial)
+            if self.driver == "polar":
+                raise ValueError("a Polar device speaks only Bluetooth; give `ble` in place of `serial`")
+        elif not re.fullmatch(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}", self.address):
+            raise ValueError(
+                "`ble` must be an address such as AA:BB:CC:DD:EE:FF, from `kinwatch bridge --scan`"
+            )
+        if self.baud is not None:
+            if self.serial is None:
+                raise ValueError("`baud` is for `serial`; remove it")
+            check_range("baud", self.baud, 4800, 4_000_000)
+        if self.unit != "g" and self.driver != "lines":
+            raise ValueError('`unit` is for `driver = "lines"`, since the others know theirs; remove it')
+        if not isinstance(self.unit, str):
+            check_range("unit", self.unit, 0.001, 1e7)
+        check_range("reconnect_after_s", self.reconnect_after_s, 1, 300)
+
+    @property
+    def address(self) -> str:
+        """The port, or the Bluetooth address as BlueZ spells it."""
+        return self.serial or (self.ble or "").strip().upper().replace("-", ":")
 
 
 class Bridge(Section, frozen=True, kw_only=True):
     devices: tuple[BridgeDevice, ...] = ()
+    buffer_min: float = 10.0  # of each device's samples, kept while the broker is away
+
+    def __post_init__(self) -> None:
+        check_range("buffer_min", self.buffer_min, 0.1, 60)
+        check_unique("devices have the topic", (device.topic for device in self.devices))
+        check_unique("devices are at", (device.address for device in self.devices))

@@ -1,0 +1,139 @@
+"""One device, connected again and again for as long as the bridge runs."""
+
+import asyncio
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+
+from kinwatch.config.bridge import BridgeDevice
+from kinwatch_bridge.decoders.decoder import Decoder
+from kinwatch_bridge.drivers import DRIVERS
+from kinwatch_bridge.errors import DeviceError, GarbledError, UnitsError
+from kinwatch_bridge.feed import Batch, Feed
+from kinwatch_bridge.links.ble import open_ble
+from kinwatch_bridge.links.link import Link
+from kinwatch_bridge.links.radio import Radio
+from kinwatch_bridge.links.serial_port import open_serial
+from kinwatch_bridge.units import UnitsGate
+
+log = logging.getLogger(__name__)
+
+_BACK_OFF_S = (0.25, 4.0)  # short, since each second is a blind one
+_BATTERY_EVERY_S = 60.0
+_FRAMES_TO_TRUST = 2  # noise adds up to one now and then
+_SOME_BYTES = 40  # a line that is plugged in or switched on gives a few
+
+
+class Relay:
+    def __init__(self, device: BridgeDevice, radio: Radio, publish: Callable[[Batch], None]) -> None:
+        self.is_streaming = False
+        self.trouble: str | None = None
+        self.progress_s = time.monotonic()
+        self._device = device
+        self._radio = radio
+        self._publish = publish
+        self._driver = DRIVERS[device.driver](device)
+        self._bauds = deque([device.baud] if device.baud else self._driver.bauds)  # the first is in use
+        self._units_are_doubted = False
+        self._remedies_told: set[str] = set()
+        self._pause_s = _BACK_OFF_S[0]
+        # One reading of the wall clock: were it read again, each time that it is set would break the stream.
+        self._to_wall_s = time.time() - time.monotonic()
+
+    async def run(self) -> None:
+        while True:
+            self.progress_s = time.monotonic()
+            try:
+                await self._attempt()
+            except DeviceError as error:
+                self._learn(error)
+                self._complain(error)
+            except Exception as error:  # one device's surprise must not end the others
+                self._complain(DeviceError(f"the bridge failed ({error!r})", "please report this"), error)
+            await asyncio.sleep(self._pause_s)
+            self._pause_s = min(2 * self._pause_s, _BACK_OFF_S[1])
+
+    def _open(self) -> AbstractAsyncContextManager[Link]:
+        if self._device.serial:
+            return open_serial(self._device.serial, self._bauds[0])
+        return open_ble(self._radio, self._device.address, self._driver.profile)
+
+    async def _attempt(self) -> None:
+        gate = UnitsGate(has_unit_key=self._device.driver == "lines", doubted=self._units_are_doubted)
+        feed = Feed(gate, self._driver.how_to_speed_up)
+        async with self._open() as link:
+            decoder = await self._driver.start(link)
+            try:
+                await self._stream(link, decoder, feed)
+            finally:
+                with suppress(DeviceError):
+                    self._pass_on(feed.finish())
+                self.is_streaming = False
+                with suppress(DeviceError):
+                    await self._driver.stop(link)
+
+    async def _stream(self, link: Link, decoder: Decoder, feed: Feed) -> None:
+        """Ends only with an error."""
+        sampled_s, asked_s = time.monotonic(), -math.inf
+        unused_bytes, is_set_up, level = 0, False, None
+        while True:
+            for data, arrival_s in await link.receive():
+                unused_bytes += len(data)
+                if samples := decoder.decode(data):
+                    sampled_s, unused_bytes = arrival_s, 0
+                    feed.push(samples, arrival_s + self._to_wall_s)
+            now_s = self.progress_s = time.monotonic()
+            feed.battery_percent = level if decoder.battery_percent is None else decoder.battery_percent
+            self._pass_on(feed.take(now_s + self._to_wall_s))
+            self._driver.check(link)
+            self._check_silence(now_s - sampled_s, unused_bytes, is_understood=is_set_up)
+            if not is_set_up and decoder.frames >= _FRAMES_TO_TRUST:
+                await self._driver.set_up(link)
+                is_set_up = True
+            if is_set_up and now_s - asked_s >= _BATTERY_EVERY_S:
+                asked_s, level = now_s, await self._driver.ask_battery(link)
+
+    def _check_silence(self, silent_s: float, unused_bytes: int, *, is_understood: bool) -> None:
+        limit_s = self._device.reconnect_after_s
+        garbled_after_s = limit_s if is_understood else min(limit_s, self._driver.speaks_within_s)
+        if unused_bytes >= _SOME_BYTES and silent_s >= garbled_after_s:
+            raise self._garbled()
+        if silent_s >= limit_s:
+            where = "its wires are in place" if self._device.serial else "in range"
+            raise DeviceError(f"no sample has come for {limit_s:g} s", f"check that it is on, and {where}")
+
+    def _garbled(self) -> GarbledError:
+        cause = f"what it sends is not {self._driver.speaks}"
+        if self._device.ble:
+            return GarbledError(cause, "check `driver`, and the program on the device")
+        if self._device.baud:
+            remedy = "correct `baud`, or remove it to have the usual rates tried; else check `driver`"
+        else:
+            remedy = "the usual rates are being tried; if none works, set `baud`, or check `driver`"
+        return GarbledError(f"at {self._bauds[0]} baud, {cause}", remedy)
+
+    def _pass_on(self, batches: list[Batch]) -> None:
+        for batch in batches:
+            self._publish(batch)
+        if batches and not self.is_streaming:
+            speed = f" at {self._bauds[0]} baud" if self._device.serial else ""
+            log.info("%s is sending%s, to %s", self._device.address, speed, self._device.topic)
+            self.is_streaming, self.trouble, self._pause_s = True, None, _BACK_OFF_S[0]
+            self._units_are_doubted = False
+            self._remedies_told.clear()
+
+    def _learn(self, error: DeviceError) -> None:
+        if isinstance(error, GarbledError):
+            self._bauds.rotate(-1)
+            self._pause_s = _BACK_OFF_S[0]
+        self._units_are_doubted |= isinstance(error, UnitsError)
+
+    def _complain(self, error: DeviceError, surprise: Exception | None = None) -> None:
+        """Once for each kind of trouble, or a night on the charger would fill the log."""
+        self.trouble = f"{self._device.address}: {error}"
+        if error.remedy not in self._remedies_told:
+            self._remedies_told.add(error.remedy)
+            log.warning("%s", self.trouble, exc_info=surprise)

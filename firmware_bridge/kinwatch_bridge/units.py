@@ -1,0 +1,52 @@
+"""Lets samples pass only when gravity shows that they are in g."""
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.inputs.units import UnitFault, lengths, unit_fault
+from kinwatch_bridge.errors import UnitsError
+from kinwatch_bridge.timing.clock import Timed
+
+_FIRST_LOOK_S = 3.0
+_CLOSE_LOOK_S = 11.0  # long enough for `unit_fault` to be sure
+_STILL = 0.03  # the spread of each axis, as a share of the pull
+_AT_REST_G = (0.7, 1.4)  # wide enough for a cheap sensor, but not for a range that is out by a factor of two
+
+_SETTINGS = {
+    UnitFault.METRES_PER_S2: ("is in m/s², not g", 'set `unit = "m/s2"`'),
+    UnitFault.MILLI_G: ("is in milli-g, not g", 'set `unit = "mg"`'),
+    UnitFault.COUNTS: ("is not in g", "set `unit` to what the device reads at rest"),
+}
+
+
+class UnitsGate:
+    """The first samples are held until they have been judged. Later ones are judged once they have passed."""
+
+    def __init__(self, *, has_unit_key: bool, doubted: bool = False) -> None:
+        self._has_unit_key = has_unit_key
+        self._look_s = _CLOSE_LOOK_S if doubted else _FIRST_LOOK_S
+        self._unjudged: list[Timed] = []
+        self._is_open = False
+
+    def admit(self, samples: list[Timed], period_s: float | None) -> list[Timed]:
+        self._unjudged += samples
+        if period_s is not None and len(self._unjudged) * period_s >= self._look_s:
+            judged, self._unjudged, self._look_s = self._unjudged, [], _CLOSE_LOOK_S
+            self._judge(np.array([sample.accel_g for sample in judged]), 1 / period_s)
+            if not self._is_open:
+                self._is_open = True
+                return judged
+        return samples if self._is_open else []
+
+    def _judge(self, accel: Floats, rate_hz: float) -> None:
+        size = float(np.median(lengths(accel)))
+        fault = unit_fault(accel, rate_hz)
+        is_still = bool(accel.std(axis=0).max() < _STILL * size)
+        if is_still and 0.2 < size < 5 and not _AT_REST_G[0] < size < _AT_REST_G[1]:
+            fault = UnitFault.COUNTS
+        if fault is None:
+            return
+        cause, remedy = _SETTINGS.get(fault) or fault.value.split("; ")
+        if not self._has_unit_key:
+            remedy = "check `driver`, and give the device its factory settings with its maker's app"
+        raise UnitsError(f"its acceleration {cause} (gravity reads {size:.3g}), so it is withheld", remedy)
