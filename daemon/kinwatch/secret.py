@@ -21,6 +21,10 @@ from kinwatch.errors import InputError
 _MAX_CHARACTERS = 16_000  # which fits an MQTT password in any alphabet
 
 
+class MissingCredentialsError(InputError):
+    """Only the service is given its credentials, so for a verb this need not be a fault of the config."""
+
+
 class Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     file: str | None = None
     credential: str | None = None  # the name in the unit's LoadCredential= or LoadCredentialEncrypted=
@@ -79,7 +83,7 @@ def locate(key: str, stored: SecretFile) -> Path:
         return Path(stored.file)
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         return Path(folder, stored.credential or "")
-    raise InputError(
+    raise MissingCredentialsError(
         f"`{key}` is a systemd credential, but none was passed; "
         "add LoadCredential= to the unit, or set CREDENTIALS_DIRECTORY to the folder that holds it"
     )

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from kinwatch import __version__
-from kinwatch.cli import operate, run, workstation
+from kinwatch.cli import operate, run, setup, workstation
 from kinwatch.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(workstation.demo)
+app.command()(setup.init)
+app.command()(setup.check)
 app.command()(run.run)
 operate.register(app)
 app.command()(workstation.train)

@@ -77,6 +77,13 @@ def mode(
     set_mode(config, name.value, resident, hours, until)
 
 
+def reload(config: ConfigFile) -> None:
+    """Take up a changed config, with no gap in watching."""
+    from kinwatch.service.verbs import commanding
+
+    commanding.reload(config)
+
+
 def try_destinations(config: ConfigFile, as_json: AsJson = False) -> None:
     """Send a test to each destination, and report each result."""
     from kinwatch.service.verbs.looking import send_test
@@ -109,7 +116,7 @@ def erase(
 
 
 def register(app: typer.Typer) -> None:
-    for verb in (status, alarms, ack, resolve, cancel, mode):
+    for verb in (status, alarms, ack, resolve, cancel, mode, reload):
         app.command()(verb)
     app.command("test-alarm")(try_destinations)
     app.command()(export)

@@ -8,8 +8,20 @@ from typing import Annotated
 import typer
 
 from kinwatch.errors import InputError
+from kinwatch.installed import INSTALLED_CONFIG, default_config
 
-ConfigFile = Annotated[Path, typer.Option("--config", metavar="F", help="The config file.")]
+ConfigFile = Annotated[
+    Path,
+    typer.Option(
+        "--config",
+        metavar="F",
+        envvar="KINWATCH_CONFIG",
+        default_factory=default_config,
+        readable=False,  # whoever reads it explains that better
+        show_default=False,
+        help=f"The config file. Default: {INSTALLED_CONFIG} where the service is installed, else ./kinwatch.toml.",
+    ),
+]
 
 
 @contextmanager

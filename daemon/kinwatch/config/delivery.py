@@ -19,7 +19,8 @@ class DestinationTable(Section, frozen=True, kw_only=True):
     """
 
     name: str | None = None  # default: the table and its number, as in "notify-1"
-    residents: tuple[str, ...] | None = None  # default: all
+    residents: frozenset[str] | None = None  # with no `wards` either: all
+    wards: frozenset[str] | None = None  # their residents are added to `residents` as the file is read
     kinds: tuple[Kind, ...] = get_args(Kind)
     severities: tuple[Severity, ...] = get_args(Severity)
     delay_min: float = 0.0  # its tier: told only if nobody has acknowledged by then
@@ -34,8 +35,8 @@ class DestinationTable(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.name is not None:
             check_name("name", self.name)
-        for key in ("residents", "kinds", "severities"):
-            if getattr(self, key) == ():
+        for key in ("residents", "wards", "kinds", "severities"):
+            if getattr(self, key) in ((), frozenset()):
                 raise ValueError(f"`{key}` is empty, so nothing would be sent; leave it out to send all")
         for key in ("delay_min", "repeat_min", "resolve_within_min", "calm_min", "fault_after_min"):
             check_range(key, getattr(self, key), 0, 1440)

@@ -1,5 +1,7 @@
 """`[[residents]]`."""
 
+from typing import ClassVar
+
 from kinwatch.config.devices import Sensor, Wearable
 from kinwatch.config.inactivity import Inactivity
 from kinwatch.config.rules import AnyRule, rules_in_force
@@ -7,8 +9,12 @@ from kinwatch.config.section import Section, check_id, check_name, check_unique
 
 
 class Resident(Section, frozen=True, kw_only=True):
+    is_person: ClassVar[bool] = True  # False for a shared area
+
     id: str
     name: str | None = None
+    ward: str | None = None
+    address: str | None = None  # such as "Room 12"
     model: str | None = None
     pets: bool = False
     private: bool = False  # publish their alarms, but not what they do or where they are
@@ -21,14 +27,19 @@ class Resident(Section, frozen=True, kw_only=True):
         check_id("id", self.id)
         if self.id == "gateway":
             raise ValueError("`id` cannot be 'gateway', which kinwatch's own topics use; choose another")
-        if self.name is not None:
-            check_name("name", self.name)
+        for key in ("name", "ward", "address"):
+            if getattr(self, key) is not None:
+                check_name(key, getattr(self, key))
         if not self.wearables and not self.sensors:
             raise ValueError(f"resident {self.id!r} has no device; add a wearable or a sensor")
         check_unique(
             "devices are named", [each.name for each in self.wearables] + [each.name for each in self.sensors]
         )
         self.rules_in_force()
+
+    def locate(self, room: str | None) -> str | None:
+        """Where a carer should go."""
+        return ", ".join(filter(None, (room, self.address, self.ward))) or None
 
     def rules_in_force(self) -> list[AnyRule]:
         return rules_in_force(self.rules, self.sensors, pets=self.pets, wearable=bool(self.wearables))

@@ -1,16 +1,22 @@
 """The top of the config."""
 
-from itertools import combinations
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.delivery import DestinationTable, named
 from kinwatch.config.home_assistant import HomeAssistant
 from kinwatch.config.notify import Notify
+from kinwatch.config.ownership import check_sensors, check_wearables
 from kinwatch.config.resident import Resident
 from kinwatch.config.section import Section, check_range, check_unique
 from kinwatch.config.sia import Sia
 from kinwatch.config.webhook import Heartbeat, Webhook
+
+DESTINATION_KEYS = ("notify", "sia", "webhook")
+
+_zones = cache(available_timezones)  # it opens hundreds of files
 
 
 class Config(Section, frozen=True, kw_only=True):
@@ -29,16 +35,36 @@ class Config(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.residents:
             raise ValueError("there is nobody to watch; add a [[residents]] table")
-        if self.timezone is not None and self.timezone not in available_timezones():
+        if self.timezone is not None and self.timezone not in _zones():
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
         check_range("history_days", self.history_days, 1, 36500)
         check_unique("residents have the id", (resident.id for resident in self.residents))
-        wearables = [wearable for resident in self.residents for wearable in resident.wearables]
-        for one, other in combinations(wearables, 2):
-            if one.overlaps(other):
-                raise ValueError(f"2 wearables have the topic {one.topic!r}; give each its own")
+        check_wearables(self.residents)
+        check_sensors(self.residents)
+        self._check_filters()
+
+    @property
+    def destinations(self) -> list[tuple[str, DestinationTable]]:
+        return [each for key in DESTINATION_KEYS for each in named(key, getattr(self, key))]
 
     @property
     def zone(self) -> ZoneInfo | None:
         """None is the system's, as everywhere in `datetime`."""
         return ZoneInfo(self.timezone) if self.timezone else None
+
+    def _check_filters(self) -> None:
+        ids = {resident.id for resident in self.residents}
+        wards = {resident.ward for resident in self.residents if resident.ward}
+        spellings: dict[str, str] = {}
+        for ward in sorted(wards):
+            if (other := spellings.setdefault("".join(ward.casefold().split()), ward)) != ward:
+                raise ValueError(f"the wards {other!r} and {ward!r} differ only in spelling; use one of them")
+        for name, table in self.destinations:
+            if unknown := set(table.residents or ()) - ids:
+                raise ValueError(
+                    f"{name}: `residents` has {min(unknown)!r}, which is no resident's id; correct it"
+                )
+            if unknown := set(table.wards or ()) - wards:
+                raise ValueError(
+                    f"{name}: `wards` has {min(unknown)!r}, which is no resident's ward; correct it"
+                )

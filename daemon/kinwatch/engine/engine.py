@@ -152,7 +152,7 @@ class Engine:
             for household, event in agenda
             if isinstance(event, tuple) and isinstance(event[1], Cut)
         ]
-        failures = score_cuts((cut, watch.models) for _, watch, cut in cuts)
+        failures = score_cuts([(cut, watch.models) for _, watch, cut in cuts])
         for household, watch, _ in cuts if failures else ():
             household.now = self._now
             for part, model in watch.models.items():

@@ -24,6 +24,8 @@ from kinwatch.inference.stream import Cut
 from kinwatch.inputs.readings import (
     AlarmCommand,
     BrokerLink,
+    Command,
+    Departure,
     Fault,
     HubReport,
     Mode,
@@ -34,7 +36,10 @@ from kinwatch.saving import Saved, StateError, Stateful
 
 ErrorHandler: TypeAlias = Callable[[str, Exception], None]
 # Every reading that needs no scoring.
-Message: TypeAlias = SensorReport | HubReport | BrokerLink | ModeCommand | AlarmCommand | Fault
+Message: TypeAlias = SensorReport | HubReport | BrokerLink | Command | Fault | Departure
+
+# The pieces that outlast a resident's absence from the config. The others hold timers, which must not.
+LASTING = ("alarms", "inactivity", "drift")
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -77,6 +82,9 @@ class Household:
         self._book = AlarmBook(resident, self.context, resolve_emergencies=resolve_emergencies)
         self._faults = Faults()
         self._on_error = on_error
+        self._has_left = False
+        digests = {name: each.digest for name, each in models.wearables.items()}
+        self._made_from = (resident, zone, digests, models.home_digest)
 
     def status(self) -> Status:
         context, seen = self.context, self.context.whereabouts
@@ -124,6 +132,10 @@ class Household:
                 self.changes += self._book.obey(message, self.now.wall_s)
             case Fault():
                 self._record(self._faults.report(message, self.now), "faults")
+            case Departure():
+                self._has_left = True
+                reason = "kinwatch no longer watches over this resident."
+                self.changes += self._book.end_all(self.now.wall_s, reason)
 
     def tick(self) -> None:
         self._tell_health(SensorHealth.tick)  # first, since the others ask what can be heard
@@ -131,7 +143,8 @@ class Household:
         self._record(self._faults.tick(self.now), "faults")
 
     def found(self, finding: Finding, detector: str) -> None:
-        self.changes += self._book.record(finding, detector)
+        if not self._has_left:
+            self.changes += self._book.record(finding, detector)
 
     def failed(self, what: str, error: Exception) -> None:
         self._on_error(what, error)
@@ -153,8 +166,27 @@ class Household:
         if open_alarms is not None:
             self.changes += self._book.agree_with(open_alarms, self.now.wall_s)
         self.changes += self._book.end_orphans(restored, self.now.wall_s)
+        if "health" not in restored:
+            self._health.state.clocked_s = self.now.monotonic_s  # the engine may be older than this home
+        if saved and saved.keys() <= set(LASTING):
+            self._come_back()
         for failure in errors:
             self.failed("memory of earlier events", failure)
+
+    def succeed(self, earlier: "Household") -> "Household":
+        """Whichever goes on after a reload: the earlier one, untouched, if nothing of it has changed."""
+        if self._made_from == earlier._made_from:
+            return earlier
+        self.changes += earlier.changes
+        self.restore(earlier.save())
+        return self
+
+    def _come_back(self) -> None:
+        """The time for which the resident was out of the config counts as time away."""
+        self.context.mode = "away"
+        for key, detector in self._detectors.items():
+            self._record(detector.tick(self.now), key)
+        self.context.mode = "home"
 
     def _tell_all(self, tell: Callable[[HomeDetector[Any]], Iterable[Finding]]) -> None:
         for key, detector in self._detectors.items():

@@ -1,6 +1,5 @@
 """One wearable: its stream, its models, and the detectors that read their scores."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -48,17 +47,15 @@ class Watch:
 
     def show(self, cut: Cut, listener: Listener) -> None:
         own, context, accel_g = self._own, self._context, cut.windows.accel_g
-        rows_by_part = {part: rows.tolist() for part, rows in cut.scores.items()}
-        readers = [(slot, rows_by_part[slot.part]) for slot in self.slots if slot.part in rows_by_part]
         for index, padded in enumerate(cut.windows.padded_after.tolist()):
-            time_s = cut.first_end_s + index * HOP / RATE_HZ
+            time_s, scores = cut.first_end_s + index * HOP / RATE_HZ, cut.scores[index]
             window = Scored(time_s, time_s + cut.to_wall_s, [], accel_g[index])
             if not padded:
                 own.activity = own.abnormal_score = own.wearer_score = None
-            for slot, rows in readers:
-                window.scores = rows[index]
-                if math.isnan(window.scores[0]) or not (own.usable or slot.part == "vitals"):
+            for slot in self.slots:
+                if slot.part not in scores or not (own.usable or slot.part == "vitals"):
                     continue
+                window.scores = scores[slot.part]
                 try:
                     for finding in slot.detector.observe(window, context):
                         listener.found(finding, slot.key)

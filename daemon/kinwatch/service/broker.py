@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 _KEEPALIVE_S = 20
 _BACK_OFF_S = (0.25, 5.0)  # short, since the broker is in the house and each second is a blind one
 _GOODBYE_S = 2.0
+_TRIAL_S = 10.0
 # A broker that has no MQTT 5 may misread the greeting, and wait for the rest of it for ever.
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEEPALIVE_S}
 _SESSION_EXPIRY_S = 30 * 86400
@@ -43,7 +45,7 @@ class Connection:
     def __init__(
         self,
         settings: Mqtt,
-        topics: Sequence[str],
+        topics: Collection[str],
         handlers: Handlers,
         *,
         will_topic: str | None = None,
@@ -51,14 +53,18 @@ class Connection:
     ) -> None:
         """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
         self.is_subscribed = False
+        self.trouble: str | None = None  # why the last attempt failed
         self._settings = settings
-        self._topics = topics
+        self._topics = set(topics)
+        self._listening: Client | None = None
+        self._asked: dict[int, list[str]] = {}  # subscriptions that await their answer, by packet id
+        self._subscribing = threading.Lock()
+        self._says_goodbye, self._ends_session = True, False
         self._handlers = handlers
         self._will_topic = will_topic
         self._session = session
         self._stopping = threading.Event()
         self._ended = threading.Event()
-        self._trouble: str | None = None
         self._accepted = False
         self._refusal = ""
         self._thread = threading.Thread(target=self._keep_up, name="broker", daemon=True)
@@ -66,10 +72,26 @@ class Connection:
     def start(self) -> None:
         self._thread.start()
 
-    def stop(self) -> None:
+    @property
+    def is_settled(self) -> bool:
+        """Whether it hears each of its topics that the broker allows."""
+        return self.is_subscribed and not self._asked
+
+    def listen_to(self, topics: Collection[str]) -> None:
+        """With no break for the topics that stay."""
+        with self._subscribing:
+            earlier, self._topics = self._topics, set(topics)
+            if self._listening and self._topics - earlier:
+                self._subscribe(self._listening, self._topics - earlier)
+            if self._listening and earlier - self._topics:
+                self._listening.unsubscribe(sorted(earlier - self._topics))
+
+    def stop(self, *, goodbye: bool = True, end_session: bool = False) -> None:
+        self._says_goodbye, self._ends_session = goodbye, end_session
         self._stopping.set()
         self._ended.set()
-        self._thread.join(_GOODBYE_S + 1)
+        if self._thread.is_alive():
+            self._thread.join(_GOODBYE_S + 1)
 
     def _keep_up(self) -> None:
         pause_s = _BACK_OFF_S[0]
@@ -100,14 +122,15 @@ class Connection:
         client.loop_start()
         if not self._ended.wait(_ANSWER_S[protocol]) and self._accepted:
             self._ended.wait()
-        self.is_subscribed = False
+        with self._subscribing:
+            self.is_subscribed, self._listening, self._asked = False, None, {}
         if self._accepted:
             self._handlers.lost()
-        if self._will_topic and self._stopping.is_set() and client.is_connected():
+        if self._will_topic and self._stopping.is_set() and self._says_goodbye and client.is_connected():
             goodbye = client.publish(self._will_topic, "offline", qos=1, retain=True)  # in place of the will
             if goodbye.rc == 0:
                 goodbye.wait_for_publish(_GOODBYE_S)
-        client.disconnect()
+        client.disconnect(properties=_no_session() if self._ends_session else None)
         client.loop_stop()
 
     def _client(self, protocol: MQTTProtocolVersion) -> Client:
@@ -129,18 +152,28 @@ class Connection:
             self._ended.set()
         else:
             self._accepted = True
-            client.subscribe([(topic, 1) for topic in self._topics])
+            with self._subscribing:
+                self._listening = client
+                self._subscribe(client, self._topics)
 
-    def _on_subscribe(self, client: Client, _: Any, __: int, reasons: list[ReasonCode], ___: Any) -> None:
-        for topic, reason in zip(self._topics, reasons, strict=False):
+    def _subscribe(self, client: Client, topics: Collection[str]) -> None:
+        _, packet_id = client.subscribe([(topic, 1) for topic in sorted(topics)])
+        if packet_id:
+            self._asked[packet_id] = sorted(topics)
+
+    def _on_subscribe(self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], __: Any) -> None:
+        with self._subscribing:
+            topics = self._asked.pop(mid, [])
+        for topic, reason in zip(topics, reasons, strict=False):
             if reason.is_failure:
                 log.error("The broker refuses to pass on %r (%s); check its access list", topic, reason)
-        self._trouble, self.is_subscribed = None, True
-        self._handlers.connected(client)
+        if not self.is_subscribed:
+            self.trouble, self.is_subscribed = None, True
+            self._handlers.connected(client)
 
     def _complain(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            self._trouble = trouble
+        if trouble != self.trouble:
+            self.trouble = trouble
             where = f"{self._settings.host}:{self._settings.port}" + (" for buttons" if self._session else "")
             log.warning("No broker at %s: %s; trying again", where, trouble)
 
@@ -151,3 +184,25 @@ def _lasting_session() -> Properties:
     # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
     properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
     return properties
+
+
+def _no_session() -> Properties:
+    properties = Properties(PacketTypes.DISCONNECT)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = 0
+    return properties
+
+
+def wait_until(condition: Callable[[], object], patience_s: float) -> None:
+    deadline_s = time.monotonic() + patience_s
+    while not condition() and time.monotonic() < deadline_s:
+        time.sleep(0.01)
+
+
+def try_broker(settings: Mqtt, topic: str) -> str | None:
+    """Why these settings give no connection, or None if they do."""
+    trial = Connection(settings, [topic], Handlers(lambda *_: None, lambda _: None, lambda: None))
+    trial.start()
+    wait_until(lambda: trial.is_subscribed or trial.trouble, _TRIAL_S)
+    cause = None if trial.is_subscribed else trial.trouble or "it does not answer"
+    trial.stop()
+    return cause

@@ -1,30 +1,32 @@
 """The service looks at itself, once a second: what has failed, and whether it can do its job."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from kinwatch.clock import MINUTE_S
 from kinwatch.engine import Engine
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.destination import Health
+from kinwatch.phrases import counted
 from kinwatch.service.courier import Courier
 from kinwatch.service.dispatcher import Dispatcher
 from kinwatch.service.inbox import Inbox
 from kinwatch.service.links import Links
+from kinwatch.service.plan import Plan
 from kinwatch.service.publisher import Publisher
 from kinwatch.service.store import Store
 from kinwatch.service.troubles import Troubles
 
 _STUCK_S = 10.0
 _NO_BUTTONS_S = 30.0
+_BAD_CONFIG_S = 15 * MINUTE_S  # for whoever is editing it to mend it, before carers are told
 
 
 @dataclass
 class Checkup:
     engine: Engine
-    residents: Collection[str]
-    fallen_back: Collection[str]  # residents whose own bundle cannot be used
+    plan: Plan
     store: Store
     inbox: Inbox
     links: Links
@@ -36,8 +38,11 @@ class Checkup:
     _had_buttons_s: float = field(init=False, default_factory=time.monotonic)
     _shed: int = field(init=False, default=0)
     _damage_count: int = field(init=False, default=0)
+    _refusal: str | None = field(init=False, default=None)  # of the last reload
+    _refused_s: float = field(init=False, default=0.0)
 
     def run(self) -> None:
+        self._check_config()
         self._check_store()
         self._check_broker()
         self._check_models()
@@ -46,7 +51,7 @@ class Checkup:
         is_failing = any(courier.keeps_failing for courier in self.dispatcher.couriers.values())
         self._health = Health(
             progressing=True,
-            seeing=self.links.is_online and not any(map(self.engine.is_blind, self.residents)),
+            seeing=self.links.is_online and not any(map(self.engine.is_blind, self.plan.residents)),
             delivering=not (is_failing or self.publisher.trouble),
         )
 
@@ -60,13 +65,43 @@ class Checkup:
         senders: dict[str, Publisher | Courier] = {BROKER: self.publisher, **self.dispatcher.couriers}
         return {
             "connected": self.links.is_online,
-            "blind": [resident for resident in self.residents if self.engine.is_blind(resident)],
+            "blind": [resident for resident in sorted(self.plan.residents) if self.engine.is_blind(resident)],
+            "reload_refused": self._refusal,
+            "timezone": self.plan.config.timezone,
             "store_trouble": self.store.trouble,
             "destinations": [
                 {"name": name, "waiting": len(sender.outbox), "trouble": sender.trouble}
                 for name, sender in senders.items()
             ],
         }
+
+    def status_line(self) -> str:
+        """For systemd, which shows it to every user of the machine: so it names nobody."""
+        open_count = sum(alarm.resident in self.plan.residents for alarm in self.store.open_alarms)
+        facts = [
+            f"Watching {counted(len(self.plan.residents), 'resident')}",
+            "broker connected" if self.links.is_online else "NO BROKER",
+            counted(open_count, "open alarm"),
+        ]
+        if failing := sum(courier.keeps_failing for courier in self.dispatcher.couriers.values()):
+            facts.append(f"{counted(failing, 'destination')} FAILING")
+        if self.store.trouble:
+            facts.append("CANNOT SAVE")
+        if self._refusal:
+            facts.append("RELOAD REFUSED, so the old config runs (`kinwatch status` says why)")
+        return "; ".join(facts)
+
+    def note_reload(self, refusal: str | None) -> str:
+        """Returns the status line."""
+        self._refusal, self._refused_s = refusal, time.monotonic()
+        return self.status_line()
+
+    def _check_config(self) -> None:
+        if not self._refusal:
+            self.troubles.end("config")
+        elif time.monotonic() - self._refused_s > _BAD_CONFIG_S:
+            reason = "kinwatch has refused its new config, and may not start after a power cut: mend and reload it."
+            self.troubles.begin("config", reason)
 
     def _check_store(self) -> None:
         if self.store.trouble:
@@ -103,8 +138,8 @@ class Checkup:
 
     def _check_models(self) -> None:
         reason = "The personal model cannot be read, so the starter models watch instead: install it again."
-        for resident in self.residents:
-            if resident in self.fallen_back:
+        for resident in self.plan.residents:
+            if resident in self.plan.models.fallen_back:
                 self.troubles.begin(f"bundle of {resident}", reason, [resident])
-            elif not self._checked_s:
+            else:
                 self.troubles.end(f"bundle of {resident}", [resident])

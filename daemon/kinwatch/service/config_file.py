@@ -4,16 +4,16 @@ import re
 import tomllib
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.broker import FILE_KEYS
+from kinwatch.config.site import build_config
 from kinwatch.errors import InputError
 from kinwatch.installed import INSTALLED_STATE, is_installed
 from kinwatch.secret import anchor_secrets
 
-_MAX_BYTES = 10_000_000
+_MAX_BYTES = 20_000_000
 _KEYS = "docs/configuration.md lists every key"
 
 
@@ -39,10 +39,10 @@ def parse_config(text: str, path: Path) -> Config:
     """As if `text` were the file at `path`."""
     defaults = {"state_dir": str(INSTALLED_STATE)} if is_installed(path) else {}
     try:
-        config = msgspec.convert(defaults | tomllib.loads(text), Config)
+        config = build_config(defaults | tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: it is not valid TOML: {error}; mend that line") from error
-    except msgspec.ValidationError as error:
+    except ValueError as error:
         raise InputError(f"{path}: {_explain(str(error))}") from error
     return _anchor(config, path.absolute().parent)
 

@@ -16,17 +16,19 @@ from typing import Any, Literal
 import msgspec
 
 from kinwatch.inputs.readings import AlarmCommand, ModeCommand
+from kinwatch.service.state_dir import inherit_owner
 
 log = logging.getLogger(__name__)
 
 SOCKET_NAME = "control.sock"
 TEST_PATIENCE_S = 40.0  # for the slowest destination
+_PATIENCE_S = {"test": TEST_PATIENCE_S + 10, "reload": 300, "reload models": 300}
 _MAX_REQUEST_BYTES = 10_000
 _MAX_ADDRESS_BYTES = 100
 
 
 class Request(msgspec.Struct, frozen=True):
-    ask: Literal["status", "command", "test"]
+    ask: Literal["status", "command", "test", "reload", "reload models"]
     alarm: AlarmCommand | None = None
     mode: ModeCommand | None = None
 
@@ -57,6 +59,7 @@ class ControlServer:
                 )
                 server.server_bind()
             path.chmod(0o600)  # before it listens
+            inherit_owner(path)
             server.server_activate()
         except OSError as error:
             log.error(
@@ -76,7 +79,7 @@ class ControlServer:
 def ask_daemon(folder: Path, request: Request) -> Any:
     """Raises `OSError` if there is no answer."""
     with socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(TEST_PATIENCE_S + 10 if request.ask == "test" else 15)
+        link.settimeout(_PATIENCE_S.get(request.ask, 15))
         with _address(folder) as address:
             link.connect(address)
         link.sendall(msgspec.json.encode(request) + b"\n")

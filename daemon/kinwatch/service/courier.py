@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import TypeAlias
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
@@ -17,6 +18,8 @@ from kinwatch.service.outbox import Outbox, Parcel
 log = logging.getLogger(__name__)
 
 _SLOW_S = 15.0  # an answer that takes longer counts as a failure until it comes
+
+_Job: TypeAlias = tuple[Destination, Delivery, Callable[[str | None], None]]
 
 
 class Courier:
@@ -29,15 +32,21 @@ class Courier:
         self.has_worked = False  # since the daemon started
         self._destination = destination
         self._inbox = inbox
-        self._jobs: queue.SimpleQueue[tuple[Delivery, Callable[[str | None], None]]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._confirmed: list[Parcel] = []
         self._is_busy = False
         self._sending_s: float | None = None  # monotonic, like `_failing_s`
         self._failing_s: float | None = None
         self._cause: str | None = None
+        threading.Thread(target=self._work, name=name, daemon=True).start()
 
-    def start(self) -> None:
-        threading.Thread(target=self._work, name=self.name, daemon=True).start()
+    def redirect(self, destination: Destination) -> None:
+        """What is on its way goes on as it was. What has failed is due at once, as this may be the cure."""
+        self._destination, self.settings = destination, destination.settings
+        self.outbox.recall()
+
+    def retire(self) -> None:
+        self._jobs.put(None)
 
     @property
     def trouble(self) -> str | None:
@@ -61,12 +70,12 @@ class Courier:
     def send(self) -> None:
         for parcel in self.outbox.take(time.monotonic(), 0 if self._is_busy else 1):
             self._is_busy = True
-            self._jobs.put((parcel.delivery, partial(self._hand_back, parcel)))
+            self._jobs.put((self._destination, parcel.delivery, partial(self._hand_back, parcel)))
 
     def test(self, delivery: Delivery) -> Future[str | None]:
         """One attempt, outside the outbox. The result is the cause of its failure."""
         result: Future[str | None] = Future()
-        self._jobs.put((delivery, result.set_result))
+        self._jobs.put((self._destination, delivery, result.set_result))
         return result
 
     def report(self, cause: str | None) -> None:
@@ -90,16 +99,16 @@ class Courier:
             self._confirmed.append(parcel)
 
     def _work(self) -> None:
-        while True:
-            delivery, done = self._jobs.get()
+        for destination, delivery, done in iter(self._jobs.get, None):
             self._sending_s = time.monotonic()
-            cause = self._attempt(delivery)
+            cause = self._attempt(destination, delivery)
             self._sending_s = None
             done(cause)
 
-    def _attempt(self, delivery: Delivery) -> str | None:
+    @staticmethod
+    def _attempt(destination: Destination, delivery: Delivery) -> str | None:
         try:
-            self._destination.send(delivery)
+            destination.send(delivery)
         except DeliveryError as error:
             return str(error) or "it failed"
         except Exception as error:

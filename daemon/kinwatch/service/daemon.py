@@ -4,17 +4,16 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
-from kinwatch.engine import Engine
-from kinwatch.inputs.readings import AlarmCommand, BrokerLink, ModeCommand, Reading
-from kinwatch.inputs.router import Router
-from kinwatch.outputs.catalogue import BROKER, build_outputs
+from kinwatch.errors import InputError
+from kinwatch.inputs.readings import AlarmCommand, BrokerLink, Departure, ModeCommand, Reading
+from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.control import ControlServer
@@ -28,13 +27,14 @@ from kinwatch.service.host import DaemonHost, StoredMemory, start_task
 from kinwatch.service.inbox import Inbox, Letter
 from kinwatch.service.intake import Intake
 from kinwatch.service.links import Links
-from kinwatch.service.model_fallback import choose_models
 from kinwatch.service.outbox import Outbox
+from kinwatch.service.plan import Plan, Planner
 from kinwatch.service.publisher import Publisher
-from kinwatch.service.showcase import Showcase
+from kinwatch.service.reloader import Reloader
 from kinwatch.service.snapshots import Snapshots
 from kinwatch.service.state_dir import claim
 from kinwatch.service.store import Store
+from kinwatch.service.systemd import Notifier
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
 _SWEEP_S = 1.0  # how often escalation, the service's health and every resident's state are looked at
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
+_LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
 
 def read_clocks() -> Now:
@@ -49,46 +50,43 @@ def read_clocks() -> Now:
 
 
 class Daemon:
-    def __init__(self, config: Config, clocks: Callable[[], Now] = read_clocks) -> None:
+    def __init__(
+        self, config: Config, clocks: Callable[[], Now] = read_clocks, config_path: Path | None = None
+    ) -> None:
         """Raises `InputError` for whatever should stop the start. Nothing is sent or saved before `run`."""
         folder = Path(config.state_dir)
-        self._config = config
         self._clocks = clocks
-        self._residents = {resident.id for resident in config.residents}
         self._must_stop = False
         self._link_is_up: bool | None = None  # as the engine was last told
-        self._stopping = threading.Event()
         self._swept_s = self._pruned_s = -math.inf
         self._batch = Batch()  # for the next commit
+        self._notifier = Notifier()
         self._lock = claim(folder)
         self._store = store = Store(folder / FILE_NAME)
         self._inbox = inbox = Inbox()
-        self._troubles = troubles = Troubles(self._residents)
+        self._troubles = troubles = Troubles([resident.id for resident in config.residents])
         self._guard = guard = Guard(troubles)
-
-        models = choose_models(config, store, self._batch)
-        self._engine = engine = Engine(config, models.by_resident, clocks(), on_error=guard.log)
-        self._snapshots = Snapshots(engine, self._residents, store)
-
-        router, drops = Router(config), Drops()
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
-        self._showcase = showcase = Showcase(config, publisher, drops, guard)
-        self._links = links = Links(config, router, showcase.topics, inbox, publisher, showcase.connected)
-        self._intake = Intake(router, links, showcase, drops, store, guard)
-        self._outputs = build_outputs(config, self._host_for)
-        self._dispatcher = dispatcher = Dispatcher(config, self._outputs.destinations, store, inbox)
-        self._senders: list[Publisher | Courier] = [publisher, *dispatcher.couriers.values()]
-        self._checkup = Checkup(
-            engine, self._residents, models.fallen_back, store, inbox, links, publisher, dispatcher, troubles
-        )
-        self._desk = Desk(config, self._checkup, showcase, self._handle)
+        self._links = links = Links(inbox, publisher, lambda: self._plan.showcase.connected())
+        self._dispatcher = dispatcher = Dispatcher(store, inbox)
+
+        planner = Planner(store, publisher, Drops(), guard, clocks, self._host_for)
+        self._plan = plan = planner.make(config)
+        self._engine = engine = plan.engine
+        self._snapshots = Snapshots(engine, plan.residents, store)
+        self._intake = Intake(plan, links, planner.drops, store, guard)
+        self._checkup = Checkup(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
+        self._reloader = Reloader(config_path, planner, self._checkup, self._notifier, self._adopt)
+        self._desk = Desk(self._checkup, self._reloader, self._handle)
         self._control = ControlServer(folder, self._desk.answer)
 
     def run(self) -> None:
         self._start()
         try:
             while not self._must_stop:
+                self._reloader.start_if_wanted()
                 self._turn(_IDLE_S)
+            self._notifier.stopping()
             self._flush()
         finally:
             self._control.stop()
@@ -96,21 +94,50 @@ class Daemon:
             self._store.close()
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
+        """Safe in a signal handler, like `reload`."""
         self._must_stop = True
+
+    def reload(self) -> None:
+        self._reloader.is_wanted = True
+
+    @property
+    def _senders(self) -> list[Publisher | Courier]:
+        return [self._publisher, *self._dispatcher.couriers.values()]
 
     def _start(self) -> None:
         self._store.start()
         with self._guard("memory of earlier events"):
             self._snapshots.resume()
-        self._dispatcher.resume(self._clocks(), self._batch)
-        self._handle([])
+        self._follow(self._plan)
         self._control.start()
-        self._links.start()
-        for courier in self._dispatcher.couriers.values():
-            courier.start()
-        for name, task in self._outputs.tasks.items():
-            start_task(name, task, self._stopping)
+        self._notifier.ready(self._checkup.status_line())
+
+    def _adopt(self, plan: Plan) -> None:
+        """Between two steps: close the books on the old plan, and go on from them with the new."""
+        if self._must_stop:
+            raise InputError("kinwatch is stopping")
+        leavers = self._plan.residents - plan.residents
+        self._snapshots.hurry(self._plan.residents)
+        self._handle([Departure(resident) for resident in leavers])
+        self._plan.retiring.set()
+        with self._guard("memory of earlier events"):
+            self._snapshots.adopt(plan.engine, plan.residents)
+        with self._publisher.renewing():
+            self._follow(plan)
+            plan.showcase.connected()
+
+    def _follow(self, plan: Plan) -> None:
+        self._plan = self._checkup.plan = plan
+        self._link_is_up, self._swept_s, self._pruned_s = None, -math.inf, -math.inf
+        self._batch.extend(plan.models.batch)
+        self._snapshots.save_roster(self._batch)
+        self._troubles.tell_afresh(plan.residents)
+        self._intake.follow(plan)
+        self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
+        self._links.follow(plan.config, plan.router, plan.showcase.topics)
+        self._handle([])
+        for name, task in plan.outputs.tasks.items():
+            start_task(name, task, plan.retiring)
 
     def _turn(self, patience_s: float) -> None:
         urgent, ordinary = self._inbox.take(patience_s)
@@ -121,13 +148,14 @@ class Daemon:
         self._handle(self._intake.read(ordinary))
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
-        now, batch = self._clocks(), self._batch
+        now, batch, plan = self._clocks(), self._batch, self._plan
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
             self._checkup.run()
+            self._notifier.status(self._checkup.status_line())
         changes = self._step(readings, now)
         batch.changes += changes
-        deliveries = [compose_for_broker(alarm, self._config.zone) for alarm in changes]
+        deliveries = [compose_for_broker(alarm, plan.config.zone) for alarm in changes]
         for delivery in deliveries:
             self._publisher.outbox.add(delivery, batch)
         if changes or is_sweep:
@@ -142,17 +170,19 @@ class Daemon:
         for letter in letters:
             if letter.receipt:
                 letter.receipt.acknowledge()
-        self._showcase.show_alarms([delivery.message for delivery in deliveries])
+        plan.showcase.show_alarms([delivery.message for delivery in deliveries])
         touched = {each.resident for each in readings} | {each.resident for each in changes}
-        self._show(self._residents if is_sweep else touched & self._residents)
+        self._show(plan.residents if is_sweep else touched & plan.residents)
         return changes
 
     def _step(self, readings: Sequence[Reading], now: Now) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
             changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now)
+            self._notifier.feed_watchdog()
         for alarm in changes:
-            log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason)
+            fields = {f"KINWATCH_{name.upper()}": getattr(alarm, name) for name in _LOGGED}
+            log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason, extra=fields)
         self._intake.log_idle_commands(readings, changes)
         self._snapshots.hurry(alarm.resident for alarm in changes)
         self._snapshots.hurry(each.resident for each in readings if isinstance(each, ModeCommand))
@@ -162,7 +192,7 @@ class Daemon:
         if self._publisher.is_connected == self._link_is_up:
             return []
         self._link_is_up = self._publisher.is_connected
-        return [BrokerLink(resident, self._link_is_up) for resident in self._residents]
+        return [BrokerLink(resident, self._link_is_up) for resident in self._plan.residents]
 
     def _commit(self, now: Now) -> None:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
@@ -176,19 +206,19 @@ class Daemon:
                     self._snapshots.save(resident, batch)
         if now.monotonic_s - self._pruned_s >= DAY_S:
             self._pruned_s = now.monotonic_s
-            batch.prune_before_wall_s = now.wall_s - self._config.history_days * DAY_S
+            batch.prune_before_wall_s = now.wall_s - self._plan.config.history_days * DAY_S
         if batch:
             self._store.commit(batch)
 
-    def _show(self, residents: set[str]) -> None:
+    def _show(self, residents: Iterable[str]) -> None:
         for resident in residents:
             with self._guard("report of the state"):
                 status = self._engine.status(resident)
                 self._snapshots.observe(resident, status)
-                self._showcase.show_state(resident, status)
+                self._plan.showcase.show_state(resident, status)
 
     def _flush(self) -> None:
-        self._stopping.set()
+        self._plan.retiring.set()
         self._turn(0)
         self._links.stop_buttons()
         deadline_s = time.monotonic() + _FLUSH_S
@@ -197,10 +227,10 @@ class Daemon:
             each.outbox and not each.trouble for each in self._senders
         ):
             self._turn(0.05)
-        self._snapshots.hurry(self._residents)
+        self._snapshots.hurry(self._plan.residents)
         self._commit(self._clocks())
 
-    def _host_for(self, name: str) -> DaemonHost:
+    def _host_for(self, retiring: threading.Event, name: str) -> DaemonHost:
         def obey(command: AlarmCommand) -> object:
             return self._inbox.ask(partial(self._desk.obey, command)).result()
 
@@ -209,4 +239,4 @@ class Daemon:
                 self._inbox.call(partial(courier.report, cause))
 
         memory = StoredMemory(self._store, name)
-        return DaemonHost(memory, self._stopping, self._store, obey, report, lambda: self._checkup.health())
+        return DaemonHost(memory, retiring, self._store, obey, report, lambda: self._checkup.health())

@@ -14,7 +14,7 @@ import msgspec
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.errors import InputError
-from kinwatch.service.state_dir import make_private_folder
+from kinwatch.service.state_dir import make_private_folder, open_private
 
 FILE_NAME = "kinwatch.db"
 MAX_CHANGES = 200_000  # about 80 MB
@@ -131,7 +131,9 @@ class Writer:
 
     def __init__(self, path: Path) -> None:
         make_private_folder(path.parent)
-        os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))  # SQLite gives its side files the same mode
+        os.close(
+            open_private(path.resolve(), os.O_RDWR)
+        )  # SQLite gives its side files the same mode and owner
         self._connection = sqlite3.connect(path, isolation_level=None)
         try:
             self._version = _checked_version(self._connection, path)

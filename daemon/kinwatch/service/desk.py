@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.config import Config
 from kinwatch.inputs.readings import AlarmCommand, ModeCommand, Reading
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.messages import alarm_message
@@ -17,39 +16,44 @@ from kinwatch.outputs.wording import compose_test
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.control import TEST_PATIENCE_S, Request
 from kinwatch.service.mqtt_client import gateway_name
-from kinwatch.service.showcase import Showcase
+from kinwatch.service.reloader import Reloader
 from kinwatch.topics import trial_topic
 
 
 @dataclass(frozen=True)
 class Desk:
-    config: Config
     checkup: Checkup
-    showcase: Showcase
+    reloader: Reloader
     handle: Callable[[Sequence[Reading]], list[Alarm]]
 
     def answer(self, request: Request) -> Any:
         inbox = self.checkup.inbox
         if request.ask == "test":
             return _outcomes(inbox.ask(self._start_test).result())
+        if request.ask == "reload":
+            return {"refusal": self.reloader.reload()}
+        if request.ask == "reload models":
+            return {"refusal": self.reloader.reload_models()}
         if command := request.alarm or request.mode:
             return inbox.ask(lambda: self.obey(command)).result()
         return inbox.ask(self._status).result()
 
     def obey(self, command: AlarmCommand | ModeCommand) -> dict[str, Any]:
         """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
-        if command.resident not in self.checkup.residents:
+        plan = self.checkup.plan
+        if command.resident not in plan.residents:
             return {"changes": [], "state": None}
-        changes = [alarm_message(alarm, self.config.zone) for alarm in self.handle([command])]
-        return {"changes": changes, "state": self.showcase.states[command.resident]}
+        changes = [alarm_message(alarm, plan.config.zone) for alarm in self.handle([command])]
+        return {"changes": changes, "state": plan.showcase.states[command.resident]}
 
     def _status(self) -> dict[str, Any]:
-        return {**self.checkup.describe(), "residents": dict(self.showcase.states)}
+        return {**self.checkup.describe(), "residents": dict(self.checkup.plan.showcase.states)}
 
     def _start_test(self) -> dict[str, Future[str | None]]:
-        delivery = compose_test(time.time(), self.config.zone)
+        config = self.checkup.plan.config
+        delivery = compose_test(time.time(), config.zone)
         payload = msgspec.json.encode({**delivery.message, "text": delivery.body})
-        results = {BROKER: self.checkup.publisher.test(trial_topic(gateway_name(self.config.mqtt)), payload)}
+        results = {BROKER: self.checkup.publisher.test(trial_topic(gateway_name(config.mqtt)), payload)}
         couriers = self.checkup.dispatcher.couriers
         return results | {name: courier.test(delivery) for name, courier in couriers.items()}
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation import Escalation
@@ -24,21 +25,31 @@ ESCALATION = ("service", "escalation")
 
 
 class Dispatcher:
-    def __init__(
-        self, config: Config, destinations: Mapping[str, Destination], store: Store, inbox: Inbox
-    ) -> None:
-        self.couriers = {
-            name: Courier(name, destination, outbox.Outbox(name, store), inbox)
-            for name, destination in destinations.items()
-        }
-        self._zone = config.zone
-        self._residents = [resident.id for resident in config.residents]
+    def __init__(self, store: Store, inbox: Inbox) -> None:
+        self.couriers: dict[str, Courier] = {}
         self._store = store
+        self._inbox = inbox
+        self._zone: tzinfo | None = None
+        self._residents: list[str] = []
+        self._escalation = Escalation({}, None)
+        self._retired: list[str] = []
+
+    def follow(self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Batch) -> None:
+        """Go on from what was last saved. A destination that keeps its name keeps its outbox and timers."""
+        self._zone, self._residents = config.zone, [resident.id for resident in config.residents]
+        for name in self.couriers.keys() - destinations.keys():
+            self.couriers.pop(name).retire()
+            self._retired.append(name)
+        for name, destination in destinations.items():
+            if name in self.couriers:
+                self.couriers[name].redirect(destination)
+            else:
+                self.couriers[name] = Courier(
+                    name, destination, outbox.Outbox(name, self._store), self._inbox
+                )
         self._escalation = Escalation(
             {name: each.settings for name, each in destinations.items()}, self._zone
         )
-
-    def resume(self, now: Now, batch: Batch) -> None:
         scope, key = ESCALATION
         try:
             if saved := self._store.read(scope).get(key):
@@ -62,6 +73,8 @@ class Dispatcher:
         batch.entries[ESCALATION] = self._escalation.save(now)
 
     def report(self, troubles: Troubles) -> None:
+        while self._retired:
+            troubles.end(f"destination {self._retired.pop()}")
         for name, courier in self.couriers.items():
             residents = list(filter(courier.settings.serves, self._residents))
             if courier.keeps_failing:

@@ -9,13 +9,12 @@ import msgspec
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import AlarmCommand, Reading, SensorReport
-from kinwatch.inputs.router import Router
 from kinwatch.service.database import Batch
 from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
 from kinwatch.service.inbox import Letter
 from kinwatch.service.links import Links
-from kinwatch.service.showcase import Showcase
+from kinwatch.service.plan import Plan
 from kinwatch.service.store import Store
 from kinwatch.topics import command_topic
 
@@ -24,18 +23,18 @@ _REMEMBER_S = 60.0  # of running: a broker resends as soon as it is reached, and
 
 
 class Intake:
-    def __init__(
-        self, router: Router, links: Links, showcase: Showcase, drops: Drops, store: Store, guard: Guard
-    ) -> None:
-        self._router = router
+    def __init__(self, plan: Plan, links: Links, drops: Drops, store: Store, guard: Guard) -> None:
+        self.follow(plan)
         self._links = links
-        self._showcase = showcase
         self._drops = drops
         self._guard = guard
         self._active: dict[tuple[str, str], bool] = {}
         # Presses that raised an alarm, in case the broker did not get their acknowledgement.
         marks = msgspec.json.decode(store.read(_HANDLED[0]).get(_HANDLED[1], b"[]"), type=list[int])
         self._handled_s = dict.fromkeys(marks, time.monotonic())
+
+    def follow(self, plan: Plan) -> None:
+        self._router, self._showcase = plan.router, plan.showcase
 
     def read(self, letters: Iterable[Letter]) -> list[Reading]:
         readings: list[Reading] = []

@@ -6,20 +6,25 @@ so that no command is ever obeyed late.
 """
 
 import logging
+import threading
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 
 from paho.mqtt.client import Client, MQTTMessage
 
 from kinwatch.config import Config
+from kinwatch.config.broker import Mqtt
 from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message, Router
-from kinwatch.service.broker import Connection, Handlers
+from kinwatch.service.broker import Connection, Handlers, wait_until
 from kinwatch.service.inbox import Inbox, Letter, Receipt
-from kinwatch.service.mqtt_client import gateway_name, make_client
+from kinwatch.service.mqtt_client import gateway_name
 from kinwatch.service.publisher import Publisher
 from kinwatch.topics import command_topic, status_topic
 
 log = logging.getLogger(__name__)
+
+_HANDOVER_S = 10.0
 
 
 def session_name(config: Config) -> str:
@@ -27,87 +32,150 @@ def session_name(config: Config) -> str:
     return f"kinwatch-{gateway_name(config.mqtt)}-{config.residents[0].id}"
 
 
+@dataclass(frozen=True, eq=False)
+class _Pair:
+    settings: Mqtt
+    session: str
+    main: Connection
+    buttons: Connection
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.settings.host, self.settings.port
+
+    @property
+    def status_topic(self) -> str:
+        return status_topic(gateway_name(self.settings))
+
+    def has_answer(self) -> bool:
+        return all(each.is_settled or each.trouble for each in (self.main, self.buttons))
+
+
 class Links:
-    def __init__(
-        self,
-        config: Config,
-        router: Router,
-        extra_topics: Collection[str],
-        inbox: Inbox,
-        publisher: Publisher,
-        on_connected: Callable[[], None],
-    ) -> None:
+    """Used by the engine's thread, but for `wait_until_settled` and what the network's threads hand over."""
+
+    def __init__(self, inbox: Inbox, publisher: Publisher, on_connected: Callable[[], None]) -> None:
         """`on_connected` runs on the engine's thread, each time that publishing becomes possible."""
-        make_client(config.mqtt)  # a secret that cannot be read stops the start
-        self.command_topics = {command_topic(resident.id) for resident in config.residents}
-        self.button_topics = router.urgent_topics - self.command_topics
+        self.command_topics: set[str] = set()
+        self.button_topics: set[str] = set()
         self.is_online = False
-        self._settings = config.mqtt
-        self._status_topic = status_topic(gateway_name(config.mqtt))
         self._inbox = inbox
         self._publisher = publisher
         self._on_connected = on_connected
+        self._pair: _Pair | None = None
+        self._publishing: _Pair | None = None  # the earlier pair, until the new one is connected
+        self._handover: threading.Thread | None = None
         self._is_stopping = False
-        handlers = Handlers(
-            message=self._hear,
-            connected=lambda client: inbox.call(partial(self._connected, client)),
-            lost=lambda: inbox.call(self._lost),
-            confirmed=lambda *answer: inbox.call(partial(publisher.confirmed, *answer)),
-        )
-        topics = sorted(router.routes.keys() - self.button_topics | set(extra_topics))
-        self._main = Connection(config.mqtt, topics, handlers, will_topic=self._status_topic)
-        # It hears commands too, but only so that the log can show those that came too late.
-        self._buttons = Connection(
-            config.mqtt,
-            sorted(self.button_topics | self.command_topics),
-            Handlers(
-                self._hear_button, lambda _: inbox.call(self._announce), lambda: inbox.call(self._announce)
-            ),
-            session=session_name(config),
-        )
 
     @property
     def lacks_buttons(self) -> bool:
-        return self._main.is_subscribed and not self._buttons.is_subscribed and not self._is_stopping
+        pair = self._pair
+        return bool(
+            pair and pair.main.is_subscribed and not (pair.buttons.is_subscribed or self._is_stopping)
+        )
 
-    def start(self) -> None:
-        self._main.start()
-        self._buttons.start()
+    def follow(self, config: Config, router: Router, extra_topics: Collection[str]) -> None:
+        """Connect, or change the subscriptions. New settings get new connections before the old ones end."""
+        self.command_topics = {command_topic(resident.id) for resident in config.residents}
+        self.button_topics = router.urgent_topics - self.command_topics
+        earlier = self._pair
+        if earlier is None or (earlier.settings, earlier.session) != (config.mqtt, session_name(config)):
+            self._pair = self._make_pair(config)
+        assert self._pair is not None
+        self._pair.main.listen_to(router.routes.keys() - self.button_topics | set(extra_topics))
+        # It hears commands too, but only so that the log can show those that came too late.
+        self._pair.buttons.listen_to(self.button_topics | self.command_topics)
+        if earlier is None:
+            self._pair.main.start()
+            self._pair.buttons.start()
+        elif self._pair is not earlier:
+            arguments = (self._handover, earlier, self._pair)
+            self._handover = threading.Thread(target=self._hand_over, args=arguments, daemon=True)
+            self._handover.start()
+
+    def wait_until_settled(self) -> None:
+        """Until what `follow` began is done, or the broker has proved to be out of reach."""
+        if self._handover:
+            self._handover.join()
+        if pair := self._pair:
+            wait_until(pair.has_answer, _HANDOVER_S)
 
     def stop_buttons(self) -> None:
         """From now on the broker keeps presses for the next start."""
         self._is_stopping = True
-        self._buttons.stop()
+        if self._pair:
+            self._pair.buttons.stop()
 
     def stop(self) -> None:
-        self._main.stop()
+        if self._pair:
+            self._pair.main.stop()
+
+    def _make_pair(self, config: Config) -> _Pair:
+        call, session = self._inbox.call, session_name(config)
+        for_main = Handlers(
+            message=self._hear,
+            connected=lambda client: call(partial(self._connected, pair, client)),
+            lost=lambda: call(partial(self._lost, pair)),
+            confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
+        )
+        for_buttons = Handlers(
+            message=lambda client, raw: self._hear_button(pair.buttons, client, raw),
+            connected=lambda _: call(self._announce),
+            lost=lambda: call(self._announce),
+        )
+        main = Connection(config.mqtt, (), for_main, will_topic=status_topic(gateway_name(config.mqtt)))
+        pair = _Pair(config.mqtt, session, main, Connection(config.mqtt, (), for_buttons, session=session))
+        return pair
+
+    def _hand_over(self, last: threading.Thread | None, old: _Pair, new: _Pair) -> None:
+        """For a moment a message may come by both pairs, and the engine takes the second for a repeat."""
+        if last:
+            last.join()
+        new.main.start()
+        if old.session == new.session:
+            old.buttons.stop()  # or each would throw the other off; the broker keeps presses meanwhile
+        new.buttons.start()
+        wait_until(new.has_answer, _HANDOVER_S)
+        old.buttons.stop(end_session=True)
+        old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
+        self._inbox.call(partial(self._announce, again=True))
 
     def _hear(self, _: Client, raw: MQTTMessage) -> None:
         message = _message(raw)
         self._inbox.put(Letter(message), urgent=message.topic in self.command_topics)
 
-    def _hear_button(self, client: Client, raw: MQTTMessage) -> None:
+    def _hear_button(self, connection: Connection, client: Client, raw: MQTTMessage) -> None:
         if raw.topic not in self.button_topics and raw.topic not in self.command_topics:
             client.unsubscribe(raw.topic)  # the session remembers it from an earlier config
         receipt = Receipt(raw.mid, bool(raw.dup), partial(client.ack, raw.mid, raw.qos))
-        self._inbox.put(Letter(_message(raw), receipt, not self._buttons.is_subscribed), urgent=True)
+        self._inbox.put(Letter(_message(raw), receipt, not connection.is_subscribed), urgent=True)
 
-    def _connected(self, client: Client) -> None:
-        self._publisher.connected(client)
-        self._on_connected()
-        self._announce()
+    def _connected(self, pair: _Pair, client: Client) -> None:
+        if pair is self._pair:
+            self._publishing = pair
+            self._publisher.connected(client)
+            self._on_connected()
+            self._announce()
 
-    def _lost(self) -> None:
-        self._publisher.lost()
-        self._announce()
+    def _lost(self, pair: _Pair) -> None:
+        if pair is self._publishing:
+            self._publisher.lost()
+            self._announce()
 
-    def _announce(self) -> None:
-        is_online = self._publisher.is_connected and self._buttons.is_subscribed
-        if is_online != self.is_online and not self._is_stopping:
+    def _announce(self, *, again: bool = False) -> None:
+        pair = self._pair
+        if pair is None or self._is_stopping or (self.is_online and self._is_handing_over and not again):
+            return
+        is_online = self._publisher.is_connected and pair.buttons.is_subscribed
+        if is_online != self.is_online or again:
             self.is_online = is_online
-            self._publisher.publish(self._status_topic, b"online" if is_online else b"offline", retain=True)
+            self._publisher.publish(pair.status_topic, b"online" if is_online else b"offline", retain=True)
             if is_online:
-                log.info("Connected to the broker at %s:%d", self._settings.host, self._settings.port)
+                log.info("Connected to the broker at %s:%d", *pair.address)
+
+    @property
+    def _is_handing_over(self) -> bool:
+        return self._handover is not None and self._handover.is_alive()
 
 
 def _message(raw: MQTTMessage) -> Message:

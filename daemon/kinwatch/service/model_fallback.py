@@ -13,6 +13,7 @@ from kinwatch.inference.models import ResidentModels
 from kinwatch.positions import Position
 from kinwatch.service.database import Batch
 from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_shelf import as_installed
 from kinwatch.service.store import Store
 
 log = logging.getLogger(__name__)
@@ -22,24 +23,36 @@ SCOPE = "bundles"  # each path that has been run with, and the position that it 
 
 @dataclass
 class ChosenModels:
+    library: ModelLibrary
     by_resident: dict[str, ResidentModels] = field(default_factory=dict)
+    paths: dict[str, str | None] = field(
+        default_factory=dict
+    )  # by resident: the bundle that should be in force
     fallen_back: list[str] = field(default_factory=list)  # residents
+    batch: Batch = field(default_factory=Batch)  # to commit once they are in use
+
+    def has_lost(self, resident: str, path: str) -> bool:
+        return resident in self.fallen_back and self.paths[resident] == path
 
 
-def choose_models(config: Config, store: Store, batch: Batch) -> ChosenModels:
-    library, known, chosen = ModelLibrary(), store.read(SCOPE), ChosenModels()
-    for resident in config.residents:
-        if resident.model:
+def choose_models(config: Config, store: Store, running: ChosenModels | None = None) -> ChosenModels:
+    """On a reload, what is `running` is better than the starters: so no one falls back who had not."""
+    known, chosen = store.read(SCOPE), ChosenModels(ModelLibrary(running.library if running else None))
+    for configured in config.residents:
+        resident = as_installed(config, configured)
+        chosen.paths[resident.id] = path = resident.model
+        if path:
             try:
-                position = library.load(Path(resident.model)).bundle.position
-                batch.entries[SCOPE, resident.model] = msgspec.json.encode(position)
+                position = chosen.library.load(Path(path)).bundle.position
+                chosen.batch.entries[SCOPE, path] = msgspec.json.encode(position)
             except InputError as error:
-                if resident.model not in known:
+                has_worked = path in known or path != configured.model
+                if not (running.has_lost(resident.id, path) if running else has_worked):
                     raise
                 log.error("%s. The starter models watch over %s instead", error, resident.id)
                 chosen.fallen_back.append(resident.id)
-                resident = _with_starters(resident, msgspec.json.decode(known[resident.model]))
-        chosen.by_resident[resident.id] = library.for_resident(resident)
+                resident = _with_starters(resident, msgspec.json.decode(known.get(path, b"null")))
+        chosen.by_resident[resident.id] = chosen.library.for_resident(resident)
     return chosen
 
 

@@ -1,6 +1,7 @@
 """Bundles from disk, with the starter models for what they lack."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,12 +24,14 @@ class LoadedBundle:
 class ModelLibrary:
     """Loads each file once, so that residents share its ONNX sessions and its batches."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: "ModelLibrary | None" = None) -> None:
+        """A file with the same content as one that `earlier` loaded shares its sessions too."""
         self._loaded: dict[Path, LoadedBundle] = {}
+        self._by_digest = {each.digest: each for each in earlier._loaded.values()} if earlier else {}
 
     def load(self, path: Path) -> LoadedBundle:
         if path not in self._loaded:
-            self._loaded[path] = read_bundle(path)
+            self._loaded[path] = read_bundle(path, self._by_digest)
         return self._loaded[path]
 
     def starter(self, position: Position) -> LoadedBundle:
@@ -58,11 +61,12 @@ class ModelLibrary:
         return ModelSet(starter.bundle.models | own.bundle.models, starter.digest + own.digest)
 
 
-def read_bundle(path: Path) -> LoadedBundle:
+def read_bundle(path: Path, known: Mapping[str, LoadedBundle] = {}) -> LoadedBundle:
     try:
         with path.open("rb") as file:
             packed = file.read(min(path.stat().st_size, MAX_BYTES))
-        return LoadedBundle(unpack_bundle(packed), hashlib.sha256(packed).hexdigest()[:12])
+        digest = hashlib.sha256(packed).hexdigest()[:12]
+        return known.get(digest) or LoadedBundle(unpack_bundle(packed), digest)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give a bundle made by `kinwatch train`") from error
     except BundleError as error:

@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 import msgspec
 from paho.mqtt.client import Client
@@ -29,6 +31,7 @@ class Publisher:
         self._confirmed: list[Parcel] = []
         self._refused: dict[str, str] = {}  # by topic: why
         self._retained: dict[str, bytes] = {}
+        self._unclaimed: set[str] = set()
 
     @property
     def is_connected(self) -> bool:
@@ -83,7 +86,16 @@ class Publisher:
         if self._client:
             self._client.publish(topic, payload, qos=1, retain=retain)
 
+    @contextmanager
+    def renewing(self) -> Iterator[None]:
+        """Whatever is not retained again within this is removed from the broker."""
+        self._unclaimed = set(self._retained)
+        yield
+        for topic in sorted(self._unclaimed):
+            self.retain(topic, b"")
+
     def retain(self, topic: str, payload: bytes) -> None:
+        self._unclaimed.discard(topic)
         if self._retained.get(topic) != payload:
             self._retained[topic] = payload
             if self._client:

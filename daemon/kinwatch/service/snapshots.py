@@ -4,8 +4,11 @@ import logging
 import struct
 from collections.abc import Iterable
 
+import msgspec
+
 from kinwatch.clock import MINUTE_S
 from kinwatch.engine import Engine, Status
+from kinwatch.engine.household import LASTING
 from kinwatch.saving import Saved, StateError, decode, encode
 from kinwatch.service.database import Batch
 from kinwatch.service.store import Store
@@ -14,6 +17,7 @@ log = logging.getLogger(__name__)
 
 SCOPE = "resident/"
 _ELAPSED = ("service", "elapsed_s")
+_WATCHED = ("service", "residents")
 _SECONDS = struct.Struct(">d")
 _FIRST_AFTER_S = 10.0  # and doubling, so that timers advance even if the daemon keeps dying
 _EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with each write
@@ -42,6 +46,13 @@ class Snapshots:
             if alarm.resident not in self._residents:
                 log.warning("%s stays open but is not pursued: its resident is not in the config", alarm.id)
 
+    def adopt(self, fresh: Engine, residents: Iterable[str]) -> None:
+        """Put the engine on a new config. Whoever leaves it must have been saved."""
+        earlier, self._residents = set(self._residents), list(residents)
+        pieces = {resident: self._read(resident) for resident in self._residents if resident not in earlier}
+        self._engine.adopt(fresh, pieces, self._store.open_alarms)
+        self._urgent = set(self._residents)
+
     def hurry(self, residents: Iterable[str]) -> None:
         self._urgent.update(residents)
 
@@ -61,6 +72,9 @@ class Snapshots:
         due, self._urgent = self._urgent, set()
         return due
 
+    def save_roster(self, batch: Batch) -> None:
+        batch.entries[_WATCHED] = msgspec.json.encode(sorted(self._residents))
+
     def save(self, resident: str, batch: Batch) -> None:
         scope, pieces = SCOPE + resident, self._engine.save_resident(resident)
         batch.entries |= {(scope, key): None for key in self._store.read(scope)}
@@ -69,8 +83,12 @@ class Snapshots:
         self._saved[resident] = self._engine.status(resident)
 
     def _read(self, resident: str) -> dict[str, Saved]:
+        roster = self._store.read(_WATCHED[0]).get(_WATCHED[1])
+        was_absent = roster is not None and msgspec.json.encode(resident) not in roster
         pieces = {}
         for key, data in self._store.read(SCOPE + resident).items():
+            if was_absent and key not in LASTING:
+                continue
             try:
                 pieces[key] = decode(data, Saved)
             except StateError as error:

@@ -34,7 +34,26 @@ class FolderLock:
 
 
 def make_private_folder(folder: Path) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not folder.is_dir():
+        if not folder.parent.exists():
+            make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        inherit_owner(folder)
+
+
+def open_private(path: Path, flags: int) -> int:
+    """The descriptor of a file, which is made if need be."""
+    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    inherit_owner(path)
+    return descriptor
+
+
+def inherit_owner(path: Path) -> None:
+    """What root makes belongs to the folder's owner, or one `sudo` would lock the service out of its state."""
+    if os.geteuid() == 0:
+        with suppress(OSError):  # some file systems have no owners
+            folder = path.absolute().parent.stat()
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def claim(folder: Path) -> FolderLock | None:

@@ -29,6 +29,11 @@ class Troubles:
             self._reported_s[part] = None
             self._tell(part, None, residents)
 
+    def tell_afresh(self, residents: Collection[str]) -> None:
+        """After a reload, so that a newcomer hears of what still holds."""
+        self._everyone, self._reported_s = residents, {}
+        self._readings = [each for each in self._readings if each.resident in residents]
+
     def take(self) -> list[Fault]:
         readings, self._readings = self._readings, []
         return readings

@@ -1,4 +1,4 @@
-"""`ack`, `resolve`, `cancel` and `mode`."""
+"""`ack`, `resolve`, `cancel`, `mode` and `reload`."""
 
 import getpass
 import os
@@ -43,10 +43,7 @@ def set_mode(
     config_path: Path, mode: Mode, resident: str | None, hours: float | None, until: str | None
 ) -> None:
     site = Site(config_path)
-    if resident is None and len(site.residents) == 1:
-        resident = site.residents[0]
-    if resident is None or resident not in site.residents:
-        raise InputError(f"say whose mode it is, with --resident and one of {', '.join(site.residents)}")
+    resident = site.choose_resident(resident, "mode")
     if (hours is not None) + (until is not None) > (mode != "home"):
         raise InputError("give one of --hours and --until at most, and neither for home, which has no end")
     if hours is not None and not 0 < hours <= _LONGEST_H:
@@ -54,15 +51,23 @@ def set_mode(
     command = ModeCommand(resident, mode, hours and hours * HOUR_S, _end_wall_s(until, site))
     state = site.ask(Request("command", mode=command))["state"]
     if state is None:
-        fail(f"the daemon does not watch {resident}; restart it, so that it reads the config again")
+        fail(
+            f"the daemon does not watch {resident}; run `kinwatch reload`, so that it reads the config again"
+        )
     print(f"{resident} is in {mode_words(state)}.")
+
+
+def reload(config_path: Path) -> None:
+    if refusal := Site(config_path).ask(Request("reload"))["refusal"]:
+        raise InputError(f"the old config goes on: {refusal}")
+    print("Reloaded.")
 
 
 def _end_wall_s(until: str | None, site: Site) -> float | None:
     if until is None:
         return None
     try:
-        wall_s = parse_until(until, site.config.zone)
+        wall_s = parse_until(until, site.zone)
     except PayloadError as error:
         raise InputError(str(error)) from error
     if wall_s <= time.time():

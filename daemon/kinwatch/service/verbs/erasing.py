@@ -19,7 +19,7 @@ from kinwatch.service.verbs.site import Site, fail
 
 
 def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
-    site = Site(config_path)
+    site = Site(config_path, needs_config=True)
     site.check_resident(resident)
     if site.is_running:
         fail("the daemon is running, and would write it all again; stop it, then erase")

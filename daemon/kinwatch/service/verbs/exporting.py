@@ -46,7 +46,7 @@ PARTS: tuple[Callable[[Site, str | None, Path], str], ...] = (export_alarms,)
 
 
 def export(config_path: Path, folder: Path, resident: str | None) -> None:
-    site = Site(config_path)
+    site = Site(config_path, needs_config=True)
     site.check_resident(resident)
     try:
         make_private_folder(folder)

@@ -81,6 +81,8 @@ def _with_first_reasons(changes: Iterable[dict[str, Any]]) -> dict[str, dict[str
 
 def _describe(status: dict[str, Any]) -> Iterable[str]:
     yield "kinwatch is running" + ("." if status["connected"] else ", but CANNOT REACH THE BROKER.")
+    if status["reload_refused"]:
+        yield f"It REFUSED THE LAST RELOAD, and runs the old config: {one_line(status['reload_refused'])}"
     if status["store_trouble"]:
         yield f"It CANNOT SAVE its state: {status['store_trouble']}."
     for each in status["destinations"]:

@@ -1,18 +1,24 @@
 """A daemon as a verb finds it: running or not, with a store or not yet."""
 
 import json
+import re
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
+from zoneinfo import ZoneInfo
 
+from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message
-from kinwatch.service.config_file import load_config
+from kinwatch.service.config_file import load_config, parse_config
 from kinwatch.service.control import Request, ask_daemon
 from kinwatch.service.database import FILE_NAME, DamagedError, Reader, reading
 from kinwatch.service.state_dir import is_claimed
+
+_SOMEONE = 'residents = [{ id = "a", wearables = [{ name = "a", topic = "a" }] }]'  # the least that loads
 
 
 def fail(message: str) -> NoReturn:
@@ -25,13 +31,43 @@ def print_json(value: Any) -> None:
 
 
 class Site:
-    def __init__(self, config_path: Path) -> None:
-        self.config = load_config(config_path)
-        self.folder = Path(self.config.state_dir)
+    def __init__(self, config_path: Path, *, needs_config: bool = False) -> None:
+        """A daemon that has refused its config file runs on, and a carer must still be able to reach it."""
+        self._config: Config | InputError
+        try:
+            self._config = load_config(config_path)
+        except InputError as error:
+            self._config = error
+        config = self._config
+        self.folder = Path(config.state_dir) if isinstance(config, Config) else _likely_folder(config_path)
         self.store_path = self.folder / FILE_NAME
-        self.residents = [resident.id for resident in self.config.residents]
+        if isinstance(config, InputError):
+            if needs_config or not _is_seen_running(self.folder):
+                raise config
+            print(f"kinwatch: {config}", file=sys.stderr)
+            self.is_running = True
+            status = self.ask(Request("status"))
+            self.residents: list[str] = sorted(status["residents"])
+            self.zone = ZoneInfo(status["timezone"]) if status["timezone"] else None
+            return
+        self.residents, self.zone = [resident.id for resident in config.residents], config.zone
         with self.reaching_folder():
             self.is_running = is_claimed(self.folder)
+
+    @property
+    def config(self) -> Config:
+        if isinstance(self._config, InputError):
+            raise self._config
+        return self._config
+
+    def choose_resident(self, resident: str | None, what: str) -> str:
+        if resident is None and len(self.residents) == 1:
+            return self.residents[0]
+        if resident is None or resident not in self.residents:
+            raise InputError(
+                f"say whose {what} it is, with --resident and one of {', '.join(self.residents)}"
+            )
+        return resident
 
     def ask(self, request: Request) -> Any:
         if not self.is_running:
@@ -49,15 +85,14 @@ class Site:
             states = self.ask(Request("status"))["residents"].values()
             return [alarm for state in states for alarm in state["alarms"]]
         with self.store() as store:
-            return [alarm_message(alarm, self.config.zone) for alarm in store.open_alarms()] if store else []
+            return [alarm_message(alarm, self.zone) for alarm in store.open_alarms()] if store else []
 
     def history(self, resident: str | None = None) -> Iterator[dict[str, Any]]:
         """Each change of each alarm, oldest first."""
-        zone = self.config.zone
         with self.store() as store:
             for alarm in store.changes() if store else ():
                 if resident in (None, alarm.resident):
-                    yield alarm_message(alarm, zone)
+                    yield alarm_message(alarm, self.zone)
 
     def check_resident(self, resident: str | None) -> None:
         """One who has left the config may still be in the store."""
@@ -85,3 +120,18 @@ class Site:
             yield
         except OSError as error:
             fail(f"{error.filename or self.folder}: {error.strerror}; check `state_dir`, and who may use it")
+
+
+def _likely_folder(config_path: Path) -> Path:
+    """The state folder of a config that does not load, from that one line of it."""
+    with suppress(OSError, InputError), config_path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = re.search(r"^[ \t]*state_dir[ \t]*=.*", file.read(100_000), re.MULTILINE)
+        return Path(parse_config(f"{line[0] if line else ''}\n{_SOMEONE}", config_path).state_dir)
+    return config_path  # no folder, so nothing runs on it
+
+
+def _is_seen_running(folder: Path) -> bool:
+    try:
+        return is_claimed(folder)
+    except OSError:
+        return False

@@ -1,0 +1,100 @@
+"""`[templates.NAME]`: what many residents have in common. It is filled in before any key is checked."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import field
+
+from kinwatch.config.section import Section, check_name
+
+Table = dict[str, Any]
+
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}")
+_MATCHED_BY = {"wearables": "name", "sensors": "name", "rules": "kind"}
+_OWN_VALUES = ("id", "ward")
+
+
+class Use(Section, frozen=True, kw_only=True):
+    """The keys of a resident that say how to fill a template in."""
+
+    template: str
+    values: dict[str, str | int] = field(
+        default_factory=dict
+    )  # for its placeholders, besides {id} and {ward}
+    without: tuple[str, ...] = ()  # devices by name and rules by kind
+
+    def __post_init__(self) -> None:
+        for key, value in self.values.items():
+            if key in _OWN_VALUES:
+                raise ValueError(f"`values.{key}` would hide the resident's own `{key}`; remove it")
+            check_name(f"values.{key}", str(value))
+
+
+def filled_in(own: Table, use: Use, templates: Mapping[str, Table]) -> Table:
+    """A resident's table in full. Their own keys win, one by one, also inside a device or a rule."""
+    if use.template not in templates:
+        raise ValueError(
+            f"there is no template {use.template!r}; add [templates.{use.template}], or correct it"
+        )
+    template = _less(templates[use.template], use)
+    values = {key: own.get(key, template.get(key)) for key in _OWN_VALUES} | use.values
+    return _merged(_substituted(template, values), own)
+
+
+def _less(template: Table, use: Use) -> Table:
+    kept, unknown = dict(template), set(use.without)
+    for key, label in _MATCHED_BY.items():
+        if _is_tables(template.get(key)):
+            kept[key] = [each for each in template[key] if each.get(label) not in use.without]
+            unknown -= {str(each.get(label)) for each in template[key]}
+    if unknown:
+        raise ValueError(
+            f"`without` has {min(unknown)!r}, which is not in template {use.template!r}; correct it"
+        )
+    return kept
+
+
+def _substituted(value: Any, values: Mapping[str, Any]) -> Any:
+    def replacement(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0][0]
+        if values.get(found[1]) is None:
+            key = found[1] if found[1] in _OWN_VALUES else f"values.{found[1]}"
+            raise ValueError(f"its template has {found[0]}, but it has no `{key}`; add that")
+        return str(values[found[1]])
+
+    if isinstance(value, dict):
+        return {key: _substituted(each, values) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_substituted(each, values) for each in value]
+    return _PLACEHOLDER.sub(replacement, value) if isinstance(value, str) else value
+
+
+def _merged(common: Table, own: Table) -> Table:
+    merged = common | own
+    for key in common.keys() & own.keys():
+        if isinstance(common[key], dict) and isinstance(own[key], dict):
+            merged[key] = _merged(common[key], own[key])
+        elif key in _MATCHED_BY and _is_tables(common[key]) and _is_tables(own[key]):
+            merged[key] = _merged_lists(common[key], own[key], _MATCHED_BY[key])
+    return merged
+
+
+def _merged_lists(common: list[Table], own: list[Table], label: str) -> list[Table]:
+    """The first of the resident's with a label changes the template's first, and so on. The rest are added."""
+    merged = list(common)
+    unchanged: dict[str, list[int]] = {}
+    for index, table in reversed(list(enumerate(common))):
+        unchanged.setdefault(str(table.get(label)), []).append(index)
+    for table in own:
+        if places := unchanged.get(str(table.get(label))):
+            index = places.pop()
+            merged[index] = _merged(merged[index], table)
+        else:
+            merged.append(table)
+    return merged
+
+
+def _is_tables(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)

@@ -1,0 +1,1 @@
+"""`kinwatch init`, which drafts a config, and `kinwatch check`, which tries one."""

@@ -1,0 +1,48 @@
+"""`kinwatch check`. It writes no file, sends no alarm and leaves nothing on the broker."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from kinwatch.outputs.wording import one_line
+from kinwatch.phrases import counted
+from kinwatch.service.config_file import load_config
+from kinwatch.service.verbs.site import print_json
+from kinwatch.setup.check_broker import check_broker
+from kinwatch.setup.check_machine import check_clock, check_models, check_permissions, clock_is_synchronised
+from kinwatch.setup.check_reach import check_cover, check_reach
+from kinwatch.setup.verdict import Verdict, ok
+
+_LABELS = {"ok": "ok", "warning": "WARNING", "fault": "FAULT"}
+
+
+def check(path: Path, listen_s: float, *, is_offline: bool, as_json: bool) -> bool:
+    """Returns whether it found no fault."""
+    verdicts = []
+    for verdict in _examine(path, None if is_offline else listen_s):
+        verdicts.append(verdict)
+        if not as_json:
+            print(f"{_LABELS[verdict.level]:8}{one_line(f'{verdict.subject}: {verdict.text}')}", flush=True)
+    faults, warnings = (sum(each.level == level for each in verdicts) for level in ("fault", "warning"))
+    if as_json:
+        print_json([verdict._asdict() for verdict in verdicts])
+    else:
+        untried = " The broker and the devices were not tried." if is_offline else ""
+        print(f"\n{counted(faults, 'fault')}, {counted(warnings, 'warning')}.{untried}")
+    return not faults
+
+
+def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
+    config = load_config(path)
+    devices = sum(len(each.wearables) + len(each.sensors) for each in config.residents)
+    yield ok(
+        "config",
+        f"{path} has {counted(sum(each.is_person for each in config.residents), 'resident')} and {counted(devices, 'device')}",
+    )
+    yield from check_cover(config)
+    yield from check_permissions(config, path)
+    yield from check_clock(config, time.time(), clock_is_synchronised())
+    yield from check_models(config)
+    yield from check_reach(config)
+    if listen_s is not None:
+        yield from check_broker(config, listen_s)

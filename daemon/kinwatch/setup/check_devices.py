@@ -1,0 +1,156 @@
+"""What each device says while `check` listens, read by the daemon's own router."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from kinwatch.config import Config, Sensor, Wearable
+from kinwatch.errors import PayloadError
+from kinwatch.inputs.readings import HubReport, Motion, SensorReport
+from kinwatch.inputs.router import Message, Router
+from kinwatch.inputs.sensor_formats import side_topics
+from kinwatch.setup.check_wearable import ENOUGH_S, check_wearable, heard_s
+from kinwatch.setup.find_zigbee import LIST_SUFFIX, read_devices
+from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
+from kinwatch.topics import command_topic
+
+_MOST_KEPT_S = 120.0
+_MOST_SUGGESTIONS = 20  # each compares a name with every other
+_STATES = {"contact": ("closed", "open"), "exit_door": ("closed", "open"), "bed": ("empty", "occupied")}
+
+_Device = tuple[str, str]  # resident and name
+
+
+class Audition:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._router = Router(config)
+        self._motions: dict[_Device, list[Motion]] = defaultdict(list)
+        self._heard_s: dict[_Device, float] = defaultdict(float)
+        self._reports: dict[_Device, dict[str, object]] = defaultdict(dict)
+        self._hubs: dict[str, bool] = {}
+        self._errors: dict[str, PayloadError] = {}  # by topic
+        self._messages: Counter[str] = Counter()
+        self._dropped: Counter[str] = Counter()
+        self._paired: dict[str, dict[str, bool]] = {}  # by Zigbee2MQTT's base topic: is each device enabled?
+        self._suggestions = 0
+        self._lists = {
+            base + LIST_SUFFIX
+            for each in config.residents
+            for base in map(_zigbee_base, each.sensors)
+            if base
+        }
+
+    @property
+    def topics(self) -> list[str]:
+        commands = {command_topic(resident.id) for resident in self._config.residents}
+        return sorted(self._router.routes.keys() - commands | self._lists)
+
+    def hear(self, message: Message) -> None:
+        if message.topic in self._lists and (devices := read_devices(message.payload)):
+            base = message.topic.removesuffix(LIST_SUFFIX)
+            self._paired[base] = {each.friendly_name: not each.disabled for each in devices}
+        self._messages[message.topic] += 1
+        for reading in self._router.read(message, self._note_drop):
+            if isinstance(reading, Motion):
+                device = reading.resident, reading.wearable
+                if self._heard_s[device] < _MOST_KEPT_S:
+                    self._motions[device].append(reading)
+                    self._heard_s[device] += heard_s([reading])
+            elif isinstance(reading, SensorReport):
+                said = {
+                    key: getattr(reading, key)
+                    for key in ("active", "available", "battery_percent", "battery_low")
+                }
+                said["heard"] = reading.is_heard or None
+                self._reports[reading.resident, reading.sensor] |= {
+                    k: v for k, v in said.items() if v is not None
+                }
+            elif isinstance(reading, HubReport):
+                self._hubs[reading.hub] = reading.online
+
+    def has_heard_all(self) -> bool:
+        return all(
+            all(self._heard_s[resident.id, each.name] >= ENOUGH_S for each in resident.wearables)
+            and all("heard" in self._reports[resident.id, each.name] for each in resident.sensors)
+            for resident in self._config.residents
+        )
+
+    def silent_wearables(self) -> list[Wearable]:
+        wearables = (each for resident in self._config.residents for each in resident.wearables)
+        return [each for each in wearables if not self._messages[each.topic]]
+
+    def verdicts(self, strays: list[str]) -> Iterator[Verdict]:
+        """`strays` are the topics of streams that the config does not have."""
+        for topic, online in self._hubs.items():
+            if not online:
+                yield fault("hub", f"{topic} says offline; start that hub or device, or check its network")
+        for resident in self._config.residents:
+            whose = f"{resident.id}: " if len(self._config.residents) > 1 else ""
+            for wearable in resident.wearables:
+                subject, motions = whose + wearable.name, self._motions[resident.id, wearable.name]
+                if dropped := self._drops(subject, wearable.topic, is_usable=bool(motions)):
+                    yield dropped
+                if motions:
+                    yield from check_wearable(subject, wearable, motions)
+                elif not dropped:
+                    yield fault(subject, self._silence(wearable, strays))
+            for sensor in resident.sensors:
+                yield self._judge(whose + sensor.name, sensor, self._reports[resident.id, sensor.name])
+
+    def _note_drop(self, _: str, topic: str, error: PayloadError) -> None:
+        self._errors.setdefault(topic, error)
+        self._dropped[topic] += 1
+
+    def _drops(self, subject: str, topic: str, *, is_usable: bool) -> Verdict | None:
+        if topic not in self._errors:
+            return None
+        count = f"{self._dropped[topic]} of {self._messages[topic]} messages on {topic} cannot be used"
+        return (warning if is_usable else fault)(subject, f"{count}: {self._errors[topic]}")
+
+    def _silence(self, wearable: Wearable, strays: list[str]) -> str:
+        if self._messages[wearable.topic]:
+            return f"{wearable.topic} brings no live samples; turn the device on, and check `format` and `device_id`"
+        nothing = f"nothing came on {wearable.topic}"
+        if strays:
+            return (
+                f"{nothing}, but a wearable sends on {some_of(strays)}; if that is this one, correct `topic`"
+            )
+        if any(device.topic == wearable.topic for device in self._config.bridge.devices):
+            return f"{nothing}; start `kinwatch bridge`, or read its log: journalctl -u kinwatch-bridge"
+        return f"{nothing}; turn it on, and check its broker, its topic and the broker's access list"
+
+    def _judge(self, subject: str, sensor: Sensor, said: dict[str, object]) -> Verdict:
+        level = said.get("battery_percent")
+        if dropped := self._drops(subject, sensor.topic, is_usable="active" in said):
+            return dropped
+        if said.get("available") is False:
+            return fault(subject, "its hub reports it as offline; check its battery and range")
+        if said.get("battery_low") or (isinstance(level, float) and level <= sensor.battery_low_percent):
+            return warning(subject, "its battery is low; replace it")
+        if "heard" not in said:
+            return self._judge_quiet(subject, sensor)
+        state = _STATES.get(sensor.kind, ("off", "on"))[bool(said["active"])] if "active" in said else "heard"
+        return ok(subject, state + (f", battery {level:.0f}%" if isinstance(level, float) else ""))
+
+    def _judge_quiet(self, subject: str, sensor: Sensor) -> Verdict:
+        base = _zigbee_base(sensor)
+        if base not in self._paired:
+            text = f"nothing came on {sensor.topic}; set it off while `check` listens, and if that stays so, correct `topic`"
+            return warning(subject, text)
+        paired, name = self._paired[base], sensor.topic.removeprefix(f"{base}/")
+        of_one_key = (side_topics(sensor).availability or "").removeprefix(f"{base}/").rpartition("/")[0]
+        is_enabled = paired.get(name, paired.get(of_one_key))
+        if is_enabled:
+            return ok(subject, "paired, and quiet; set it off while `check` listens to see it work")
+        if is_enabled is False:
+            return fault(subject, "it is disabled in Zigbee2MQTT; enable it there")
+        self._suggestions += 1
+        near = get_close_matches(name, paired, 1) if self._suggestions <= _MOST_SUGGESTIONS else []
+        remedy = f"did you mean {base}/{near[0]}?" if near else "pair it, or correct `topic`"
+        return fault(subject, f"Zigbee2MQTT has no device {name!r}; {remedy}")
+
+
+def _zigbee_base(sensor: Sensor) -> str:
+    hub = side_topics(sensor).hub if sensor.format == "zigbee2mqtt" else None
+    return hub.removesuffix("/bridge/state") if hub and hub.endswith("/bridge/state") else ""

@@ -1,0 +1,86 @@
+"""Whether each alarm that a resident could raise would reach a person."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kinwatch.config import Config, Resident
+from kinwatch.config.rules import witnesses
+from kinwatch.errors import InputError
+from kinwatch.secret import MissingCredentialsError
+from kinwatch.setup.idle_host import try_outputs
+from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
+
+_BLINDNESS = [("sensor_silent", "urgent"), ("sensor_silent", "maintenance"), ("monitor_fault", "maintenance")]
+
+
+def check_reach(config: Config) -> Iterator[Verdict]:
+    try:
+        try_outputs(config)
+    except MissingCredentialsError:
+        yield warning(
+            "alarms", "systemd's credentials cannot be read from here; try them with `kinwatch test-alarm`"
+        )
+    except InputError as error:
+        yield fault("alarms", str(error))
+        return
+    if config.destinations:
+        yield from _check_filters(config)
+    else:
+        yield fault("alarms", "no alarm could reach anyone; add a [[notify]] table (docs/destinations.md)")
+    if config.heartbeat:
+        yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")
+    else:
+        yield warning(
+            "heartbeat",
+            "there is none, so a power cut would go unnoticed; add [heartbeat] (docs/destinations.md)",
+        )
+
+
+def _check_filters(config: Config) -> Iterator[Verdict]:
+    untold: dict[tuple[str, str], list[str]] = defaultdict(list)
+    late: dict[str, None] = {}
+    tables = [table for _, table in config.destinations]
+    for resident in config.residents:
+        theirs = [table for table in tables if table.serves(resident.id)]
+        for alarm in {*_calls_for_help(resident), *_BLINDNESS}:
+            delays_min = [table.delay_min for table in theirs if table.wants(resident.id, *alarm)]
+            if not delays_min:
+                untold[alarm].append(resident.id)
+            elif min(delays_min) and alarm[1] == "emergency":
+                late[resident.id] = None
+    remedy = "add a destination, or widen one's `residents`, `wards`, `kinds` or `severities`"
+    for (kind, severity), residents in sorted(untold.items()):
+        say = warning if (kind, severity) in _BLINDNESS else fault
+        yield say("alarms", f"{kind} ({severity}) would reach nobody for {some_of(residents)}; {remedy}")
+    if late:
+        text = f"nobody is told at once of an emergency of {some_of(list(late))}; remove one `delay_min`"
+        yield warning("alarms", text)
+    if not untold:
+        names = some_of([name for name, _ in config.destinations])
+        yield ok("alarms", f"they go to {names}; `kinwatch test-alarm` shows that they arrive")
+
+
+def _calls_for_help(resident: Resident) -> Iterator[tuple[str, str]]:
+    """Each kind and severity that someone must act on."""
+    yield from ((sensor.kind, "emergency") for sensor in resident.sensors if sensor.kind in ("sos", "fall"))
+    if resident.wearables:
+        yield "fall", "emergency"
+    if resident.inactivity.enabled and _shows_activity(resident):
+        yield "inactivity", "urgent"
+    yield from (("rule", rule.severity) for rule in resident.rules_in_force())
+
+
+def _shows_activity(resident: Resident) -> bool:
+    checks_in = resident.inactivity.fixed_limit_h and any(sensor.kind == "ok" for sensor in resident.sensors)
+    return bool(resident.wearables or witnesses(resident.sensors, pets=resident.pets) or checks_in)
+
+
+def check_cover(config: Config) -> Iterator[Verdict]:
+    """Whether a collapse would be noticed at all."""
+    unseen = [each.id for each in config.residents if each.is_person and not _shows_activity(each)]
+    if unseen:
+        yield warning(
+            "config",
+            f"nothing shows the activity of {some_of(unseen)}, so a long silence raises no alarm; "
+            "add a wearable or a motion sensor (with `pets`, one that is `pet_safe`)",
+        )

@@ -1,0 +1,45 @@
+"""Builds destinations as the daemon would, to learn whether it could. Nothing is sent, and no store is opened."""
+
+import threading
+from typing import Any
+
+from kinwatch.alarms.alarm import AlarmState
+from kinwatch.config import Config
+from kinwatch.config.notify import Notify
+from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.outputs.catalogue import build_outputs
+from kinwatch.outputs.destination import Health, Outputs
+from kinwatch.outputs.notify import build_notify
+
+
+class _NoMemory:
+    def get(self, key: str) -> None: ...
+
+    def set(self, key: str, value: Any) -> None: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def items(self) -> dict[str, Any]:
+        return {}
+
+
+class _IdleHost:
+    memory = _NoMemory()
+    stopping = threading.Event()
+
+    def command(self, command: AlarmCommand) -> None: ...
+
+    def alarm_state(self, alarm_id: str) -> AlarmState | None: ...
+
+    def trouble(self, cause: str | None) -> None: ...
+
+    def health(self) -> Health:
+        return Health(progressing=False, seeing=False, delivering=False)
+
+
+def try_outputs(config: Config) -> Outputs:
+    return build_outputs(config, lambda _: _IdleHost())
+
+
+def try_notify(settings: Notify) -> None:
+    build_notify("notify", "notify", settings, _IdleHost())

@@ -1,0 +1,127 @@
+"""`kinwatch init`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from kinwatch.config.broker import Mqtt
+from kinwatch.errors import InputError
+from kinwatch.installed import is_installed
+from kinwatch.outputs.wording import one_line
+from kinwatch.phrases import counted
+from kinwatch.service.config_file import parse_config
+from kinwatch.service.verbs.site import fail
+from kinwatch.setup import questions
+from kinwatch.setup.draft import draft
+from kinwatch.setup.idle_host import try_outputs
+from kinwatch.setup.plan import Plan
+from kinwatch.setup.survey import Survey
+from kinwatch.setup.visit import BrokerError, address, visiting
+
+
+def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
+    _check_place(path)
+    _check_flags(plan, path)
+    if asking and "host" not in plan.mqtt:
+        questions.ask_broker(plan)
+    survey = _survey(plan, listen_s, asking=asking)
+    if asking:
+        questions.ask_resident(plan)
+    plan.adopt(survey.wearables(), survey.sensors())
+    if asking:
+        questions.ask_devices(plan)
+        questions.ask_destinations(plan)
+    if all(found.doubt for found in plan.devices):  # a config needs one
+        plan.expect_wearable(_free_topic(plan))
+    text = draft(plan, path)
+    parse_config(text, path)
+    _write_new(path, text)
+    _sum_up(plan, path)
+
+
+def _check_place(path: Path) -> None:
+    """Before the questions, so that no answer is given in vain."""
+    folder = path.absolute().parent
+    if os.path.lexists(path):
+        raise InputError(
+            f"{path} exists, and init never overwrites; edit it, or name a new file with --config"
+        )
+    if not os.access(folder, os.W_OK | os.X_OK):
+        remedy = "run this with sudo" if os.path.lexists(folder) else "make that folder first"
+        raise InputError(f"nothing can be written in {folder}; {remedy}, or name another file with --config")
+
+
+def _check_flags(plan: Plan, path: Path) -> None:
+    if bool(plan.driver) != bool(plan.device):
+        raise InputError("give --driver and --device together")
+    trial = replace(plan, devices=[])
+    for topic in plan.wearable_topics or [plan.own_topic]:
+        trial.expect_wearable(topic)
+    try:
+        try_outputs(parse_config(draft(trial, path), path))
+    except InputError as error:
+        raise InputError(f"a flag is wrong: {str(error).removeprefix(f'{path}: ')}") from error
+
+
+def _survey(plan: Plan, listen_s: float, *, asking: bool) -> Survey:
+    while True:
+        survey, settings = Survey(), msgspec.convert(plan.mqtt, Mqtt)
+        try:
+            with visiting(settings) as visit:
+                print(
+                    f"Listening to {address(settings)} for {listen_s:g} s. Have the wearable on.", flush=True
+                )
+                survey.take(visit, listen_s)
+        except (BrokerError, InputError) as error:
+            if not asking:
+                if isinstance(error, InputError):
+                    raise
+                fail(f"{error}. `kinwatch init --help` lists the flags; nothing was written")
+            print(f"That did not work: {error}.\n")
+            questions.ask_broker(plan)
+        else:
+            return survey
+
+
+def _free_topic(plan: Plan) -> str:
+    heard = {found.table["topic"] for found in plan.devices}
+    return f"wearables/{plan.id}" + ("/own" if f"wearables/{plan.id}" in heard else "")
+
+
+def _write_new(path: Path, text: str) -> None:
+    """It holds secrets, so only its owner may read it, and the service through its folder's group."""
+    try:
+        with open(
+            path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+        ) as file:
+            try:
+                if is_installed(path):
+                    os.fchown(file.fileno(), -1, path.absolute().parent.stat().st_gid)
+                    os.fchmod(file.fileno(), 0o640)
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            except OSError:
+                path.unlink()
+                raise
+    except OSError as error:
+        fail(f"{path} cannot be written ({error.strerror}); mend that, and run init again")
+
+
+def _sum_up(plan: Plan, path: Path) -> None:
+    used = [found for found in plan.devices if not found.doubt]
+    print(f"\nWrote {path}, with {counted(len(used), 'device')}.")
+    for found in (*used, *(each for each in plan.devices if each.doubt)):
+        what = found.table.get("kind") or found.origin
+        line = (
+            f"left out  {found.table['name']}: {found.doubt}"
+            if found.doubt
+            else f"using  {found.table['name']}: {what}, on {found.table['topic']}"
+        )
+        print(f"  {one_line(line)}")
+    if not plan.notify:
+        print("No alarm will reach anyone until you add a [[notify]] table to it.")
+    command = "sudo kinwatch check" if is_installed(path) else f"kinwatch check --config {path}"
+    print(f"Read it through, then run: {command}")

@@ -1,0 +1,63 @@
+"""What `init` has been told so far, by flags, by answers and by the broker."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from kinwatch.setup.found import Found
+
+
+@dataclass
+class Plan:
+    mqtt: dict[str, Any]  # as in the config
+    resident_id: str | None = None
+    name: str | None = None
+    pets: bool = False
+    timezone: str | None = None
+    wearable_topics: list[str] = field(default_factory=list)  # those that are known to be the resident's
+    position: str | None = None
+    driver: str | None = None  # of a wearable that needs the bridge
+    device: str | None = None
+    notify: list[str] = field(default_factory=list)
+    heartbeat: str | None = None
+    devices: list[Found] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        from_name = re.sub("[^a-z0-9]+", "-", (self.name or "").lower())[:64].strip("-")
+        return self.resident_id or (from_name if from_name not in ("", "gateway") else "resident")
+
+    @property
+    def own_topic(self) -> str:
+        return self.wearable_topics[0] if self.wearable_topics else f"wearables/{self.id}"
+
+    @property
+    def bridged(self) -> dict[str, Any] | None:
+        if not (self.driver and self.device):
+            return None
+        link = "serial" if self.device.startswith("/") else "ble"
+        return {"driver": self.driver, link: self.device, "topic": self.own_topic}
+
+    def adopt(self, wearables: list[Found], sensors: list[Found]) -> None:
+        """A stream that may be someone else's is left out, since their movement would hide a collapse."""
+        topics = self.wearable_topics or ([self.own_topic] if self.bridged else [])
+        for found in wearables:
+            rivals = [each for each in wearables if not topics or each.table["topic"] == found.table["topic"]]
+            if topics and found.table["topic"] not in topics:
+                found.doubt = "another wearable was chosen"
+            elif len(rivals) > 1:
+                found.doubt = "several wearables were heard; use only what the resident wears"
+        self.devices = [*wearables, *sensors]
+        for topic in topics:
+            self.expect_wearable(topic)
+        for found in wearables:
+            if self.position and not found.doubt:
+                found.table["position"] = self.position
+
+    def expect_wearable(self, topic: str) -> None:
+        """Use the one on `topic`, though it may not be sending yet."""
+        if not any(each.is_wearable and each.table["topic"] == topic for each in self.devices):
+            table = {"name": "wearable", "topic": topic} | (
+                {"position": self.position} if self.position else {}
+            )
+            self.devices.insert(0, Found(table, "A wearable that has not been heard yet"))

@@ -1,0 +1,154 @@
+"""What `init` asks on a terminal. Each default is what it would have done unasked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+import typer
+
+from kinwatch.config.bridge import BridgeDevice, DriverName
+from kinwatch.config.broker import Mqtt
+from kinwatch.config.devices import SensorKind
+from kinwatch.config.notify import Notify
+from kinwatch.config.section import check_name
+from kinwatch.errors import InputError
+from kinwatch.outputs.http import read_url
+from kinwatch.outputs.wording import one_line
+from kinwatch.positions import Position
+from kinwatch.setup.found import Found
+from kinwatch.setup.idle_host import try_notify
+from kinwatch.setup.plan import Plan
+
+_NO = "no"
+
+
+def ask_broker(plan: Plan) -> None:
+    known, usual = plan.mqtt, Mqtt()
+    host = _ask("The broker's name or address", known.get("host", usual.host), lambda each: Mqtt(host=each))
+    tls = typer.confirm("Does it use TLS?", bool(known.get("tls")))
+    port = _ask("Its port", str(known.get("port", 8883 if tls else usual.port)), _check_port)
+    mqtt: dict[str, Any] = {"host": host, "port": int(port)}
+    if tls:
+        mqtt["tls"] = True
+        mqtt["ca_file"] = _ask_file("Its authority's certificate, if that is private", known.get("ca_file"))
+        if cert_file := _ask_file("A client certificate, if it wants one", known.get("cert_file")):
+            mqtt |= {"cert_file": cert_file, "key_file": _ask_file("Its key", known.get("key_file"))}
+    if username := _ask("The user name, if it wants a login", known.get("username", "")):
+        question = "The password" + (" (Enter keeps it)" if known.get("password") else "")
+        typed = typer.prompt(question, "", hide_input=True, show_default=False)
+        mqtt |= {"username": username, "password": typed or known.get("password")}
+    plan.mqtt = {key: value for key, value in mqtt.items() if value}
+
+
+def ask_resident(plan: Plan) -> None:
+    plan.name = plan.name or _ask("The resident's name, as alarms should give it", "", _named("name")) or None
+    plan.pets = plan.pets or typer.confirm("Is there a pet that could set off a motion sensor?", False)
+
+
+def ask_devices(plan: Plan) -> None:
+    for found in plan.devices:
+        if found.is_usable:
+            print(
+                f"\n{one_line(found.table['name'])} on {one_line(found.table['topic'])}: {one_line(found.origin)}"
+            )
+            if found.doubt:
+                print(f"  Note: {found.doubt}.")
+            is_wanted = _ask_wearable(found) if found.is_wearable else _ask_sensor(found, plan.pets)
+            found.doubt = None if is_wanted else found.doubt or "you said so"
+    if not any(found.is_wearable and not found.doubt for found in plan.devices):
+        _ask_bridge(plan)
+
+
+def ask_destinations(plan: Plan) -> None:
+    if not plan.notify:
+        print("\nAlarms reach a carer by an Apprise URL, such as ntfys://ntfy.sh/a-name-nobody-can-guess.")
+        while url := _ask("A carer's URL (Enter for no more)", "", lambda each: try_notify(Notify(url=each))):
+            plan.notify.append(url)
+    if not plan.heartbeat:
+        print("\nA heartbeat service, such as Healthchecks, tells you when kinwatch itself goes silent.")
+        plan.heartbeat = _ask("Its URL (Enter for none)", "", lambda each: read_url("url", each)) or None
+
+
+def _ask_wearable(found: Found) -> bool:
+    if not typer.confirm("  Does the resident wear this?", not found.doubt):
+        return False
+    found.table["position"] = _choose("  Where", get_args(Position), found.table.get("position", "waist"))
+    return True
+
+
+def _ask_sensor(found: Found, pets: bool) -> bool:
+    table = found.table
+    if not typer.confirm("  Use it?", not found.doubt):
+        return False
+    table["kind"] = _choose("  As what", _kinds_for(table["kind"]), table["kind"])
+    table["room"] = _ask("  In which room", table.get("room", ""), _named("room")) or None
+    if pets and table["kind"] in ("motion", "presence", "bed"):
+        table["pet_safe"] = typer.confirm("  Is it safe from the pet?", False) or None
+    return True
+
+
+def _kinds_for(kind: SensorKind) -> tuple[SensorKind, ...]:
+    """Those that can read the same messages."""
+    alike: dict[SensorKind, tuple[SensorKind, ...]] = {
+        "motion": ("motion", "presence", "bed"),
+        "presence": ("presence", "motion", "bed"),
+        "contact": ("contact", "exit_door", "bed"),
+        "exit_door": ("exit_door", "contact"),
+        "bed": ("bed", "motion", "presence", "contact"),
+        "sos": ("sos", "ok"),
+    }
+    return alike.get(kind, (kind,))
+
+
+def _ask_bridge(plan: Plan) -> None:
+    drivers = get_args(DriverName)
+    driver = _choose("\nIs there a wearable on Bluetooth or a serial port", (_NO, *drivers), _NO)
+    if driver != _NO:
+        plan.driver = driver
+        question = "  Its Bluetooth address or serial port (`kinwatch bridge --scan` lists them)"
+        while not plan.device:
+            plan.device = _ask(
+                question, "", lambda each: msgspec.convert(replace(plan, device=each).bridged, BridgeDevice)
+            )
+        plan.position = _choose("  Where is it worn", get_args(Position), plan.position or "waist")
+        plan.expect_wearable(plan.own_topic)
+
+
+def _ask(question: str, default: str, check: Callable[[str], object] = lambda _: None) -> str:
+    """Again, until `check` takes the answer."""
+    while True:
+        answer: str = typer.prompt(question, default, show_default=bool(default)).strip()
+        try:
+            if answer or default:
+                check(answer)
+        except (ValueError, InputError) as error:
+            print(f"  That will not do: {error}.")
+        else:
+            return answer
+
+
+def _choose(question: str, choices: tuple[str, ...], default: str) -> str:
+    def check(answer: str) -> None:
+        if answer.lower() not in choices:
+            raise ValueError(f"type one of {', '.join(choices)}")
+
+    return _ask(f"{question} ({', '.join(choices)})", default, check).lower() if len(choices) > 1 else default
+
+
+def _ask_file(question: str, default: str | None) -> str | None:
+    def check(name: str) -> None:
+        if not Path(name).expanduser().is_file():
+            raise ValueError("there is no such file")
+
+    name = _ask(question, default or "", check)
+    return str(Path(name).expanduser().absolute()) if name else None
+
+
+def _check_port(answer: str) -> None:
+    Mqtt(port=int(answer) if answer.isdecimal() else 0)
+
+
+def _named(key: str) -> Callable[[str], None]:
+    return lambda answer: check_name(key, answer)
