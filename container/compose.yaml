@@ -1,0 +1,43 @@
+# kinwatch beside Mosquitto: docs/container.md.
+name: kinwatch
+
+x-service: &service
+  restart: unless-stopped
+  logging:
+    driver: local # which rotates; the default would fill the disk
+
+services:
+  mosquitto:
+    <<: *service
+    image: eclipse-mosquitto:2.0
+    command: [sh, /start-broker]
+    ports: ["1883:1883"]
+    volumes:
+      - ./start-broker:/start-broker:ro
+      - ../configs/mosquitto:/shipped:ro
+      - ./config:/etc/kinwatch
+      - logins:/etc/mosquitto
+      - queue:/mosquitto/data
+
+  kinwatch:
+    <<: *service
+    build:
+      context: ..
+      dockerfile: container/Dockerfile
+    # It names the session in which the broker keeps a press while kinwatch is down, so it must not change.
+    hostname: kinwatch
+    depends_on: [mosquitto]
+    init: true
+    read_only: true
+    security_opt: ["no-new-privileges:true"]
+    mem_limit: 512m
+    stop_grace_period: 20s
+    tmpfs: [/tmp]
+    volumes:
+      - ./config:/etc/kinwatch
+      - state:/var/lib/kinwatch
+
+volumes:
+  logins:
+  queue:
+  state:
