@@ -24,6 +24,15 @@ evaluate: .venv/ready
 starters: .venv/ready
 	$(BIN)/python -m kinwatch_training.starter "$(DATA)"
 
+# Each tests the last commit, and needs Debian and uv. The first needs qemu-user; the second, root,
+# debootstrap, dpkg-dev and systemd-container.
+.PHONY: aarch64 systemd
+aarch64: .venv/ready
+	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -v tests/beds/on_aarch64.py
+
+systemd: .venv/ready
+	$(BIN)/pytest -v -x tests/beds/under_systemd.py
+
 # Pins what pyproject.toml asks for. Needs uv.
 requirements:
 	uv pip compile -q pyproject.toml --extra all --group dev --universal --python-version 3.11 \
