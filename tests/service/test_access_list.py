@@ -46,7 +46,7 @@ def test_each_login_writes_and_reads_only_what_it_needs(broker):
         user: {each.topic for each in heard if each.payload == user.encode()} for user in clients
     } == MAY_WRITE
     for user, topics in MAY_READ_OF_OWN.items():
-        assert {each.topic for each in clients[user].on("kinwatch/#")} == topics, user
+        assert {each.topic for each in clients[user].heard} & OWN == topics, user
 
 
 def test_a_sensor_cannot_end_an_alarm_and_a_press_outlives_the_broker(broker, make_daemon):

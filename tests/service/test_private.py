@@ -10,7 +10,7 @@ from support.motion import payloads, recorded
 from support.phone import Phone
 
 OLD_ENTITY = "homeassistant/sensor/kinwatch/ann-activity/config"
-PIR = '[[residents.sensors]]\nname = "pir"\nkind = "motion"\nroom = "larder"\ntopic = "zigbee2mqtt/pir"\n'
+PIR = '[[residents.sensors]]\nname = "pir"\nkind = "motion"\nroom = "larder"\ntopic = "zigbee2mqtt/ann"\n'
 
 
 def test_the_same_day_shows_for_one_resident_and_not_for_the_private_one(make_daemon, mosquitto):
@@ -23,12 +23,13 @@ def test_the_same_day_shows_for_one_resident_and_not_for_the_private_one(make_da
     everything.wait_for(OLD_ENTITY)
     since = len(everything.heard)
     homes = button_home(keys="private = true") + PENDANT + PIR
-    homes += button_home("bob") + PENDANT.replace("ann", "bob") + PIR
+    homes += button_home("bob") + (PENDANT + PIR).replace("ann", "bob")
     with Phone() as phone:
         daemon = make_daemon(homes + phone.table()).start()
         everything.wait_for(OLD_ENTITY, lambda heard: not heard.payload)
         wait_for_state(everything)
-        everything.publish("zigbee2mqtt/pir", {"occupancy": True})
+        for resident in ("ann", "bob"):
+            everything.publish(f"zigbee2mqtt/{resident}", {"occupancy": True})
         for payload in payloads(recorded(Body().walk(20))):
             everything.publish("wearables/ann", payload)
             everything.publish("wearables/bob", payload)
