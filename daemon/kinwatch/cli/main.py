@@ -5,7 +5,7 @@ import sys
 import typer
 
 from kinwatch import __version__
-from kinwatch.cli import operate, run, setup, workstation
+from kinwatch.cli import bridge, operate, run, setup, workstation
 from kinwatch.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command()(workstation.demo)
 app.command()(setup.init)
 app.command()(setup.check)
 app.command()(run.run)
+app.command()(bridge.bridge)
 operate.register(app)
 app.command()(workstation.train)
 app.command()(workstation.replay)

@@ -33,8 +33,6 @@ class Config(Section, frozen=True, kw_only=True):
     bridge: Bridge = Bridge()
 
     def __post_init__(self) -> None:
-        if not self.residents:
-            raise ValueError("there is nobody to watch; add a [[residents]] table")
         if self.timezone is not None and self.timezone not in _zones():
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
         check_range("history_days", self.history_days, 1, 36500)

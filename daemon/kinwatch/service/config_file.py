@@ -17,7 +17,7 @@ _MAX_BYTES = 20_000_000
 _KEYS = "docs/configuration.md lists every key"
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, *, needs_residents: bool = True) -> Config:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path}: over {_MAX_BYTES // 10**6} MB, so it is no config; check the name")
@@ -32,11 +32,11 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: {error.strerror}; check the name") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
-    return parse_config(text, path)
+    return parse_config(text, path, needs_residents=needs_residents)
 
 
-def parse_config(text: str, path: Path) -> Config:
-    """As if `text` were the file at `path`."""
+def parse_config(text: str, path: Path, *, needs_residents: bool = True) -> Config:
+    """As if `text` were the file at `path`. A bridge on a machine of its own needs no residents."""
     defaults = {"state_dir": str(INSTALLED_STATE)} if is_installed(path) else {}
     try:
         config = build_config(defaults | tomllib.loads(text))
@@ -44,6 +44,8 @@ def parse_config(text: str, path: Path) -> Config:
         raise InputError(f"{path}: it is not valid TOML: {error}; mend that line") from error
     except ValueError as error:
         raise InputError(f"{path}: {_explain(str(error))}") from error
+    if needs_residents and not config.residents:
+        raise InputError(f"{path}: there is nobody to watch; add a [[residents]] table")
     return _anchor(config, path.absolute().parent)
 
 
