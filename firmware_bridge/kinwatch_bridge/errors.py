@@ -9,7 +9,3 @@ class DeviceError(Exception):
 
 class GarbledError(DeviceError):
     """Bytes come, but they are not what the driver speaks."""
-
-
-class UnitsError(DeviceError):
-    """The samples are not in g with gravity."""

@@ -51,31 +51,38 @@ class Feed:
             self._tally_since_s = arrival_s
         self._tally += len(samples)
         self._settled += self._clock.push(samples, arrival_s)
+        if (tallied_s := arrival_s - self._tally_since_s) >= _TALLY_S:
+            # Half the least: a stall may hide many. This catches what is too slow to have a rate at all.
+            if self._tally < tallied_s * MIN_RATE_HZ / 2:
+                raise self._too_slow(self._tally / tallied_s)
+            self._tally, self._tally_since_s = 0, arrival_s
 
     def take(self, now_s: float) -> list[Batch]:
         """What is due by now."""
         if now_s - self._batched_s < _BATCH_S:
             return []
         self._batched_s = now_s
-        if (tallied_s := now_s - self._tally_since_s) >= _TALLY_S:
-            # Half the least: a stall may hide many. This catches what is too slow to have a rate at all.
-            if self._tally < tallied_s * MIN_RATE_HZ / 2:
-                raise self._too_slow(self._tally / tallied_s)
-            self._tally, self._tally_since_s = 0, now_s
-        return self._batches(now_s)
+        return self._batches(self._passed(now_s))
 
     def finish(self) -> list[Batch]:
         """What is left when the link ends. It may hold the impact that ended it."""
-        return self._batches(math.inf)
+        try:
+            passed = self._passed(math.inf)
+        except DeviceError:
+            self._gate.close()
+            return []
+        return self._batches(passed + self._gate.close())
 
-    def _batches(self, now_s: float) -> list[Batch]:
+    def _passed(self, now_s: float) -> list[Timed]:
         if self._clock is None:
             return []
         settled, self._settled = self._settled + self._clock.release(now_s), []
         if (period_s := self._clock.period_s) is not None:
             self._check_period(period_s)
             self._period_s = period_s
-        passed = self._gate.admit(settled, period_s)
+        return self._gate.admit(settled, period_s)
+
+    def _batches(self, passed: list[Timed]) -> list[Batch]:
         # For one impossible value, the daemon would refuse the whole message.
         possible = [each for each in passed if max(map(abs, each.accel_g)) <= MAX_ACCEL_G]
         return [self._batch(run) for run in self._even_runs(possible)]

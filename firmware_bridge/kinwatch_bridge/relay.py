@@ -11,10 +11,10 @@ from contextlib import AbstractAsyncContextManager, suppress
 from kinwatch.config.bridge import BridgeDevice
 from kinwatch_bridge.decoders.decoder import Decoder
 from kinwatch_bridge.drivers import DRIVERS
-from kinwatch_bridge.errors import DeviceError, GarbledError, UnitsError
+from kinwatch_bridge.errors import DeviceError, GarbledError
 from kinwatch_bridge.feed import Batch, Feed
 from kinwatch_bridge.links.ble import open_ble
-from kinwatch_bridge.links.link import Link
+from kinwatch_bridge.links.link import Link, monotonic_s
 from kinwatch_bridge.links.radio import Radio
 from kinwatch_bridge.links.serial_port import open_serial
 from kinwatch_bridge.units import UnitsGate
@@ -31,25 +31,27 @@ class Relay:
     def __init__(self, device: BridgeDevice, radio: Radio, publish: Callable[[Batch], None]) -> None:
         self.is_streaming = False
         self.trouble: str | None = None
-        self.progress_s = time.monotonic()
+        self.progress_s = monotonic_s()
         self._device = device
         self._radio = radio
         self._publish = publish
         self._driver = DRIVERS[device.driver](device)
         self._bauds = deque([device.baud] if device.baud else self._driver.bauds)  # the first is in use
-        self._units_are_doubted = False
+        self._baud_has_worked = False
+        self._gate = UnitsGate(has_unit_key=device.driver == "lines")
         self._remedies_told: set[str] = set()
         self._pause_s = _BACK_OFF_S[0]
         # One reading of the wall clock: were it read again, each time that it is set would break the stream.
-        self._to_wall_s = time.time() - time.monotonic()
+        self._to_wall_s = time.time() - monotonic_s()
 
     async def run(self) -> None:
         while True:
-            self.progress_s = time.monotonic()
+            self.progress_s = monotonic_s()
             try:
                 await self._attempt()
             except DeviceError as error:
-                self._learn(error)
+                if isinstance(error, GarbledError):
+                    self._try_next_baud()
                 self._complain(error)
             except Exception as error:  # one device's surprise must not end the others
                 self._complain(DeviceError(f"the bridge failed ({error!r})", "please report this"), error)
@@ -62,22 +64,21 @@ class Relay:
         return open_ble(self._radio, self._device.address, self._driver.profile)
 
     async def _attempt(self) -> None:
-        gate = UnitsGate(has_unit_key=self._device.driver == "lines", doubted=self._units_are_doubted)
-        feed = Feed(gate, self._driver.how_to_speed_up)
+        feed = Feed(self._gate, self._driver.how_to_speed_up)
         async with self._open() as link:
             decoder = await self._driver.start(link)
             try:
                 await self._stream(link, decoder, feed)
             finally:
-                with suppress(DeviceError):
-                    self._pass_on(feed.finish())
+                for batch in feed.finish():
+                    self._publish(batch)
                 self.is_streaming = False
                 with suppress(DeviceError):
                     await self._driver.stop(link)
 
     async def _stream(self, link: Link, decoder: Decoder, feed: Feed) -> None:
         """Ends only with an error."""
-        sampled_s, asked_s = time.monotonic(), -math.inf
+        sampled_s, asked_s = monotonic_s(), -math.inf
         unused_bytes, is_set_up, level = 0, False, None
         while True:
             for data, arrival_s in await link.receive():
@@ -85,14 +86,14 @@ class Relay:
                 if samples := decoder.decode(data):
                     sampled_s, unused_bytes = arrival_s, 0
                     feed.push(samples, arrival_s + self._to_wall_s)
-            now_s = self.progress_s = time.monotonic()
+            now_s = self.progress_s = monotonic_s()
             feed.battery_percent = level if decoder.battery_percent is None else decoder.battery_percent
             self._pass_on(feed.take(now_s + self._to_wall_s))
             self._driver.check(link)
             self._check_silence(now_s - sampled_s, unused_bytes, is_understood=is_set_up)
             if not is_set_up and decoder.frames >= _FRAMES_TO_TRUST:
                 await self._driver.set_up(link)
-                is_set_up = True
+                is_set_up = self._baud_has_worked = True
             if is_set_up and now_s - asked_s >= _BATTERY_EVERY_S:
                 asked_s, level = now_s, await self._driver.ask_battery(link)
 
@@ -101,9 +102,15 @@ class Relay:
         garbled_after_s = limit_s if is_understood else min(limit_s, self._driver.speaks_within_s)
         if unused_bytes >= _SOME_BYTES and silent_s >= garbled_after_s:
             raise self._garbled()
-        if silent_s >= limit_s:
-            where = "its wires are in place" if self._device.serial else "in range"
-            raise DeviceError(f"no sample has come for {limit_s:g} s", f"check that it is on, and {where}")
+        if silent_s < limit_s:
+            return
+        cause = f"no sample has come for {limit_s:g} s"
+        if self._device.ble:
+            raise DeviceError(cause, "check that it is on, and in range")
+        if self._baud_has_worked:
+            raise DeviceError(cause, "check that it is on, and its wires")
+        self._try_next_baud()  # at a wrong rate, an adapter may pass nothing on at all
+        raise DeviceError(cause, "check that it is on, its wires, and `baud` if that is set")
 
     def _garbled(self) -> GarbledError:
         cause = f"what it sends is not {self._driver.speaks}"
@@ -122,14 +129,11 @@ class Relay:
             speed = f" at {self._bauds[0]} baud" if self._device.serial else ""
             log.info("%s is sending%s, to %s", self._device.address, speed, self._device.topic)
             self.is_streaming, self.trouble, self._pause_s = True, None, _BACK_OFF_S[0]
-            self._units_are_doubted = False
             self._remedies_told.clear()
 
-    def _learn(self, error: DeviceError) -> None:
-        if isinstance(error, GarbledError):
-            self._bauds.rotate(-1)
-            self._pause_s = _BACK_OFF_S[0]
-        self._units_are_doubted |= isinstance(error, UnitsError)
+    def _try_next_baud(self) -> None:
+        self._bauds.rotate(-1)
+        self._baud_has_worked, self._pause_s = False, _BACK_OFF_S[0]
 
     def _complain(self, error: DeviceError, surprise: Exception | None = None) -> None:
         """Once for each kind of trouble, or a night on the charger would fill the log."""

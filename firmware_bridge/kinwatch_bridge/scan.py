@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bleak import AdvertisementData
+from bleak.backends.scanner import AdvertisementData
 from serial.tools.list_ports import comports
 
 from kinwatch.config.bridge import DriverName

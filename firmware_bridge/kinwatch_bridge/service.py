@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
 from kinwatch.service.systemd import Notifier
 from kinwatch_bridge.backlog import Backlog
+from kinwatch_bridge.links.link import monotonic_s
 from kinwatch_bridge.links.radio import Radio
 from kinwatch_bridge.relay import Relay
 from kinwatch_bridge.settings import Settings, load_settings
@@ -36,14 +36,14 @@ class _Channel:
 
     @property
     def makes_progress(self) -> bool:
-        return not self._task.done() and time.monotonic() - self.relay.progress_s < _STUCK_AFTER_S
+        return not self._task.done() and monotonic_s() - self.relay.progress_s < _STUCK_AFTER_S
 
     async def close(self) -> None:
         self._task.cancel()
         await asyncio.wait([self._task], timeout=_PARTING_S)
-        deadline_s = time.monotonic() + _LAST_SAMPLES_S
-        while self.backlog and self.uplink.is_connected and time.monotonic() < deadline_s:
-            self.uplink.pump(is_online=False)
+        deadline_s = monotonic_s() + _LAST_SAMPLES_S
+        while self.backlog and self.uplink.is_connected and monotonic_s() < deadline_s:
+            self.uplink.pump(monotonic_s(), is_online=False)
             await asyncio.sleep(_TICK_S)
         await asyncio.to_thread(self.uplink.stop)
 
@@ -82,7 +82,7 @@ class BridgeService:
 
     def _tick(self) -> None:
         for channel in self._channels.values():
-            channel.uplink.pump(is_online=channel.relay.is_streaming)
+            channel.uplink.pump(monotonic_s(), is_online=channel.relay.is_streaming)
         self._notifier.status(self._status())
         if all(channel.makes_progress for channel in self._channels.values()):
             self._notifier.feed_watchdog()

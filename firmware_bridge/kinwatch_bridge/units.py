@@ -4,7 +4,7 @@ import numpy as np
 
 from kinwatch.arrays import Floats
 from kinwatch.inputs.units import UnitFault, lengths, unit_fault
-from kinwatch_bridge.errors import UnitsError
+from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.timing.clock import Timed
 
 _FIRST_LOOK_S = 3.0
@@ -20,23 +20,30 @@ _SETTINGS = {
 
 
 class UnitsGate:
-    """The first samples are held until they have been judged. Later ones are judged once they have passed."""
+    """A connection's first samples are held until they are judged. Later ones are judged once they have passed."""
 
-    def __init__(self, *, has_unit_key: bool, doubted: bool = False) -> None:
+    def __init__(self, *, has_unit_key: bool) -> None:
         self._has_unit_key = has_unit_key
-        self._look_s = _CLOSE_LOOK_S if doubted else _FIRST_LOOK_S
         self._unjudged: list[Timed] = []
         self._is_open = False
+        self._was_in_g: bool | None = None  # the last verdict, on whichever connection
 
     def admit(self, samples: list[Timed], period_s: float | None) -> list[Timed]:
         self._unjudged += samples
-        if period_s is not None and len(self._unjudged) * period_s >= self._look_s:
-            judged, self._unjudged, self._look_s = self._unjudged, [], _CLOSE_LOOK_S
-            self._judge(np.array([sample.accel_g for sample in judged]), 1 / period_s)
-            if not self._is_open:
-                self._is_open = True
-                return judged
-        return samples if self._is_open else []
+        look_s = _CLOSE_LOOK_S if self._is_open or self._was_in_g is False else _FIRST_LOOK_S
+        if period_s is None or len(self._unjudged) * period_s < look_s:
+            return samples if self._is_open else []
+        judged, self._unjudged = self._unjudged, []
+        was_open, self._is_open, self._was_in_g = self._is_open, False, False
+        self._judge(np.array([sample.accel_g for sample in judged]), 1 / period_s)
+        self._is_open = self._was_in_g = True
+        return samples if was_open else judged
+
+    def close(self) -> list[Timed]:
+        """As a connection ends. One too short to judge, as at the edge of range, goes by the one before."""
+        held = self._unjudged if self._was_in_g and not self._is_open else []
+        self._unjudged, self._is_open = [], False
+        return held
 
     def _judge(self, accel: Floats, rate_hz: float) -> None:
         size = float(np.median(lengths(accel)))
@@ -49,4 +56,4 @@ class UnitsGate:
         cause, remedy = _SETTINGS.get(fault) or fault.value.split("; ")
         if not self._has_unit_key:
             remedy = "check `driver`, and give the device its factory settings with its maker's app"
-        raise UnitsError(f"its acceleration {cause} (gravity reads {size:.3g}), so it is withheld", remedy)
+        raise DeviceError(f"its acceleration {cause} (gravity reads {size:.3g}), so it is withheld", remedy)

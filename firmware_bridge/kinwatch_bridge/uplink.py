@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
@@ -33,7 +32,7 @@ class Uplink:
         self._client: Client | None = None
         self._in_flight: dict[int, int] = {}  # the backlog's number, by packet id
         self._status: bytes | None = None  # what the broker has been told
-        self._hold_until_s = -math.inf
+        self._now_s = self._hold_until_s = -math.inf
         self._has_connected = False
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         handlers = Handlers(
@@ -50,7 +49,8 @@ class Uplink:
     def is_connected(self) -> bool:
         return self._client is not None
 
-    def pump(self, *, is_online: bool) -> None:
+    def pump(self, now_s: float, *, is_online: bool) -> None:
+        self._now_s = now_s
         while not self._events.empty():
             self._events.get()()
         if self._client is None:
@@ -58,7 +58,7 @@ class Uplink:
         if self._status != (status := b"online" if is_online else b"offline"):
             self._status = status
             self._client.publish(self._status_topic, status, qos=1, retain=True)
-        if time.monotonic() >= self._hold_until_s:
+        if now_s >= self._hold_until_s:
             for number, batch in self._backlog.oldest(_MOST_IN_FLIGHT):
                 if number not in self._in_flight.values() and len(self._in_flight) < _MOST_IN_FLIGHT:
                     self._in_flight[self._client.publish(self._topic, batch.payload, qos=1).mid] = number
@@ -73,7 +73,7 @@ class Uplink:
     def _connected(self, client: Client) -> None:
         log.info("Connected to the broker, for %s", self._topic)
         if self._has_connected or self._backlog:
-            self._hold_until_s = time.monotonic() + _DAEMON_BACK_WITHIN_S
+            self._hold_until_s = self._now_s + _DAEMON_BACK_WITHIN_S
         if dropped_s := self._backlog.dropped_s:
             log.warning("%s: the oldest %.0f s were dropped; `buffer_min` keeps more", self._topic, dropped_s)
             self._backlog.dropped_s = 0.0

@@ -40,7 +40,8 @@ class SerialDecoder(Decoder):
         self._rest = b""
 
     def decode(self, data: bytes) -> list[Sample]:
-        data, at, samples = self._rest + data, 0, []
+        data, at = self._rest + data, 0
+        samples: list[Sample] = []
         while header := _SERIAL_HEADER.search(data, at):
             at = header.start()
             is_frame = _is_serial_frame(data, at)
@@ -85,7 +86,8 @@ class BleDecoder(Decoder):
         self._rest = b""
 
     def decode(self, data: bytes) -> list[Sample]:
-        data, at, samples = self._rest + data, 0, []
+        data, at = self._rest + data, 0
+        samples: list[Sample] = []
         while header := _BLE_HEADER.search(data, at):
             at = header.start()
             is_frame = _is_ble_frame(data, at)

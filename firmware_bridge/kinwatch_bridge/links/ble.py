@@ -1,7 +1,6 @@
 """A connection over Bluetooth Low Energy, through bleak."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -11,7 +10,7 @@ from bleak import BleakClient
 from bleak.exc import BleakCharacteristicNotFoundError
 
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.links.link import POLL_S, Arrival
+from kinwatch_bridge.links.link import POLL_S, Arrival, monotonic_s
 from kinwatch_bridge.links.radio import FAILURES, Radio
 
 _BATTERY_LEVEL = "00002a19-0000-1000-8000-00805f9b34fb"
@@ -45,7 +44,7 @@ class BleLink:
                 )
             await self._client.start_notify(
                 self._profile.data,
-                lambda _, data: self._arrivals.append(Arrival(bytes(data), time.monotonic())),
+                lambda _, data: self._arrivals.append(Arrival(bytes(data), monotonic_s())),
             )
 
     async def receive(self) -> list[Arrival]:

@@ -1,13 +1,19 @@
 """What both links offer. Whatever fails on one is a `DeviceError` with the remedy."""
 
+import asyncio
 from typing import NamedTuple, Protocol
 
 POLL_S = 0.05
 
 
+def monotonic_s() -> float:
+    """The event loop's clock, so that waits and arrivals are measured alike."""
+    return asyncio.get_running_loop().time()
+
+
 class Arrival(NamedTuple):
     data: bytes
-    at_s: float  # monotonic
+    at_s: float  # by `monotonic_s`
 
 
 class Link(Protocol):

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import grp
 import termios
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from serial import Serial
 
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.links.link import POLL_S, Arrival
+from kinwatch_bridge.links.link import POLL_S, Arrival, monotonic_s
 
 _READ_BYTES = 4096  # all that a terminal gives at a time
 _MOST_READS = 64
@@ -30,7 +29,7 @@ class SerialLink:
         with suppress(OSError):
             while parts[-1] and len(parts) < _MOST_READS:
                 parts.append(self._port.read(_READ_BYTES))
-        return [Arrival(b"".join(parts), time.monotonic())] if parts[0] else []
+        return [Arrival(b"".join(parts), monotonic_s())] if parts[0] else []
 
     async def send(self, data: bytes) -> None:
         with _unplugged():

@@ -37,9 +37,8 @@ class StampedClock:
                 self._steps_s.append(0.0)
                 continue
             else:
-                self._time_s += self._step_s(stamp_s - self._stamp_s, arrival_s - self._arrival_s) * (
-                    1 + slew
-                )
+                step_s = self._step_s(stamp_s - self._stamp_s, arrival_s - self._arrival_s)
+                self._time_s += step_s * (1 + slew)
             self._stamp_s, self._arrival_s = stamp_s, arrival_s
             timed.append(Timed(self._time_s, accel_g))
         return timed
