@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The public recordings (docs/data.md), for the targets that need them.
 DATA ?= $(KINWATCH_DATA)
 
-.PHONY: demo test lint evaluate starters requirements clean
+.PHONY: demo test lint evaluate benchmark starters requirements clean
 
 demo: .venv/ready
 	$(BIN)/kinwatch demo
@@ -20,6 +20,10 @@ lint: .venv/ready
 
 evaluate: .venv/ready
 	$(BIN)/kinwatch evaluate "$(DATA)"
+
+# PARTS chooses among the scripts in benchmarks/, as in `make benchmark PARTS=engine_cpu`.
+benchmark: .venv/ready
+	KINWATCH_DATA="$(DATA)" $(BIN)/python benchmarks $(PARTS)
 
 starters: .venv/ready
 	$(BIN)/python -m kinwatch_training.starter "$(DATA)"

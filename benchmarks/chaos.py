@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from figures import exit_status, figure, progress
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.chaos import run_chaos
 
@@ -15,16 +17,18 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    def progress(done):
+    def count(done):
         if done % 20 == 0:
-            print(f"round {done} of {options.rounds}", file=sys.stderr)
+            progress(f"round {done} of {options.rounds}")
 
     with tempfile.TemporaryDirectory() as folder:
-        chaos = run_chaos(Path(folder), options.rounds, options.seed, progress)
-    for what, count in sorted(chaos.counts.items()):
-        print(f"{count:6}  {what}")
-    print(f"{len(chaos.faults):6}  faults", *chaos.faults, sep="\n")
-    return 1 if chaos.faults else 0
+        chaos = run_chaos(Path(folder), options.rounds, options.seed, count)
+    for what, times in sorted(chaos.counts.items()):
+        figure(what, times)
+    for fault in chaos.faults:
+        progress(fault)
+    figure(f"Faults in {options.rounds} rounds", len(chaos.faults), at_most=0)
+    return exit_status()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import time
 from itertools import count
 from pathlib import Path
 
+from figures import exit_status, figure
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.buttons import PENDANT, PRESS, button_home, button_topic, send_command
 from support.daemon import DaemonProcess
@@ -62,10 +64,11 @@ def measure(daemon, broker, presses):
     time.sleep(IDLE_S)
     idle_percent = 100 * (cpu_s(daemon.process.pid) - before_s) / IDLE_S
     slow_ms = statistics.quantiles(times_ms, n=100, method="inclusive")[98]
-    print(f"{presses} presses: median {statistics.median(times_ms):.1f} ms, most {max(times_ms):.1f} ms")
-    print(f"99th percentile: {slow_ms:.1f} ms, of {BUDGET_MS}")
-    print(f"idle: {idle_percent:.1f}% of a core; most resident: {peak_mb(daemon.process.pid):.0f} MB")
-    return slow_ms
+    figure(f"From a press to its alarm, median of {presses}", statistics.median(times_ms), "ms")
+    figure("  99th percentile", slow_ms, "ms", at_most=BUDGET_MS)
+    figure("  slowest", max(times_ms), "ms")
+    figure("Idle CPU, of one core", idle_percent, "%")
+    figure("Peak memory, with notifications", peak_mb(daemon.process.pid), "MB")
 
 
 def main():
@@ -76,9 +79,10 @@ def main():
         config = button_home(buttons=BUTTONS) + PENDANT + phone.table()
         daemon = DaemonProcess(Path(name, "home"), config, broker.port)
         try:
-            return 0 if measure(daemon.start(), broker, presses) < BUDGET_MS else 1
+            measure(daemon.start(), broker, presses)
         finally:
             daemon.kill()
+    return exit_status()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Real recordings, cut to the lengths that the benchmarks need."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,12 @@ from kinwatch_training.stretches import stretches_of
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # for its real Mosquitto and real daemon
 
 START_S = 1_772_435_600.0
+
+
+def data_dir():
+    if not os.environ.get("KINWATCH_DATA"):
+        sys.exit("this needs the public recordings (docs/data.md): set KINWATCH_DATA to their folder")
+    return Path(os.environ["KINWATCH_DATA"])
 
 
 def daily_life(data_dir, duration_s):

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from figures import exit_status, figure
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.hurried_home import measure_writes
 from support.mosquitto import Mosquitto
@@ -25,8 +27,8 @@ def main():
             Path(name, "home"), broker, phone, hours=options.hours, learning_days=options.learning_days
         )
     daily_mb = written / 1e6 * 24 / options.hours
-    print(f"{written / 1e6:.2f} MB in {options.hours} hours: {daily_mb:.1f} MB a day, of {BUDGET_MB}")
-    return 0 if daily_mb <= BUDGET_MB else 1
+    figure("Written in a day, for one resident", daily_mb, "MB", at_most=BUDGET_MB)
+    return exit_status()
 
 
 if __name__ == "__main__":
