@@ -12,6 +12,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kinwatch")
 PYTHON_OF_SUITE = {"bookworm": "3.11", "trixie": "3.13"}
+SUITE = "bookworm"  # the one that the beds run
 
 
 def run(*command, **options):
@@ -52,6 +53,34 @@ def resolve(source, python, *options):
         *("--python-version", python, "--constraint", "requirements.txt", *options, "pyproject.toml"),
         cwd=source,
     ).split()
+
+
+def debian_mirror():
+    """The one in this machine's apt sources."""
+    mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    assert mirrors, "apt knows no Debian mirror; run this on Debian, after: apt-get update"
+    return mirrors[0]
+
+
+def download_debs(apt, architecture, packages):
+    """With all that they need, by way of an apt state of its own, so that this machine's is not touched."""
+    for folder in ("lists/partial", "archives/partial"):
+        (apt / folder).mkdir(parents=True, exist_ok=True)
+    (apt / "status").touch()
+    (apt / "sources.list").write_text(f"deb {debian_mirror()} {SUITE} main\n")
+    settings = {
+        "APT::Architecture": architecture,
+        "APT::Architectures::": architecture,
+        "Dir::Etc::SourceList": apt / "sources.list",
+        "Dir::Etc::SourceParts": "-",
+        "Dir::State": apt,
+        "Dir::State::status": apt / "status",
+        "Dir::Cache": apt,
+    }
+    apt_get = ("apt-get", *(f"-o{key}={value}" for key, value in settings.items()))
+    run(*apt_get, "update")
+    run(*apt_get, "install", "-y", "--download-only", "--no-install-recommends", *packages)
+    return sorted(apt.glob("archives/*.deb"))
 
 
 def wheels(source, python):

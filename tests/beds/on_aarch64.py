@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from beds.cache import PYTHON_OF_SUITE, cached, export_head, require, resolve, run
+from beds.cache import PYTHON_OF_SUITE, cached, download_debs, export_head, require, resolve, run
 from kinwatch_training.evaluation.datasets import load_people
 from support.motion import payloads
 
@@ -30,25 +30,7 @@ wearables = [{{ name = "pendant", topic = "wearables/flat", position = "{positio
 
 
 def unpack_debian(root):
-    """Debian's arm64 Python, by way of an apt state of its own, so that this machine's is not touched."""
-    apt = root / "apt"
-    for folder in ("lists/partial", "archives/partial"):
-        (apt / folder).mkdir(parents=True, exist_ok=True)
-    (apt / "status").touch()
-    (apt / "sources.list").write_text("deb http://deb.debian.org/debian bookworm main\n")
-    settings = {
-        "APT::Architecture": "arm64",
-        "APT::Architectures::": "arm64",
-        "Dir::Etc::SourceList": apt / "sources.list",
-        "Dir::Etc::SourceParts": "-",
-        "Dir::State": apt,
-        "Dir::State::status": apt / "status",
-        "Dir::Cache": apt,
-    }
-    apt_get = ("apt-get", *(f"-o{key}={value}" for key, value in settings.items()))
-    run(*apt_get, "update")
-    run(*apt_get, "install", "-y", "--download-only", "--no-install-recommends", "python3", "libstdc++6")
-    for package in apt.glob("archives/*.deb"):
+    for package in download_debs(root / "apt", "arm64", ["python3", "libstdc++6"]):
         run("dpkg", "-x", package, root)
     (root / "proc").mkdir(exist_ok=True)
     (root / "proc/cpuinfo").write_text("".join(map(PI_4_CORE.format, range(4))))
