@@ -1,4 +1,4 @@
-"""How every benchmark speaks: progress on standard error, and each figure beside its bar on standard output."""
+"""How every benchmark speaks: progress on standard error, each figure beside its bar on standard output."""
 
 import sys
 

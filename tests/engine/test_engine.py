@@ -17,14 +17,16 @@ from kinwatch_training.replay import Trace
 from support.motion import START_S, recorded
 
 BODY = Body()
-# A fall at 10 s, with a recovery; and one at 46 s, without.
+# A fall at 10 s, with a recovery; and one at 46 s, without, and with a fit from 56 s.
 DAY = recorded(
     BODY.walk(10),
     BODY.fall(),
     BODY.rest("on the floor", 3),
     BODY.walk(30),
     BODY.fall(),
-    BODY.rest("on the floor", 41),
+    BODY.rest("on the floor", 10),
+    BODY.shake(12),
+    BODY.rest("on the floor", 19),
 )
 FALLS = [("fall", "suspected"), ("fall", "cancelled"), ("fall", "suspected"), ("fall", "raised")]
 

@@ -118,8 +118,8 @@ class SensorLogger:
                 return None
             gravity, at_s = _vectors(known), numbers([row.time for row in known], "a time") / 1e9
             self._gravity = known[-1:]
-            accel = accel + np.column_stack([np.interp(times_s, at_s, axis) for axis in gravity.T])
-            return np.divide(accel, _one_g(gravity))
+            accel += np.column_stack([np.interp(times_s, at_s, axis) for axis in gravity.T])
+            return accel / _one_g(gravity)
         if "total" in stream.name:
             return accel / STANDARD_GRAVITY_MS2
         # A free fall in m/s² would pass for g, but no body bears over 6 g for most of a batch.

@@ -46,7 +46,7 @@ def labelled_windows(stretches: Sequence[Stretch], most_each: int) -> Examples:
             if label and index >= _OVERLAPPING:
                 places.setdefault(label, []).append((number, (index + 1) * HOP))
     chosen = sorted(
-        (*found[row], label) for label, found in places.items() for row in spread(len(found), most_each)
+        (*found[int(row)], label) for label, found in places.items() for row in spread(len(found), most_each)
     )
     accel_g = [stretches[number].accel_g[end - LENGTH : end] for number, end, _ in chosen]
     labels = np.array([label for *_, label in chosen], np.str_)
