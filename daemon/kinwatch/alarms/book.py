@@ -34,6 +34,7 @@ class _Entry(msgspec.Struct):
     alarm: Alarm
     detector: str
     source: str | None  # None once the episode is over
+    room: str | None = None  # the alarm's location, less the resident's address
 
 
 class _State(msgspec.Struct):
@@ -70,7 +71,8 @@ class AlarmBook(Stateful[_State]):
             changes = self._end(entry, finding.wall_s, finding.reason)
         elif entry and entry.alarm.state == "suspected":
             state: AlarmState = "raised" if finding.change is Change.CONFIRM else "cancelled"
-            location = finding.location or entry.alarm.location
+            entry.room = finding.location or entry.room
+            location = self._resident.locate(entry.room)
             changes = [self._move(entry, state, finding.wall_s, reason=finding.reason, location=location)]
         self._share()
         return changes
@@ -169,7 +171,7 @@ class AlarmBook(Stateful[_State]):
             return finding
         room = self._context.whereabouts.recent_room
         if room is None and entry and finding.change is Change.CONFIRM:
-            room = entry.alarm.location
+            room = entry.room
         if room is None:
             return finding
         reason = f"{finding.reason.removesuffix('.')}; the last activity was in the {room}."
@@ -199,13 +201,13 @@ class AlarmBook(Stateful[_State]):
             wall_s=finding.wall_s,
             reason=finding.reason,
             name=self._resident.name,
-            location=finding.location,
+            location=self._resident.locate(finding.location),
             sensor=finding.sensor,
             last_activity_wall_s=None
             if self._resident.private
             else self._context.whereabouts.last_activity_wall_s,
         )
-        self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source)
+        self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source, finding.location)
         return [*changes, alarm]
 
     def _end(self, entry: _Entry, wall_s: float, reason: str) -> list[Alarm]:

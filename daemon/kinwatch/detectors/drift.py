@@ -32,7 +32,8 @@ class DriftDetector(HomeDetector[_State]):
         return _State()
 
     def share(self) -> None:
-        self._sensors = witnesses(self.resident.sensors, pets=self.resident.pets)
+        own = self.resident.sensors if self.resident.is_person else ()  # a shared area has no routine
+        self._sensors = witnesses(own, pets=self.resident.pets)
         self._due_s = 0.0 if self._sensors or self.state.open else math.inf
 
     def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:

@@ -30,7 +30,7 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         repeated = self.timing.since_s is not None and self.lasted_s(now) < _SETTLED_S
         self.start(event, now)
         self.timing.due_s = math.inf  # until they are seen indoors
-        if repeated:
+        if repeated and self.resident.is_person:  # at a shared door, it may be someone else
             return ()
         when = self.context.local_time(now.wall_s)
         return self.alarm(now, f"{event.sensor.name} was opened in the night, at {when:%H:%M}.")

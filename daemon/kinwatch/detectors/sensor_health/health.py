@@ -23,6 +23,7 @@ _HUB_S = (5 * MINUTE_S, 10 * MINUTE_S)
 _OFFLINE_S = (10 * MINUTE_S, HOUR_S)
 _BATTERY_S = (0.0, HOUR_S)
 _BLIND_S = (0.0, 10 * MINUTE_S)
+_SHED_S = MINUTE_S  # a sensor counts as unheard this long after a message of its was shed
 
 _LOOK_EVERY_S = 15 * MINUTE_S
 _LOOK_CLOSELY_S = 15.0  # while something is changing
@@ -54,6 +55,7 @@ class _State(msgspec.Struct):
 class SensorHealth(Stateful[_State]):
     def __init__(self, resident: Resident, context: Context) -> None:
         self._context = context
+        self._is_person = resident.is_person
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
         self._hub_of = {sensor.name: side_topics(sensor).hub for sensor in resident.sensors}
         self._members: dict[str, list[Sensor]] = {}
@@ -70,6 +72,7 @@ class SensorHealth(Stateful[_State]):
         )
         self._look_every_s = min([_LOOK_EVERY_S, *limits_s])
         self._due_s = 0.0
+        self._shed_until_s: dict[str, float] = {}
         self.state = _State()
         self._fit_config()
 
@@ -80,6 +83,13 @@ class SensorHealth(Stateful[_State]):
     def link_reported(self, up: bool, now: Now) -> None:
         self._run_clock(now)
         self.state.link_is_up, self._due_s = up, 0.0
+
+    def messages_lost(self, topic: str, now: Now) -> None:
+        for name in self._watchers:
+            if self._sensors[name].topic == topic:
+                self._shed_until_s[name] = now.monotonic_s + _SHED_S
+                self._context.sensors_heard[name] = False
+                self._due_s = min(self._due_s, now.monotonic_s + _SHED_S)
 
     def hub_reported(self, report: HubReport, now: Now) -> None:
         self.state.hubs[report.hub].offline_s = None if report.online else now.monotonic_s
@@ -115,7 +125,8 @@ class SensorHealth(Stateful[_State]):
     def tick(self, now: Now) -> Sequence[Finding]:
         if now.monotonic_s < self._due_s:
             return ()
-        self._due_s = now.monotonic_s + self._look_every_s
+        self._shed_until_s = {name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s}
+        self._due_s = min([now.monotonic_s + self._look_every_s, *self._shed_until_s.values()])
         self._run_clock(now)
         self._time_troubles(now.monotonic_s)
         causes = list(self._causes())
@@ -176,7 +187,8 @@ class SensorHealth(Stateful[_State]):
         context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
         unheard = context.wholly_blind and not any(map(self._is_heard, self._watchers or self._sensors))
         reasons = [cause.reason for cause in causes if cause.reason and cause.kind == "sensor_silent"]
-        is_blind = bool(reasons) and (state.broker.is_current or unheard) and not was_told
+        # A shared area has nobody to look in on, so its faults stay maintenance.
+        is_blind = self._is_person and bool(reasons) and (state.broker.is_current or unheard) and not was_told
         state.blind.update(is_blind, now_s, *_BLIND_S)
         context.blindness_is_raised = state.blind.is_open
         if not state.blind.is_open:
@@ -212,7 +224,7 @@ class SensorHealth(Stateful[_State]):
             return False
         # A radar or a bed that stays on may be right: someone who has collapsed is still there.
         is_stuck = sensor.kind == "motion" and vitals.stuck(sensor, state.clocks)
-        return not (vitals.silence or vitals.offline.is_current or is_stuck)
+        return not (vitals.silence or vitals.offline.is_current or is_stuck or name in self._shed_until_s)
 
 
 def _sensor_causes(sensor: Sensor, vitals: Vitals, clocks: Clocks, reachable: bool) -> Iterator[_Cause]:
