@@ -22,8 +22,9 @@ def check_sensors(residents: Sequence[Resident]) -> None:
         for whole in (part[:1], part[:2], part):
             if owners.get(whole, owner) != owner:
                 raise ValueError(
-                    f"{owner!r} and {owners[whole]!r} both have the sensor on {part[0]!r}, so one would pass for "
-                    "the other; give each their own (in a template, put {id} in the topic), or move it to [[shared]]"
+                    f"{owner!r} and {owners[whole]!r} both have the sensor on {part[0]!r}, so one would "
+                    "pass for the other; give each their own (in a template, put {id} in the topic), "
+                    "or move it to [[shared]]"
                 )
 
 

@@ -37,7 +37,7 @@ class SharedArea(Section, frozen=True, kw_only=True):
         for rule in self.rules:
             if not isinstance(rule, DoorAtNight):
                 raise ValueError(
-                    f"the rule {rule.kind} follows one person, and here anyone's movement would end it; remove it"
+                    f"the rule {rule.kind} follows one person, but here anyone would end it; remove it"
                 )
         if not self.sensors:
             raise ValueError("`sensors` is empty; add one, or remove the table")

@@ -1,12 +1,14 @@
-"""The file's tables to a Config: templates are filled in, shared areas join the residents, wards are looked up."""
+"""The file's tables to a Config: templates are filled in, shared areas are added, wards are looked up."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from kinwatch.config.delivery import DestinationTable
+from kinwatch.config.keys import Place, every_key
 from kinwatch.config.resident import Resident
 from kinwatch.config.root import DESTINATION_KEYS, Config
 from kinwatch.config.section import Section
@@ -15,6 +17,7 @@ from kinwatch.config.templates import Table, Use, filled_in
 
 MAX_RESIDENTS = 10_000  # shared areas included
 _MAX_FILLED_IN = 30_000_000  # characters that templates may add
+_DIVIDE = "divide the site between several gateways, each with its own config"
 
 
 class Site(Section, frozen=True, kw_only=True):
@@ -27,23 +30,38 @@ def build_config(tables: Table) -> Config:
     """Raises `ValueError`, with the place as msgspec gives it."""
     site = msgspec.convert({key: tables[key] for key in Site.__struct_fields__ if key in tables}, Site)
     _check_size(site)
+    for name, template in site.templates.items():
+        _check_template(template, ("residents",), f"templates[{name!r:.70}]")
     residents = [_resident(f"residents[{index}]", each, site) for index, each in enumerate(site.residents)]
-    for index, table in enumerate(site.shared):
-        try:
-            residents.append(msgspec.convert(table, SharedArea).as_resident())
-        except ValueError as error:
-            raise _placed(error, f"shared[{index}]", table) from error
+    areas = [_area(f"shared[{index}]", each) for index, each in enumerate(site.shared)]
     rest = {key: value for key, value in tables.items() if key not in Site.__struct_fields__}
-    return _with_wards(msgspec.convert(rest | {"residents": residents}, Config))
+    stand_ins = [Resident(**asdict(area)) for area in areas]  # msgspec takes no subclass
+    config = msgspec.convert(rest | {"residents": [*residents, *stand_ins]}, Config)
+    return _with_wards(replace(config, residents=(*residents, *areas)) if areas else config)
+
+
+def check_headcount(count: int) -> None:
+    if count > MAX_RESIDENTS:
+        raise ValueError(f"it has {count:,} residents, and the limit is {MAX_RESIDENTS:,}; {_DIVIDE}")
 
 
 def _check_size(site: Site) -> None:
-    remedy = "divide the site between several gateways, each with its own config"
-    if (count := len(site.residents) + len(site.shared)) > MAX_RESIDENTS:
-        raise ValueError(f"it has {count:,} residents, and the limit is {MAX_RESIDENTS:,}; {remedy}")
+    check_headcount(len(site.residents) + len(site.shared))
     sizes = {name: len(repr(template)) for name, template in site.templates.items()}
     if sum(sizes.get(str(each.get("template")), 0) for each in site.residents) > _MAX_FILLED_IN:
-        raise ValueError(f"its templates would fill over {_MAX_FILLED_IN // 10**6} MB; {remedy}")
+        raise ValueError(f"its templates would fill over {_MAX_FILLED_IN // 10**6} MB; {_DIVIDE}")
+
+
+def _check_template(table: Table, place: Place, where: str) -> None:
+    """Only its keys, since a resident may complete it. So a misspelt one is named even while it is unused."""
+    for key, value in table.items():
+        if place == ("residents",) and key in ("id", *Use.__struct_fields__):
+            raise ValueError(f"`{key}` is each resident's own; move it to their table - at `$.{where}`")
+        if key not in every_key()[place]:
+            raise ValueError(f"Object contains unknown field `{key}` - at `$.{where}`")
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, dict) and (*place, key) in every_key():
+                _check_template(each, (*place, key), f"{where}.{key}")
 
 
 def _resident(place: str, table: Table, site: Site) -> Resident:
@@ -53,6 +71,13 @@ def _resident(place: str, table: Table, site: Site) -> Resident:
             use = msgspec.convert({key: table[key] for key in table.keys() - own.keys()}, Use)
             own = filled_in(own, use, site.templates)
         return msgspec.convert(own, Resident)
+    except ValueError as error:
+        raise _placed(error, place, table) from error
+
+
+def _area(place: str, table: Table) -> Resident:
+    try:
+        return msgspec.convert(table, SharedArea).as_resident()
     except ValueError as error:
         raise _placed(error, place, table) from error
 
@@ -71,12 +96,12 @@ def _with_wards(config: Config) -> Config:
     for resident in config.residents:
         members[resident.ward].add(resident.id)
 
+    @cache  # a ward's carers share one set
+    def served(residents: frozenset[str] | None, wards: frozenset[str]) -> frozenset[str]:
+        return frozenset(residents or ()).union(*(members[ward] for ward in wards))
+
     def widened(table: DestinationTable) -> Any:
-        if table.wards is None:
-            return table
-        return replace(
-            table, residents=frozenset(table.residents or ()).union(*map(members.__getitem__, table.wards))
-        )
+        return replace(table, residents=served(table.residents, table.wards)) if table.wards else table
 
     if not any(table.wards for _, table in config.destinations):
         return config

@@ -19,9 +19,7 @@ class Use(Section, frozen=True, kw_only=True):
     """The keys of a resident that say how to fill a template in."""
 
     template: str
-    values: dict[str, str | int] = field(
-        default_factory=dict
-    )  # for its placeholders, besides {id} and {ward}
+    values: dict[str, str | int] = field(default_factory=dict)  # for placeholders besides {id} and {ward}
     without: tuple[str, ...] = ()  # devices by name and rules by kind
 
     def __post_init__(self) -> None:
@@ -38,8 +36,10 @@ def filled_in(own: Table, use: Use, templates: Mapping[str, Table]) -> Table:
             f"there is no template {use.template!r}; add [templates.{use.template}], or correct it"
         )
     template = _less(templates[use.template], use)
-    values = {key: own.get(key, template.get(key)) for key in _OWN_VALUES} | use.values
-    return _merged(_substituted(template, values), own)
+    table = _merged(template, own)
+    values = {"id": own.get("id"), **use.values}
+    values["ward"] = _substituted(table.get("ward"), values)
+    return {key: _substituted(value, values) for key, value in table.items()}
 
 
 def _less(template: Table, use: Use) -> Table:
@@ -61,7 +61,7 @@ def _substituted(value: Any, values: Mapping[str, Any]) -> Any:
             return found[0][0]
         if values.get(found[1]) is None:
             key = found[1] if found[1] in _OWN_VALUES else f"values.{found[1]}"
-            raise ValueError(f"its template has {found[0]}, but it has no `{key}`; add that")
+            raise ValueError(f"there is no `{key}` to fill {found[0]} in with; add it, or double the braces")
         return str(values[found[1]])
 
     if isinstance(value, dict):
@@ -82,7 +82,7 @@ def _merged(common: Table, own: Table) -> Table:
 
 
 def _merged_lists(common: list[Table], own: list[Table], label: str) -> list[Table]:
-    """The first of the resident's with a label changes the template's first, and so on. The rest are added."""
+    """The resident's first with a label changes the template's first, and so on. The rest are added."""
     merged = list(common)
     unchanged: dict[str, list[int]] = {}
     for index, table in reversed(list(enumerate(common))):

@@ -20,16 +20,16 @@ def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
     for index, (name, notify) in enumerate(named("notify", config.notify)):
         from kinwatch.outputs.notify import build_notify
 
-        _add(outputs, config, name, *build_notify(f"notify[{index}]", name, notify, host_for(name)))
+        _add(outputs, name, *build_notify(f"notify[{index}]", name, notify, host_for(name)))
     for index, (name, sia) in enumerate(named("sia", config.sia)):
         from kinwatch.outputs.sia import SiaDestination
 
         centre = SiaDestination(f"sia[{index}]", sia, [each.id for each in config.residents], host_for(name))
-        _add(outputs, config, name, centre, centre.supervise)
+        _add(outputs, name, centre, centre.supervise)
     for index, (name, webhook) in enumerate(named("webhook", config.webhook)):
         from kinwatch.outputs.webhook import WebhookDestination
 
-        _add(outputs, config, name, WebhookDestination(f"webhook[{index}]", webhook), None)
+        _add(outputs, name, WebhookDestination(f"webhook[{index}]", webhook), None)
     if config.heartbeat:
         from kinwatch.outputs.heartbeat import HeartbeatTask
 
@@ -37,12 +37,9 @@ def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
     return outputs
 
 
-def _add(outputs: Outputs, config: Config, name: str, destination: Destination, task: Task | None) -> None:
+def _add(outputs: Outputs, name: str, destination: Destination, task: Task | None) -> None:
     if name in (BROKER, _HEARTBEAT) or name in outputs.destinations:
         raise InputError(f"the destination name {name!r} is taken; give each its own `name`")
-    unknown = set(destination.settings.residents or ()) - {resident.id for resident in config.residents}
-    if unknown:
-        raise InputError(f"{name}: `residents` has {min(unknown)!r}, which is no resident's id; correct it")
     outputs.destinations[name] = destination
     if task:
         outputs.tasks[name] = task

@@ -1,5 +1,6 @@
 """The config file to a checked Config, with its relative paths made absolute."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -8,20 +9,21 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.broker import FILE_KEYS
-from kinwatch.config.site import build_config
+from kinwatch.config.mistakes import explain
+from kinwatch.config.site import build_config, check_headcount
 from kinwatch.errors import InputError
 from kinwatch.installed import INSTALLED_STATE, is_installed
 from kinwatch.secret import anchor_secrets
 
-_MAX_BYTES = 20_000_000
-_KEYS = "docs/configuration.md lists every key"
+_MAX_CHARACTERS = 20_000_000
+_HEADING = re.compile(r"^[ \t]*\[\[[ \t]*(?:residents|shared)[ \t]*\]\]", re.MULTILINE)
+_LOOK_ALIKES = re.compile("[\u2018-\u201f\u00a0\u200b\ufeff]")  # what word processors and web pages put in
 
 
 def load_config(path: Path, *, needs_residents: bool = True) -> Config:
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path}: over {_MAX_BYTES // 10**6} MB, so it is no config; check the name")
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS + 1)
     except FileNotFoundError as error:
         raise InputError(
             f"{path}: {error.strerror}; name the config with --config, or write one with `kinwatch init`"
@@ -32,6 +34,10 @@ def load_config(path: Path, *, needs_residents: bool = True) -> Config:
         raise InputError(f"{path}: {error.strerror}; check the name") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(
+            f"{path}: it is over {_MAX_CHARACTERS // 10**6} MB; check the name, or use templates"
+        )
     return parse_config(text, path, needs_residents=needs_residents)
 
 
@@ -39,37 +45,46 @@ def parse_config(text: str, path: Path, *, needs_residents: bool = True) -> Conf
     """As if `text` were the file at `path`. A bridge on a machine of its own needs no residents."""
     defaults = {"state_dir": str(INSTALLED_STATE)} if is_installed(path) else {}
     try:
-        config = build_config(defaults | tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not valid TOML: {error}; mend that line") from error
+        check_headcount(len(_HEADING.findall(text)))  # before the parser, which takes most of the time
+        config = _anchor(build_config(defaults | tomllib.loads(text)), path.absolute().parent)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: it is not valid TOML: {error}; {_for_syntax(str(error), text)}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: its brackets are nested too deeply; check the name") from error
+    except OverflowError as error:
+        raise InputError(f"{path}: a number in it is far too large; correct that") from error
     except ValueError as error:
-        raise InputError(f"{path}: {_explain(str(error))}") from error
+        raise InputError(f"{path}: {' '.join(explain(str(error)).splitlines())}") from error
     if needs_residents and not config.residents:
         raise InputError(f"{path}: there is nobody to watch; add a [[residents]] table")
-    return _anchor(config, path.absolute().parent)
+    return config
 
 
-def _explain(message: str) -> str:
-    """msgspec's message in the config's terms."""
-    cause, _, place = message.partition(" - at `$.")
-    if key := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
-        cause = f"unknown key {key[1]!r}; check its spelling and its table ({_KEYS})"
-    elif key := re.fullmatch(r"Object missing required field `(.*)`", cause):
-        cause = f"the key {key[1]!r} is missing; add it"
-    elif cause.startswith(("Expected", "Invalid enum")):
-        cause = f"{cause.replace('Invalid enum value', 'unknown value')}; {_KEYS} with its values"
-    return f"{place.removesuffix('`')}: {cause}" if place else cause
+def _for_syntax(message: str, text: str) -> str:
+    """The line itself is never shown, since it may hold a secret."""
+    number = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if odd := _LOOK_ALIKES.search(line):
+        return f"that line has U+{ord(odd[0]):04X}, so type it again with plain quotes and spaces"
+    if message.startswith("Invalid value"):
+        return "put text in quotes, and write true and false in lower case"
+    if message.startswith(("Cannot overwrite", "Cannot declare")):
+        return "that is given twice, so remove one, or add the [[heading]] that is missing between them"
+    return "mend that line"
 
 
 def _anchor(config: Config, folder: Path) -> Config:
     def anchored(name: str | None) -> str | None:
-        return name and str(folder / Path(name).expanduser())
+        if name and not name.isprintable():
+            raise ValueError("a path has a control character; write its folders with /, not with \\")
+        return name and str(folder / os.path.expanduser(name))  # noqa: PTH111  (Path's raises for `~typo`)
 
-    config = anchor_secrets(config, anchored)
-    files = [(key, getattr(config.mqtt, key)) for key in FILE_KEYS]
-    return replace(
-        config,
-        state_dir=anchored(config.state_dir or "."),
-        mqtt=replace(config.mqtt, **{key: anchored(file) for key, file in files if isinstance(file, str)}),
-        residents=tuple(replace(resident, model=anchored(resident.model)) for resident in config.residents),
+    keys = [key for key in config.__struct_fields__ if key != "residents"]  # who hold no secret
+    tables = {key: anchor_secrets(getattr(config, key), anchored) for key in keys}
+    files = {key: anchored(file) for key in FILE_KEYS if isinstance(file := getattr(config.mqtt, key), str)}
+    tables["mqtt"] = replace(tables["mqtt"], **files)
+    tables["state_dir"] = anchored(config.state_dir or ".")
+    residents = (
+        replace(each, model=anchored(each.model)) if each.model else each for each in config.residents
     )
+    return replace(config, residents=tuple(residents), **tables)
