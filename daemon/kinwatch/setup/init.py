@@ -8,7 +8,7 @@ import msgspec
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
-from kinwatch.installed import is_installed
+from kinwatch.installed import is_installed, own_broker
 from kinwatch.outputs.wording import one_line
 from kinwatch.phrases import counted
 from kinwatch.service.config_file import parse_config
@@ -23,6 +23,7 @@ from kinwatch.setup.visit import BrokerError, address, visiting
 
 def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
     _check_place(path)
+    plan.mqtt = plan.mqtt or own_broker(path)
     _check_flags(plan, path)
     if asking and "host" not in plan.mqtt:
         questions.ask_broker(plan)
