@@ -88,7 +88,7 @@ add_users_and_folders() {
     # Setgid, so that the services can read a file that root puts there.
     install -d -m 2750 -g kinwatch $CONFIG_DIR
     install -d -m 700 -o kinwatch -g kinwatch $STATE
-    # A config's default `state_dir` is "state", beside it.
+    # For a config that is brought from elsewhere with `state_dir = "state"`.
     [[ -e $CONFIG_DIR/state ]] || ln -sfn $STATE $CONFIG_DIR/state
 }
 
