@@ -23,6 +23,7 @@ app.command()(bridge.bridge)
 operate.register(app)
 app.command()(workstation.train)
 app.command()(workstation.replay)
+app.command()(workstation.report)
 app.command()(workstation.evaluate)
 
 

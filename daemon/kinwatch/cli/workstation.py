@@ -9,12 +9,14 @@ from kinwatch.cli.options import needs_extra
 from kinwatch.positions import Position
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, as CSV or Parquet.")]
+Model = Annotated[Path | None, typer.Option(metavar="BUNDLE", help="Default: the starter models.")]
 Worn = Annotated[Position | None, typer.Option(help="Where the wearable is worn.")]
 OptionalConfig = Annotated[
     Path | None, typer.Option("--config", metavar="F", help="Take devices, settings and time zone from here.")
 ]
 Who = Annotated[
-    str | None, typer.Option(metavar="ID", help="Whose recordings, if the config has several residents.")
+    str | None,
+    typer.Option(metavar="ID", help="Whose recordings, if the config or export has several residents."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
 
@@ -42,7 +44,7 @@ def train(
 
 def replay(
     files: Files,
-    model: Annotated[Path | None, typer.Option(metavar="BUNDLE", help="Default: the starter models.")] = None,
+    model: Model = None,
     position: Worn = None,
     config: OptionalConfig = None,
     resident: Who = None,
@@ -55,6 +57,25 @@ def replay(
     replay_files(files, model, position, config, resident, as_json=as_json, trace_path=trace)
 
 
+def report(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="An export's folder, or recordings.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="HTML", help="The page to write.")] = Path(
+        "kinwatch-report.html"
+    ),
+    days: Annotated[int, typer.Option(metavar="N", min=1, max=3660, help="Show the last N days.")] = 400,
+    resident: Who = None,
+    config: OptionalConfig = None,
+    model: Model = None,
+    position: Worn = None,
+) -> None:
+    """Draw one resident's days, nights and alarms as a page for a family or a nurse."""
+    with needs_extra("training"):
+        from kinwatch_training.verbs.report import report_files
+    report_files(files, out, model, position, config, resident, days)
+
+
 def evaluate(
     data_dir: Annotated[Path, typer.Argument(metavar="DIR", help="The public recordings (docs/data.md).")],
     only: Annotated[
@@ -63,9 +84,12 @@ def evaluate(
     quick: Annotated[bool, typer.Option("--quick", help="A small slice of each protocol.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="JSON", help="Write the JSON here as well.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with ROC curves and traces as well.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Reproduce every published figure, with counts and intervals."""
     with needs_extra("training"):
         from kinwatch_training.verbs.evaluate import evaluate_folder
-    evaluate_folder(data_dir, only, quick=quick, as_json=as_json, out=out, seed=seed)
+    evaluate_folder(data_dir, only, quick=quick, as_json=as_json, out=out, html=html, seed=seed)

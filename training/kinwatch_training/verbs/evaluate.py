@@ -1,6 +1,5 @@
 """`kinwatch evaluate`."""
 
-import math
 from pathlib import Path
 
 import msgspec
@@ -13,41 +12,52 @@ from kinwatch.errors import InputError
 from kinwatch_training.evaluation.protocols import PROTOCOLS
 from kinwatch_training.evaluation.run import Run
 from kinwatch_training.evaluation.tables import Figure, Table
+from kinwatch_training.report.evaluation_page import evaluation_page
+from kinwatch_training.report.figures import columns_of, in_words
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
-
-_DECIMALS = {"%": 1, "AUC": 3, "s": 0, "h": 2, "per day": 2, "per week": 2, "states": 0}
 
 
 def evaluate_folder(
-    data_dir: Path, only: list[str] | None, *, quick: bool, as_json: bool, out: Path | None, seed: int
+    data_dir: Path,
+    only: list[str] | None,
+    *,
+    quick: bool,
+    as_json: bool,
+    out: Path | None,
+    html: Path | None,
+    seed: int,
 ) -> None:
     if unknown := set(only or ()) - set(PROTOCOLS):
         raise InputError(f"there is no protocol {min(unknown)!r}; choose from {', '.join(PROTOCOLS)}")
-    if out:
-        check_writable(out)
+    if out and html and out.resolve() == html.resolve():
+        raise InputError(f"{out}: --out and --html name one file; give each its own")
+    for path in filter(None, (out, html)):
+        check_writable(path)
     results: dict[str, list[Table]] = {}
-    missing: list[InputError] = []
+    missing: dict[str, InputError] = {}
     for name in only or PROTOCOLS:
         try:
             with progress_bar() as progress:
                 results[name] = PROTOCOLS[name](Run(data_dir, quick, seed, jobs=-1, progress=progress))
         except InputError as error:  # a set that is missing must not cost the figures of the others
-            missing.append(error)
+            missing[name] = error
             Console(stderr=True, markup=False).print(f"Skipped {name}: {error}", soft_wrap=True)
         for table in () if as_json else results.get(name, ()):
             print_table(table)
     if not results:
-        raise missing[0]
+        raise next(iter(missing.values()))
     document = {"kinwatch": __version__, "seed": seed, "quick": quick, "protocols": results}
     text = msgspec.json.format(msgspec.json.encode(document))
     if as_json:
         print(text.decode())
     if out:
         write_whole(out, text)
+    if html:
+        write_whole(html, evaluation_page(results, list(missing), seed=seed, quick=quick))
 
 
 def print_table(table: Table) -> None:
-    columns = list(dict.fromkeys(column for row in table.rows for column in row.figures))
+    columns = columns_of(table)
     grid = Grid("", *columns, box=box.MARKDOWN)
     for row in table.rows:
         grid.add_row(row.name, *(spell(row.figures[each]) if each in row.figures else "" for each in columns))
@@ -62,10 +72,5 @@ def print_table(table: Table) -> None:
 
 def spell(figure: Figure) -> str:
     """Such as "98.1% (96.5 to 99.2; 412 of 420)"."""
-    if math.isnan(figure.value):
-        return f"none ({figure.count})"
-    value, low, high = (
-        f"{number:.{_DECIMALS[figure.unit]}f}" for number in (figure.value, figure.low, figure.high)
-    )
-    unit = {"%": "%", "AUC": ""}.get(figure.unit, f" {figure.unit}")
-    return f"{value}{unit} ({low} to {high}; {figure.count})"
+    value, basis = in_words(figure)
+    return f"{value} ({basis})"

@@ -1,0 +1,86 @@
+"""Each alarm as a story: what was raised and why, and what became of it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.alarms.escalation_cases import ENDED
+from kinwatch.kinds import Kind, Severity
+from kinwatch.phrases import duration
+from kinwatch_training.report.charts import Chart
+from kinwatch_training.report.period import Period
+from kinwatch_training.report.surroundings import motion_round, sensors_round
+
+_TITLES: dict[Kind, str] = {
+    "fall": "Possible fall",
+    "sos": "Call for help",
+    "inactivity": "No sign of activity",
+    "rule": "Reason to check",
+    "wearer_changed": "Someone else may have the device",
+    "abnormal_motion": "Unusual movement",
+    "abnormal_routine": "Unusual routine",
+    "sensor_silent": "Device silent",
+    "not_worn": "Device not worn",
+    "battery_low": "Battery low",
+    "monitor_fault": "Fault in kinwatch",
+}
+_OF_EQUIPMENT = ("sensor_silent", "not_worn", "battery_low", "monitor_fault")
+_OF_MOTION = ("fall", "sos", "abnormal_motion", "wearer_changed")
+
+
+@dataclass(frozen=True)
+class Story:
+    anchor: str
+    title: str
+    severity: Severity
+    is_about_resident: bool
+    was_raised: bool  # not so for a suspected fall that was called off
+    is_open: bool
+    start_s: float
+    when: str
+    reason: str
+    location: str | None
+    sequel: list[str]
+    charts: list[tuple[str, Chart]]  # each with its caption
+
+
+def stories(period: Period) -> list[Story]:
+    """Of the alarms that were open at some time in the period, the latest first."""
+    by_id: dict[str, list[Alarm]] = defaultdict(list)
+    for change in period.record.changes:
+        by_id[change.id].append(change)
+    kept = [
+        each for each in by_id.values() if each[-1].wall_s >= period.start_s or each[-1].state not in ENDED
+    ]
+    kept.sort(key=lambda changes: changes[0].wall_s)
+    return [_story(period, number, changes) for number, changes in enumerate(kept, 1)][::-1]
+
+
+def _story(period: Period, number: int, changes: list[Alarm]) -> Story:
+    first, last = changes[0], changes[-1]
+    told = next((each for each in changes if each.state == "raised"), first)
+    is_about_resident = first.kind not in _OF_EQUIPMENT
+    charts = [motion_round(period, first)] if first.kind in _OF_MOTION else []
+    charts += [sensors_round(period, first)] if is_about_resident else []
+    return Story(
+        anchor=f"alarm-{number}",
+        title=_TITLES[first.kind],
+        severity=told.severity,
+        is_about_resident=is_about_resident,
+        was_raised=any(each.state not in ("suspected", "cancelled") for each in changes),
+        is_open=last.state not in ENDED,
+        start_s=first.wall_s,
+        when=period.when(first.wall_s),
+        reason=told.reason,
+        location=told.location,
+        sequel=[_sequel(period, first, told, change) for change in changes[1:]],
+        charts=[each for each in charts if each],
+    )
+
+
+def _sequel(period: Period, first: Alarm, told: Alarm, change: Alarm) -> str:
+    # A replay's carer is not a person, and ends an alarm as soon as its cause has ended.
+    is_acted = period.record.is_replay and change.state == "resolved"
+    what = "Over" if is_acted else change.state.capitalize() + (f" by {change.by}" if change.by else "")
+    why = "" if change.reason in (first.reason, told.reason) else f" {change.reason}"
+    return f"{what} after {duration(max(change.wall_s - first.wall_s, 0))}.{why}"

@@ -1,0 +1,80 @@
+"""When kinwatch could not see: wholly, or through one device."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kinwatch.clock import MINUTE_S
+from kinwatch.phrases import duration
+from kinwatch_training.report.charts import Chart
+from kinwatch_training.report.period import Period
+from kinwatch_training.report.record import Spell, joined, total_s
+
+_WHOLLY = ("down", "blind")
+_EVERYTHING = "Everything"
+_LOOKS = {"not_worn": ("out unworn", "Not worn"), "unheard": ("out partly", "Not heard")}
+_MOST_LANES, _MOST_LISTED = 24, 20
+
+
+class Gap(NamedTuple):
+    when: str
+    lasted: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Blindness:
+    wholly_s: float
+    watched_percent: str
+    chart: Chart | None
+    longest: list[Gap]  # the latest first
+    unlisted: int
+
+
+def blindness(period: Period) -> Blindness:
+    spells = period.spells("down", "blind", "unheard", "not_worn")
+    wholly_s = total_s(each for each in spells if each.kind in _WHOLLY)
+    percent = 100 * (1 - wholly_s / max(period.end_s - period.start_s, 1))
+    # Being wholly blind matters more than any one device, however long that was out.
+    listed = sorted(spells, key=lambda each: (each.kind not in _WHOLLY, each.start_s - each.end_s))[
+        :_MOST_LISTED
+    ]
+    gaps = [
+        Gap(period.when(each.start_s), duration(each.end_s - each.start_s), _cause(period, each))
+        for each in sorted(listed, key=lambda each: -each.start_s)
+    ]
+    watched = f"{min(percent, 99.9):.1f}%" if wholly_s else "100%"
+    return Blindness(
+        wholly_s, watched, _chart(period, spells) if spells else None, gaps, len(spells) - len(gaps)
+    )
+
+
+def _cause(period: Period, spell: Spell) -> str:
+    if spell.kind == "down":
+        return (
+            "The recordings hold nothing"
+            if period.record.is_replay
+            else "kinwatch was off, or could not record"
+        )
+    if spell.kind == "blind":
+        return "The link to all devices was down" if spell.source == "broker" else "No device could be heard"
+    return f"{spell.source} {'was not worn' if spell.kind == 'not_worn' else 'could not be heard'}"
+
+
+def _chart(period: Period, spells: list[Spell]) -> Chart:
+    by_device: dict[str, list[Spell]] = defaultdict(list)
+    for spell in spells:
+        if spell.kind not in _WHOLLY:
+            by_device[spell.source].append(spell)
+    lanes = [(_EVERYTHING, [each for each in spells if each.kind in _WHOLLY])]
+    lanes += sorted(by_device.items(), key=lambda lane: -total_s(lane[1]))[:_MOST_LANES]
+    names = [name for name, _ in lanes]
+    chart = Chart.of_lanes("When each device was out", (0, len(period)), names, period.date_ticks())
+    for lane, (_, own) in enumerate(lanes):
+        for spell in joined(own, within_s=len(period) * MINUTE_S):  # closer than the eye can tell
+            (day, hour), (last_day, last_hour) = period.place(spell.start_s), period.place(spell.end_s)
+            style, label = _LOOKS.get(spell.kind, ("out wholly", "Not watched"))
+            days = (day + hour / 24, last_day + last_hour / 24)
+            chart.patch(style, days, (lane + 0.2, lane + 0.8), f"{label} from {period.when(spell.start_s)}")
+            chart.key(style, label)
+    return chart

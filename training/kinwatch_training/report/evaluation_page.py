@@ -1,0 +1,56 @@
+"""The results of `evaluate`: each table, with its ROC curves and the sampler's traces."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from kinwatch_training.evaluation.tables import Table, Trace
+from kinwatch_training.report.charts import COLOURS, Chart, Tick, colour, of_values, round_ticks
+from kinwatch_training.report.figures import columns_of, in_words
+from kinwatch_training.report.pages import render
+
+_RATES = [Tick(percent / 100, f"{percent}%") for percent in range(0, 101, 25)]
+
+
+def evaluation_page(
+    results: Mapping[str, Sequence[Table]], skipped: Sequence[str], *, seed: int, quick: bool
+) -> bytes:
+    return render(
+        "evaluation.html",
+        results=results,
+        skipped=skipped,
+        seed=seed,
+        quick=quick,
+        columns_of=columns_of,
+        in_words=in_words,
+        charts_of=lambda table: [*_roc_charts(table), *map(_trace_chart, table.traces)],
+    )
+
+
+def _roc_charts(table: Table) -> Iterator[tuple[str, Chart]]:
+    for column in columns_of(table):
+        figures = {row.name: row.figures[column] for row in table.rows if column in row.figures}
+        curves = {name: figure for name, figure in figures.items() if figure.roc}
+        if not curves:
+            continue
+        chart = of_values(f"ROC curves: {column}", (0, 1), _RATES, _RATES, 300)
+        chart.style, chart.x_title, chart.y_title = "ruled square", "False positives", "True positives"
+        chart.line("chance", [0, 1], [0, 1])
+        for index, (name, figure) in enumerate(curves.items()):
+            style = colour(index) + " dashed" * (index // COLOURS % 2)
+            chart.line(style, [0, *np.linspace(0, 1, len(figure.roc))], [0, *figure.roc])
+            chart.key(f"line {style}", f"{name}: {figure.value:.3f}")
+        yield chart.description, chart
+
+
+def _trace_chart(trace: Trace) -> tuple[str, Chart]:
+    values = np.concatenate(trace.chains)
+    values = values[np.isfinite(values)]
+    ticks = round_ticks(float(values.min()), float(values.max()), whole=bool((values % 1 == 0).all()))
+    sweeps = round_ticks(0, max(map(len, trace.chains)), whole=True)
+    chart = of_values(f"{trace.fit}: {trace.quantity}", (0, sweeps[-1].at), sweeps, ticks, 150)
+    chart.x_title, chart.y_title = "Sweep", trace.quantity
+    for index, chain in enumerate(trace.chains):
+        chart.line(colour(index), 1 + np.arange(len(chain)), chain)
+        chart.key(f"line {colour(index)}", f"Chain {index + 1}")
+    return trace.fit, chart

@@ -1,0 +1,172 @@
+"""A record read from the folder that `kinwatch export` wrote. docs/storage.md has its layout."""
+
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.arrays import Floats
+from kinwatch.clock import HOUR_S
+from kinwatch.config import Sensor
+from kinwatch.config.devices import SensorKind
+from kinwatch.errors import InputError
+from kinwatch_training.readers import sources
+from kinwatch_training.readers.files import read_file, read_recording
+from kinwatch_training.readers.home import read_times, texts
+from kinwatch_training.readers.numbers import parse_numbers
+from kinwatch_training.readers.table import Table, parse_table
+from kinwatch_training.recordings import HomeRecording, WearableRecording
+from kinwatch_training.report.record import NO_HOME, Doing, Record, Span, Spell, SpellKind, joined
+
+
+class _Wearable(msgspec.Struct):
+    name: str
+    folder: str | None = None
+
+
+class _Sensor(msgspec.Struct):
+    name: str
+    kind: SensorKind
+    room: str | None = None
+    pet_safe: bool = False
+
+
+class _Resident(msgspec.Struct):
+    id: str
+    name: str | None = None
+    pets: bool = False
+    start: datetime | None = None
+    end: datetime | None = None
+    wearables: list[_Wearable] = []
+    sensors: list[_Sensor] = []
+
+
+class _Manifest(msgspec.Struct):
+    format: Literal[1]
+    time: datetime
+    timezone: str | None
+    residents: list[_Resident]
+
+
+def is_export(path: Path) -> bool:
+    return (path / "export.json").is_file()
+
+
+def read_record(folder: Path, who: str | None) -> Record:
+    manifest = msgspec.json.decode((folder / "export.json").read_bytes(), type=_Manifest)
+    (resident,) = [each for each in manifest.residents if who in (None, each.id)]
+    zone = ZoneInfo(manifest.timezone) if manifest.timezone else None
+    own = folder / resident.id
+    sensors = [Sensor(topic="recording", **msgspec.structs.asdict(each)) for each in resident.sensors]
+    home = read_file(own / "home.csv", zone, sensors) if (own / "home.csv").exists() else NO_HOME
+    assert isinstance(home, HomeRecording) and resident.start and resident.end
+    by_hour_h, fixed_h = _limits_h(own)
+    return Record(
+        who=resident.name or resident.id,
+        zone=zone,
+        span_s=(resident.start.timestamp(), resident.end.timestamp()),
+        pets=resident.pets,
+        home=home,
+        doings=_doings(own / "activity.csv", zone),
+        spells=_spells(own / "spells.csv", zone),
+        changes=_changes(folder / "alarms.jsonl", resident.id),
+        limit_by_hour_h=by_hour_h,
+        fixed_limit_h=fixed_h,
+        motion=_Motion([folder / each.folder for each in resident.wearables if each.folder]),
+    )
+
+
+class _Motion:
+    """Months of it would fill the memory, so only the hours round an alarm are read."""
+
+    def __init__(self, folders: list[Path]) -> None:
+        self._folders = folders
+        self._read = lru_cache(4)(read_recording)
+
+    def __call__(self, span_s: Span) -> list[WearableRecording]:
+        hours = {f"{datetime.fromtimestamp(at_s, UTC):%Y%m%dT%H}" for at_s in span_s}
+        paths = [path for folder in self._folders for hour in hours for path in folder.glob(f"{hour}*.csv")]
+        return [self._read(path) for path in sorted(paths)]
+
+
+def _doings(path: Path, zone: tzinfo | None) -> list[Doing]:
+    table = _table(path, "hour", "wearable", "activity", "seconds")
+    if table is None:
+        return []
+    hours_s, seconds = read_times(table, "hour", zone).tolist(), _amounts(table, "seconds").tolist()
+    return sorted(map(Doing, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds))
+
+
+def _spells(path: Path, zone: tzinfo | None) -> list[Spell]:
+    table = _table(path, "start", "end", "kind", "source")
+    if table is None:
+        return []
+    kinds, known = texts(table.column("kind")), get_args(SpellKind)
+    kinds.refuse(~kinds.cells.is_in(known), f"is no kind of spell; use one of {', '.join(known)}")
+    starts_s, ends_s = (read_times(table, name, zone).tolist() for name in ("start", "end"))
+    return joined(map(Spell, kinds.cells, _names(table, "source"), starts_s, ends_s))
+
+
+def _limits_h(folder: Path) -> tuple[list[float] | None, float | None]:
+    """Those learned for each hour, or else the fixed one: whichever was last in force."""
+    if table := _table(folder / "limits.csv", "time", "limit_h", "basis"):
+        table = table.filter((texts(table.column("basis")).cells != "off").to_numpy())
+        if _names(table, "basis")[-1:] == ["fixed"]:
+            return None, float(_amounts(table, "limit_h")[-1])
+    if table := _table(folder / "limit_by_hour.csv", "hour", "limit_h"):
+        hours = _amounts(table, "hour")
+        if sorted(hours) != list(range(24)):
+            raise table.places.error("it must have one row for each hour from 0 to 23; export again")
+        return _amounts(table, "limit_h")[np.argsort(hours)].tolist(), None
+    return None, None
+
+
+def _changes(path: Path, resident: str) -> list[Alarm]:
+    changes = []
+    for number, line in enumerate(_content(path).removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        try:
+            changes += [_change(msgspec.json.decode(line, type=dict[str, Any]))] if line.strip() else []
+        except (ValueError, msgspec.DecodeError) as error:
+            raise InputError(f"{path}, line {number}: it is no alarm ({error}); export again") from error
+    return [change for change in changes if change.resident == resident]
+
+
+def _change(message: dict[str, Any]) -> Alarm:
+    """The reverse of `alarm_message`."""
+    moments = {"wall_s": message.get("time"), "last_activity_wall_s": message.get("last_activity")}
+    instant: Any = Annotated[datetime, msgspec.Meta(tz=True)]
+    times_s = {key: msgspec.convert(text, instant).timestamp() for key, text in moments.items() if text}
+    return msgspec.convert(message | times_s, Alarm)
+
+
+def _table(path: Path, *columns: str) -> Table | None:
+    """None for a table with no rows, which an export leaves out."""
+    if not path.exists():
+        return None
+    table = parse_table(str(path), _content(path), columns)
+    table.require(*columns)
+    return table
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return sources.read_file(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; copy the whole export again") from error
+
+
+def _names(table: Table, name: str) -> list[str]:
+    """Without the apostrophe that kept a spreadsheet from running them."""
+    return texts(table.column(name)).cells.str.replace(r"^'(\s*[=+@-])", "${1}").to_list()
+
+
+def _amounts(table: Table, name: str) -> Floats:
+    column = table.column(name)
+    values = parse_numbers(column)
+    column.refuse(~((values >= 0) & (values <= 24 * HOUR_S)), "is empty or out of range; export again")
+    return values

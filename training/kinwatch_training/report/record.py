@@ -1,0 +1,90 @@
+"""What a report is drawn from, whether it came from an export or from a replay."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.detectors.home import shows_activity
+from kinwatch_training.recordings import HomeRecording, WearableRecording
+
+NOT_WORN = "not_worn"
+
+SpellKind: TypeAlias = Literal["away", "visitor", "down", "blind", "unheard", "not_worn", "alarm"]
+Span: TypeAlias = tuple[float, float]  # from and until, in Unix time
+
+NO_HOME = HomeRecording((), np.empty(0), np.empty(0, np.int64), np.empty(0, bool))
+
+
+class Spell(NamedTuple):
+    """A time that was not ordinary watched life. docs/storage.md describes the kinds."""
+
+    kind: SpellKind
+    source: str
+    start_s: float
+    end_s: float
+
+
+class Doing(NamedTuple):
+    """The time that a wearable saw spent on one activity, in one local hour."""
+
+    hour_s: float  # when that hour begins
+    wearable: str
+    activity: str
+    seconds: float
+
+
+def _no_motion(span_s: Span) -> list[WearableRecording]:
+    return []
+
+
+@dataclass(frozen=True)
+class Record:
+    who: str | None
+    zone: tzinfo | None
+    span_s: Span
+    is_replay: bool = False  # its alarms were never sent
+    pets: bool = False
+    home: HomeRecording = NO_HOME
+    doings: list[Doing] = field(default_factory=list)  # in order
+    spells: list[Spell] = field(default_factory=list)
+    changes: list[Alarm] = field(default_factory=list)  # each alarm's in order
+    limit_by_hour_h: list[float] | None = None  # where a learned limit is in force
+    fixed_limit_h: float | None = None  # where one is in force
+    motion: Callable[[Span], list[WearableRecording]] = _no_motion  # those that may reach into a span
+
+    @cached_property
+    def signs(self) -> HomeRecording:
+        """The home's events that show the resident up and doing, as the daemon judges them."""
+        home = self.home
+        telling = [
+            [shows_activity(each, on, pets=self.pets) for on in (False, True)] for each in home.sensors
+        ]
+        return home.rows(np.array(telling, bool).reshape(-1, 2)[home.sensor_index, home.active.astype(int)])
+
+    def spells_of(self, *kinds: SpellKind) -> list[Spell]:
+        return [spell for spell in self.spells if spell.kind in kinds]
+
+
+def joined(spells: Iterable[Spell], within_s: float = 0.0) -> list[Spell]:
+    """Spells of one kind and source that touch become one."""
+    result: list[Spell] = []
+    for _, (first, *later) in groupby(sorted(spells), key=lambda spell: (spell.kind, spell.source)):
+        result.append(first)
+        for spell in later:
+            if spell.start_s <= result[-1].end_s + within_s:
+                result[-1] = result[-1]._replace(end_s=max(spell.end_s, result[-1].end_s))
+            else:
+                result.append(spell)
+    return result
+
+
+def total_s(spells: Iterable[Spell]) -> float:
+    """The time that any of them covers."""
+    alike = (Spell("down", "", spell.start_s, spell.end_s) for spell in spells)
+    return sum(spell.end_s - spell.start_s for spell in joined(alike))

@@ -1,0 +1,111 @@
+"""The data round an alarm: the home's sensors over hours, and the wearable over a minute."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.arrays import Floats
+from kinwatch.clock import DAY_S, HOUR_S
+from kinwatch.inference.resampling import MAX_GAP_S
+from kinwatch_training.report.charts import Chart, Tick, of_values, round_ticks
+from kinwatch_training.report.period import Period
+from kinwatch_training.report.record import Span
+from kinwatch_training.report.worn import is_moving
+
+_MOST_LANES = 12
+_MARKS = 300  # across a lane
+_MOTION_S = 30  # on each side of the alarm
+_MOTION_STEPS = 300
+
+
+def sensors_round(period: Period, alarm: Alarm) -> tuple[str, Chart] | None:
+    span_s = from_s, until_s = _hours_round(alarm)
+    lanes = _sensor_lanes(period, span_s)
+    doings = [each for each in period.doings_between(from_s - HOUR_S, until_s) if is_moving(each.activity)]
+    if not lanes and not doings:
+        return None
+    names = [*lanes, *(["wearable"] if doings else [])]
+    chart = Chart.of_lanes("Activity before and after the alarm", span_s, names, _clock_ticks(period, span_s))
+    mark_s = (until_s - from_s) / _MARKS
+    for lane, times_s in enumerate(lanes.values()):
+        lefts_s = from_s + np.unique((np.array(times_s) - from_s) // mark_s) * mark_s
+        chart.boxes("mark", lefts_s, lefts_s + 1.3 * mark_s, lane + 0.2, lane + 0.8)
+    moving_s: dict[float, float] = defaultdict(float)
+    for doing in doings:
+        moving_s[doing.hour_s] += doing.seconds
+    if moving_s:
+        hours_s, shares = np.array(list(moving_s.items())).T / [[1], [max(moving_s.values()) or 1]]
+        chart.boxes(
+            "bar", hours_s + mark_s, hours_s + HOUR_S, len(names) - 0.1 - 0.8 * shares, len(names) - 0.1
+        )
+        chart.key("bar", "Movement in each hour")
+    for spell in period.record.spells_of("down", "blind"):
+        if spell.start_s < until_s and spell.end_s > from_s:
+            chart.patch("blind", (spell.start_s, spell.end_s), chart.y_range, "Not watched")
+            chart.key("blind", "Not watched")
+    _mark_moment(chart, alarm.wall_s)
+    return "Before and after", chart
+
+
+def motion_round(period: Period, alarm: Alarm) -> tuple[str, Chart] | None:
+    span_s = (alarm.wall_s - _MOTION_S, alarm.wall_s + _MOTION_S)
+    lines = []
+    for recording in period.record.motion(span_s):
+        rows = slice(*np.searchsorted(recording.times_s, span_s))
+        if len(times_s := recording.times_s[rows] - alarm.wall_s):
+            lines.append(_envelope(times_s, np.linalg.norm(recording.accel_g[rows], axis=1)))
+    if not lines:
+        return None
+    seconds = [Tick(at, f"{at:+} s" if at else "0") for at in range(-_MOTION_S, _MOTION_S + 1, 15)]
+    ticks = round_ticks(0, max(2.0, *(float(np.nanmax(line[1])) for line in lines)), " g", whole=True)
+    chart = of_values("Acceleration round the alarm", (-_MOTION_S, _MOTION_S), seconds, ticks, 120)
+    for line in lines:
+        chart.line("signal", *line)
+    _mark_moment(chart, 0)
+    return "The jolts that the wearable felt. At rest it feels 1 g", chart
+
+
+def _hours_round(alarm: Alarm) -> Span:
+    """From before the last activity. A notice of routine may be about the whole day before."""
+    before_s = DAY_S if alarm.kind == "abnormal_routine" else 3 * HOUR_S
+    if alarm.last_activity_wall_s is not None:
+        before_s = min(max(before_s, alarm.wall_s - alarm.last_activity_wall_s + 2 * HOUR_S), 3 * DAY_S)
+    return alarm.wall_s - before_s, alarm.wall_s + max(before_s / 4, HOUR_S)
+
+
+def _sensor_lanes(period: Period, span_s: Span) -> dict[str, list[float]]:
+    """Each room has a lane. Doors, beds and buttons have their own, since each tells more than its room."""
+    signs, lanes = period.record.signs, defaultdict(list)
+    rows = slice(*np.searchsorted(signs.times_s, span_s))
+    for at_s, index in zip(signs.times_s[rows].tolist(), signs.sensor_index[rows].tolist(), strict=True):
+        sensor = signs.sensors[index]
+        lanes[
+            sensor.name if sensor.kind in ("exit_door", "bed", "ok") else sensor.room or sensor.name
+        ].append(at_s)
+    busiest = sorted(lanes, key=lambda name: -len(lanes[name]))[:_MOST_LANES]
+    return {name: lanes[name] for name in sorted(busiest)}
+
+
+def _clock_ticks(period: Period, span_s: Span) -> list[Tick]:
+    apart_h = next(each for each in (1, 2, 3, 6, 12, 24) if span_s[1] - span_s[0] <= 4.5 * each * HOUR_S)
+    quarters_s = np.arange(np.ceil(span_s[0] / 900) * 900, span_s[1], 900).tolist()
+    moments = ((at_s, period.local(at_s)) for at_s in quarters_s)
+    return [
+        Tick(at_s, f"{moment:%H:%M}" if moment.hour else f"{moment:%a}")
+        for at_s, moment in moments
+        if moment.minute == 0 and moment.hour % apart_h == 0
+    ]
+
+
+def _envelope(times_s: Floats, magnitude_g: Floats) -> Floats:
+    """(2, n): the least and the greatest of each short step, so that no impact is lost; NaN in a gap."""
+    _, firsts = np.unique(times_s // (2 * _MOTION_S / _MOTION_STEPS), return_index=True)
+    extremes_g = [reduce.reduceat(magnitude_g, firsts) for reduce in (np.minimum, np.maximum)]
+    points = np.array([np.repeat(times_s[firsts], 2), np.column_stack(extremes_g).ravel()])
+    return np.insert(points, np.flatnonzero(np.diff(points[0]) > MAX_GAP_S) + 1, np.nan, axis=1)
+
+
+def _mark_moment(chart: Chart, at: float) -> None:
+    chart.line("moment", [at, at], chart.y_range)
+    chart.key("line moment", "The alarm")

@@ -1,0 +1,82 @@
+"""What the wearables saw: time on each activity, and time spent moving."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from kinwatch.arrays import Floats
+from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch_training.report.charts import COLOURS, Chart, colour, of_values, round_ticks
+from kinwatch_training.report.period import Period
+from kinwatch_training.report.record import NOT_WORN
+
+# A personal model's activities are whatever its recordings were labelled with.
+_RESTING = ("still", "sit", "stand", "lie", "lying", "laying", "sleep", "asleep", "rest", "idle", "nap")
+_THE_REST = "all the rest"
+
+
+class Worn(NamedTuple):
+    wearable: str
+    chart: Chart
+
+
+def is_moving(activity: str) -> bool:
+    return activity != NOT_WORN and not activity.casefold().startswith(_RESTING)
+
+
+def moving_activities(period: Period) -> list[str]:
+    return sorted({each.activity for each in period.record.doings if is_moving(each.activity)})
+
+
+def seconds_by_hour(period: Period) -> dict[str, dict[str, Floats]]:
+    """(days, 24) for each wearable and activity."""
+    seconds: dict[str, dict[str, Floats]] = defaultdict(dict)
+    for doing in period.record.doings:
+        day, hour = period.place(doing.hour_s)
+        if 0 <= day < len(period):
+            own = seconds[doing.wearable]
+            if doing.activity not in own:
+                own[doing.activity] = np.zeros((len(period), 24))
+            own[doing.activity][day, int(hour)] += doing.seconds
+    return seconds
+
+
+def moving_min(period: Period) -> Floats:
+    """(days, 24), by whichever wearable saw the most: two of them are still on one body."""
+    return _most_min(period, moving=True)
+
+
+def worn_min(period: Period) -> Floats:
+    return _most_min(period, moving=False)
+
+
+def _most_min(period: Period, *, moving: bool) -> Floats:
+    most_s = np.zeros((len(period), 24))
+    for own in seconds_by_hour(period).values():
+        counted = (each for name, each in own.items() if (is_moving(name) if moving else name != NOT_WORN))
+        most_s = np.maximum(most_s, sum(counted))
+    return most_s / MINUTE_S
+
+
+def worn_charts(period: Period) -> list[Worn]:
+    return [Worn(name, _stacked(period, own)) for name, own in seconds_by_hour(period).items()]
+
+
+def _stacked(period: Period, seconds: dict[str, Floats]) -> Chart:
+    totals = Counter({name: each.sum() for name, each in seconds.items() if name != NOT_WORN})
+    named = {name for name, _ in totals.most_common(COLOURS - 1)} | {NOT_WORN}
+    hours: dict[str, Floats] = defaultdict(lambda: np.zeros(len(period)))
+    for name in sorted(seconds, key=lambda name: (name == NOT_WORN, not is_moving(name), -totals[name])):
+        hours[name if name in named else _THE_REST] += seconds[name].sum(axis=1) / HOUR_S
+    highest_h = float(np.sum(list(hours.values()), axis=0).max())
+    scale, unit = (60, " min") if highest_h < 1 else (1, " h")
+    ticks = round_ticks(0, scale * highest_h, unit)
+    chart = of_values("Time on each activity, each day", (0, len(period)), period.date_ticks(), ticks, 170)
+    days, below = np.arange(len(period)), np.zeros(len(period))
+    for index, (name, each_h) in enumerate(hours.items()):
+        style = "unworn" if name == NOT_WORN else "resting" if name == "still" else colour(index)
+        chart.boxes(style, days + 0.1, days + 0.9, scale * (below + each_h), scale * below)
+        chart.key(style, "not worn" if name == NOT_WORN else name)
+        below = below + each_h
+    return chart
