@@ -18,6 +18,8 @@ class Resident(Section, frozen=True, kw_only=True):
     model: str | None = None
     pets: bool = False
     private: bool = False  # publish their alarms, but not what they do or where they are
+    record_events: bool | None = None  # default: unless private
+    record_motion: bool = False  # every sample of their wearables
     wearables: tuple[Wearable, ...] = ()
     sensors: tuple[Sensor, ...] = ()
     rules: tuple[AnyRule, ...] = ()
@@ -36,6 +38,10 @@ class Resident(Section, frozen=True, kw_only=True):
             "devices are named", [each.name for each in self.wearables] + [each.name for each in self.sensors]
         )
         self.rules_in_force()
+
+    @property
+    def records_events(self) -> bool:
+        return not self.private if self.record_events is None else self.record_events
 
     def locate(self, room: str | None) -> str | None:
         """Where a carer should go."""

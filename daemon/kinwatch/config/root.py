@@ -23,6 +23,7 @@ class Config(Section, frozen=True, kw_only=True):
     residents: tuple[Resident, ...] = ()
     state_dir: str = "state"
     history_days: float = 400.0  # for which an ended alarm is kept
+    recordings_max_mb: float = 500.0  # of all residents together
     timezone: str | None = None
     mqtt: Mqtt = Mqtt()
     home_assistant: HomeAssistant = HomeAssistant()
@@ -36,6 +37,7 @@ class Config(Section, frozen=True, kw_only=True):
         if self.timezone is not None and self.timezone not in _zones():
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
         check_range("history_days", self.history_days, 1, 36500)
+        check_range("recordings_max_mb", self.recordings_max_mb, 1, 1_000_000)
         check_unique("residents have the id", (resident.id for resident in self.residents))
         check_wearables(self.residents)
         check_sensors(self.residents)

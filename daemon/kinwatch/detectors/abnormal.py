@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
+from kinwatch.detectors.oddities import Oddity
 from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
 from kinwatch.inference.abnormal_features import LASTING, LENGTH, is_hard, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
@@ -45,11 +47,17 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         if self.state.suspicious_run < LASTING and not is_hard(segment.values)[0]:
             return findings
         verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
-        if verdict is not Verdict.NORMAL:
-            self.state.abnormal_s = window.time_s
-            reason = self._describe(segment, verdict)
-            findings.append(self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason))
-        return findings
+        if verdict is Verdict.NORMAL:
+            return findings
+        oddity = self._type_of(segment, context)
+        if oddity.is_normal:  # and no episode begins, which would hide whatever else came during it
+            return findings
+        self.state.abnormal_s = window.time_s
+        again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
+        reason = f"{oddity.what} that is not part of the usual day{again}."
+        number = context.oddities.saw(oddity, window.wall_s) if context.mode == "home" else None
+        finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
+        return [*findings, replace(finding, oddity=number)]
 
     def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
         return self._end_if_quiet(silence.time_s, silence.wall_s)
@@ -61,11 +69,21 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         reason = f"There has been no unusual movement for {QUIET_S / MINUTE_S:.0f} minutes."
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
-    def _describe(self, segment: Segments, verdict: Verdict) -> str:
+    def _type_of(self, segment: Segments, context: Context) -> Oddity:
+        """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
+        what = self._describe(segment)
+        alike = [each for each in context.oddities.of("abnormal_motion", self.wearable) if each.what == what]
+        for is_normal in (True, False):
+            types = [each for each in alike if each.is_normal == is_normal]
+            at = self._second_chance.likest(segment, [Segments.whole(each.example) for each in types])
+            if at is not None:
+                return types[at]
+        return Oddity("abnormal_motion", self.wearable, what, segment.values)
+
+    def _describe(self, segment: Segments) -> str:
         what = "movement"
         if is_shaking(segment.values)[0]:
             what = "rapid, steady shaking"
         elif is_hard(segment.values)[0]:
             what = "a sudden, hard movement"
-        again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
-        return f"{self.wearable} felt {what} that is not part of the usual day{again}."
+        return f"{self.wearable} felt {what}"

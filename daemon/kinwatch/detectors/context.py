@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import msgspec
 
 from kinwatch.detectors.findings import Kind
+from kinwatch.detectors.oddities import Oddities
 from kinwatch.inputs.readings import Mode
 
 
@@ -56,9 +57,11 @@ class Context:
     wearables: dict[str, WearableContext] = field(default_factory=dict)
     # For each of the home's sensors that can show activity, whether kinwatch would hear it now.
     sensors_heard: dict[str, bool] = field(default_factory=dict)
+    lost_s: float | None = None  # monotonic: when messages were last shed
     blindness_is_raised: bool = False  # one urgent alarm already stands for every device
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
+    oddities: Oddities = field(default_factory=Oddities)
 
     @property
     def wholly_blind(self) -> bool:

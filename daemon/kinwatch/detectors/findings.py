@@ -41,3 +41,4 @@ class Finding(msgspec.Struct, frozen=True):
     severity: Severity | None = None  # where it is not the kind's usual one
     sensor: str | None = None
     location: str | None = None
+    oddity: int | None = None  # the number of its type, for abnormal activity

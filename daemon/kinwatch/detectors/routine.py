@@ -8,8 +8,10 @@ import msgspec
 import numpy as np
 
 from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.config import Sensor
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.oddities import Oddity
 from kinwatch.detectors.routine_reason import explain
 from kinwatch.inference.routine import MEMORY_EVENTS, MEMORY_S, UNKNOWN, Events, RoutineModel, next_level
 
@@ -20,6 +22,7 @@ _LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
 _SETTLED_S = 2 * HOUR_S
 # An episode must outdo earlier ones by this much, which wears off. So a new habit is told of once.
 _OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
+_SAME_TIME_H = 1  # on either side of a type's hour
 
 
 class _Seen(msgspec.Struct, array_like=True):
@@ -102,11 +105,31 @@ class RoutineDetector(HomeDetector[_State]):
                     for each in seen[: row + 1]
                     if event.time_s - each.time_s <= HOUR_S
                 ]
-                reason, room = explain(model, hour, self.context.local_time(event.wall_s))
-                findings.append(
-                    Finding(Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, reason, location=room)
-                )
+                findings += self._notice(model, hour, event, now)
         return findings
+
+    def _notice(self, model: RoutineModel, last_hour: list[Sensor], event: _Seen, now: Now) -> list[Finding]:
+        reason, room, subject = explain(model, last_hour, self.context.local_time(event.wall_s))
+        oddity, state = self._type_of(subject, event.hour), self.state
+        if oddity.is_normal:  # it is no episode, so it hides nothing that follows
+            state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
+            return []
+        number = self.context.oddities.saw(oddity, now.wall_s)
+        return [
+            Finding(
+                Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, reason, location=room, oddity=number
+            )
+        ]
+
+    def _type_of(self, subject: str, hour: int) -> Oddity:
+        near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}
+        alike = [
+            each for each in self.context.oddities.of("abnormal_routine", subject) if each.example[0] in near
+        ]
+        from_h, to_h = (hour - _SAME_TIME_H) % 24, (hour + _SAME_TIME_H + 1) % 24
+        what = f"much {subject} between {from_h:02}:00 and {to_h:02}:00"
+        new = Oddity("abnormal_routine", subject, what, np.array([hour]))
+        return max(alike, key=lambda each: each.is_normal, default=new)
 
     def _calls_for_notice(self, model: RoutineModel, event: _Seen, score: float) -> bool:
         state = self.state

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from kinwatch.config import Sensor
 from kinwatch.inference.routine import UNKNOWN, RoutineModel, place_of
@@ -12,8 +13,14 @@ from kinwatch.phrases import counted
 _ONE_SENSOR = 0.8  # of a place's surprise, from which it is told as that sensor's
 
 
-def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> tuple[str, str | None]:
-    """The reason and the room, from the sensor of each event. At least one is known to the model."""
+class Explanation(NamedTuple):
+    reason: str
+    room: str | None
+    subject: str  # what there was too much of
+
+
+def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> Explanation:
+    """From the sensor of each event. At least one is known to the model."""
     hour = (at - timedelta(minutes=30)).hour
     known = [sensor for sensor in last_hour if model.numbers(sensor)[0] != UNKNOWN]
     uses, visits = Counter(known), Counter(map(place_of, known))
@@ -30,12 +37,14 @@ def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> t
         *around(visited)
     ):
         (count, usual), room = own(used), used.room
+        subject = f"use of {used.name}"
         what = f"{used.name} was used {counted(count, 'time')}"
     else:
         (count, usual), room = around(visited), visited.room
-        what = f"activity {place_of(visited)} was sensed {counted(count, 'time')}"
+        subject = f"activity {place_of(visited)}"
+        what = f"{subject} was sensed {counted(count, 'time')}"
     usually = "it seldom is at all" if usual < 0.5 else f"it is usually about {counted(round(usual), 'time')}"
-    return f"In the hour up to {at:%H:%M}, {what}; at that time of day {usually}.", room
+    return Explanation(f"In the hour up to {at:%H:%M}, {what}; at that time of day {usually}.", room, subject)
 
 
 def _surprise(count: int, usual: float) -> float:

@@ -11,6 +11,8 @@ from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
 from kinwatch.engine.household import ErrorHandler, Household, Message, Status
+from kinwatch.engine.notebook import Notebook
+from kinwatch.engine.strain import NO_STRAIN, Strain
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.scoring import score_cuts
@@ -64,12 +66,12 @@ class Engine:
         self._now = Now(0.0, now.wall_s)
         self._ticked_s = -math.inf
 
-    def step(self, readings: Iterable[Reading], now: Now) -> list[Alarm]:
+    def step(self, readings: Iterable[Reading], now: Now, strain: Strain = NO_STRAIN) -> list[Alarm]:
         """Take what has come since the last step, and return each change of an alarm, in order."""
         self._now = Now(now.monotonic_s - self._origin_s, now.wall_s)
         ticking = self._now.monotonic_s - self._ticked_s >= _TICK_S
-        agenda = list(self._cut(readings, ticking))
-        self._score(agenda)
+        agenda = list(self._cut(readings, ticking, strain))
+        self._score(agenda, strain)
         return self._detect(agenda, ticking)
 
     def status(self, resident: str) -> Status:
@@ -81,6 +83,15 @@ class Engine:
 
     def is_blind(self, resident: str) -> bool:
         return self._households[resident].context.wholly_blind
+
+    def take_notes(self, resident: str, notebook: Notebook | None) -> None:
+        """From now until the next `adopt`."""
+        self._households[resident].notebook = notebook
+
+    @property
+    def now(self) -> Now:
+        """As of its last step, with `elapsed_s` as the monotonic time."""
+        return self._now
 
     @property
     def elapsed_s(self) -> float:
@@ -130,7 +141,9 @@ class Engine:
                 household.restore(saved.get(resident, {}), [a for a in open_alarms if a.resident == resident])
         self._ticked_s = -math.inf
 
-    def _cut(self, readings: Iterable[Reading], ticking: bool) -> Iterator[tuple[Household, _Event]]:
+    def _cut(
+        self, readings: Iterable[Reading], ticking: bool, strain: Strain
+    ) -> Iterator[tuple[Household, _Event]]:
         for reading in readings:
             household = self._households[reading.resident]
             if isinstance(reading, Motion):
@@ -141,18 +154,25 @@ class Engine:
                     yield household, (watch, event)
             else:
                 yield household, reading
-        for household in self._households.values() if ticking else ():
+        for resident, household in self._households.items() if ticking else ():
             for watch in household.watches.values():
+                if (resident, watch.name) in strain.waiting:
+                    continue
                 for event in watch.stream.poll(self._now):
                     yield household, (watch, event)
 
-    def _score(self, agenda: list[tuple[Household, _Event]]) -> None:
+    def _score(self, agenda: list[tuple[Household, _Event]], strain: Strain) -> None:
         cuts = [
             (household, event[0], event[1])
             for household, event in agenda
             if isinstance(event, tuple) and isinstance(event[1], Cut)
         ]
-        failures = score_cuts([(cut, watch.models) for _, watch, cut in cuts])
+        failures = score_cuts(
+            [
+                (cut, watch.essential_models if strain.sheds_notices else watch.models)
+                for _, watch, cut in cuts
+            ]
+        )
         for household, watch, _ in cuts if failures else ():
             household.now = self._now
             for part, model in watch.models.items():

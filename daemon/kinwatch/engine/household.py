@@ -18,6 +18,7 @@ from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.modes import ModeDetector
 from kinwatch.detectors.sensor_health import SensorHealth
 from kinwatch.detectors.sieve import Sieve
+from kinwatch.engine.notebook import Notebook
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.stream import Cut
@@ -28,6 +29,8 @@ from kinwatch.inputs.readings import (
     Departure,
     Fault,
     HubReport,
+    Loss,
+    MarkCommand,
     Mode,
     ModeCommand,
     SensorReport,
@@ -36,10 +39,10 @@ from kinwatch.saving import Saved, StateError, Stateful
 
 ErrorHandler: TypeAlias = Callable[[str, Exception], None]
 # Every reading that needs no scoring.
-Message: TypeAlias = SensorReport | HubReport | BrokerLink | Command | Fault | Departure
+Message: TypeAlias = SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure
 
 # The pieces that outlast a resident's absence from the config. The others hold timers, which must not.
-LASTING = ("alarms", "inactivity", "drift")
+LASTING = ("alarms", "inactivity", "drift", "oddities")
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -71,6 +74,7 @@ class Household:
         }
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
+        self.notebook: Notebook | None = None
         self._sieve = Sieve(resident)
         self._health = SensorHealth(resident, self.context)
         self._detectors = {
@@ -104,6 +108,8 @@ class Household:
     def show(self, watch: Watch, cut: Cut) -> None:
         watch.show(cut, self)
         wearable = self.context.wearables[watch.name]
+        if self.notebook:
+            self.notebook.note_motion(watch.name, cut, wearable, self.now)
         if wearable.moved_wall_s is not None:
             ago_s = max(self.now.wall_s - wearable.moved_wall_s, 0.0)
             at = Now(self.now.monotonic_s - ago_s, self.now.wall_s - ago_s)
@@ -117,6 +123,8 @@ class Household:
                 event, is_fresh = self._sieve.sift(message, self.now.monotonic_s)
                 if event:
                     self._tell_all(lambda detector: detector.notice(event, self.now))
+                if event and self.notebook:
+                    self.notebook.note_event(event, self.now)
                 self._tell_health(SensorHealth.sensor_reported, message, event, is_fresh)
             case HubReport():
                 self._sieve.hub_reported(message, self.now.monotonic_s)
@@ -125,11 +133,17 @@ class Household:
                 if not message.up:
                     self._sieve.interrupt()
                 self._tell_health(SensorHealth.link_reported, message.up)
+            case Loss():
+                self.context.lost_s = self.now.monotonic_s
+                self._sieve.lose(message.topic, self.now.monotonic_s)
+                self._tell_health(SensorHealth.messages_lost, message.topic)
             case ModeCommand():
                 cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
                 self.tick()
             case AlarmCommand():
                 self.changes += self._book.obey(message, self.now.wall_s)
+            case MarkCommand():
+                self._mark(message)
             case Fault():
                 self._record(self._faults.report(message, self.now), "faults")
             case Departure():
@@ -144,7 +158,10 @@ class Household:
 
     def found(self, finding: Finding, detector: str) -> None:
         if not self._has_left:
-            self.changes += self._book.record(finding, detector)
+            changes = self._book.record(finding, detector)
+            self.changes += changes
+            if finding.oddity:
+                self.context.oddities.raised(finding.oddity, (alarm.id for alarm in changes))
 
     def failed(self, what: str, error: Exception) -> None:
         self._on_error(what, error)
@@ -181,6 +198,12 @@ class Household:
         self.restore(earlier.save())
         return self
 
+    def _mark(self, command: MarkCommand) -> None:
+        if oddity := self.context.oddities.find(command.name):
+            oddity.is_normal, oddity.by = command.is_normal, command.by
+            for alarm_id in oddity.alarm_ids if command.is_normal else ():
+                self.take(AlarmCommand(command.resident, "resolve", alarm_id, command.by))
+
     def _come_back(self) -> None:
         """The time for which the resident was out of the config counts as time away."""
         self.context.mode = "away"
@@ -210,7 +233,7 @@ class Household:
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
-        pieces |= {"sieve": self._sieve, "health": self._health}
+        pieces |= {"sieve": self._sieve, "health": self._health, "oddities": self.context.oddities}
         for watch in self.watches.values():
             pieces[f"{watch.name}/stream"] = watch.stream
             pieces |= {slot.key: slot.detector for slot in watch.slots}

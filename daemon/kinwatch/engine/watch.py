@@ -9,6 +9,7 @@ from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.wearable import Scored, WearableDetector
 from kinwatch.detectors.wearable_health import health_detectors
+from kinwatch.engine.strain import NOTICE_PARTS
 from kinwatch.inference.models import Models, ModelSet
 from kinwatch.inference.stream import Cut, Silence, Stream
 from kinwatch.inference.vitals import VITALS
@@ -33,6 +34,7 @@ class Watch:
         self.name = wearable.name
         self.stream = Stream()
         self.models: Models = {"vitals": VITALS, **model_set.models}
+        self.essential_models = {part: each for part, each in self.models.items() if part not in NOTICE_PARTS}
         self._context = context
         self._own = context.wearables[wearable.name] = WearableContext()
         self.slots = [

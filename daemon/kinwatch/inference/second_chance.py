@@ -63,6 +63,15 @@ class SecondChance:
         known.append(AbnormalType(adapted.emissions.arrays(), time_s))
         return Verdict.NEW
 
+    def likest(self, segment: Segments, examples: list[Segments]) -> int | None:
+        """Which example the segment is a repeat of, if any."""
+        if not examples:
+            return None
+        own, *others = gains(
+            self.general, [adapt(self.general, each) for each in (segment, *examples)], segment
+        )
+        return int(np.argmax(others)) if max(others) >= _FAMILIAR * own else None
+
 
 def gains(general: Hmm, models: list[Hmm], segment: Segments) -> list[float]:
     """How much likelier one segment is under each model than under the general one, in nats."""

@@ -7,14 +7,14 @@ import msgspec
 
 from kinwatch.clock import HOUR_S
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import AlarmCommand, Mode, ModeCommand
+from kinwatch.inputs.readings import AlarmCommand, Command, MarkCommand, Mode, ModeCommand
 
 _Line = Annotated[str, msgspec.Meta(max_length=200)]
 _YEARS = range(2000, 2200)
 
 
 class _Action(msgspec.Struct):
-    action: Literal["acknowledge", "cancel", "resolve", "mode"]
+    action: Literal["acknowledge", "cancel", "resolve", "mode", "mark_normal", "unmark_normal"]
 
 
 class _OnAlarm(msgspec.Struct):
@@ -30,7 +30,7 @@ class _OnMode(_Action, forbid_unknown_fields=True):
     by: _Line | None = None
 
 
-def parse_command(payload: bytes, resident: str, zone: tzinfo | None = None) -> AlarmCommand | ModeCommand:
+def parse_command(payload: bytes, resident: str, zone: tzinfo | None = None) -> Command:
     """`zone` is that of an `until` with no offset; None is the system's."""
     try:
         action = msgspec.json.decode(payload, type=_Action).action
@@ -39,6 +39,8 @@ def parse_command(payload: bytes, resident: str, zone: tzinfo | None = None) -> 
         command = msgspec.json.decode(payload, type=_OnAlarm)
     except (ValueError, RecursionError) as error:
         raise PayloadError(f"it is not a command ({error})") from error
+    if action in ("mark_normal", "unmark_normal"):
+        return MarkCommand(resident, command.id, action == "mark_normal", command.by)
     return AlarmCommand(resident, action, command.id, command.by)
 
 

@@ -66,6 +66,13 @@ class BrokerLink(msgspec.Struct, frozen=True):
     up: bool
 
 
+class Loss(msgspec.Struct, frozen=True):
+    """The service has had to shed messages on one of the resident's topics."""
+
+    resident: str
+    topic: str
+
+
 class ModeCommand(msgspec.Struct, frozen=True):
     resident: str
     mode: Mode
@@ -79,6 +86,15 @@ class AlarmCommand(msgspec.Struct, frozen=True):
     resident: str
     action: Literal["acknowledge", "cancel", "resolve"]
     alarm_id: str
+    by: str | None = None
+
+
+class MarkCommand(msgspec.Struct, frozen=True):
+    """A carer says that a type of abnormal activity is normal for this resident, or takes that back."""
+
+    resident: str
+    name: str  # the type's number, or the id of one of its alarms
+    is_normal: bool
     by: str | None = None
 
 
@@ -96,5 +112,5 @@ class Departure(msgspec.Struct, frozen=True):
     resident: str
 
 
-Command: TypeAlias = ModeCommand | AlarmCommand
-Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | Command | Fault | Departure
+Command: TypeAlias = ModeCommand | AlarmCommand | MarkCommand
+Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure

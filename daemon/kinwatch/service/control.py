@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from kinwatch.inputs.readings import AlarmCommand, ModeCommand
+from kinwatch.inputs.readings import AlarmCommand, MarkCommand, ModeCommand
 from kinwatch.service.state_dir import inherit_owner
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,10 @@ _MAX_ADDRESS_BYTES = 100
 
 
 class Request(msgspec.Struct, frozen=True):
-    ask: Literal["status", "command", "test", "reload", "reload models"]
+    ask: Literal["status", "command", "test", "reload", "reload models", "save", "types"]
     alarm: AlarmCommand | None = None
     mode: ModeCommand | None = None
+    mark: MarkCommand | None = None
 
 
 class ControlServer:

@@ -11,8 +11,18 @@ from pathlib import Path
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
+from kinwatch.engine.strain import Strain
 from kinwatch.errors import InputError
-from kinwatch.inputs.readings import AlarmCommand, BrokerLink, Departure, ModeCommand, Reading
+from kinwatch.inputs.readings import (
+    AlarmCommand,
+    BrokerLink,
+    Departure,
+    Loss,
+    MarkCommand,
+    ModeCommand,
+    Motion,
+    Reading,
+)
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.checkup import Checkup
@@ -24,29 +34,40 @@ from kinwatch.service.dispatcher import Dispatcher
 from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
 from kinwatch.service.host import DaemonHost, StoredMemory, start_task
-from kinwatch.service.inbox import Inbox, Letter
+from kinwatch.service.inbox import Inbox, Letter, Post
 from kinwatch.service.intake import Intake
 from kinwatch.service.links import Links
 from kinwatch.service.outbox import Outbox
+from kinwatch.service.overload import Overload
 from kinwatch.service.plan import Plan, Planner
 from kinwatch.service.publisher import Publisher
+from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
+from kinwatch.service.rota import Rota
 from kinwatch.service.snapshots import Snapshots
 from kinwatch.service.state_dir import claim
 from kinwatch.service.store import Store
 from kinwatch.service.systemd import Notifier
+from kinwatch.service.triage import Triage
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)
 
 _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
 _SWEEP_S = 1.0  # how often escalation, the service's health and every resident's state are looked at
+_FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the rota
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
 
 def read_clocks() -> Now:
     return Now(time.monotonic(), time.time())
+
+
+def _to_show_at_once(readings: Sequence[Reading]) -> set[str]:
+    wearers = {each.resident for each in readings if isinstance(each, Motion)}
+    others = {each.resident for each in readings if not isinstance(each, Motion | Loss)}
+    return others | wearers if len(wearers) <= _FEW else others
 
 
 class Daemon:
@@ -58,7 +79,7 @@ class Daemon:
         self._clocks = clocks
         self._must_stop = False
         self._link_is_up: bool | None = None  # as the engine was last told
-        self._swept_s = self._pruned_s = -math.inf
+        self._handled_s = self._swept_s = self._pruned_s = -math.inf
         self._batch = Batch()  # for the next commit
         self._notifier = Notifier()
         self._lock = claim(folder)
@@ -66,6 +87,7 @@ class Daemon:
         self._inbox = inbox = Inbox()
         self._troubles = troubles = Troubles([resident.id for resident in config.residents])
         self._guard = guard = Guard(troubles)
+        self._triage, self._overload = Triage(), Overload(troubles)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
         self._links = links = Links(inbox, publisher, lambda: self._plan.showcase.connected())
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
@@ -77,7 +99,8 @@ class Daemon:
         self._intake = Intake(plan, links, planner.drops, store, guard)
         self._checkup = Checkup(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
         self._reloader = Reloader(config_path, planner, self._checkup, self._notifier, self._adopt)
-        self._desk = Desk(self._checkup, self._reloader, self._handle)
+        self._recorder = Recorder(engine, config)
+        self._desk = Desk(self._checkup, self._reloader, self._recorder, self._snapshots, self._handle)
         self._control = ControlServer(folder, self._desk.answer)
 
     def run(self) -> None:
@@ -86,8 +109,11 @@ class Daemon:
             while not self._must_stop:
                 self._reloader.start_if_wanted()
                 self._turn(_IDLE_S)
+                with self._guard("recording"):
+                    self._recorder.look(has_broker=self._publisher.is_connected)
             self._notifier.stopping()
             self._flush()
+            self._recorder.close()
         finally:
             self._control.stop()
             self._links.stop()
@@ -132,7 +158,11 @@ class Daemon:
         self._batch.extend(plan.models.batch)
         self._snapshots.save_roster(self._batch)
         self._troubles.tell_afresh(plan.residents)
+        self._recorder.follow(plan.config)
         self._intake.follow(plan)
+        self._triage.follow(plan.config)
+        self._overload.follow(plan.config, plan.router)
+        self._rota = Rota(plan.residents, _SWEEP_S)
         self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
         self._links.follow(plan.config, plan.router, plan.showcase.topics)
         self._handle([])
@@ -140,20 +170,37 @@ class Daemon:
             start_task(name, task, plan.retiring)
 
     def _turn(self, patience_s: float) -> None:
-        urgent, ordinary = self._inbox.take(patience_s)
-        if urgent:  # on their own, so that a press waits for no model
-            readings = self._intake.read(urgent)
+        post = self._inbox.take(min(patience_s, self._triage.due_in_s(time.monotonic())))
+        if post.urgent:  # on their own, so that a press waits for no model
+            readings = self._intake.read(post.urgent)
             self._snapshots.hurry(self._intake.with_changed_buttons(readings))
-            self._handle(readings, urgent)
-        self._handle(self._intake.read(ordinary))
+            self._handle(readings, post.urgent)
+        readings = self._gather(post)
+        if readings or post.had_calls or time.monotonic() - self._handled_s >= patience_s:
+            self._handle(readings)
+
+    def _gather(self, post: Post) -> list[Reading]:
+        """What was shed, the home's news, and those samples whose turn has come."""
+        triage, now_s = self._triage, time.monotonic()
+        news: list[Reading] = []
+        for reading in self._intake.read(post.ordinary):
+            if isinstance(reading, Motion):
+                triage.add(reading, now_s)
+            else:
+                news.append(reading)
+        motions = triage.take(now_s) if self._must_stop or not triage.due_in_s(now_s) else []
+        return [*self._overload.lose(post.lost, triage.take_lost()), *news, *motions]
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
         now, batch, plan = self._clocks(), self._batch, self._plan
+        self._handled_s = time.monotonic()
+        strain = self._triage.strain(self._handled_s)
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
             self._checkup.run()
+            self._overload.report(now.monotonic_s, sheds_notices=strain.sheds_notices)
             self._notifier.status(self._checkup.status_line())
-        changes = self._step(readings, now)
+        changes = self._step(readings, now, strain)
         batch.changes += changes
         deliveries = [compose_for_broker(alarm, plan.config.zone) for alarm in changes]
         for delivery in deliveries:
@@ -171,21 +218,24 @@ class Daemon:
             if letter.receipt:
                 letter.receipt.acknowledge()
         plan.showcase.show_alarms([delivery.message for delivery in deliveries])
-        touched = {each.resident for each in readings} | {each.resident for each in changes}
-        self._show(plan.residents if is_sweep else touched & plan.residents)
+        touched = _to_show_at_once(readings) | {each.resident for each in changes}
+        self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
         return changes
 
-    def _step(self, readings: Sequence[Reading], now: Now) -> list[Alarm]:
+    def _step(self, readings: Sequence[Reading], now: Now, strain: Strain) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
-            changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now)
+            changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now, strain)
             self._notifier.feed_watchdog()
         for alarm in changes:
             fields = {f"KINWATCH_{name.upper()}": getattr(alarm, name) for name in _LOGGED}
             log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason, extra=fields)
+        self._triage.note(changes)
         self._intake.log_idle_commands(readings, changes)
         self._snapshots.hurry(alarm.resident for alarm in changes)
-        self._snapshots.hurry(each.resident for each in readings if isinstance(each, ModeCommand))
+        self._snapshots.hurry(
+            each.resident for each in readings if isinstance(each, ModeCommand | MarkCommand)
+        )
         return changes
 
     def _link_news(self) -> list[BrokerLink]:

@@ -1,5 +1,6 @@
 """Answers the verbs. It runs on their threads, and leaves all that touches state to the engine's."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -9,21 +10,27 @@ from typing import Any
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.inputs.readings import AlarmCommand, ModeCommand, Reading
+from kinwatch.inputs.readings import Command, Reading
 from kinwatch.outputs.catalogue import BROKER
-from kinwatch.outputs.messages import alarm_message
+from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.outputs.wording import compose_test
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.control import TEST_PATIENCE_S, Request
 from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
+from kinwatch.service.snapshots import Snapshots
 from kinwatch.topics import trial_topic
+
+_SAVE_PATIENCE_S = 10.0
 
 
 @dataclass(frozen=True)
 class Desk:
     checkup: Checkup
     reloader: Reloader
+    recorder: Recorder
+    snapshots: Snapshots
     handle: Callable[[Sequence[Reading]], list[Alarm]]
 
     def answer(self, request: Request) -> Any:
@@ -34,11 +41,17 @@ class Desk:
             return {"refusal": self.reloader.reload()}
         if request.ask == "reload models":
             return {"refusal": self.reloader.reload_models()}
-        if command := request.alarm or request.mode:
+        if request.ask == "save":
+            is_written = inbox.ask(self._save).result().wait(_SAVE_PATIENCE_S)
+            trouble = self.checkup.store.trouble or self.recorder.trouble
+            return {"trouble": trouble if is_written else "the disk does not answer"}
+        if request.ask == "types":
+            return inbox.ask(self._types).result()
+        if command := request.alarm or request.mode or request.mark:
             return inbox.ask(lambda: self.obey(command)).result()
         return inbox.ask(self._status).result()
 
-    def obey(self, command: AlarmCommand | ModeCommand) -> dict[str, Any]:
+    def obey(self, command: Command) -> dict[str, Any]:
         """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
         plan = self.checkup.plan
         if command.resident not in plan.residents:
@@ -47,7 +60,31 @@ class Desk:
         return {"changes": changes, "state": plan.showcase.states[command.resident]}
 
     def _status(self) -> dict[str, Any]:
-        return {**self.checkup.describe(), "residents": dict(self.checkup.plan.showcase.states)}
+        states = dict(self.checkup.plan.showcase.states)
+        return {**self.checkup.describe(), "recording_trouble": self.recorder.trouble, "residents": states}
+
+    def _save(self) -> threading.Event:
+        self.snapshots.hurry(self.checkup.plan.residents)
+        self.handle([])
+        return self.recorder.flush()
+
+    def _types(self) -> list[dict[str, Any]]:
+        config = self.checkup.plan.config
+        return [
+            {
+                "resident": resident.id,
+                "type": each.number,
+                "kind": each.kind,
+                "what": each.what,
+                "count": each.count,
+                "last": iso_time(each.last_wall_s, config.zone),
+                "alarms": each.alarm_ids,
+                "normal": each.is_normal,
+                "by": each.by,
+            }
+            for resident in config.residents
+            for each in self.checkup.engine.context(resident.id).oddities.state.types
+        ]
 
     def _start_test(self) -> dict[str, Future[str | None]]:
         config = self.checkup.plan.config

@@ -1,14 +1,15 @@
 """The bundles that `kinwatch model install` has put in the state folder. The newest is in force."""
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from kinwatch.config import Config, Resident
-from kinwatch.service.state_dir import make_private_folder, open_private
+from kinwatch.service.state_dir import MODELS, make_private_folder, open_private
 
-FOLDER = "models"
 KEPT = 5
 
 
@@ -16,7 +17,7 @@ class Shelf:
     """One resident's. Each change is one rename or one removal, so a power cut leaves the old or the new."""
 
     def __init__(self, state_dir: Path, resident: str) -> None:
-        self.folder = state_dir / FOLDER / resident
+        self.folder = state_dir / MODELS / resident
 
     def bundles(self) -> list[Path]:
         """Oldest first."""
@@ -36,8 +37,20 @@ class Shelf:
         finally:
             unfinished.unlink(missing_ok=True)
 
+    @contextmanager
+    def without(self, bundles: Sequence[Path]) -> Iterator[None]:
+        """Takes them off for good, unless the block raises."""
+        aside = {path: path.rename(path.with_suffix(".withdrawn")) for path in bundles}
+        try:
+            yield
+        except BaseException:
+            for path, withdrawn in aside.items():
+                withdrawn.rename(path)
+            raise
+        self.tidy()
+
     def tidy(self) -> None:
-        for path in self.bundles()[:-KEPT]:
+        for path in (*self.bundles()[:-KEPT], *self.folder.glob("*.withdrawn")):
             path.unlink()
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from kinwatch.errors import InputError
 
+MODELS, RECORDINGS = "models", "recordings"  # each holds a folder for each resident
+
 _LOCK_PATIENCE_S = 0.3  # a verb that asks who holds the lock takes it for a moment
 
 
@@ -49,7 +51,7 @@ def open_private(path: Path, flags: int) -> int:
 
 
 def inherit_owner(path: Path) -> None:
-    """What root makes belongs to the folder's owner, or one `sudo` would lock the service out of its state."""
+    """What root makes belongs to the folder's owner, or one `sudo` would lock the service out."""
     if os.geteuid() == 0:
         with suppress(OSError):  # some file systems have no owners
             folder = path.absolute().parent.stat()

@@ -85,6 +85,8 @@ def _describe(status: dict[str, Any]) -> Iterable[str]:
         yield f"It REFUSED THE LAST RELOAD, and runs the old config: {one_line(status['reload_refused'])}"
     if status["store_trouble"]:
         yield f"It CANNOT SAVE its state: {status['store_trouble']}."
+    if status["recording_trouble"]:
+        yield f"It CANNOT RECORD: {status['recording_trouble']}."
     for each in status["destinations"]:
         waiting = f"; {counted(each['waiting'], 'message')} waiting" if each["waiting"] else ""
         yield f"{each['name']}: {'FAILING: ' + each['trouble'] if each['trouble'] else 'no failure'}{waiting}"
