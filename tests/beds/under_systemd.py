@@ -123,6 +123,13 @@ def pi():
         machine.remove()
 
 
+@pytest.fixture(autouse=True)
+def _journal(pi):
+    """pytest shows it beside a failure."""
+    yield
+    pi.run("journalctl --lines 40 --no-hostname")
+
+
 def test_it_installs_on_a_bare_tree(pi):
     assert not pi.run("command -v python3 mosquitto cc", status=1)
     assert "Next: sudo kinwatch init" in pi.follow("1. Install")
