@@ -7,7 +7,7 @@ from functools import partial
 
 from kinwatch.inference.part import Part
 from kinwatch.positions import Position
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_files import DEFAULT_POSITION, ModelLibrary
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.activity import fit_activity
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
@@ -29,16 +29,16 @@ class Trained:
     summaries: dict[str, list[str]] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)  # why it could not be fitted
 
-    def fit_wearable(self, recordings: Sequence[WearableRecording], position: Position) -> None:
+    def fit_wearable(self, recordings: Sequence[WearableRecording], position: Position | None) -> None:
         stretches = list(without_label(stretches_of(recordings), "fall"))
-        cohort = ModelLibrary().starter(position).bundle.parts["cohort"]
-        self._attempt("abnormal", partial(fit_abnormal, stretches, seed=self.seed))
+        cohort = ModelLibrary().starter(position or DEFAULT_POSITION).bundle.parts["cohort"]
+        self._attempt("abnormal", partial(fit_abnormal, stretches, position=position, seed=self.seed))
         self._attempt("activity", partial(fit_activity, stretches, seed=self.seed))
         self._attempt("wearer", partial(fit_wearer, stretches, cohort, seed=self.seed))
 
     def fit_home(self, recording: HomeRecording, zone: tzinfo | None, *, pets: bool) -> None:
         self._attempt("inactivity", partial(fit_inactivity, recording, zone, pets=pets))
-        self._attempt("routine", partial(fit_routine, recording, zone, seed=self.seed))
+        self._attempt("routine", partial(fit_routine, recording, zone, pets=pets, seed=self.seed))
 
     def _attempt(self, name: str, fit: Callable[..., Fitted]) -> None:
         try:

@@ -1,5 +1,7 @@
 """`kinwatch train`."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from kinwatch.config import Config, Resident
@@ -9,6 +11,7 @@ from kinwatch.positions import Position
 from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import DEFAULT_POSITION
 from kinwatch_training.captured import capture_recordings
+from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.train import Trained
 from kinwatch_training.verbs.loading import DropNotes, Loaded, choose_resident, join_homes, load_files
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
@@ -22,6 +25,17 @@ _TITLES = {
 }
 
 
+@dataclass(frozen=True)
+class Job:
+    """One resident's training."""
+
+    files: Sequence[Path]
+    position: Position | None = None
+    config: Config | None = None
+    who: str | None = None
+    seed: int = 0
+
+
 def train_files(
     files: list[Path],
     out: Path,
@@ -30,31 +44,38 @@ def train_files(
     who: str | None,
     seed: int,
 ) -> None:
-    check_writable(out, files)
-    config = load_config(config_path) if config_path else None
-    resident = choose_resident(config, who)
-    if resident and resident.wearables:
-        position = position or resident.wearables[0].position
+    check_writable(out, [*files, *filter(None, [config_path])])
+    job = Job(files, position, load_config(config_path) if config_path else None, who, seed)
     with progress_bar() as progress:
-        loaded = load_files(files, config, who, progress)
-        if config and resident and loaded.captures:
-            _add_captured(loaded, config, resident, position)
-        trained = Trained(seed, progress)
-        if loaded.wearables:
-            trained.fit_wearable(loaded.wearables, position or DEFAULT_POSITION)
-        if loaded.homes:
-            zone, pets = config.zone if config else None, bool(resident and resident.pets)
-            trained.fit_home(join_homes(loaded.homes), zone, pets=pets)
-    if not trained.parts:
-        named = f"{files[0]}" + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-        raise InputError(f"{named}: too little data to fit anything: {'; '.join(trained.lacking.values())}")
-    packed = pack_bundle(Bundle(position, trained.parts))
-    unpack_bundle(packed)  # better to fail here than on the Pi
+        trained, position, packed = make_bundle(job, progress)
     write_whole(out, packed)
     print(_summary(trained))
     if "wearer" in trained.parts and position is None:
         print(f"If the wearable was not at the {DEFAULT_POSITION}, train again with --position.")
     print(f"Wrote {out} ({len(packed) / 1000:,.0f} kB).")
+
+
+def make_bundle(job: Job, progress: Progress = quietly) -> tuple[Trained, Position | None, bytes]:
+    """What was fitted, for which position, and the bundle's file."""
+    files, config, position = job.files, job.config, job.position
+    resident = choose_resident(config, job.who)
+    if resident and resident.wearables:
+        position = position or resident.wearables[0].position
+    loaded = load_files(files, config, job.who, progress)
+    if config and resident and loaded.captures:
+        _add_captured(loaded, config, resident, position)
+    trained = Trained(job.seed, progress)
+    if loaded.wearables:
+        trained.fit_wearable(loaded.wearables, position)
+    if loaded.homes:
+        zone, pets = config.zone if config else None, bool(resident and resident.pets)
+        trained.fit_home(join_homes(loaded.homes), zone, pets=pets)
+    if not trained.parts:
+        named = f"{files[0]}" + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        raise InputError(f"{named}: too little data to fit anything: {'; '.join(trained.lacking.values())}")
+    packed = pack_bundle(Bundle(position, trained.parts))
+    unpack_bundle(packed)  # better to fail here than on the Pi
+    return trained, position, packed
 
 
 def _add_captured(loaded: Loaded, config: Config, resident: Resident, position: Position | None) -> None:
