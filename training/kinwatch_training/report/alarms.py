@@ -61,7 +61,7 @@ def _story(period: Period, number: int, changes: list[Alarm]) -> Story:
     told = next((each for each in changes if each.state == "raised"), first)
     is_about_resident = first.kind not in _OF_EQUIPMENT
     charts = [motion_round(period, first)] if first.kind in _OF_MOTION else []
-    charts += [sensors_round(period, first)] if is_about_resident else []
+    charts += [sensors_round(period, first, last.wall_s)] if is_about_resident else []
     return Story(
         anchor=f"alarm-{number}",
         title=_TITLES[first.kind],

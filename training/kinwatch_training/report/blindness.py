@@ -73,7 +73,7 @@ def _chart(period: Period, spells: list[Spell]) -> Chart:
     for lane, (_, own) in enumerate(lanes):
         for spell in joined(own, within_s=len(period) * MINUTE_S):  # closer than the eye can tell
             (day, hour), (last_day, last_hour) = period.place(spell.start_s), period.place(spell.end_s)
-            style, label = _LOOKS.get(spell.kind, ("out wholly", "Not watched"))
+            style, label = _LOOKS.get(spell.kind, ("out wholly", period.record.unwatched))
             days = (day + hour / 24, last_day + last_hour / 24)
             chart.patch(style, days, (lane + 0.2, lane + 0.8), f"{label} from {period.when(spell.start_s)}")
             chart.key(style, label)

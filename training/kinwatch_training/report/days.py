@@ -1,25 +1,22 @@
 """The pictures with a column for each day: activity by the hour, and the nights."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
 from kinwatch.arrays import Bools, Floats
 from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.detectors.tallies import SLOT_S, is_bathroom
+from kinwatch.kinds import Severity
+from kinwatch.phrases import counted
 from kinwatch_training.report.alarms import Story
 from kinwatch_training.report.charts import Chart, hour_ticks
 from kinwatch_training.report.period import Period, runs
-from kinwatch_training.report.record import SpellKind
 from kinwatch_training.report.worn import moving_min
 
 _EVENING_H, _MORNING_H = 20, 10
 _SLOT_H = SLOT_S / HOUR_S
-_COVERS: dict[tuple[str, str], tuple[SpellKind, ...]] = {
-    ("visitor", "A visitor"): ("visitor",),
-    ("away", "Away"): ("away",),
-    ("blind", "Not watched"): ("down", "blind"),
-}
 
 
 def activity_chart(period: Period, stories: Sequence[Story]) -> Chart:
@@ -30,9 +27,9 @@ def activity_chart(period: Period, stories: Sequence[Story]) -> Chart:
     # Homes differ tenfold in how often their sensors fire, so the scale is the home's own.
     busy_min = np.percentile(minutes[minutes > 0], 95) if minutes.any() else 60
     chart.shade(np.where(period.by_hour(period.recorded) > 0, minutes / busy_min, np.nan), (0.12, 0.08))
-    chart.key("shades", f"From none to {max(busy_min, 1):.0f} minutes or more of the hour")
+    chart.key("shades", f"0 to {counted(round(max(busy_min, 1)), 'active minute')}")
     _cover(chart, period, 0)
-    for story in stories:
+    for story in sorted(stories, key=lambda each: get_args(Severity).index(each.severity)):
         if story.is_about_resident and story.was_raised and story.start_s >= period.start_s:
             day, hour = period.place(min(story.start_s, period.end_s - 0.001))
             style, title = f"pin {story.severity}", f"{story.title}: {story.when}"
@@ -70,8 +67,13 @@ def _by_day(period: Period, description: str, top_h: float, bottom_h: float, hei
 
 
 def _cover(chart: Chart, period: Period, top_h: float) -> None:
-    for (style, label), kinds in _COVERS.items():
-        for day, top, bottom in _columns(period, period.during(period.spells(*kinds)), top_h, chart).T:
+    covers = [
+        ("visitor", "A visitor", period.spells("visitor")),
+        ("away", "Away", period.spells("away")),
+        ("blind", period.record.unwatched, period.spells("down", "blind")),
+    ]
+    for style, label, spells in covers:
+        for day, top, bottom in _columns(period, period.during(spells), top_h, chart).T:
             chart.patch(style, (day, day + 1), (top, bottom), label)
             chart.key(style, label)
 

@@ -33,7 +33,7 @@ def _roc_charts(table: Table) -> Iterator[tuple[str, Chart]]:
         curves = {name: figure for name, figure in figures.items() if figure.roc}
         if not curves:
             continue
-        chart = of_values(f"ROC curves: {column}", (0, 1), _RATES, _RATES, 300)
+        chart = of_values("ROC curves" + f": {column}" * (column != "AUC"), (0, 1), _RATES, _RATES, 300)
         chart.style, chart.x_title, chart.y_title = "ruled square", "False positives", "True positives"
         chart.line("chance", [0, 1], [0, 1])
         for index, (name, figure) in enumerate(curves.items()):

@@ -15,7 +15,7 @@ def limit_chart(period: Period) -> Chart | None:
     limits_h = record.limit_by_hour_h or ([record.fixed_limit_h] * 24 if record.fixed_limit_h else None)
     if limits_h is None:
         return None
-    ticks = round_ticks(0, 1.1 * max(limits_h), " h")
+    ticks = round_ticks(0, max(limits_h), " h")
     chart = of_values("The inactivity limit over the day", (0, 24), hour_ticks(0, 24, 6), ticks, 220)
     chart.x_title = "When the silence begins"
     hours = np.arange(24)

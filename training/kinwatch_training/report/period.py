@@ -101,7 +101,8 @@ def long_date(day: date) -> str:
 def brief(seconds: float) -> str:
     """Such as "40 min" or "3 h 10 min"."""
     hours, minutes = divmod(round(seconds / 60), 60)
-    return " ".join([f"{hours} h"] * bool(hours) + [f"{minutes} min"] * bool(minutes or not hours))
+    words = [str(hours), "h"] * bool(hours) + [str(minutes), "min"] * bool(minutes or not hours)
+    return "\N{NO-BREAK SPACE}".join(words)
 
 
 def runs(marked: Bools, groups: Floats | None = None) -> list[tuple[int, int]]:

@@ -67,6 +67,11 @@ class Record:
         ]
         return home.rows(np.array(telling, bool).reshape(-1, 2)[home.sensor_index, home.active.astype(int)])
 
+    @property
+    def unwatched(self) -> str:
+        """The word for it. Only an export knows that a gap was kinwatch's, and not the resident's."""
+        return "Nothing recorded" if self.is_replay else "Not watched"
+
     def spells_of(self, *kinds: SpellKind) -> list[Spell]:
         return [spell for spell in self.spells if spell.kind in kinds]
 

@@ -22,7 +22,6 @@ def resident_page(record: Record, most_days: int) -> bytes:
         record=record,
         dates=" to ".join(dict.fromkeys(map(long_date, (period.dates[0], period.dates[-1])))),
         days=len(period),
-        zone=record.zone or period.local(period.end_s).astimezone().tzname(),
         earliest=long_date(period.local(record.span_s[0])) if is_cut else None,
         activity=activity_chart(period, told),
         moving=moving_activities(period),

@@ -19,8 +19,8 @@ _MOTION_S = 30  # on each side of the alarm
 _MOTION_STEPS = 300
 
 
-def sensors_round(period: Period, alarm: Alarm) -> tuple[str, Chart] | None:
-    span_s = from_s, until_s = _hours_round(alarm)
+def sensors_round(period: Period, alarm: Alarm, ended_s: float) -> tuple[str, Chart] | None:
+    span_s = from_s, until_s = _hours_round(alarm, ended_s)
     lanes = _sensor_lanes(period, span_s)
     doings = [each for each in period.doings_between(from_s - HOUR_S, until_s) if is_moving(each.activity)]
     if not lanes and not doings:
@@ -42,8 +42,8 @@ def sensors_round(period: Period, alarm: Alarm) -> tuple[str, Chart] | None:
         chart.key("bar", "Movement in each hour")
     for spell in period.record.spells_of("down", "blind"):
         if spell.start_s < until_s and spell.end_s > from_s:
-            chart.patch("blind", (spell.start_s, spell.end_s), chart.y_range, "Not watched")
-            chart.key("blind", "Not watched")
+            chart.patch("blind", (spell.start_s, spell.end_s), chart.y_range, period.record.unwatched)
+            chart.key("blind", period.record.unwatched)
     _mark_moment(chart, alarm.wall_s)
     return "Before and after", chart
 
@@ -66,12 +66,13 @@ def motion_round(period: Period, alarm: Alarm) -> tuple[str, Chart] | None:
     return "The jolts that the wearable felt. At rest it feels 1 g", chart
 
 
-def _hours_round(alarm: Alarm) -> Span:
-    """From before the last activity. A notice of routine may be about the whole day before."""
+def _hours_round(alarm: Alarm, ended_s: float) -> Span:
+    """From before the last activity until after a silence has ended. Routine is about the day before."""
     before_s = DAY_S if alarm.kind == "abnormal_routine" else 3 * HOUR_S
     if alarm.last_activity_wall_s is not None:
         before_s = min(max(before_s, alarm.wall_s - alarm.last_activity_wall_s + 2 * HOUR_S), 3 * DAY_S)
-    return alarm.wall_s - before_s, alarm.wall_s + max(before_s / 4, HOUR_S)
+    lasted_s = min(ended_s - alarm.wall_s, DAY_S) if alarm.kind == "inactivity" else 0
+    return alarm.wall_s - before_s, alarm.wall_s + lasted_s + max(before_s / 6, HOUR_S)
 
 
 def _sensor_lanes(period: Period, span_s: Span) -> dict[str, list[float]]:
@@ -88,7 +89,7 @@ def _sensor_lanes(period: Period, span_s: Span) -> dict[str, list[float]]:
 
 
 def _clock_ticks(period: Period, span_s: Span) -> list[Tick]:
-    apart_h = next(each for each in (1, 2, 3, 6, 12, 24) if span_s[1] - span_s[0] <= 4.5 * each * HOUR_S)
+    apart_h = next(each for each in (1, 2, 3, 6, 12, 24) if span_s[1] - span_s[0] <= 4.6 * each * HOUR_S)
     quarters_s = np.arange(np.ceil(span_s[0] / 900) * 900, span_s[1], 900).tolist()
     moments = ((at_s, period.local(at_s)) for at_s in quarters_s)
     return [
