@@ -147,6 +147,8 @@ class InactivityDetector(HomeDetector[_State]):
         sensors = [name for name in unheard if name in context.sensors_heard]
         if blind or state.witnesses.would_be_missed(sensors) or context.mode != "home":
             state.silence.learnable = False
+        if state.diary and context.lost_s is not None and context.lost_s >= state.diary.since_s:
+            state.silence.learnable = False  # what ended it may have been shed
         if blind and not context.sensors_heard:
             state.silence.lone_wearable_lost = True
 

@@ -72,6 +72,13 @@ class Sieve(Stateful[_State]):
         for track in self.state.tracks.values():
             track.missed = True
 
+    def lose(self, topic: str, now_s: float) -> None:
+        """Messages on this topic were shed. Among a hub's may have been word of its restart."""
+        for name, track in self.state.tracks.items():
+            track.missed |= topic == self._sensors[name].topic
+            if topic == self._hubs[name]:
+                _expect_echo(track, now_s)
+
     def hub_reported(self, report: HubReport, now_s: float) -> None:
         # A hub that says so all the time has not restarted, and at kinwatch's start there is nothing to hide.
         is_routine = now_s - self.state.online_s.get(report.hub, 0.0) < _ROUTINE_ONLINE_S

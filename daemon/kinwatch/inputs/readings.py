@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from kinwatch.arrays import Floats
+from kinwatch.kinds import Severity
 from kinwatch.positions import Position as Position
 
 Mode: TypeAlias = Literal["home", "visitor", "away"]
@@ -104,6 +105,7 @@ class Fault(msgspec.Struct, frozen=True):
     resident: str
     part: str
     reason: str | None
+    severity: Severity | None = None  # where it is more than maintenance
 
 
 class Departure(msgspec.Struct, frozen=True):

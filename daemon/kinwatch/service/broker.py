@@ -15,7 +15,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
+from kinwatch.service.burst_client import BurstClient
 from kinwatch.service.mqtt_client import make_client
+from kinwatch.service.packets import Publication
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +29,19 @@ _TRIAL_S = 10.0
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEEPALIVE_S}
 _SESSION_EXPIRY_S = 30 * 86400
 _MAX_UNACKNOWLEDGED = 65535
+_TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
+_REST_S = 0.008
 
 
 @dataclass(frozen=True)
 class Handlers:
     """Called on the network's thread, so each must only hand over."""
 
-    message: Callable[[Client, MQTTMessage], None]
+    message: Callable[[Client, MQTTMessage], None] | None  # or else `burst`
     connected: Callable[[Client], None]  # and subscribed; publish through this client until `lost`
     lost: Callable[[], None]
     confirmed: Callable[[Client, int, ReasonCode], None] = lambda *_: None  # the broker's answer, by id
+    burst: Callable[[Client, list[Publication]], None] | None = None  # all the messages that have come
 
 
 class Connection:
@@ -83,8 +88,9 @@ class Connection:
             earlier, self._topics = self._topics, set(topics)
             if self._listening and self._topics - earlier:
                 self._subscribe(self._listening, self._topics - earlier)
-            if self._listening and earlier - self._topics:
-                self._listening.unsubscribe(sorted(earlier - self._topics))
+            if self._listening:
+                for some in _in_packets(earlier - self._topics):
+                    self._listening.unsubscribe(some)
 
     def stop(self, *, goodbye: bool = True, end_session: bool = False) -> None:
         self._says_goodbye, self._ends_session = goodbye, end_session
@@ -134,14 +140,18 @@ class Connection:
         client.loop_stop()
 
     def _client(self, protocol: MQTTProtocolVersion) -> Client:
-        client = make_client(self._settings, protocol, self._session)
+        message, burst = self._handlers.message, self._handlers.burst
+        client = make_client(self._settings, protocol, self._session, BurstClient if burst else Client)
+        if burst and isinstance(client, BurstClient):
+            client.on_burst, client.rest_s = burst, 0.0 if self._session else _REST_S
+        if message:
+            client.on_message = lambda client, _, raw: message(client, raw)
         client.manual_ack_set(self._session is not None)
         client.suppress_exceptions = True  # or one would end the network's thread, and leave it "connected"
         if self._will_topic:
             client.will_set(self._will_topic, "offline", qos=1, retain=True)
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
-        client.on_message = lambda client, _, message: self._handlers.message(client, message)
         client.on_publish = lambda client, _, mid, reason, __: self._handlers.confirmed(client, mid, reason)
         client.on_disconnect = lambda *_: self._ended.set()
         return client
@@ -157,9 +167,12 @@ class Connection:
                 self._subscribe(client, self._topics)
 
     def _subscribe(self, client: Client, topics: Collection[str]) -> None:
-        _, packet_id = client.subscribe([(topic, 1) for topic in sorted(topics)])
-        if packet_id:
-            self._asked[packet_id] = sorted(topics)
+        # With no session to resume, acknowledging would save no message, and only slow a flood's reading.
+        qos = 0 if self._handlers.burst and not self._session else 1
+        for some in _in_packets(topics):
+            _, packet_id = client.subscribe([(topic, qos) for topic in some])
+            if packet_id:
+                self._asked[packet_id] = some
 
     def _on_subscribe(self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], __: Any) -> None:
         with self._subscribing:
@@ -167,7 +180,7 @@ class Connection:
         for topic, reason in zip(topics, reasons, strict=False):
             if reason.is_failure:
                 log.error("The broker refuses to pass on %r (%s); check its access list", topic, reason)
-        if not self.is_subscribed:
+        if not (self.is_subscribed or self._asked):
             self.trouble, self.is_subscribed = None, True
             self._handlers.connected(client)
 
@@ -176,6 +189,11 @@ class Connection:
             self.trouble = trouble
             where = f"{self._settings.host}:{self._settings.port}" + (" for buttons" if self._session else "")
             log.warning("No broker at %s: %s; trying again", where, trouble)
+
+
+def _in_packets(topics: Collection[str]) -> list[list[str]]:
+    ordered = sorted(topics)
+    return [ordered[at : at + _TOPICS_A_PACKET] for at in range(0, len(ordered), _TOPICS_A_PACKET)]
 
 
 def _lasting_session() -> Properties:

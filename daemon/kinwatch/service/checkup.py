@@ -36,7 +36,6 @@ class Checkup:
     _health: Health = field(init=False, default=Health(progressing=False, seeing=False, delivering=False))
     _checked_s: float = field(init=False, default=0.0)
     _had_buttons_s: float = field(init=False, default_factory=time.monotonic)
-    _shed: int = field(init=False, default=0)
     _damage_count: int = field(init=False, default=0)
     _refusal: str | None = field(init=False, default=None)  # of the last reload
     _refused_s: float = field(init=False, default=0.0)
@@ -131,10 +130,6 @@ class Checkup:
             self.troubles.begin("buttons", reason)
         elif self.links.is_online:
             self.troubles.end("buttons")
-        if self.inbox.shed != self._shed:
-            self._shed = self.inbox.shed
-            reason = "kinwatch gets more messages than it can handle, and has had to skip some."
-            self.troubles.begin("overload", reason)
 
     def _check_models(self) -> None:
         reason = "The personal model cannot be read, so the starter models watch instead: install it again."

@@ -5,8 +5,10 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import DAY_S, Now
@@ -112,6 +114,7 @@ class Daemon:
                 with self._guard("recording"):
                     self._recorder.look(has_broker=self._publisher.is_connected)
             self._notifier.stopping()
+            self._plan.showcase.stopping()
             self._flush()
             self._recorder.close()
         finally:
@@ -287,6 +290,15 @@ class Daemon:
         def report(cause: str | None) -> None:
             if courier := self._dispatcher.couriers.get(name):
                 self._inbox.call(partial(courier.report, cause))
+            elif cause:
+                self._inbox.call(partial(self._troubles.begin, name, cause))
+            else:
+                self._inbox.call(partial(self._troubles.end, name))
+
+        def overview() -> Future[dict[str, Any]]:
+            return self._inbox.ask(self._desk.status)
 
         memory = StoredMemory(self._store, name)
-        return DaemonHost(memory, retiring, self._store, obey, report, lambda: self._checkup.health())
+        return DaemonHost(
+            memory, retiring, self._store, obey, report, lambda: self._checkup.health(), overview
+        )

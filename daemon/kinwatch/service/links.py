@@ -10,15 +10,17 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
-from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message, Router
+from kinwatch.inputs.router import Message, Router
 from kinwatch.service.broker import Connection, Handlers, wait_until
-from kinwatch.service.inbox import Inbox, Letter, Receipt
+from kinwatch.service.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.packets import Publication
 from kinwatch.service.publisher import Publisher
 from kinwatch.topics import command_topic, status_topic
 
@@ -59,6 +61,7 @@ class Links:
         self.command_topics: set[str] = set()
         self.button_topics: set[str] = set()
         self.is_online = False
+        self._lanes: dict[str, Lane] = {}  # of the main connection's topics, but for the home's
         self._inbox = inbox
         self._publisher = publisher
         self._on_connected = on_connected
@@ -78,6 +81,8 @@ class Links:
         """Connect, or change the subscriptions. New settings get new connections before the old ones end."""
         self.command_topics = {command_topic(resident.id) for resident in config.residents}
         self.button_topics = router.urgent_topics - self.command_topics
+        wearables = (each.topic for resident in config.residents for each in resident.wearables)
+        self._lanes = dict.fromkeys(wearables, Lane.SAMPLES) | dict.fromkeys(self.command_topics, Lane.URGENT)
         earlier = self._pair
         if earlier is None or (earlier.settings, earlier.session) != (config.mqtt, session_name(config)):
             self._pair = self._make_pair(config)
@@ -113,13 +118,15 @@ class Links:
     def _make_pair(self, config: Config) -> _Pair:
         call, session = self._inbox.call, session_name(config)
         for_main = Handlers(
-            message=self._hear,
+            message=None,
+            burst=self._hear,
             connected=lambda client: call(partial(self._connected, pair, client)),
             lost=lambda: call(partial(self._lost, pair)),
             confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
         )
         for_buttons = Handlers(
-            message=lambda client, raw: self._hear_button(pair.buttons, client, raw),
+            message=None,
+            burst=lambda client, burst: self._hear_buttons(pair.buttons, client, burst),
             connected=lambda _: call(self._announce),
             lost=lambda: call(self._announce),
         )
@@ -140,15 +147,21 @@ class Links:
         old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
         self._inbox.call(partial(self._announce, again=True))
 
-    def _hear(self, _: Client, raw: MQTTMessage) -> None:
-        message = _message(raw)
-        self._inbox.put(Letter(message), urgent=message.topic in self.command_topics)
+    def _hear(self, _: Client, burst: list[Publication]) -> None:
+        for lane, run in groupby(burst, lambda each: self._lanes.get(each.topic, Lane.HOME)):
+            self._inbox.put([Letter(_message(each)) for each in run], lane)
 
-    def _hear_button(self, connection: Connection, client: Client, raw: MQTTMessage) -> None:
-        if raw.topic not in self.button_topics and raw.topic not in self.command_topics:
-            client.unsubscribe(raw.topic)  # the session remembers it from an earlier config
-        receipt = Receipt(raw.mid, bool(raw.dup), partial(client.ack, raw.mid, raw.qos))
-        self._inbox.put(Letter(_message(raw), receipt, not connection.is_subscribed), urgent=True)
+    def _hear_buttons(self, connection: Connection, client: Client, burst: list[Publication]) -> None:
+        letters, was_queued = [], not connection.is_subscribed
+        for topic in {each.topic for each in burst} - self.button_topics - self.command_topics:
+            client.unsubscribe(topic)  # the session remembers it from an earlier config
+        for each in burst:
+            receipt = Receipt(each.packet_id, each.is_resent, partial(client.ack, each.packet_id, each.qos))
+            if each.topic in self.command_topics and not was_queued:
+                receipt.acknowledge()  # the main connection has it too
+            else:
+                letters.append(Letter(_message(each), receipt, was_queued))
+        self._inbox.put(letters, Lane.URGENT)
 
     def _connected(self, pair: _Pair, client: Client) -> None:
         if pair is self._pair:
@@ -178,6 +191,5 @@ class Links:
         return self._handover is not None and self._handover.is_alive()
 
 
-def _message(raw: MQTTMessage) -> Message:
-    """One byte too many is enough for it to be refused, and a huge one must not push others out."""
-    return Message(raw.topic, bytes(raw.payload[: MAX_PAYLOAD_BYTES + 1]), bool(raw.retain))
+def _message(publication: Publication) -> Message:
+    return Message(publication.topic, publication.payload, publication.retained)

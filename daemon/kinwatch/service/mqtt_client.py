@@ -20,6 +20,7 @@ def make_client(
     settings: Mqtt,
     protocol: MQTTProtocolVersion = MQTTProtocolVersion.MQTTv311,
     session: str | None = None,
+    kind: type[Client] = Client,
 ) -> Client:
     """Not yet connected. `session` is the client id of a persistent session.
 
@@ -27,7 +28,7 @@ def make_client(
     so that such a fault stops it there, and then for each attempt to connect.
     """
     is_v5 = protocol == MQTTProtocolVersion.MQTTv5
-    client = Client(
+    client = kind(
         CallbackAPIVersion.VERSION2,
         client_id=session or "",
         clean_session=None if is_v5 else session is None,

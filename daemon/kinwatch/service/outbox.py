@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import msgspec
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 SCOPE = "outbox/"
 MAX_WAITING = 5000  # past this the oldest of the least severe goes, but never an emergency
 _RANK = {"emergency": 0, "urgent": 1, "maintenance": 2, "notice": 3}
+_SHORT = 32
 _LONGEST_PAUSE_S = 60.0
 _LONGEST_PRESSING_PAUSE_S = 15.0
 
@@ -75,15 +77,21 @@ class Outbox:
         if len(self._parcels) > MAX_WAITING:
             self._shed(batch)
 
-    def take(self, now_s: float, most: int) -> list[Parcel]:
-        """Those to send now. Each stays in the outbox, and must be removed, failed or recalled."""
+    def take(self, now_s: float, most: int, *, in_order: bool = False) -> list[Parcel]:
+        """Those to send now. Each stays in the outbox, and must be removed, failed or recalled.
+
+        `in_order` is for a destination that answers at once: a short queue keeps each resident's order.
+        """
         if now_s < self._wake_s or most <= 0:
             return []
         heads: dict[str, Parcel] = {}
         for parcel in self._parcels.values():
             heads.setdefault(parcel.subject, parcel)
         due = [each for each in heads.values() if self._due_s(each) <= now_s]
-        due.sort(key=lambda each: (_RANK[each.delivery.severity], each.attempts))
+        if in_order and len(self._parcels) <= _SHORT:
+            due = self._not_overtaking(due, heads.values())
+        else:
+            due.sort(key=lambda each: (_RANK[each.delivery.severity], each.attempts))
         for parcel in due[:most]:
             parcel.retry_s = math.inf
         self._wake_s = min(map(self._due_s, heads.values()), default=math.inf)
@@ -105,6 +113,16 @@ class Outbox:
         self._wake_s = self._pause_s = 0.0
         for parcel in self._parcels.values():
             parcel.retry_s = 0.0
+
+    def _not_overtaking(self, due: list[Parcel], heads: Collection[Parcel]) -> list[Parcel]:
+        free, held_up = [], set()
+        for parcel in self._parcels.values():
+            resident = parcel.delivery.alarms[0].resident
+            if parcel not in heads:
+                held_up.add(resident)
+            elif parcel in due and resident not in held_up:
+                free.append(parcel)
+        return free
 
     def _due_s(self, parcel: Parcel) -> float:
         """One failure pauses all that can wait, or a long queue would hammer a service that is down."""

@@ -69,7 +69,8 @@ class Publisher:
 
     def send(self) -> None:
         if self._client:
-            for parcel in self.outbox.take(time.monotonic(), _MAX_IN_FLIGHT - len(self._in_flight)):
+            room = _MAX_IN_FLIGHT - len(self._in_flight)
+            for parcel in self.outbox.take(time.monotonic(), room, in_order=True):
                 payload = msgspec.json.encode(parcel.delivery.message)
                 self._in_flight[self._client.publish(_topic(parcel), payload, qos=1).mid] = parcel
 

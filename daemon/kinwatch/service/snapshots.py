@@ -21,6 +21,7 @@ _WATCHED = ("service", "residents")
 _SECONDS = struct.Struct(">d")
 _FIRST_AFTER_S = 10.0  # and doubling, so that timers advance even if the daemon keeps dying
 _EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with each write
+_AT_A_TIME = 16  # residents, so that saving a site never holds up an alarm
 _LONG_QUIET_S = 10 * MINUTE_S
 _RESTART_S = 2.5  # let pass, or a press after a restart would seem part of one just before the last save
 
@@ -31,6 +32,7 @@ class Snapshots:
         self._residents = list(residents)
         self._store = store
         self._urgent: set[str] = set()
+        self._in_line: list[str] = []  # for the periodic save
         self._saved: dict[str, Status] = {}
         self._interval_s = _FIRST_AFTER_S
         self._due_s = 0.0
@@ -51,7 +53,7 @@ class Snapshots:
         earlier, self._residents = set(self._residents), list(residents)
         pieces = {resident: self._read(resident) for resident in self._residents if resident not in earlier}
         self._engine.adopt(fresh, pieces, self._store.open_alarms)
-        self._urgent = set(self._residents)
+        self._urgent, self._in_line = set(self._residents), []
 
     def hurry(self, residents: Iterable[str]) -> None:
         self._urgent.update(residents)
@@ -68,8 +70,11 @@ class Snapshots:
         if now_s >= self._due_s:
             self._due_s = now_s + self._interval_s
             self._interval_s = min(2 * self._interval_s, _EVERY_S)
-            self._urgent.update(self._residents)
+            self._in_line = self._in_line or list(self._residents)
         due, self._urgent = self._urgent, set()
+        if not due or len(self._in_line) <= _AT_A_TIME:
+            due.update(self._in_line[-_AT_A_TIME:])
+            del self._in_line[-_AT_A_TIME:]
         return due
 
     def save_roster(self, batch: Batch) -> None:

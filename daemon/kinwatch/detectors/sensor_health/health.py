@@ -125,7 +125,9 @@ class SensorHealth(Stateful[_State]):
     def tick(self, now: Now) -> Sequence[Finding]:
         if now.monotonic_s < self._due_s:
             return ()
-        self._shed_until_s = {name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s}
+        self._shed_until_s = {
+            name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s
+        }
         self._due_s = min([now.monotonic_s + self._look_every_s, *self._shed_until_s.values()])
         self._run_clock(now)
         self._time_troubles(now.monotonic_s)

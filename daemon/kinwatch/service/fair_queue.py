@@ -1,0 +1,107 @@
+"""A bounded queue in which each sender waits, and loses, only for what it has sent itself."""
+
+import heapq
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+_Key = TypeVar("_Key", bound=Hashable)
+_Item = TypeVar("_Item")
+
+_LOW_WATER = 0.9  # room is made a tenth at a time, since finding the longest lines looks at all of them
+_HOG_SHARE = 0.1
+
+
+class Shed(NamedTuple, Generic[_Key, _Item]):
+    sender: _Key
+    item: _Item
+    is_hog: bool  # its sender had far more than anyone needs, as against there being too many senders
+
+
+class _Line(Generic[_Item]):
+    __slots__ = ("entries", "since_s", "size")
+
+    def __init__(self, since_s: float) -> None:
+        self.entries: deque[tuple[int, int, _Item]] = deque()  # place in the order of arrival, size, item
+        self.since_s = since_s  # of waiting for its turn
+        self.size = 0
+
+
+class FairQueue(Generic[_Key, _Item]):
+    """Senders are served in turn. When it is full, the longest lines lose their oldest items."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.size = 0
+        self._lines: OrderedDict[_Key, _Line[_Item]] = OrderedDict()
+        self._count = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
+    def __contains__(self, sender: object) -> bool:
+        return sender in self._lines
+
+    def push(self, sender: _Key, item: _Item, size: int, now_s: float) -> list[Shed[_Key, _Item]]:
+        line = self._lines.get(sender)
+        if line is None:
+            line = self._lines[sender] = _Line(now_s)
+        self._count += 1
+        line.entries.append((self._count, size, item))
+        line.size += size
+        self.size += size
+        return self._make_room() if self.size > self.limit else []
+
+    def take(self, budget: int, quantum: int, now_s: float, first: Iterable[_Key] = ()) -> list[_Item]:
+        """About `budget` in size, in order of arrival. A turn lasts until a sender has had `quantum`.
+
+        Those in `first` get a turn before the others, for whom a quarter of the budget is kept.
+        """
+        taken: list[tuple[int, int, _Item]] = []
+        kept = budget // 4
+        for sender in first:
+            if budget <= kept:
+                break
+            if sender in self._lines:
+                budget -= self._serve(sender, quantum, now_s, taken)
+        budget = max(budget, kept)
+        while budget > 0 and self._lines:
+            budget -= self._serve(next(iter(self._lines)), quantum, now_s, taken)
+        taken.sort()
+        return [item for _, _, item in taken]
+
+    def longest_wait_s(self, now_s: float) -> float:
+        """For a turn. A long line does not lengthen it: many lines do."""
+        return now_s - next(iter(self._lines.values())).since_s if self._lines else 0.0
+
+    def keep_only(self, senders: Iterable[_Key]) -> None:
+        for sender in self._lines.keys() - senders:
+            self.size -= self._lines.pop(sender).size
+
+    def _serve(self, sender: _Key, quantum: int, now_s: float, taken: list[tuple[int, int, _Item]]) -> int:
+        line, served = self._lines.pop(sender), 0
+        while line.entries and served < quantum:
+            taken.append(entry := line.entries.popleft())
+            served += entry[1]
+        self.size -= served
+        if line.entries:
+            line.size, line.since_s = line.size - served, now_s
+            self._lines[sender] = line
+        return served
+
+    def _make_room(self) -> list[Shed[_Key, _Item]]:
+        lines = list(self._lines.items())
+        longest = [(-line.size, place) for place, (_, line) in enumerate(lines)]
+        heapq.heapify(longest)
+        shed = []
+        while self.size > _LOW_WATER * self.limit:
+            place = longest[0][1]
+            sender, line = lines[place]
+            _, size, item = line.entries.popleft()
+            shed.append(Shed(sender, item, line.size > _HOG_SHARE * self.limit))
+            line.size -= size
+            self.size -= size
+            heapq.heapreplace(longest, (-line.size, place))
+            if not line.entries:
+                del self._lines[sender]
+        return shed
