@@ -105,7 +105,7 @@ class Notebook:
         for spell in earlier.values():
             spell.end_s = at_s
         self._spells = {
-            key: earlier.get(key) or Spell(at_s, at_s, *key) for key in _spells(context, has_broker)
+            key: earlier.get(key) or Spell(at_s, at_s, *key) for key in current_spells(context, has_broker)
         }
         page.spells += [spell for key, spell in self._spells.items() if key not in earlier]
 
@@ -151,7 +151,7 @@ class Notebook:
         return pen.run
 
 
-def _spells(context: Context, has_broker: bool) -> Iterator[tuple[SpellKind, str]]:
+def current_spells(context: Context, has_broker: bool) -> Iterator[tuple[SpellKind, str]]:
     if context.mode != "home":
         yield context.mode, ""
     if not has_broker:
