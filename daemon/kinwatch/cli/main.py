@@ -5,7 +5,7 @@ import sys
 import typer
 
 from kinwatch import __version__
-from kinwatch.cli import bridge, operate, run, setup, workstation
+from kinwatch.cli import bridge, learn, operate, run, setup, workstation
 from kinwatch.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +21,9 @@ app.command()(setup.check)
 app.command()(run.run)
 app.command()(bridge.bridge)
 operate.register(app)
+learn.register(app)
 app.command()(workstation.train)
+app.command()(workstation.train_many)
 app.command()(workstation.replay)
 app.command()(workstation.report)
 app.command()(workstation.evaluate)

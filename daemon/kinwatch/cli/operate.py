@@ -6,14 +6,9 @@ from typing import Annotated
 
 import typer
 
-from kinwatch.cli.options import ConfigFile
+from kinwatch.cli.options import AsJson, By, ConfigFile, OneResident, Whose
 
 AlarmId = Annotated[str, typer.Argument(metavar="ID", help="As `kinwatch alarms` lists it.")]
-By = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Who; the others are told. Default: your login.")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Whose = Annotated[str | None, typer.Option(metavar="ID", help="Just this resident.")]
 
 
 class ModeName(StrEnum):
@@ -65,7 +60,7 @@ def cancel(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
 def mode(
     name: Annotated[ModeName, typer.Argument(metavar="MODE", help="home, visitor or away.")],
     config: ConfigFile,
-    resident: Annotated[str | None, typer.Option(metavar="ID", help="Whose, if there are several.")] = None,
+    resident: OneResident = None,
     hours: Annotated[float | None, typer.Option(metavar="N", help="For how long.")] = None,
     until: Annotated[
         str | None, typer.Option(metavar="DATE", help="As 2027-03-14 or 2027-03-14T18:00.")
@@ -97,11 +92,14 @@ def export(
         "kinwatch-export"
     ),
     resident: Whose = None,
+    days: Annotated[
+        float | None, typer.Option(metavar="N", help="Just the last N days of recordings.")
+    ] = None,
 ) -> None:
-    """Write what it keeps as CSV and JSON."""
+    """Write its alarms and recordings, for `train` and `report`."""
     from kinwatch.service.verbs import exporting
 
-    exporting.export(config, out, resident)
+    exporting.export(config, out, resident, days)
 
 
 def erase(

@@ -1,13 +1,10 @@
 """What several verbs share. Nothing heavy is imported here, so that `--help` is instant."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kinwatch.errors import InputError
 from kinwatch.installed import INSTALLED_CONFIG, default_config
 
 ConfigFile = Annotated[
@@ -19,18 +16,12 @@ ConfigFile = Annotated[
         default_factory=default_config,
         readable=False,  # whoever reads it explains that better
         show_default=False,
-        help=f"The config file. Default: {INSTALLED_CONFIG} where the service is installed, else ./kinwatch.toml.",
+        help=f"The config file. Default: {INSTALLED_CONFIG} once installed, else ./kinwatch.toml.",
     ),
 ]
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Round the imports of a verb that the bare install lacks."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs the `{extra}` extra ({error.name} is missing); "
-            f'in a clone of kinwatch, run: pip install ".[{extra}]"'
-        ) from error
+By = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who; the others are told. Default: your login.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Whose = Annotated[str | None, typer.Option(metavar="ID", help="Just this resident.")]
+OneResident = Annotated[str | None, typer.Option(metavar="ID", help="Whose, if there are several.")]

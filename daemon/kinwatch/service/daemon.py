@@ -121,6 +121,8 @@ class Daemon:
             self._control.stop()
             self._links.stop()
             self._store.close()
+            if self._lock:
+                self._lock.close()
 
     def stop(self) -> None:
         """Safe in a signal handler, like `reload`."""

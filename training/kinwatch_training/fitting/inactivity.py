@@ -16,6 +16,7 @@ from kinwatch.inference.inactivity import FIRST_DAYS, InactivityModel, Terms, le
 from kinwatch.inference.inactivity_silences import MOST_SILENCES, Silences, days_covered, no_silences
 from kinwatch.inference.part import Part
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
+from kinwatch_training.ordinary import SilenceJudge
 from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording
 
@@ -48,11 +49,12 @@ def fit_inactivity(
 def silences_of(
     recording: HomeRecording, zone: tzinfo | None, *, pets: bool = False, progress: Progress = quietly
 ) -> Silences:
-    context = Context(zone)
+    context, judge = Context(zone), SilenceJudge(recording)
     rows = [
-        diary.row(context, length_s)
+        diary.row(context, learnable_s, ended=learnable_s == length_s)
         for diary, length_s in each_silence(recording, context, pets=pets, progress=progress)
         if diary.keeps(length_s)
+        and (learnable_s := judge.learnable_s(diary.since_wall_s, length_s)) is not None
     ]
     return np.concatenate([no_silences(), *rows])
 

@@ -18,6 +18,7 @@ from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
 from kinwatch_training.fitting.tails import exceeded_level
 from kinwatch_training.hdp_hmm.chains import Sampling, Segmentation, sample_hdp_hmm
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
+from kinwatch_training.ordinary import ordinary_events
 from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording
 
@@ -48,7 +49,7 @@ def fit_routine(
     seed: int = 0,
     progress: Progress = quietly,
 ) -> Fitted:
-    life, rng = _numbered(recording, zone, pets), np.random.default_rng(seed)
+    life, rng = _numbered(ordinary_events(recording), zone, pets), np.random.default_rng(seed)
     days, folds = int(life.days.max()) + 1, life.days % _FOLDS
     bouts = _bouts(life, rng)
     prior = DiscretePrior(len(life.names["sensors"]) + 1)

@@ -9,10 +9,13 @@ import numpy as np
 
 from kinwatch.config import Config, Resident
 from kinwatch.errors import InputError, PayloadError
+from kinwatch.positions import Position
 from kinwatch_training.progress import Progress
 from kinwatch_training.readers.capture import Capture
+from kinwatch_training.readers.exported import records_at
 from kinwatch_training.readers.files import read_file
 from kinwatch_training.recordings import HomeRecording, WearableRecording
+from kinwatch_training.verbs.loading_exports import read_homes, read_motion, records_of
 
 
 @dataclass
@@ -39,7 +42,16 @@ def choose_resident(config: Config | None, wanted: str | None) -> Resident | Non
     return chosen[0]
 
 
-def load_files(paths: Sequence[Path], config: Config | None, who: str | None, progress: Progress) -> Loaded:
+def load_files(
+    paths: Sequence[Path],
+    config: Config | None,
+    who: str | None,
+    progress: Progress,
+    *,
+    position: Position | None = None,
+    ordinary_only: bool = False,
+) -> Loaded:
+    """Of an export's motion, it takes that at `position`; with `ordinary_only`, just what may be learned."""
     loaded = Loaded()
     zone = config.zone if config else None
     sensors = [
@@ -48,7 +60,16 @@ def load_files(paths: Sequence[Path], config: Config | None, who: str | None, pr
         if who in (None, each.id)
         for sensor in each.sensors
     ]
-    distinct = list({path.resolve(): path for path in paths}.values())
+    exported = {path: records_at(path) for path in {path.resolve(): path for path in paths}.values()}
+    distinct = [path for path, records in exported.items() if records is None]
+    if records := [record for each in exported.values() for record in each or ()]:
+        records = records_of(records, config, who)
+        loaded.homes += read_homes(records, ordinary_only=ordinary_only)
+        loaded.wearables += read_motion(records, position, progress, ordinary_only=ordinary_only)
+    if exported and not (distinct or loaded.homes or loaded.wearables):
+        raise InputError(
+            f"{paths[0]}: it holds no recording that can be used; let kinwatch record for longer"
+        )
     for done, path in enumerate(distinct):
         progress("Reading", done / len(distinct))
         match read_file(path, zone, sensors):
@@ -89,4 +110,6 @@ def join_homes(homes: Sequence[HomeRecording]) -> HomeRecording:
     )
     rows = rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
-    return HomeRecording(tuple(sensors.values()), rows[:, 0], rows[:, 1].astype(int), rows[:, 2].astype(bool))
+    times_s, index_of, active = rows.T
+    spells = tuple(spell for home in homes for spell in home.spells)
+    return HomeRecording(tuple(sensors.values()), times_s, index_of.astype(int), active > 0, spells=spells)

@@ -13,6 +13,7 @@ from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.replay import Trace, replay
 from kinwatch_training.verbs.loading import load_files
+from kinwatch_training.verbs.loading_exports import with_exports
 from kinwatch_training.verbs.runs import plan_runs, shown
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
 from kinwatch_training.verbs.trace_file import trace_csv
@@ -30,13 +31,13 @@ def replay_files(
 ) -> None:
     if trace_path:
         check_writable(trace_path, [*files, *filter(None, [model, config_path])])
-    config = load_config(config_path) if config_path else None
+    config = with_exports(load_config(config_path) if config_path else None, files)
     library, trace = ModelLibrary(), Trace()
     if model:
         library.load(model)  # before the files, which may take long to read
     alarms: list[Alarm] = []
     with progress_bar() as progress:
-        loaded = load_files(files, config, who, progress)
+        loaded = load_files(files, config, who, progress, position=position)
         runs = plan_runs(loaded, config, who, model, position)
         for run in runs:
             models = {each.id: library.for_resident(each) for each in run.config.residents}

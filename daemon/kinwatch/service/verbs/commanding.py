@@ -20,8 +20,7 @@ _LONGEST_H = 366 * 24
 def act_on_alarm(
     config_path: Path, action: Literal["acknowledge", "cancel", "resolve"], alarm_id: str, by: str | None
 ) -> None:
-    if by is not None and not (by.isprintable() and len(by) <= 200):
-        raise InputError("--by must be one line of up to 200 characters")
+    by = signature(by)
     site = Site(config_path)
     states = site.ask(Request("status"))["residents"].values()
     alarm = next((each for state in states for each in state["alarms"] if each["id"] == alarm_id), None)
@@ -30,7 +29,7 @@ def act_on_alarm(
     if (action, alarm["state"]) == ("acknowledge", "acknowledged"):
         print(alarm_lines(alarm))
         return
-    command = AlarmCommand(alarm["resident"], action, alarm_id, by or _user_name())
+    command = AlarmCommand(alarm["resident"], action, alarm_id, by)
     changes = [
         each for each in site.ask(Request("command", alarm=command))["changes"] if each["id"] == alarm_id
     ]
@@ -75,8 +74,11 @@ def _end_wall_s(until: str | None, site: Site) -> float | None:
     return wall_s
 
 
-def _user_name() -> str | None:
+def signature(by: str | None) -> str | None:
+    """Who gives a command: `--by`, or else the user."""
+    if by is not None and not (by.isprintable() and len(by) <= 200):
+        raise InputError("--by must be one line of up to 200 characters")
     try:
-        return os.environ.get("SUDO_USER") or getpass.getuser()
+        return by or os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return None

@@ -1,6 +1,7 @@
 """`erase`: all that kinwatch keeps of one resident or of everyone, in its folder and on the broker."""
 
 import re
+import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from kinwatch.phrases import counted
 from kinwatch.service import snapshots
 from kinwatch.service.database import FILE_NAME, DamagedError, Place, Writer, reading
 from kinwatch.service.dispatcher import ESCALATION
-from kinwatch.service.state_dir import claim
+from kinwatch.service.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
 from kinwatch.service.verbs.site import Site, fail
 
@@ -27,7 +28,13 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
         _confirm(resident or "every resident")
     with site.reaching_folder():
         lock = claim(site.folder) if site.folder.exists() else None
-        residents = [resident] if resident else sorted({*site.residents, *_stored_residents(site)})
+        residents = (
+            [resident]
+            if resident
+            else sorted({*site.residents, *site.with_folders(), *_stored_residents(site)})
+        )
+        for kind in (RECORDINGS, MODELS):
+            _remove_folders(site.folder / kind, residents)
         if resident:
             _erase_resident(site, resident)
         else:
@@ -40,11 +47,20 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
         lock.close()
 
 
+def _remove_folders(parent: Path, residents: list[str]) -> None:
+    """By name, since `state_dir` may be a folder that holds other things."""
+    for resident in residents:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(parent / resident)
+    with suppress(OSError):
+        parent.rmdir()
+
+
 def _confirm(whom: str) -> None:
     if not sys.stdin.isatty():
-        raise InputError(f"this erases the alarms of {whom} and what was learned, for good; add --yes")
+        raise InputError(f"this erases the alarms, recordings and models of {whom}, for good; add --yes")
     with suppress(EOFError):
-        if input(f"Erase the alarms of {whom} and what was learned, for good? [y/N] ").lower() in (
+        if input(f"Erase the alarms, recordings and models of {whom}, for good? [y/N] ").lower() in (
             "y",
             "yes",
         ):

@@ -1,15 +1,29 @@
 """`export`: what kinwatch keeps, as files that other programs read."""
 
-import csv
 import json
 import os
-from collections.abc import Callable
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import msgspec
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.clock import DAY_S
 from kinwatch.errors import InputError
+from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.phrases import counted
+from kinwatch.service import snapshots
+from kinwatch.service.archive import Archive
+from kinwatch.service.control import Request
 from kinwatch.service.state_dir import make_private_folder
+from kinwatch.service.verbs.export_files import create, write_table
+from kinwatch.service.verbs.export_manifest import FORMAT, MANIFEST, Manifest
+from kinwatch.service.verbs.export_resident import ResidentExport
 from kinwatch.service.verbs.site import Site
 
 _COLUMNS = (
@@ -28,45 +42,64 @@ _COLUMNS = (
 )
 
 
-def export_alarms(site: Site, resident: str | None, folder: Path) -> str:
-    count = 0
-    # The byte-order mark tells a spreadsheet that it is UTF-8.
-    with create(folder / "alarms.csv", "utf-8-sig") as table, create(folder / "alarms.jsonl") as lines:
-        rows = csv.writer(table)
-        rows.writerow(_COLUMNS)
-        for change in site.history(resident):
-            rows.writerow(as_text_cell(change.get(column, "")) for column in _COLUMNS)
-            lines.write(json.dumps(change) + "\n")
-            count += 1
-    return f"alarms.csv and alarms.jsonl: {counted(count, 'change')} of alarms"
-
-
-# Each writes its files for one resident, or for all, and says what it wrote.
-PARTS: tuple[Callable[[Site, str | None, Path], str], ...] = (export_alarms,)
-
-
-def export(config_path: Path, folder: Path, resident: str | None) -> None:
+def export(config_path: Path, folder: Path, resident: str | None, days: float | None) -> None:
     site = Site(config_path, needs_config=True)
     site.check_resident(resident)
+    if days is not None and not days > 0:
+        raise InputError("--days must be above 0")
+    if site.is_running and (trouble := site.ask(Request("save"))["trouble"]):
+        print(f"The latest may be missing: {trouble}.", file=sys.stderr)
     try:
         make_private_folder(folder)
         if any(folder.iterdir()):
             raise InputError(
                 f"{folder}: it is not empty, and an export overwrites nothing; name a new folder"
             )
-        for part in PARTS:
-            print(f"{folder}{os.sep}{part(site, resident, folder)}")
+        _write(site, folder, resident, time.time() - days * DAY_S if days else 0.0)
     except OSError as error:
-        raise InputError(f"{error.filename or folder}: {error.strerror}; name another folder") from error
+        remedy = "name another folder, or export less with --days"
+        raise InputError(f"{error.filename or folder}: {error.strerror}; {remedy}") from error
 
 
-def create(path: Path, encoding: str = "utf-8") -> TextIO:
-    """A new file that only its owner can read."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    return os.fdopen(descriptor, "w", encoding=encoding, newline="")
+def _write(site: Site, folder: Path, resident: str | None, since_wall_s: float) -> None:
+    with site.store() as store:
+        history = [each for each in store.changes() if resident in (None, each.resident)] if store else []
+        entries = store.entries() if store else {}
+    _write_alarms(history, site.zone, folder)
+    histories: dict[str, list[Alarm]] = defaultdict(list)
+    for change in history:
+        histories[change.resident].append(change)
+    pieces: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for (scope, key), value in entries.items():
+        pieces[scope][key] = value
+    archive = Archive(site.folder)
+    everyone = dict.fromkeys([*site.residents, *site.with_folders(), *histories])
+    residents = [
+        ResidentExport(
+            each, site.config, archive, histories[each], pieces[snapshots.SCOPE + each], since_wall_s
+        ).write(folder)
+        for each in ([resident] if resident else everyone)
+    ]
+    if archive.skipped:
+        print(f"Skipped {counted(archive.skipped, 'damaged piece')} of the recordings.", file=sys.stderr)
+    manifest = Manifest(
+        FORMAT, iso_time(time.time(), site.zone), site.config.timezone or _system_zone(), residents
+    )
+    with create(folder / MANIFEST) as file:  # last, so that half an export is never taken for a whole one
+        file.write(msgspec.json.format(msgspec.json.encode(manifest)).decode() + "\n")
 
 
-def as_text_cell(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it as text."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if is_formula else text
+def _write_alarms(history: Sequence[Alarm], zone: ZoneInfo | None, folder: Path) -> None:
+    with create(folder / "alarms.jsonl") as lines:
+        lines.writelines(json.dumps(alarm_message(change, zone)) + "\n" for change in history)
+    messages = (alarm_message(change, zone) for change in history)
+    write_table(folder / "alarms.csv", _COLUMNS, ([each.get(key) for key in _COLUMNS] for each in messages))
+    print(f"{folder}{os.sep}alarms.csv and alarms.jsonl: {counted(len(history), 'change')} of alarms")
+
+
+def _system_zone() -> str | None:
+    """So that a workstation elsewhere learns the home's hours, and not its own."""
+    name = os.environ.get("TZ", "").lstrip(":") or str(Path("/etc/localtime").resolve())
+    with suppress(ValueError, OSError, ZoneInfoNotFoundError):
+        return ZoneInfo(name.rpartition("zoneinfo/")[2]).key
+    return None

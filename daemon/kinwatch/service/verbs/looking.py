@@ -59,14 +59,13 @@ def send_test(config_path: Path, *, as_json: bool) -> bool:
 
 def alarm_lines(alarm: dict[str, Any]) -> str:
     by = f" by {one_line(alarm['by'])}" if alarm.get("by") else ""
-    head = (
-        f"{alarm['id']}  {alarm['severity']} {alarm['kind']}, {alarm['state']}{by} at {_when(alarm['time'])}"
-    )
+    when = to_the_minute(alarm["time"])
+    head = f"{alarm['id']}  {alarm['severity']} {alarm['kind']}, {alarm['state']}{by} at {when}"
     return f"{head}\n    {one_line(alarm['reason'])}"
 
 
 def mode_words(state: dict[str, Any]) -> str:
-    until = f" until {_when(state['mode_until'])}" if state.get("mode_until") else ""
+    until = f" until {to_the_minute(state['mode_until'])}" if state.get("mode_until") else ""
     return f"{state['mode']} mode{until}"
 
 
@@ -97,12 +96,12 @@ def _describe(status: dict[str, Any]) -> Iterable[str]:
         if state.get("activity"):
             facts.append(one_line(state["activity"]))
         if state.get("last_activity"):
-            facts.append(f"last activity at {_when(state['last_activity'])}")
+            facts.append(f"last activity at {to_the_minute(state['last_activity'])}")
         if state.get("dropped_messages"):
             facts.append(f"{counted(state['dropped_messages'], 'message')} dropped")
         yield f"\n{resident}: {', '.join(facts)}; {counted(len(state['alarms']), 'open alarm')}"
         yield from map(alarm_lines, state["alarms"])
 
 
-def _when(iso_time: str) -> str:
+def to_the_minute(iso_time: str) -> str:
     return f"{datetime.fromisoformat(iso_time):%Y-%m-%d %H:%M}"

@@ -15,7 +15,7 @@ from kinwatch.service.broker import Connection, Handlers
 from kinwatch.service.links import session_name
 from kinwatch.service.mqtt_client import gateway_name, make_client
 from kinwatch.service.verbs.site import fail
-from kinwatch.topics import resident_filter, state_topic, status_topic
+from kinwatch.topics import pulse_topic, resident_filter, state_topic, status_topic
 
 _PATIENCE_S = 5.0
 _LULL_S = 0.5  # MQTT does not say when the last retained message has come
@@ -27,7 +27,10 @@ def clear_retained(config: Config, residents: Sequence[str], *, everything: bool
     gateway = gateway_name(config.mqtt)
     outputs = build_mqtt_outputs(config, gateway)
     known = {topic for output in outputs for each in residents for topic in output.retained_topics(each)}
-    known |= {*map(state_topic, residents), *([status_topic(gateway)] if everything else [])}
+    known |= {
+        *map(state_topic, residents),
+        *([status_topic(gateway), pulse_topic(gateway)] if everything else []),
+    }
     clients: queue.SimpleQueue[Client] = queue.SimpleQueue()
     found: queue.SimpleQueue[str] = queue.SimpleQueue()
     answers: queue.SimpleQueue[ReasonCode] = queue.SimpleQueue()

@@ -16,7 +16,7 @@ from kinwatch.outputs.messages import alarm_message
 from kinwatch.service.config_file import load_config, parse_config
 from kinwatch.service.control import Request, ask_daemon
 from kinwatch.service.database import FILE_NAME, DamagedError, Reader, reading
-from kinwatch.service.state_dir import is_claimed
+from kinwatch.service.state_dir import MODELS, RECORDINGS, is_claimed
 
 _SOMEONE = 'residents = [{ id = "a", wearables = [{ name = "a", topic = "a" }] }]'  # the least that loads
 
@@ -95,9 +95,15 @@ class Site:
                     yield alarm_message(alarm, self.zone)
 
     def check_resident(self, resident: str | None) -> None:
-        """One who has left the config may still be in the store."""
-        if resident not in (None, *self.residents) and not any(self.history(resident)):
+        """One who has left the config may still be in the state folder."""
+        if resident not in (None, *self.residents, *self.with_folders()) and not any(self.history(resident)):
             raise InputError(f"there is no resident {resident!r}; give one of {', '.join(self.residents)}")
+
+    def with_folders(self) -> list[str]:
+        """The residents who have recordings or installed bundles."""
+        patterns = (f"{RECORDINGS}/*/*.pages", f"{RECORDINGS}/*/*.motion", f"{MODELS}/*/[0-9]*.kinwatch")
+        with self.reaching_folder():
+            return sorted({path.parent.name for pattern in patterns for path in self.folder.glob(pattern)})
 
     @contextmanager
     def store(self) -> Iterator[Reader | None]:

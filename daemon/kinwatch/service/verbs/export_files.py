@@ -1,0 +1,28 @@
+"""How an export's files are written: private, and safe to open in a spreadsheet."""
+
+import csv
+import os
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+from kinwatch.service.state_dir import make_private_folder, open_private
+
+
+def create(path: Path, encoding: str = "utf-8") -> TextIO:
+    """A new file that only its owner can read."""
+    make_private_folder(path.parent)
+    return os.fdopen(open_private(path, os.O_WRONLY | os.O_EXCL), "w", encoding=encoding, newline="")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with create(path, "utf-8-sig") as file:  # the byte-order mark tells a spreadsheet that it is UTF-8
+        cells = ([as_text_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        csv.writer(file).writerows(chain([columns], cells))
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it as text."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula else text

@@ -1,0 +1,160 @@
+"""A folder from `kinwatch export`, or any part of one: its recordings, and the spells that go with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from kinwatch.config import Config, Resident, Sensor, Wearable
+from kinwatch.engine.notebook import Spell, SpellKind
+from kinwatch.errors import InputError
+from kinwatch.service.verbs.export_files import as_text_cell
+from kinwatch.service.verbs.export_manifest import (
+    FORMAT,
+    MANIFEST,
+    ExportedResident,
+    ExportedWearable,
+    Manifest,
+)
+from kinwatch_training.readers import sources
+from kinwatch_training.readers.files import read_file
+from kinwatch_training.readers.home import read_times, texts
+from kinwatch_training.readers.table import parse_table
+from kinwatch_training.recordings import HomeRecording
+
+_DEPTH = 4  # from a file of motion up to the top
+_TOP_FILES = (MANIFEST, "alarms.csv", "alarms.jsonl")
+_TABLES = ("home.csv", "spells.csv", "activity.csv", "limits.csv", "limit_by_hour.csv")
+_SPELL_COLUMNS = ("start", "end", "kind", "source")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One resident's part of an export."""
+
+    top: Path
+    timezone: str | None
+    resident: ExportedResident
+    chosen: Path  # the file or folder that the user named
+
+    @property
+    def span_s(self) -> tuple[float, float] | None:
+        start, end = self.resident.start, self.resident.end
+        return (_wall_s(start), _wall_s(end)) if start and end else None
+
+    @cached_property
+    def spells(self) -> tuple[Spell, ...]:
+        """A carer may add rows, so it is read as any table is."""
+        path = self.top / self.resident.id / "spells.csv"
+        if not path.is_file():
+            return ()
+        table = parse_table(str(path), sources.read_file(path), set(_SPELL_COLUMNS))
+        table.require(*_SPELL_COLUMNS)
+        kinds, names = texts(table.column("kind")), texts(table.column("source")).cells
+        if kinds.cells.is_empty():
+            return ()
+        known: list[Any] = list(get_args(SpellKind))
+        words = kinds.cells.str.to_lowercase()
+        kinds.refuse(~words.is_in(known), f"is no kind of spell; use one of {', '.join(known)}")
+        starts_s, ends_s = (read_times(table, name, self.config.zone) for name in ("start", "end"))
+        table.column("end").refuse(ends_s < starts_s, "comes before its start; correct it")
+        devices = [each.name for each in self.resident.sensors] + [
+            each.name for each in self.resident.wearables
+        ]
+        plain = {as_text_cell(name): name for name in devices}
+        rows = zip(starts_s.tolist(), ends_s.tolist(), words, names, strict=True)
+        return tuple(
+            Spell(start_s, end_s, kind, plain.get(name, name)) for start_s, end_s, kind, name in rows
+        )
+
+    @cached_property
+    def config(self) -> Config:
+        """As much of the home's config as training needs."""
+        own = self.resident
+        try:
+            wearables = tuple(
+                Wearable(name=each.name, position=each.position, topic=f"{own.id}/wearable/{at}")
+                for at, each in enumerate(own.wearables)
+            )
+            sensors = tuple(
+                Sensor(**msgspec.structs.asdict(each), topic=f"{own.id}/sensor/{at}")
+                for at, each in enumerate(own.sensors)
+            )
+            resident = Resident(id=own.id, name=own.name, pets=own.pets, wearables=wearables, sensors=sensors)
+            return Config(residents=(resident,), timezone=self.timezone)
+        except ValueError as error:
+            raise InputError(f"{self.top / MANIFEST}: {error}") from error
+
+    def home(self) -> HomeRecording | None:
+        path = self.top / self.resident.id / "home.csv"
+        if not (path.is_file() and path.is_relative_to(self.chosen)):
+            return None
+        sensors = {as_text_cell(each.name): each for each in self.config.residents[0].sensors}
+        # The daemon has sifted these rows, so each is an event, even an "on" that follows an "on".
+        as_written = [
+            msgspec.structs.replace(each, name=name, trigger_only=True) for name, each in sensors.items()
+        ]
+        home = read_file(path, self.config.zone, as_written)
+        if not isinstance(home, HomeRecording):
+            raise InputError(f"{path}: it is no longer a home's recording; export it again")
+        return replace(
+            home, sensors=tuple(sensors.get(each.name, each) for each in home.sensors), spells=self.spells
+        )
+
+    def motion_files(self, wearable: ExportedWearable) -> list[Path]:
+        return sorted(
+            path for path in (self.top / wearable.folder).glob("*.csv") if path.is_relative_to(self.chosen)
+        )
+
+
+def records_at(path: Path) -> list[Record] | None:
+    """None if the path is no part of an export."""
+    path = path.resolve()
+    top = next((each for each in (path, *path.parents[:_DEPTH]) if _is_top(each)), None)
+    if top is None or not path.exists():
+        return None
+    manifest, parts = _manifest(top / MANIFEST), path.relative_to(top).parts
+    residents = [each for each in manifest.residents if parts[:1] in ((), (each.id,))]
+    is_ours = residents and (len(parts) < 2 or parts[1] in (*_TABLES, "motion"))
+    if not (is_ours or path.name in _TOP_FILES):
+        return None
+    return [
+        Record(top, manifest.timezone, each, path) for each in residents if each.sensors or each.wearables
+    ]
+
+
+def gaps_between(records: Sequence[Record]) -> list[Spell]:
+    """From the end of one export of a home to the start of the next, nothing is known."""
+    spans_s, gaps = sorted(filter(None, (record.span_s for record in records))), []
+    for at, (start_s, _) in enumerate(spans_s[1:], start=1):
+        if start_s > (covered_s := max(end_s for _, end_s in spans_s[:at])):
+            gaps.append(Spell(covered_s, start_s, "down"))
+    return gaps
+
+
+def _is_top(folder: Path) -> bool:
+    """Other programs write an export.json too."""
+    try:
+        return (folder / MANIFEST).is_file() and (folder / "alarms.jsonl").is_file()
+    except OSError:  # whoever reads the file itself explains that
+        return False
+
+
+def _manifest(path: Path) -> Manifest:
+    try:
+        manifest = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Manifest)
+        for each in manifest.residents:
+            _wall_s(each.start or manifest.time), _wall_s(each.end or manifest.time)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: it cannot be read ({error}); export again") from error
+    if manifest.format > FORMAT:
+        raise InputError(f"{path}: a newer kinwatch wrote it; upgrade kinwatch here")
+    return manifest
+
+
+def _wall_s(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
