@@ -37,6 +37,21 @@ aarch64: .venv/ready
 systemd: .venv/ready
 	$(BIN)/pytest -v -x tests/beds/under_systemd.py
 
+# Each drives a real peer. The first needs micromamba, and runs where there is no network but the loopback.
+# The second needs chromium; the third, micromamba.
+.PHONY: home-assistant browser ntfy
+home-assistant: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m beds.hass_install
+	unshare --net --map-root-user sh -c \
+		'ip link set lo up && $(BIN)/pytest -v tests/beds/with_home_assistant.py'
+
+browser: .venv/ready
+	$(BIN)/pytest -v tests/beds/in_a_browser.py
+
+ntfy: .venv/ready
+	micromamba create -q -y -p .venv/ntfy -c conda-forge ntfy
+	PATH="$$PWD/.venv/ntfy/bin:$$PATH" $(BIN)/pytest -v tests/outputs/test_ntfy.py
+
 # Pins what pyproject.toml asks for. Needs uv.
 requirements:
 	uv pip compile -q pyproject.toml --extra all --group dev --universal --python-version 3.11 \

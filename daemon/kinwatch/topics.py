@@ -17,6 +17,11 @@ def status_topic(gateway: str) -> str:
     return f"kinwatch/gateway/{gateway}/status"
 
 
+def pulse_topic(gateway: str) -> str:
+    """By which the other gateways know that this one is watching."""
+    return f"kinwatch/gateway/{gateway}/pulse"
+
+
 def prompt_topic(resident: str) -> str:
     return f"kinwatch/{resident}/prompt"
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from kinwatch.cli.options import ConfigFile, needs_extra
+from kinwatch.cli.options import ConfigFile
+from kinwatch.errors import needs_extra
 
 
 def bridge(

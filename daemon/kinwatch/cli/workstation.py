@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kinwatch.cli.options import needs_extra
+from kinwatch.errors import needs_extra
 from kinwatch.positions import Position
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, as CSV or Parquet.")]
@@ -40,6 +40,29 @@ def train(
     with needs_extra("training"):
         from kinwatch_training.verbs.train import train_files
     train_files(files, out, position, config, resident, seed)
+
+
+def train_many(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="An export, or a file, folder or export for each resident.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the bundles and the summary.")],
+    position: Worn = None,
+    config: OptionalConfig = None,
+    seed: Seed = 0,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=100_000, help="How many at once. Default: one a core."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    ] = None,
+) -> None:
+    """Train a bundle for each of many residents, on all cores or a cluster."""
+    with needs_extra("training"):
+        from kinwatch_training.verbs.train_many import train_folder
+    all_trained = train_folder(folder, out, position, config, seed, at_once=jobs, scheduler=scheduler)
+    raise typer.Exit(0 if all_trained else 1)
 
 
 def replay(

@@ -3,12 +3,14 @@
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from kinwatch.config.board import Board, Metrics
 from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.delivery import DestinationTable, named
 from kinwatch.config.home_assistant import HomeAssistant
 from kinwatch.config.notify import Notify
 from kinwatch.config.ownership import check_sensors, check_wearables
+from kinwatch.config.peers import Peers
 from kinwatch.config.resident import Resident
 from kinwatch.config.section import Section, check_range, check_unique
 from kinwatch.config.sia import Sia
@@ -31,6 +33,9 @@ class Config(Section, frozen=True, kw_only=True):
     sia: tuple[Sia, ...] = ()
     webhook: tuple[Webhook, ...] = ()
     heartbeat: Heartbeat | None = None
+    peers: Peers = Peers()
+    board: Board | None = None
+    metrics: Metrics | None = None
     bridge: Bridge = Bridge()
 
     def __post_init__(self) -> None:

@@ -27,7 +27,7 @@ class Faults(Stateful[_State]):
             yield from self._end(fault.part, now)
             return
         if fault.part not in self.state.failed_s:
-            yield Finding(Change.RAISE, "monitor_fault", fault.part, now.wall_s, fault.reason)
+            yield Finding(Change.RAISE, "monitor_fault", fault.part, now.wall_s, fault.reason, fault.severity)
         self.state.failed_s[fault.part] = now.monotonic_s
 
     def tick(self, now: Now) -> Iterator[Finding]:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from kinwatch.config import Config
 from kinwatch.config.delivery import named
-from kinwatch.errors import InputError
+from kinwatch.errors import InputError, needs_extra
 from kinwatch.outputs.destination import Destination, Host, Outputs, Task
 
 BROKER = "mqtt"  # the name of the broker's own outbox
-_HEARTBEAT = "heartbeat"
+_HEARTBEAT, _BOARD, _METRICS = "heartbeat", "live board", "metrics server"
 
 
 def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
@@ -34,11 +34,21 @@ def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
         from kinwatch.outputs.heartbeat import HeartbeatTask
 
         outputs.tasks[_HEARTBEAT] = HeartbeatTask(config.heartbeat, host_for(_HEARTBEAT))
+    if config.board:
+        with needs_extra("board", "[board]"):
+            from kinwatch.outputs.board.server import BoardTask
+
+        outputs.tasks[_BOARD] = BoardTask(config, config.board, host_for(_BOARD))
+    if config.metrics:
+        with needs_extra("metrics", "[metrics]"):
+            from kinwatch.outputs.metrics import MetricsTask
+
+        outputs.tasks[_METRICS] = MetricsTask(config.metrics, host_for(_METRICS))
     return outputs
 
 
 def _add(outputs: Outputs, name: str, destination: Destination, task: Task | None) -> None:
-    if name in (BROKER, _HEARTBEAT) or name in outputs.destinations:
+    if name in (BROKER, _HEARTBEAT, _BOARD, _METRICS) or name in outputs.destinations:
         raise InputError(f"the destination name {name!r} is taken; give each its own `name`")
     outputs.destinations[name] = destination
     if task:

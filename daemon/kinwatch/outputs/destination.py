@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -99,10 +100,13 @@ class Host(Protocol):
     def trouble(self, cause: str | None) -> None:
         """Say that the link is failing, or with None that it works. It counts like the result of a `send`.
 
-        `cause` must hold no secret. It is ignored from an output that is not a destination.
+        `cause` must hold no secret. From an output that is no destination, it is a `monitor_fault`'s reason.
         """
 
     def health(self) -> Health: ...
+
+    def overview(self) -> Future[dict[str, Any]]:
+        """What `kinwatch status` is told. The engine's thread answers, so a stuck one never does."""
 
 
 # Runs on a thread of its own until `Host.stopping` is set. If it raises, it is logged and started again.

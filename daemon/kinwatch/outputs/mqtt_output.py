@@ -9,7 +9,10 @@ from kinwatch.inputs.router import Message
 
 
 class Broker(Protocol):
-    def publish(self, topic: str, payload: bytes) -> None:
+    @property
+    def is_connected(self) -> bool: ...
+
+    def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> None:
         """At QoS 1, and only if the broker is connected."""
 
     def retain(self, topic: str, payload: bytes) -> None:
@@ -26,6 +29,9 @@ class MqttOutput:
 
     def connected(self, broker: Broker) -> None:
         """After each connection, once subscribed and with the retained messages sent again."""
+
+    def stopping(self, broker: Broker) -> None:
+        """As a clean stop begins."""
 
     def heard(self, message: Message, broker: Broker) -> Iterable[Reading]:
         """A message on one of `topics`, never one queued while the daemon was down.

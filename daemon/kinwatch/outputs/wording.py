@@ -71,10 +71,14 @@ def compose_test(wall_s: float, zone: tzinfo | None) -> Delivery:
 
 def title_of(message: dict[str, Any]) -> str:
     """The title that `compose` gives a change, from that change's JSON message."""
-    what = _WHAT[message["kind"]].format(who=message.get("name") or message["resident"])
+    what = what_happened(message)
     if message["state"] == "raised":
         return f"{_severity(message['severity'])}: {what}"
     return f"{_STATES[message['state']]}{_by(message.get('by'))}: {what}"
+
+
+def what_happened(message: dict[str, Any]) -> str:
+    return _WHAT[message["kind"]].format(who=message.get("name") or message["resident"])
 
 
 def one_line(text: str) -> str:

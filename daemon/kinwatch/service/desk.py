@@ -49,7 +49,7 @@ class Desk:
             return inbox.ask(self._types).result()
         if command := request.alarm or request.mode or request.mark:
             return inbox.ask(lambda: self.obey(command)).result()
-        return inbox.ask(self._status).result()
+        return inbox.ask(self.status).result()
 
     def obey(self, command: Command) -> dict[str, Any]:
         """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
@@ -59,7 +59,7 @@ class Desk:
         changes = [alarm_message(alarm, plan.config.zone) for alarm in self.handle([command])]
         return {"changes": changes, "state": plan.showcase.states[command.resident]}
 
-    def _status(self) -> dict[str, Any]:
+    def status(self) -> dict[str, Any]:
         states = dict(self.checkup.plan.showcase.states)
         return {**self.checkup.describe(), "recording_trouble": self.recorder.trouble, "residents": states}
 

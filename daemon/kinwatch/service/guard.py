@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 class Guard:
     def __init__(self, troubles: Troubles) -> None:
-        self._troubles = troubles
+        self.troubles = troubles
         self._logged: set[str] = set()
 
     @contextmanager
@@ -20,7 +20,7 @@ class Guard:
             yield
         except Exception as error:
             self.log(what, error)
-            self._troubles.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
+            self.troubles.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
 
     def log(self, what: str, error: Exception) -> None:
         if what not in self._logged:

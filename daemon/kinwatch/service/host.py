@@ -4,6 +4,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,7 @@ class DaemonHost:
     obey: Callable[[AlarmCommand], object]
     report: Callable[[str | None], None]
     read_health: Callable[[], Health]
+    ask_overview: Callable[[], Future[dict[str, Any]]]
 
     def command(self, command: AlarmCommand) -> None:
         self.obey(command)
@@ -60,6 +62,9 @@ class DaemonHost:
 
     def health(self) -> Health:
         return self.read_health()
+
+    def overview(self) -> Future[dict[str, Any]]:
+        return self.ask_overview()
 
 
 def start_task(name: str, task: Task, stopping: threading.Event) -> None:

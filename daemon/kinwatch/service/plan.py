@@ -52,7 +52,7 @@ class Planner:
             models,
             Engine(config, models.by_resident, self.clocks(), on_error=self.guard.log),
             Router(config),
-            Showcase(config, self.publisher, self.drops, self.guard),
+            Showcase(config, self.publisher, self.drops, self.guard, running.showcase if running else None),
             build_outputs(config, partial(self.host_for, retiring)),
             retiring,
         )

@@ -13,24 +13,31 @@ from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
+from kinwatch.outputs.peers import PeerWatch, Roll
 from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
 from kinwatch.service.mqtt_client import gateway_name
 from kinwatch.service.publisher import Publisher
 from kinwatch.topics import prompt_topic, state_topic
 
-_PART = "link to the home's hub"
+_PART = "link to hubs and other gateways"
 
 
 class Showcase:
-    def __init__(self, config: Config, publisher: Publisher, drops: Drops, guard: Guard) -> None:
+    def __init__(
+        self, config: Config, publisher: Publisher, drops: Drops, guard: Guard, earlier: "Showcase | None"
+    ) -> None:
+        """`earlier` is the one that a reload replaces."""
         self.states: dict[str, dict[str, Any]] = {}  # by resident, as last published
-        self._config = config
         self._zone = config.zone
         self._publisher = publisher
         self._drops = drops
         self._guard = guard
-        self._outputs = build_mqtt_outputs(config, gateway_name(config.mqtt))
+        self._address = config.mqtt.host, config.mqtt.port
+        self._roll: Roll = earlier._roll if earlier and earlier._address == self._address else Roll()
+        gateway = gateway_name(config.mqtt)
+        peers = PeerWatch(config, gateway, self._roll, guard.troubles)
+        self._outputs = [*build_mqtt_outputs(config, gateway), peers]
         self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         for topic in self.topics:
             self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])
@@ -47,6 +54,9 @@ class Showcase:
         for resident, prompt in self._prompts.items():
             self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
         self._tell_outputs(lambda output: output.connected(self._publisher))
+
+    def stopping(self) -> None:
+        self._tell_outputs(lambda output: output.stopping(self._publisher))
 
     def show_state(self, resident: str, status: Status) -> None:
         self._show_change(resident, without_activity(status) if resident in self._private else status)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.inputs.readings import Fault
+from kinwatch.kinds import Severity
 
 _REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
 
@@ -17,11 +18,17 @@ class Troubles:
         self._readings: list[Fault] = []
         self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
 
-    def begin(self, part: str, reason: str, residents: Collection[str] | None = None) -> None:
+    def begin(
+        self,
+        part: str,
+        reason: str,
+        residents: Collection[str] | None = None,
+        severity: Severity | None = None,
+    ) -> None:
         reported_s = self._reported_s.get(part)
         if reported_s is None or time.monotonic() - reported_s >= _REFRESH_S:
             self._reported_s[part] = time.monotonic()
-            self._tell(part, reason, residents)
+            self._tell(part, reason, residents, severity)
 
     def end(self, part: str, residents: Collection[str] | None = None) -> None:
         """The first call always tells, since the fault may date from before a restart."""
@@ -38,5 +45,11 @@ class Troubles:
         readings, self._readings = self._readings, []
         return readings
 
-    def _tell(self, part: str, reason: str | None, residents: Collection[str] | None) -> None:
-        self._readings += [Fault(each, part, reason) for each in residents or self._everyone]
+    def _tell(
+        self,
+        part: str,
+        reason: str | None,
+        residents: Collection[str] | None,
+        severity: Severity | None = None,
+    ) -> None:
+        self._readings += [Fault(each, part, reason, severity) for each in residents or self._everyone]

@@ -1,6 +1,7 @@
-"""Builds destinations as the daemon would, to learn whether it could. Nothing is sent, and no store is opened."""
+"""Builds destinations as the daemon would, to learn whether it could. Nothing is sent or stored."""
 
 import threading
+from concurrent.futures import Future
 from typing import Any
 
 from kinwatch.alarms.alarm import AlarmState
@@ -35,6 +36,9 @@ class _IdleHost:
 
     def health(self) -> Health:
         return Health(progressing=False, seeing=False, delivering=False)
+
+    def overview(self) -> Future[dict[str, Any]]:
+        return Future()
 
 
 def try_outputs(config: Config) -> Outputs:

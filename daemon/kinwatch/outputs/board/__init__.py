@@ -1,0 +1,1 @@
+"""The live board of open alarms. docs/board.md describes it."""
