@@ -123,7 +123,7 @@ set_up_broker() {
     local unfinished=$HOME_DIR/setting-up-broker # or a second try would take it for somebody else's
     if [[ -e $unfinished ]] || ! has_broker; then
         touch $unfinished
-        add_packages mosquitto mosquitto-clients
+        add_packages mosquitto mosquitto-clients procps # its unit reloads with /bin/kill, and does not ask for it
         install -m 600 -o mosquitto -g mosquitto /dev/null $LOGINS
         install -m 600 -o mosquitto -g mosquitto "$SOURCE/configs/mosquitto/kinwatch.acl" /etc/mosquitto
         install -m 644 "$SOURCE/configs/mosquitto/mosquitto.conf" /etc/mosquitto/conf.d/kinwatch.conf

@@ -20,7 +20,7 @@ from support.mosquitto import wait_until
 UNITS = ("kinwatch", "kinwatch-bridge")
 CONFIG = "/etc/kinwatch/kinwatch.toml"
 CLONE = "/home/pi/kinwatch"
-DEBS = "python3-venv python3-systemd ca-certificates tzdata bluez mosquitto mosquitto-clients sudo"
+DEBS = "python3-venv python3-systemd ca-certificates tzdata bluez mosquitto mosquitto-clients procps sudo"
 ZIGBEE_PASSWORD = "plum-jam"
 BUTTON = {
     "friendly_name": "help",
