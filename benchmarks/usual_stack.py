@@ -1,8 +1,8 @@
 """The same models, one window at a time, through SciPy, scikit-learn and hmmlearn.
 
-Each estimator is given the weights of kinwatch's own model. Where there is a doubt, it gets the benefit: it is
-handed windows ready cut, runs no detector, skips scikit-learn's checks for NaN, and borrows kinwatch's code for
-the impacts, which no library has.
+Each estimator is given the weights of kinwatch's own model. This side gets the benefit of every doubt: it is
+handed windows ready cut, runs no detector, skips scikit-learn's checks of its input, and borrows kinwatch's
+code for the impacts, which no library has.
 """
 
 import numpy as np

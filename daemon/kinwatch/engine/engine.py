@@ -183,13 +183,12 @@ class Engine:
         touched = {household: None for household, _ in agenda}
         for household, event in agenda:
             household.now = self._now
-            match event:
-                case (watch, Cut() as cut):
-                    household.show(watch, cut)
-                case (watch, Silence() as silence):
-                    watch.wait(silence, household)
-                case _:
-                    household.take(event)
+            if not isinstance(event, tuple):
+                household.take(event)
+            elif isinstance(event[1], Cut):
+                household.show(event[0], event[1])
+            else:
+                event[0].wait(event[1], household)
         if ticking:
             self._ticked_s = self._now.monotonic_s
             for household in self._households.values():

@@ -25,7 +25,7 @@ class AbnormalMotionModel(FeatureModel):
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         real, accel_g = windows.last(LENGTH)
-        return np.flatnonzero(real), motion_segments(accel_g).values if len(accel_g) else np.empty(0)
+        return real.nonzero()[0], motion_segments(accel_g).values if len(accel_g) else np.empty(0)
 
     def judge(self, features: Floats) -> Floats:
         return self._cascade.score(Segments.whole(features))[:, None]

@@ -35,7 +35,7 @@ class ActivityModel(FeatureModel):
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         real, accel_g = windows.last(LENGTH)
-        return np.flatnonzero(real), self._features(accel_g) if len(accel_g) else np.empty(0)
+        return real.nonzero()[0], self._features(accel_g) if len(accel_g) else np.empty(0)
 
     def judge(self, features: Floats) -> Floats:
         probabilities: Floats = self._graph.run(features, "probabilities") @ self._conclusions

@@ -36,7 +36,7 @@ def activity_features(accel_g: Floats, *, oriented: bool) -> Floats:
     motion = np.concatenate([vertical[:, None], horizontal], axis=1)
     magnitude = norm(axes) - norm(mean(axes))[:, None]
     columns = [
-        shape(np.stack([vertical, norm(horizontal), magnitude], axis=1)),
+        shape(np.array([vertical, norm(horizontal), magnitude]).swapaxes(0, 1)),
         _bands(motion).reshape(len(axes), 2 * len(_BAND_STARTS[:-1])),
         _rhythm(motion).reshape(len(axes), 2 * 3),
         _course(axes, down),
@@ -58,7 +58,7 @@ def _rhythm(motion: Floats) -> Floats:
     """For each direction, the highest autocorrelation at a step's or stride's lag, that lag, the lowest."""
     correlation = autocorrelation(motion, _DIRECTIONS)[:, :, _LAGS]
     lag_s = (_LAGS.start + correlation.argmax(axis=2)) / RATE_HZ
-    return np.stack([correlation.max(axis=2), lag_s, correlation.min(axis=2)], axis=2)
+    return np.array([correlation.max(axis=2), lag_s, correlation.min(axis=2)]).transpose(1, 2, 0)
 
 
 def _course(axes: Floats, down: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from kinwatch.arrays import Floats, Ints
 from kinwatch.inference.windows import HOP, LENGTH, OVERRUN, RATE_HZ, Windows
@@ -36,14 +35,17 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
     # Padding repeats an edge sample, which may be a large one. It must not outweigh the real peak.
     at = np.arange(size_g.shape[1]) + first - margin
     size_g[(at < windows.padded_before[rows, None]) | (at >= LENGTH - windows.padded_after[rows, None])] = 1
-    bulk_g = np.einsum("nts,s->nt", sliding_window_view(size_g, len(_SPREAD), axis=1), _SPREAD)
+    # All rows in one pass. They mix only in their margins.
+    bulk_g = np.correlate(size_g.ravel(), _SPREAD, "same").reshape(size_g.shape)[:, margin:-margin]
     peaks = bulk_g[:, _RIVALS:-_RIVALS].argmax(axis=1)[:, None] + _RIVALS
     each = np.arange(len(rows))[:, None]
     strongest = bulk_g[each, peaks + np.arange(-_RIVALS, _RIVALS + 1)].argmax(axis=1) == _RIVALS
     hard = size_g[each, peaks + np.arange(len(_SPREAD))].max(axis=1) >= least_g
 
     rows, samples = rows[strongest & hard], peaks[strongest & hard, 0] + first
-    clips_g = windows.accel_g[rows[:, None], samples[:, None] + np.arange(-REACH, REACH)]
+    clips_g = np.empty((len(rows), 2 * REACH, 3), windows.accel_g.dtype)
+    for clip_g, row, sample in zip(clips_g, rows.tolist(), samples.tolist(), strict=True):
+        clip_g[:] = windows.accel_g[row, sample - REACH : sample + REACH]
     return Impacts(
         rows, samples, clips_g, np.maximum(samples + REACH + windows.padded_after[rows] - LENGTH, 0)
     )

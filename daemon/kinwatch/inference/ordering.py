@@ -38,7 +38,8 @@ class Ordering(msgspec.Struct):
         if checksum in self.seen:
             self.dropped += 1
             return []
-        self.seen = [*self.seen[1 - _REMEMBERED :], checksum]
+        self.seen.append(checksum)
+        del self.seen[:-_REMEMBERED]
         arrival = Arrival(samples, now)
         if self.end_s is None:
             return [self._pass_on(samples, now, starts_stretch=True)]
@@ -66,7 +67,7 @@ class Ordering(msgspec.Struct):
 
     def _joins_on(self, samples: Samples) -> bool:
         assert self.end_s is not None
-        return bool(samples.times_s[0] - MAX_GAP_S <= self.end_s <= samples.times_s[-1] + MAX_GAP_S)
+        return bool(samples.times_s.item(0) - MAX_GAP_S <= self.end_s <= samples.times_s.item(-1) + MAX_GAP_S)
 
     def _agrees_with_held(self, samples: Samples) -> bool:
         assert self.held is not None
@@ -78,7 +79,7 @@ class Ordering(msgspec.Struct):
         assert self.end_s is not None
         samples, end_s = arrival.samples, self.end_s + _SAME_TIME_S
         times_s, accel_g = samples.times_s, samples.accel_g
-        if times_s[0] > end_s:
+        if times_s.item(0) > end_s:
             return [self._pass_on(samples, arrival.at)]
         early = int(np.searchsorted(times_s, end_s, side="right"))
         if early == len(times_s):
@@ -91,6 +92,6 @@ class Ordering(msgspec.Struct):
         return [self._pass_on(Samples(times_s, accel_g, samples.rate_hz), arrival.at)]
 
     def _pass_on(self, samples: Samples, at: Now, *, starts_stretch: bool = False) -> Arrival:
-        self.end_s = float(samples.times_s[-1])
+        self.end_s = samples.times_s.item(-1)
         self.last_accel_g = samples.accel_g[-1].tolist()
         return Arrival(samples, at, starts_stretch)

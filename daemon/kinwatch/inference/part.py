@@ -38,7 +38,7 @@ class WindowModel(Protocol):
 
 
 class FeatureModel(ABC):
-    """A window model whose first stage holds nothing that was learned.
+    """A window model whose first stage holds nothing that was learned of the resident.
 
     So residents who each have a model of their own still have their features made in one batch.
     """

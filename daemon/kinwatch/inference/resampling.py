@@ -24,7 +24,7 @@ def grid_length(elapsed_s: float) -> int:
 
 def resample(elapsed_s: Floats, accel_g: Floats, first: int, stop: int, taps: int) -> Floats:
     """Grid points `first` up to `stop`, as float32. No point needs a sample later than the next one."""
-    grid_s = (np.arange((first - 1) * taps + 1, (stop - 1) * taps + 1)) / (RATE_HZ * taps)
+    grid_s = np.arange((first - 1) * taps + 1.0, (stop - 1) * taps + 1.0) / float(RATE_HZ * taps)
     points = np.empty((len(grid_s), 3), np.float32)
     for axis in range(3):
         points[:, axis] = np.interp(grid_s, elapsed_s, accel_g[:, axis])

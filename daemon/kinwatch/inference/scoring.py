@@ -12,6 +12,10 @@ from kinwatch.inference.part import MAX_BATCH, FeatureModel, WindowModel
 from kinwatch.inference.stream import Cut
 from kinwatch.inference.windows import Windows
 
+# glibc hands a batch's scratch arrays back to the system after each step, and faulting them in again takes a
+# fifth of the step. Once it has freed a block of this size, it keeps up to twice as much (mallopt(3)).
+np.empty(4_000_000, np.uint8)
+
 
 def score_cuts(cuts: Sequence[tuple[Cut, Models]]) -> dict[WindowModel, Exception]:
     """Fill in each cut's scores. Returns the models that failed; the others are not held up."""
@@ -56,7 +60,9 @@ class _Batch:
         rows = [row for row in rows if row in place_of]
         if not rows:
             return ()
-        return zip(rows, model.judge(features[[place_of[row] for row in rows]]).tolist(), strict=True)
+        if len(rows) < len(features):
+            features = features.take([place_of[row] for row in rows], axis=0)
+        return zip(rows, model.judge(features).tolist(), strict=True)
 
     def _describe(self, model: FeatureModel) -> tuple[Floats, dict[int, int]]:
         """The features, and where among them those of each window lie."""

@@ -1,11 +1,14 @@
 """Measures that the features share. Signals are (n, signals, samples), in g.
 
-Sums go through `einsum` and `vecdot`, which take a third of the time of `ndarray.mean` on rows this short.
+Sums are written as products, which take a third of the time of `ndarray.mean` on rows this short.
 """
+
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.arrays import Floats, Ints
 
 NOISE_G = 0.004  # a step of a coarse sensor: differences below it say nothing about the person
 MAX_LAG = 100
@@ -21,9 +24,9 @@ def split_by_gravity(axes: Floats) -> tuple[Floats, Floats, Floats]:
     gravity = mean(axes)
     motion = axes - gravity[:, :, None]
     down = unit(gravity)
-    vertical = np.einsum("na,nas->ns", down, motion)
-    motion -= down[:, :, None] * vertical[:, None]
-    return down, vertical, motion
+    vertical = down[:, None] @ motion
+    motion -= down[:, :, None] * vertical
+    return down, vertical[:, 0], motion
 
 
 def shape(signals: Floats) -> Floats:
@@ -35,10 +38,10 @@ def shape(signals: Floats) -> Floats:
     roughness = rms(steps)
     step_skew = mean_product(steps * steps, steps) / roughness**3
     moments = [np.log(spread), mean_product(squares, scaled), np.log(rms(squares)), roughness, step_skew]
-    tenth, quarter, half = (signals.shape[2] // parts for parts in (10, 4, 2))
-    ranked = np.sort(signals)
-    quantiles = [ranked[:, :, rank] for rank in (0, tenth, quarter, half, -1 - quarter, -1 - tenth, -1)]
-    return np.concatenate(moments + quantiles, axis=1)
+    quantiles = np.sort(signals).take(_quantile_ranks(signals.shape[2]), axis=2)
+    return np.concatenate(
+        [*moments, quantiles.swapaxes(1, 2).reshape(len(signals), 7 * signals.shape[1])], axis=1
+    )
 
 
 def autocorrelation(motion: Floats, groups: Floats) -> Floats:
@@ -65,7 +68,7 @@ def power(signals: Floats, points: int | None = None) -> Floats:
 
 def mean(signals: Floats) -> Floats:
     """Along the last axis, as are the next three."""
-    means: Floats = np.einsum("...s->...", signals) / signals.shape[-1]
+    means: Floats = signals @ _even_weights(signals.shape[-1], signals.dtype)
     return means
 
 
@@ -96,3 +99,14 @@ def norm(vectors: Floats) -> Floats:
 
 def unit(vectors: Floats, least: float = NOISE_G) -> Floats:
     return vectors / np.maximum(norm(vectors), least)[:, None]
+
+
+@cache
+def _even_weights(samples: int, dtype: np.dtype[Any]) -> Floats:
+    return np.full(samples, 1 / samples, dtype)
+
+
+@cache
+def _quantile_ranks(samples: int) -> Ints:
+    tenth, quarter, half = (samples // parts for parts in (10, 4, 2))
+    return np.array([0, tenth, quarter, half, -1 - quarter, -1 - tenth, -1])

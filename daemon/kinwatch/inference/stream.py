@@ -106,7 +106,7 @@ class Stream(Stateful[_State]):
             events.append(Silence(stretch.start_s, stretch.start_s + state.to_wall_s, 0.0))
         if stretch.length // HOP > done:
             events.append(self._cut(stretch, done))
-        stretch.recent_g = stretch.recent_g[-LENGTH:].copy()
+        stretch.recent_g = stretch.recent_g[-LENGTH:]
         return events
 
     def _begin(self, arrival: Arrival) -> _Stretch:
@@ -131,7 +131,7 @@ class Stream(Stateful[_State]):
         points_g = resample(elapsed_s, accel_g, stretch.length, stop, stretch.taps)
         stretch.recent_g = np.concatenate([stretch.recent_g, points_g])
         needed = max(int(elapsed_s.searchsorted((stop - 1) / RATE_HZ)) - 1, 0)
-        stretch.tail_s, stretch.tail_g = elapsed_s[needed:].copy(), accel_g[needed:].copy()
+        stretch.tail_s, stretch.tail_g = elapsed_s[needed:], accel_g[needed:]
         stretch.length, stretch.overrun = stop, False
 
     def _overrun(self) -> list[Cut]:
@@ -145,4 +145,4 @@ class Stream(Stateful[_State]):
         offset = stretch.length - len(stretch.recent_g)
         windows = cut_windows(stretch.recent_g, offset=offset, done=done, overrun=stretch.overrun)
         first_end_s = stretch.start_s + ((done + 1) * HOP - 1) / RATE_HZ
-        return Cut(windows, first_end_s, self.state.to_wall_s, [{} for _ in range(len(windows))])
+        return Cut(windows, first_end_s, self.state.to_wall_s, [{} for _ in range(len(windows.accel_g))])

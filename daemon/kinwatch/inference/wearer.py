@@ -1,5 +1,6 @@
 """Whether a walk is nearer to the owner's or to other people's."""
 
+import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -43,19 +44,24 @@ class WearerModel(FeatureModel):
     def __init__(self, part: Part) -> None:
         self.test = SequentialTest(**part.settings["test"])
         self._min_rhythm: float = part.settings["min_rhythm"]
-        self.feature_set = "gait", self._min_rhythm
+        # Residents nearly always have the same cohort, and then one product places all their walks in it.
+        common = b"".join(part.arrays[name].tobytes() for name in (*GaitSpace.ARRAYS, "cohort"))
+        self.feature_set = "gait", self._min_rhythm, hashlib.sha256(common).digest()
         self._neutral: float = part.settings["neutral"]
         self._limit: float = part.settings["limit"]
         self._space = GaitSpace(part.arrays)
-        self._owner, self._cohort = (Points(part.arrays[name] * POINT_STEP) for name in ("owner", "cohort"))
+        self._owner, self._cohort = (Points(part.arrays[name], POINT_STEP) for name in ("owner", "cohort"))
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
+        """Each walk's point, and last its remoteness from the cohort."""
         walking = find_walking(windows, self._min_rhythm)
-        return walking, gait_features(windows.accel_g[walking]) if len(walking) else np.empty(0)
+        if not len(walking):
+            return walking, np.empty(0)
+        points = self._space.place(gait_features(windows.accel_g[walking]))
+        return walking, np.column_stack([points, remoteness(self._cohort.distances(points))])
 
     def judge(self, features: Floats) -> Floats:
-        points = self._space.place(features)
-        ratio = remoteness(self._owner.distances(points)) - remoteness(self._cohort.distances(points))
+        ratio = remoteness(self._owner.distances(features[:, :-1].astype(np.float32))) - features[:, -1]
         evidence: Floats = (ratio - self._neutral).clip(-self._limit, self._limit)
         return evidence[:, None]
 
@@ -75,13 +81,15 @@ class GaitSpace:
 
 
 class Points:
-    def __init__(self, points: Floats) -> None:
-        self._points = points.astype(np.float32)
-        self._squares = (self._points**2).sum(axis=1)
+    def __init__(self, points: NDArray[Any], step: float = 1.0) -> None:
+        """In whole steps they take a quarter of the memory, and fetching them is most of the work."""
+        self._points = points if points.dtype == np.int8 else points.astype(np.float32)
+        self._step = step
+        self._squares = np.square(points * step, dtype=np.float32).sum(axis=1)
 
     def distances(self, others: Floats) -> Floats:
         """Squared, from each of the others to each of these: (others, these)."""
-        squares: Floats = (-2 * others) @ self._points.T
+        squares: Floats = (-2 * self._step * others) @ self._points.astype(np.float32, copy=False).T
         squares += self._squares
         squares += np.vecdot(others, others)[:, None]
         return squares
@@ -89,9 +97,6 @@ class Points:
 
 def remoteness(distances: Floats) -> Floats:
     """The log of the mean of each row's least distances. Up to scale, this estimates minus a log density."""
-    left, rows, total = distances.copy(), np.arange(len(distances)), np.zeros(len(distances))
-    for _ in range(NEIGHBOURS):  # for so few among thousands, several times faster than a partition
-        nearest = rows, left.argmin(axis=1)
-        total += left[nearest]
-        left[nearest] = np.inf
-    return np.log(np.maximum(total / NEIGHBOURS, POINT_STEP**2))
+    least = np.partition(distances, NEIGHBOURS - 1)[:, :NEIGHBOURS]
+    logs: Floats = np.log(np.maximum(least.sum(axis=1, dtype=float) / NEIGHBOURS, POINT_STEP**2))
+    return logs

@@ -32,7 +32,8 @@ class Windows(msgspec.Struct, frozen=True):
     def last(self, length: int) -> tuple[Bools, Floats]:
         """Which windows end in `length` real samples, and those samples: (n,), (real, length, 3)."""
         real = (self.padded_before <= LENGTH - length) & (self.padded_after == 0)
-        return real, self.accel_g[real, LENGTH - length :]
+        latest_g = self.accel_g[:, LENGTH - length :]
+        return real, latest_g if np.count_nonzero(real) == len(real) else latest_g[real]
 
     @staticmethod
     def join(parts: Sequence["Windows"]) -> "Windows":

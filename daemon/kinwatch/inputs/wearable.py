@@ -45,4 +45,4 @@ def even_samples(start_s: float, rate_hz: float, accel_g: Floats) -> Samples:
         raise PayloadError("it has no samples")
     if not np.abs(accel_g).max() <= MAX_ACCEL_G:
         raise PayloadError(f"it has a value beyond {MAX_ACCEL_G:g} g; send g, not milli-g or raw counts")
-    return Samples(start_s + np.arange(len(accel_g)) / rate_hz, accel_g.astype(np.float32), rate_hz)
+    return Samples(start_s + np.arange(float(len(accel_g))) / rate_hz, accel_g.astype(np.float32), rate_hz)

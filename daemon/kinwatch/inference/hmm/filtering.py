@@ -8,6 +8,8 @@ from kinwatch.arrays import Bools, Floats
 from kinwatch.inference.hmm.model import Hmm
 from kinwatch.inference.hmm.segments import Segments
 
+_NEGLIGIBLE = -250.0  # log-likelihood, against a step's best. `exp` is five times slower where it underflows
+
 
 class ForwardFilter:
     """Follows `count` streams at once, a few observations at a time, in constant memory."""
@@ -20,7 +22,7 @@ class ForwardFilter:
     def follow(self, log_likelihoods: Floats) -> tuple[Floats, Floats]:
         """Each state's probability before each new observation, and after. All are (steps, count, states)."""
         best = log_likelihoods.max(axis=2, keepdims=True)  # or a wild observation would underflow in all
-        filtered = np.exp(log_likelihoods - best)
+        filtered = np.exp(np.maximum(log_likelihoods - best, _NEGLIGIBLE))
         predicted, evidence = np.empty_like(filtered), np.empty_like(best)
         for step, joint in enumerate(filtered):
             predicted[step] = self.predicted
