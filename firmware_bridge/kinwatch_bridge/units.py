@@ -9,7 +9,7 @@ from kinwatch_bridge.timing.clock import Timed
 
 _FIRST_LOOK_S = 3.0
 _CLOSE_LOOK_S = 11.0  # long enough for `unit_fault` to be sure
-_STILL = 0.03  # the spread of each axis, as a share of the pull
+_STILL = 0.03  # the spread of each axis, as a share of the pull, or of 1 g if gravity was removed
 _AT_REST_G = (0.7, 1.4)  # wide enough for a cheap sensor, but not for a range that is out by a factor of two
 
 _SETTINGS = {
@@ -20,7 +20,7 @@ _SETTINGS = {
 
 
 class UnitsGate:
-    """A connection's first samples are held until they are judged. Later ones are judged once they have passed."""
+    """A connection's first samples are held until they are judged. Later ones pass, and are judged after."""
 
     def __init__(self, *, has_unit_key: bool) -> None:
         self._has_unit_key = has_unit_key
@@ -35,7 +35,9 @@ class UnitsGate:
             return samples if self._is_open else []
         judged, self._unjudged = self._unjudged, []
         was_open, self._is_open, self._was_in_g = self._is_open, False, False
-        self._judge(np.array([sample.accel_g for sample in judged]), 1 / period_s)
+        accel = np.array([sample.accel_g for sample in judged])
+        if not was_open or _is_still(accel):  # a ball game can hide gravity, and must not end the watch
+            self._judge(accel, 1 / period_s)
         self._is_open = self._was_in_g = True
         return samples if was_open else judged
 
@@ -48,8 +50,7 @@ class UnitsGate:
     def _judge(self, accel: Floats, rate_hz: float) -> None:
         size = float(np.median(lengths(accel)))
         fault = unit_fault(accel, rate_hz)
-        is_still = bool(accel.std(axis=0).max() < _STILL * size)
-        if is_still and 0.2 < size < 5 and not _AT_REST_G[0] < size < _AT_REST_G[1]:
+        if _is_still(accel) and 0.2 < size < 5 and not _AT_REST_G[0] < size < _AT_REST_G[1]:
             fault = UnitFault.COUNTS
         if fault is None:
             return
@@ -57,3 +58,7 @@ class UnitsGate:
         if not self._has_unit_key:
             remedy = "check `driver`, and give the device its factory settings with its maker's app"
         raise DeviceError(f"its acceleration {cause} (gravity reads {size:.3g}), so it is withheld", remedy)
+
+
+def _is_still(accel: Floats) -> bool:
+    return bool(accel.std(axis=0).max() < _STILL * max(float(np.median(lengths(accel))), 1.0))

@@ -27,7 +27,7 @@ _NO_ADAPTER = (
 _OFF = "Bluetooth is switched off", "run `sudo rfkill unblock bluetooth` and `bluetoothctl power on`"
 _NO_SERVICE = (
     "the Bluetooth service does not answer",
-    "check that there is an adapter, then run `sudo apt install bluez` and `sudo systemctl restart bluetooth`",
+    "check for an adapter, then run `sudo apt install bluez` and `sudo systemctl restart bluetooth`",
 )
 _DENIED = (
     "this user may not use Bluetooth",
