@@ -63,6 +63,9 @@ def test_a_file_saved_on_windows_is_the_same_config(tmp_path):
         ("[mqtt]", '[[notify]]\nurl = "x"\nresidents = "flat-1"\n[mqtt]', r"put it in \[ ]"),
         ("[mqtt]", "[mqtt]\nport = 1" + "0" * 400, "too large"),
         ("[mqtt]", "a = " + "[" * 5000, "nested too deeply"),
+        ("[mqtt]", "```toml\n[mqtt]", "remove the lines with ```"),
+        ("wearables/flat-1", "wearables/flat\u00a01", "hidden character U\\+00A0; retype it"),
+        ('"pendant"', '"pen\u202edant"', "hidden character U\\+202E"),
         ("[mqtt]", "colour = 1\n[mqtt]", r"unknown key 'colour'"),
         ('name = "pendant"', "", r"residents\[0\].wearables\[0\] \(id 'flat-1'\): the key 'name' is missing"),
         (
@@ -102,6 +105,14 @@ def test_other_encodings_and_missing_files_are_named(tmp_path):
         load(tmp_path, SMALLEST, "utf-16")
     with pytest.raises(InputError, match="No such file"):
         load_config(tmp_path / "absent.toml")
+
+
+@pytest.mark.parametrize(
+    "name", ["Ann\u00a0Lee", "山田\u3000花子", "\u0639\u0644\u06cc\u200c\u0631\u0636\u0627", "👩\u200d🦳"]
+)
+def test_a_name_is_kept_as_people_write_it(tmp_path, name):
+    config = load(tmp_path, SMALLEST.replace('id = "flat-1"', f'id = "flat-1"\nname = "{name}"'))
+    assert config.residents[0].name == name
 
 
 def test_a_file_with_no_end_is_refused():

@@ -1,12 +1,15 @@
 """What every table of the config shares. Each ValueError names the key and the remedy."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_NOT_TEXT = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, invisible marks and line breaks
+_JOINERS = "\u200c\u200d"  # invisible, but Persian names and emoji need them
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -24,13 +27,19 @@ def check_id(key: str, value: str) -> None:
 
 
 def check_name(key: str, value: str) -> None:
-    if not (value.strip() and value.isprintable() and len(value) <= 200):
+    if not (value.strip() and len(value) <= 200):
         raise ValueError(f"`{key}` must be one line of 1 to 200 characters")
+    if not value.isprintable():
+        _refuse(
+            key, (each for each in value if unicodedata.category(each) in _NOT_TEXT and each not in _JOINERS)
+        )
 
 
 def check_topic(key: str, value: str) -> None:
-    if not (value.isprintable() and 0 < len(value) <= 1000) or value != value.strip():
+    if not 0 < len(value) <= 1000 or value != value.strip():
         raise ValueError(f"`{key}` must be one line of 1 to 1000 characters, with no space at either end")
+    if not value.isprintable():
+        _refuse(key, (each for each in value if not each.isprintable()))
     if "+" in value or "#" in value or value.startswith("$"):
         raise ValueError(f"`{key}` {value!r} must name one device's topic, with no +, # or leading $")
     if re.fullmatch(r"kinwatch/([^/]+/(alarm|state|command|prompt|hub(/.*)?)|gateway/.*)", value):
@@ -41,3 +50,10 @@ def check_unique(what: str, values: Iterable[str]) -> None:
     for value, count in Counter(values).items():
         if count > 1:
             raise ValueError(f"{count} {what} {value!r}; give each its own")
+
+
+def _refuse(key: str, characters: Iterable[str]) -> None:
+    for each in characters:
+        raise ValueError(
+            f"`{key}` must be one line, and has the hidden character U+{ord(each):04X}; retype it"
+        )

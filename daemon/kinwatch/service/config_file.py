@@ -66,6 +66,8 @@ def _for_syntax(message: str, text: str) -> str:
     line = text.split("\n")[int(number[1]) - 1] if number else ""
     if odd := _LOOK_ALIKES.search(line):
         return f"that line has U+{ord(odd[0]):04X}, so type it again with plain quotes and spaces"
+    if line.startswith("```"):
+        return "remove the lines with ```, which are no part of the config"
     if message.startswith("Invalid value"):
         return "put text in quotes, and write true and false in lower case"
     if message.startswith(("Cannot overwrite", "Cannot declare")):
