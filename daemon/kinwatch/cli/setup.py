@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kinwatch.cli.operate import AsJson
-from kinwatch.cli.options import ConfigFile
+from kinwatch.cli.options import AsJson, ConfigFile
 
 
 def _option(metavar: str, text: str, **more: Any) -> Any:

@@ -35,10 +35,8 @@ def check(path: Path, listen_s: float, *, is_offline: bool, as_json: bool) -> bo
 def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
     config = load_config(path)
     devices = sum(len(each.wearables) + len(each.sensors) for each in config.residents)
-    yield ok(
-        "config",
-        f"{path} has {counted(sum(each.is_person for each in config.residents), 'resident')} and {counted(devices, 'device')}",
-    )
+    people = sum(each.is_person for each in config.residents)
+    yield ok("config", f"{path} has {counted(people, 'resident')} and {counted(devices, 'device')}")
     yield from check_cover(config)
     yield from check_permissions(config, path)
     yield from check_clock(config, time.time(), clock_is_synchronised())

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 from kinwatch.config import Config, Sensor, Wearable
+from kinwatch.config.devices import BUTTON_KINDS
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import HubReport, Motion, SensorReport
 from kinwatch.inputs.router import Message, Router
@@ -21,13 +23,39 @@ _STATES = {"contact": ("closed", "open"), "exit_door": ("closed", "open"), "bed"
 _Device = tuple[str, str]  # resident and name
 
 
+@dataclass
+class _Said:
+    """The latest of all that a sensor has reported."""
+
+    is_heard: bool = False
+    was_on: bool = False  # at any time, in a live message
+    active: bool | None = None
+    available: bool | None = None
+    battery_percent: float | None = None
+    battery_low: bool | None = None
+
+    def note(self, report: SensorReport) -> None:
+        self.is_heard |= report.is_heard
+        self.was_on |= bool(report.active) and not report.retained
+        for key in ("active", "available", "battery_percent", "battery_low"):
+            if getattr(report, key) is not None:
+                setattr(self, key, getattr(report, key))
+
+    def describe(self, sensor: Sensor) -> str:
+        if sensor.kind in BUTTON_KINDS:
+            state = "pressed" if self.was_on else "heard, but not pressed"
+        else:
+            state = "heard" if self.active is None else _STATES.get(sensor.kind, ("off", "on"))[self.active]
+        return state if self.battery_percent is None else f"{state}, battery {self.battery_percent:.0f}%"
+
+
 class Audition:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._router = Router(config)
         self._motions: dict[_Device, list[Motion]] = defaultdict(list)
         self._heard_s: dict[_Device, float] = defaultdict(float)
-        self._reports: dict[_Device, dict[str, object]] = defaultdict(dict)
+        self._reports: dict[_Device, _Said] = defaultdict(_Said)
         self._hubs: dict[str, bool] = {}
         self._errors: dict[str, PayloadError] = {}  # by topic
         self._messages: Counter[str] = Counter()
@@ -58,21 +86,14 @@ class Audition:
                     self._motions[device].append(reading)
                     self._heard_s[device] += heard_s([reading])
             elif isinstance(reading, SensorReport):
-                said = {
-                    key: getattr(reading, key)
-                    for key in ("active", "available", "battery_percent", "battery_low")
-                }
-                said["heard"] = reading.is_heard or None
-                self._reports[reading.resident, reading.sensor] |= {
-                    k: v for k, v in said.items() if v is not None
-                }
+                self._reports[reading.resident, reading.sensor].note(reading)
             elif isinstance(reading, HubReport):
                 self._hubs[reading.hub] = reading.online
 
     def has_heard_all(self) -> bool:
         return all(
             all(self._heard_s[resident.id, each.name] >= ENOUGH_S for each in resident.wearables)
-            and all("heard" in self._reports[resident.id, each.name] for each in resident.sensors)
+            and all(self._reports[resident.id, each.name].is_heard for each in resident.sensors)
             for resident in self._config.residents
         )
 
@@ -110,7 +131,7 @@ class Audition:
 
     def _silence(self, wearable: Wearable, strays: list[str]) -> str:
         if self._messages[wearable.topic]:
-            return f"{wearable.topic} brings no live samples; turn the device on, and check `format` and `device_id`"
+            return f"{wearable.topic} brings no live samples; turn it on, and check `format` and `device_id`"
         nothing = f"nothing came on {wearable.topic}"
         if strays:
             return (
@@ -120,24 +141,23 @@ class Audition:
             return f"{nothing}; start `kinwatch bridge`, or read its log: journalctl -u kinwatch-bridge"
         return f"{nothing}; turn it on, and check its broker, its topic and the broker's access list"
 
-    def _judge(self, subject: str, sensor: Sensor, said: dict[str, object]) -> Verdict:
-        level = said.get("battery_percent")
-        if dropped := self._drops(subject, sensor.topic, is_usable="active" in said):
+    def _judge(self, subject: str, sensor: Sensor, said: _Said) -> Verdict:
+        level = said.battery_percent
+        if dropped := self._drops(subject, sensor.topic, is_usable=said.active is not None):
             return dropped
-        if said.get("available") is False:
+        if said.available is False:
             return fault(subject, "its hub reports it as offline; check its battery and range")
-        if said.get("battery_low") or (isinstance(level, float) and level <= sensor.battery_low_percent):
+        if said.battery_low or (level is not None and level <= sensor.battery_low_percent):
             return warning(subject, "its battery is low; replace it")
-        if "heard" not in said:
+        if not said.is_heard:
             return self._judge_quiet(subject, sensor)
-        state = _STATES.get(sensor.kind, ("off", "on"))[bool(said["active"])] if "active" in said else "heard"
-        return ok(subject, state + (f", battery {level:.0f}%" if isinstance(level, float) else ""))
+        return ok(subject, said.describe(sensor))
 
     def _judge_quiet(self, subject: str, sensor: Sensor) -> Verdict:
         base = _zigbee_base(sensor)
         if base not in self._paired:
-            text = f"nothing came on {sensor.topic}; set it off while `check` listens, and if that stays so, correct `topic`"
-            return warning(subject, text)
+            remedy = "set it off while `check` listens, and if that does not help, correct `topic`"
+            return warning(subject, f"nothing came on {sensor.topic}; {remedy}")
         paired, name = self._paired[base], sensor.topic.removeprefix(f"{base}/")
         of_one_key = (side_topics(sensor).availability or "").removeprefix(f"{base}/").rpartition("/")[0]
         is_enabled = paired.get(name, paired.get(of_one_key))

@@ -24,7 +24,7 @@ from kinwatch.service.model_shelf import as_installed
 from kinwatch.service.state_dir import is_claimed
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 
-_EARLIEST_S = datetime(2026, 12, 1, tzinfo=UTC).timestamp()  # this was written later
+_EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # this was written later
 _TIME_ERROR = 5  # adjtimex(2): nothing keeps the clock right
 _LEAST_FREE_BYTES = 200_000_000
 _SECRET_KEYS = ("url", "password", "secret", "key", "token")
@@ -51,7 +51,8 @@ def clock_is_synchronised() -> bool:
 
 
 def check_models(config: Config) -> Iterator[Verdict]:
-    library, errors = ModelLibrary(), {}
+    library = ModelLibrary()
+    errors: dict[str, None] = {}
     residents = [as_installed(config, resident) for resident in config.residents]
     for resident in residents:
         try:
@@ -60,7 +61,8 @@ def check_models(config: Config) -> Iterator[Verdict]:
             errors[str(error)] = None
     yield from (fault("models", error) for error in errors)
     if not errors:
-        own = counted(len({each.model for each in residents if each.model}), "personal bundle")
+        bundles = {each.model for each in residents if each.model}
+        own = counted(len(bundles), "personal bundle") if bundles else "starters only"
         yield ok("models", f"all load and pass their test vectors ({own})")
 
 
@@ -82,7 +84,8 @@ def check_permissions(config: Config, path: Path) -> Iterator[Verdict]:
     verdicts += _check_serial_ports(config, path)
     yield from verdicts or [ok("permissions", f"{user.pw_name} can read the config and write {state}")]
     with suppress(OSError):
-        yield ok("daemon", "running" if is_claimed(state) else "not running yet")
+        start = "sudo systemctl start kinwatch" if is_installed(path) else "kinwatch run"
+        yield ok("daemon", "running" if is_claimed(state) else f"not running; `{start}` starts it")
 
 
 def _check_state(state: Path, user: pwd.struct_passwd, *, is_made_for_it: bool) -> Iterator[Verdict]:

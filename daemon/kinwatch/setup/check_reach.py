@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kinwatch.config import Config, Resident
+from kinwatch.config.delivery import DestinationTable
 from kinwatch.config.rules import witnesses
 from kinwatch.errors import InputError
 from kinwatch.secret import MissingCredentialsError
@@ -39,10 +40,14 @@ def check_reach(config: Config) -> Iterator[Verdict]:
 def _check_filters(config: Config) -> Iterator[Verdict]:
     untold: dict[tuple[str, str], list[str]] = defaultdict(list)
     late: dict[str, None] = {}
-    tables = [table for _, table in config.destinations]
+    tables: dict[str | None, list[DestinationTable]] = defaultdict(list)  # by resident; None is all
+    for _, table in config.destinations:
+        for served in table.residents or (None,):
+            tables[served].append(table)
     for resident in config.residents:
-        theirs = [table for table in tables if table.serves(resident.id)]
-        for alarm in {*_calls_for_help(resident), *_BLINDNESS}:
+        theirs = tables[None] + tables[resident.id]
+        blindness = _BLINDNESS if resident.is_person else _BLINDNESS[1:]
+        for alarm in {*_calls_for_help(resident), *blindness}:
             delays_min = [table.delay_min for table in theirs if table.wants(resident.id, *alarm)]
             if not delays_min:
                 untold[alarm].append(resident.id)

@@ -1,6 +1,7 @@
 """A plan as the text of a config, with comments."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from kinwatch.outputs.wording import one_line
 from kinwatch.setup.found import Found
 from kinwatch.setup.plan import Plan
 
-_LONGEST_NAME = 190  # with room for a number after it
 _HINTS = {
     "position": '"waist"   # or "wrist" or "pocket": falls are judged by where it is worn',
     "room": '"hall"   # named in alarms',
@@ -36,11 +36,14 @@ def _blocks(plan: Plan, path: Path) -> Iterator[Iterable[str]]:
     yield (
         "[[residents]]",
         *_keys({"id": plan.id, "name": plan.name}),
-        f"pets = {_value(plan.pets)}   # if true, motion, presence and bed sensors count only with `pet_safe = true`",
+        f"pets = {_value(plan.pets)}   # if true, a motion, presence or bed sensor needs `pet_safe = true`",
     )
-    taken: set[str] = set()
+    taken: Counter[str] = Counter()
     for found in sorted(plan.devices, key=lambda each: (bool(each.doubt), not each.is_wearable)):
         yield _device(found, taken)
+    yield (
+        "# docs/rules.md has rules to add, such as a door opened at night or a long stay in the bathroom.",
+    )
     if plan.bridged:
         yield (
             "# `kinwatch bridge` passes this wearable on to the broker.",
@@ -64,8 +67,8 @@ def _blocks(plan: Plan, path: Path) -> Iterator[Iterable[str]]:
     )
 
 
-def _device(found: Found, taken: set[str]) -> Iterable[str]:
-    table = found.table | {"name": _unique(one_line(found.table["name"])[:_LONGEST_NAME] or "device", taken)}
+def _device(found: Found, taken: Counter[str]) -> Iterable[str]:
+    table = found.table | {"name": _unique(found.table["name"], taken)}
     lines = [f"[[residents.{'wearables' if found.is_wearable else 'sensors'}]]", *_keys(table)]
     missing = "position" if found.is_wearable else "room"
     hint = [] if missing in table else [f"# {missing} = {_HINTS[missing]}"]
@@ -74,12 +77,12 @@ def _device(found: Found, taken: set[str]) -> Iterable[str]:
     return *_commented([found.origin]), *lines, *hint
 
 
-def _unique(name: str, taken: set[str]) -> str:
-    unique, number = name, 1
-    while unique in taken:
-        number += 1
-        unique = f"{name} {number}"
-    taken.add(unique)
+def _unique(name: str, taken: Counter[str]) -> str:
+    unique = name
+    while taken[unique]:
+        taken[name] += 1
+        unique = f"{name} {taken[name]}"
+    taken[unique] += 1
     return unique
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from kinwatch.config.devices import SensorKind
 from kinwatch.inputs.homeassistant import entity_id
-from kinwatch.setup.found import CALLS, Found, found_button, found_sensor, words
+from kinwatch.setup.found import CALLS, Found, found_button, found_sensor, tidy, words
 
 _DISCOVERY = re.compile(
     r".+?/(?P<platform>device|binary_sensor|sensor|event)/([\w-]+/)?(?P<id>[\w-]+)/config"
@@ -37,7 +37,8 @@ _BINARY: dict[str, SensorKind] = {
     **dict.fromkeys(("door", "garage_door", "window", "opening", "contact"), "contact"),
 }
 _NAMES_NOTHING = (None, "safety", "problem")  # Home Assistant has no class for a fall or a call
-_HOUSEKEEPING = {"battery", "tamper", "update", "connectivity", "status"}
+_HOUSEKEEPING = {"battery", "tamper", "update", "connectivity"}
+_READING = re.compile("_(occupancy|motion|presence|contact|door|opening|power|action|sos)$")
 
 
 class _Named(msgspec.Struct):
@@ -107,16 +108,16 @@ def find_announced(entity: Entity) -> Found | None:
             "its value goes through a template that kinwatch cannot follow; set `field` and `on_values`"
         )
     if found and entity.device.suggested_area:
-        found.table["room"] = entity.device.suggested_area.lower()
+        found.table["room"] = tidy(entity.device.suggested_area.lower())
     return found if topic else None
 
 
 def find_streamed(latest: Mapping[str, bytes], known: Collection[str]) -> Iterator[Found]:
     """`known` are the names of devices that were found at their source, which are mirrored here."""
-    mirrored = tuple(f"{_slug(name)}_" for name in (*known, "kinwatch"))
+    mirrored = set(map(_slug, known))
     for topic, payload in latest.items():
         platform, _, name = (entity_id(topic) or "").partition(".")
-        if name and not f"{name}_".startswith(mirrored):
+        if name and not name.startswith("kinwatch_") and not {name, _READING.sub("", name)} & mirrored:
             device_class = latest.get(f"{topic.removesuffix('state')}device_class", b"").strip(b'"')
             is_esphome = payload in (b"ON", b"OFF")  # Home Assistant writes its states in lower case
             keys = {"format": "esphome" if is_esphome else "homeassistant", "topic": topic}

@@ -1,6 +1,7 @@
 """`kinwatch init`."""
 
 import os
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from kinwatch.service.config_file import parse_config
 from kinwatch.service.verbs.site import fail
 from kinwatch.setup import questions
 from kinwatch.setup.draft import draft
+from kinwatch.setup.found import Found
 from kinwatch.setup.idle_host import try_outputs
 from kinwatch.setup.plan import Plan
 from kinwatch.setup.survey import Survey
@@ -23,7 +25,8 @@ from kinwatch.setup.visit import BrokerError, address, visiting
 
 def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
     _check_place(path)
-    plan.mqtt = plan.mqtt or own_broker(path)
+    if not plan.mqtt.keys() & {"host", "username"}:
+        plan.mqtt = own_broker(path) | plan.mqtt
     _check_flags(plan, path)
     if asking and "host" not in plan.mqtt:
         questions.ask_broker(plan)
@@ -35,7 +38,8 @@ def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
         questions.ask_devices(plan)
         questions.ask_destinations(plan)
     if all(found.doubt for found in plan.devices):  # a config needs one
-        plan.expect_wearable(_free_topic(plan))
+        print("No device was found that is sure to be the resident's, so the draft expects a wearable.")
+        plan.expect_wearable(plan.free_topic)
     text = draft(plan, path)
     parse_config(text, path)
     _write_new(path, text)
@@ -57,6 +61,8 @@ def _check_place(path: Path) -> None:
 def _check_flags(plan: Plan, path: Path) -> None:
     if bool(plan.driver) != bool(plan.device):
         raise InputError("give --driver and --device together")
+    if not all(url.isprintable() for url in (*plan.notify, plan.heartbeat or "")):
+        raise InputError("a URL has a line break or another unprintable character; type it again")
     trial = replace(plan, devices=[])
     for topic in plan.wearable_topics or [plan.own_topic]:
         trial.expect_wearable(topic)
@@ -86,11 +92,6 @@ def _survey(plan: Plan, listen_s: float, *, asking: bool) -> Survey:
             return survey
 
 
-def _free_topic(plan: Plan) -> str:
-    heard = {found.table["topic"] for found in plan.devices}
-    return f"wearables/{plan.id}" + ("/own" if f"wearables/{plan.id}" in heard else "")
-
-
 def _write_new(path: Path, text: str) -> None:
     """It holds secrets, so only its owner may read it, and the service through its folder's group."""
     try:
@@ -114,15 +115,21 @@ def _write_new(path: Path, text: str) -> None:
 def _sum_up(plan: Plan, path: Path) -> None:
     used = [found for found in plan.devices if not found.doubt]
     print(f"\nWrote {path}, with {counted(len(used), 'device')}.")
-    for found in (*used, *(each for each in plan.devices if each.doubt)):
-        what = found.table.get("kind") or found.origin
-        line = (
-            f"left out  {found.table['name']}: {found.doubt}"
-            if found.doubt
-            else f"using  {found.table['name']}: {what}, on {found.table['topic']}"
-        )
-        print(f"  {one_line(line)}")
+    for found in sorted(plan.devices, key=lambda each: bool(each.doubt)):
+        print(f"  {'left out' if found.doubt else 'using':10}{one_line(_describe(found))}")
     if not plan.notify:
         print("No alarm will reach anyone until you add a [[notify]] table to it.")
-    command = "sudo kinwatch check" if is_installed(path) else f"kinwatch check --config {path}"
+    command = (
+        "sudo kinwatch check" if is_installed(path) else f"kinwatch check --config {shlex.quote(str(path))}"
+    )
     print(f"Read it through, then run: {command}")
+
+
+def _describe(found: Found) -> str:
+    table = found.table
+    if found.doubt:
+        return f"{table['name']}: {found.doubt}"
+    if found.is_wearable:
+        position = table.get("position", "waist, unless you set `position`")
+        return f"{table['name']} on {table['topic']}: {found.origin}; worn at the {position}"
+    return f"{table['name']} on {table['topic']}: {table['kind']}"

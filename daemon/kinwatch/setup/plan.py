@@ -1,6 +1,7 @@
 """What `init` has been told so far, by flags, by answers and by the broker."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,12 +25,19 @@ class Plan:
 
     @property
     def id(self) -> str:
-        from_name = re.sub("[^a-z0-9]+", "-", (self.name or "").lower())[:64].strip("-")
+        unaccented = unicodedata.normalize("NFKD", (self.name or "").casefold()).encode("ascii", "ignore")
+        from_name = re.sub("[^a-z0-9]+", "-", unaccented.decode())[:64].strip("-")
         return self.resident_id or (from_name if from_name not in ("", "gateway") else "resident")
 
     @property
     def own_topic(self) -> str:
         return self.wearable_topics[0] if self.wearable_topics else f"wearables/{self.id}"
+
+    @property
+    def free_topic(self) -> str:
+        """For a wearable that is none of those that were heard."""
+        is_taken = any(found.table["topic"] == f"wearables/{self.id}" for found in self.devices)
+        return f"wearables/{self.id}" + ("/own" if is_taken else "")
 
     @property
     def bridged(self) -> dict[str, Any] | None:
@@ -41,11 +49,12 @@ class Plan:
     def adopt(self, wearables: list[Found], sensors: list[Found]) -> None:
         """A stream that may be someone else's is left out, since their movement would hide a collapse."""
         topics = self.wearable_topics or ([self.own_topic] if self.bridged else [])
-        for found in wearables:
-            rivals = [each for each in wearables if not topics or each.table["topic"] == found.table["topic"]]
-            if topics and found.table["topic"] not in topics:
+        usable = [found for found in wearables if found.is_usable]
+        for found in usable:
+            topic = found.table["topic"]
+            if topics and topic not in topics:
                 found.doubt = "another wearable was chosen"
-            elif len(rivals) > 1:
+            elif (sum(each.table["topic"] == topic for each in usable) if topics else len(usable)) > 1:
                 found.doubt = "several wearables were heard; use only what the resident wears"
         self.devices = [*wearables, *sensors]
         for topic in topics:
@@ -57,7 +66,7 @@ class Plan:
     def expect_wearable(self, topic: str) -> None:
         """Use the one on `topic`, though it may not be sending yet."""
         if not any(each.is_wearable and each.table["topic"] == topic for each in self.devices):
-            table = {"name": "wearable", "topic": topic} | (
-                {"position": self.position} if self.position else {}
-            )
+            table = {"name": "wearable", "topic": topic}
+            if self.position:
+                table["position"] = self.position
             self.devices.insert(0, Found(table, "A wearable that has not been heard yet"))

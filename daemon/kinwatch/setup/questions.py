@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 import typer
@@ -22,11 +22,19 @@ from kinwatch.setup.idle_host import try_notify
 from kinwatch.setup.plan import Plan
 
 _NO = "no"
+_USES: dict[SensorKind | None, tuple[SensorKind, ...]] = {  # by what the device measures
+    "motion": ("motion", "presence", "bed"),
+    "presence": ("presence", "motion", "bed"),
+    "contact": ("contact", "exit_door", "bed"),
+    "sos": ("sos", "ok"),
+}
 
 
 def ask_broker(plan: Plan) -> None:
     known, usual = plan.mqtt, Mqtt()
     host = _ask("The broker's name or address", known.get("host", usual.host), lambda each: Mqtt(host=each))
+    if host != known.get("host", usual.host):  # one broker's password is never offered to another
+        known = {key: value for key, value in known.items() if key != "password"}
     tls = typer.confirm("Does it use TLS?", bool(known.get("tls")))
     port = _ask("Its port", str(known.get("port", 8883 if tls else usual.port)), _check_port)
     mqtt: dict[str, Any] = {"host": host, "port": int(port)}
@@ -35,7 +43,7 @@ def ask_broker(plan: Plan) -> None:
         mqtt["ca_file"] = _ask_file("Its authority's certificate, if that is private", known.get("ca_file"))
         if cert_file := _ask_file("A client certificate, if it wants one", known.get("cert_file")):
             mqtt |= {"cert_file": cert_file, "key_file": _ask_file("Its key", known.get("key_file"))}
-    if username := _ask("The user name, if it wants a login", known.get("username", "")):
+    if username := _ask("The user name, if it wants a login", known.get("username", ""), _named("username")):
         question = "The password" + (" (Enter keeps it)" if known.get("password") else "")
         typed = typer.prompt(question, "", hide_input=True, show_default=False)
         mqtt |= {"username": username, "password": typed or known.get("password")}
@@ -50,9 +58,7 @@ def ask_resident(plan: Plan) -> None:
 def ask_devices(plan: Plan) -> None:
     for found in plan.devices:
         if found.is_usable:
-            print(
-                f"\n{one_line(found.table['name'])} on {one_line(found.table['topic'])}: {one_line(found.origin)}"
-            )
+            print("\n" + one_line(f"{found.table['name']} on {found.table['topic']}: {found.origin}"))
             if found.doubt:
                 print(f"  Note: {found.doubt}.")
             is_wanted = _ask_wearable(found) if found.is_wearable else _ask_sensor(found, plan.pets)
@@ -82,31 +88,21 @@ def _ask_sensor(found: Found, pets: bool) -> bool:
     table = found.table
     if not typer.confirm("  Use it?", not found.doubt):
         return False
-    table["kind"] = _choose("  As what", _kinds_for(table["kind"]), table["kind"])
-    table["room"] = _ask("  In which room", table.get("room", ""), _named("room")) or None
+    uses = _USES.get(found.reads, (table["kind"],))
+    found.use_as(cast(SensorKind, _choose("  As what", uses, table["kind"])))
+    if room := _ask("  In which room", table.get("room", ""), _named("room")):
+        table["room"] = room
     if pets and table["kind"] in ("motion", "presence", "bed"):
         table["pet_safe"] = typer.confirm("  Is it safe from the pet?", False) or None
     return True
 
 
-def _kinds_for(kind: SensorKind) -> tuple[SensorKind, ...]:
-    """Those that can read the same messages."""
-    alike: dict[SensorKind, tuple[SensorKind, ...]] = {
-        "motion": ("motion", "presence", "bed"),
-        "presence": ("presence", "motion", "bed"),
-        "contact": ("contact", "exit_door", "bed"),
-        "exit_door": ("exit_door", "contact"),
-        "bed": ("bed", "motion", "presence", "contact"),
-        "sos": ("sos", "ok"),
-    }
-    return alike.get(kind, (kind,))
-
-
 def _ask_bridge(plan: Plan) -> None:
     drivers = get_args(DriverName)
+    plan.driver = None  # the wearable that a flag named has been declined
     driver = _choose("\nIs there a wearable on Bluetooth or a serial port", (_NO, *drivers), _NO)
     if driver != _NO:
-        plan.driver = driver
+        plan.driver, plan.device, plan.wearable_topics = driver, None, [plan.free_topic]
         question = "  Its Bluetooth address or serial port (`kinwatch bridge --scan` lists them)"
         while not plan.device:
             plan.device = _ask(

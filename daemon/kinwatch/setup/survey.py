@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from kinwatch.config import Sensor
+from kinwatch.config import Sensor, Wearable
 from kinwatch.inputs.router import Message
 from kinwatch.setup.find_homeassistant import find_announced, find_streamed, read_entities
 from kinwatch.setup.find_wearables import find_wearables
@@ -15,6 +15,7 @@ from kinwatch.setup.visit import BrokerError, Visit
 
 _MAX_BYTES = 100_000_000
 _BYTES_A_STREAM = 20_000  # several seconds of samples
+_BATCHES_OF_PHONES = 20  # one can fill those bytes alone, and a second phone on its topic must be seen
 _OVERHEAD_BYTES = 300
 
 
@@ -36,17 +37,23 @@ class Survey:
         earlier = self._latest.get(topic)
         self._bytes += len(payload) + (_OVERHEAD_BYTES + len(topic) if earlier is None else -len(earlier))
         self._latest[topic] = payload
-        if not message.retained and self._live_bytes[topic] < _BYTES_A_STREAM:
+        if not message.retained and self._wants_more(topic, payload):
             self._live.setdefault(topic, []).append(payload)
             self._live_bytes[topic] += len(payload) + 1
             self._bytes += len(payload)
         if self._bytes > _MAX_BYTES:
             raise BrokerError(
-                f"the broker holds over {_MAX_BYTES // 10**6} MB; use a login that sees only this home's topics"
+                f"the broker holds over {_MAX_BYTES // 10**6} MB; use a login that sees only this home"
             )
 
+    def _wants_more(self, topic: str, payload: bytes) -> bool:
+        if self._live_bytes[topic] < _BYTES_A_STREAM:
+            return True
+        return len(self._live[topic]) < _BATCHES_OF_PHONES and b'"deviceId"' in payload
+
     def wearables(self) -> list[Found]:
-        return [each for topic in sorted(self._live) for each in find_wearables(topic, self._live[topic])]
+        heard = sorted(self._live.items())
+        return list(_usable([each for topic, payloads in heard for each in find_wearables(topic, payloads)]))
 
     def sensors(self) -> list[Found]:
         """Each once, from the source that is nearest to the device."""
@@ -54,11 +61,12 @@ class Survey:
         lists = [topic for topic in latest if topic.endswith(LIST_SUFFIX)]
         found = [each for topic in lists for each in find_zigbee(topic, latest[topic])]
         zigbee = tuple(f"{topic.removesuffix(LIST_SUFFIX)}/" for topic in lists)
-        known = []
+        known: list[str] = []
         for entity in read_entities(latest):
             topic = entity.topic(entity.state_topic)
             if entity.is_kinwatchs:
-                known += [(entity.default_entity_id or "").partition(".")[2], entity.device.name or ""]
+                known.append((entity.default_entity_id or "").partition(".")[2])
+                known.append(f"{entity.device.name} {entity.name}")  # as an older Home Assistant names it
             elif not topic.startswith(zigbee) and (announced := find_announced(entity)):
                 found.append(announced)
         taken = {each.table["topic"] for each in found}
@@ -67,10 +75,10 @@ class Survey:
         return list(_usable([*found, *find_streamed(rest, list(filter(None, known)))]))
 
 
-def _usable(sensors: list[Found]) -> Iterator[Found]:
-    for found in sensors:
+def _usable(devices: list[Found]) -> Iterator[Found]:
+    for found in devices:
         try:
-            msgspec.convert(found.table, Sensor)
+            msgspec.convert(found.table, Wearable if found.is_wearable else Sensor)
         except msgspec.ValidationError as error:
-            found.doubt, found.is_usable = f"rename it in its hub, since {error}", False
+            found.doubt, found.is_usable = f"give it another name or topic, since {error}", False
         yield found

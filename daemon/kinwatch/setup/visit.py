@@ -1,7 +1,6 @@
-"""A short visit to the broker. It has no will and not the daemon's session, so a running daemon never notices."""
+"""A short visit to the broker. It has no will and its own session, so a running daemon never notices."""
 
 import socket
-import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -36,6 +35,7 @@ class Visit:
         client.on_connect = self._on_connect
         client.on_message = self._on_message
         client.on_subscribe = lambda _, __, mid, reasons, ___: self._answers.update({mid: reasons})
+        client.on_unsubscribe = client.on_subscribe
         client.on_publish = lambda _, __, mid, reason, ___: self._answers.update({mid: [reason]})
 
     def greet(self) -> ReasonCode | None:
@@ -78,6 +78,8 @@ class Visit:
             while (heard_s := time.monotonic() - start_s) < for_s and not is_done():
                 bar.update(task, completed=heard_s)
                 self.wait(lambda: False, min(0.2, for_s - heard_s))
+        # The broker answers in order. So a slow machine still gets all that was sent while it listened.
+        self._answer(self._client.unsubscribe("kinwatch/never-subscribed")[1])
 
     def leave(self) -> None:
         self._client.disconnect()
@@ -123,24 +125,22 @@ def _connect(settings: Mqtt) -> Visit:
 
 def _unreachable(settings: Mqtt, error: Exception) -> str:
     where = address(settings)
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return (
-            f"the certificate of {where} is not trusted ({error.verify_message}); "
-            "give its authority's certificate as `ca_file`, and as `host` the name that it was made for"
-        )
-    if isinstance(error, ssl.SSLError | ConnectionResetError):
-        return f"TLS with {where} failed; check that this is the broker's port for TLS, usually 8883"
+    if isinstance(error, ConnectionError) and error.__cause__:  # TLS, which explains itself
+        return f"{where}: {error}"
     if isinstance(error, socket.gaierror | UnicodeError):
         return f"the name {settings.host!r} is unknown; correct `host`, or give the broker's address"
     if isinstance(error, ConnectionRefusedError):
-        return f"nothing listens at {where}; start the broker (sudo systemctl start mosquitto), or correct `host` and `port`"
+        return (
+            f"nothing listens at {where}; "
+            "start the broker (sudo systemctl start mosquitto), or correct `host` and `port`"
+        )
     return f"{where} cannot be reached ({error}); check the network, `host` and `port`"
 
 
 def _refused(settings: Mqtt, greeting: ReasonCode | None) -> str:
     where = address(settings)
     if greeting is None:
-        return f"{where} does not answer in MQTT; check `port`, and whether the broker wants `tls` or a client certificate"
+        return f"{where} does not answer in MQTT; check `port`, and whether it wants `tls` or a `cert_file`"
     if str(greeting) not in _NO_LOGIN:
         return f"{where} refuses the connection ({greeting}); read the broker's log"
     if settings.username:

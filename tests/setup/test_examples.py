@@ -1,0 +1,21 @@
+"""The configs that kinwatch ships."""
+
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[2] / "configs"
+EXAMPLES = ["care-home.toml", "home-assistant.toml", "wearable.toml", "zigbee.toml"]
+
+
+def test_every_example_is_tried():
+    assert sorted(each.name for each in FOLDER.glob("*.toml")) == EXAMPLES
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_loads_and_each_of_its_alarms_reaches_someone(kinwatch, config, name):
+    config.write_text((FOLDER / name).read_text())
+    outcome = kinwatch("check", "--offline")
+    assert outcome.status == 0, outcome.text
+    for subject in ("config", "models", "alarms", "heartbeat"):
+        assert [line.split()[0] for line in outcome.text.splitlines() if f" {subject}: " in line] == ["ok"]
