@@ -3,28 +3,11 @@
 import csv
 import json
 
-from typer.testing import CliRunner
-
-from kinwatch.cli.main import app
-from kinwatch.errors import InputError
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.phone import Phone
+from support.verbs import assert_refused, call, listed
 
 TWO_HOMES = button_home("ann") + button_home("joann")
-
-
-def call(daemon, *arguments):
-    """In this process, which spares Python's start. `test_failing_parts.py` has some as processes."""
-    return CliRunner().invoke(app, [*map(str, arguments), "--config", str(daemon.config)])
-
-
-def listed(daemon, *arguments):
-    return json.loads(call(daemon, *arguments, "--json").stdout)
-
-
-def assert_refused(result, words):
-    assert isinstance(result.exception, InputError)
-    assert words in str(result.exception)
 
 
 def test_alarms_are_listed_taken_and_ended(make_daemon, listener):

@@ -17,7 +17,7 @@ PIRS = "".join(
     f'topic = "zigbee2mqtt/{room}"\n'
     for room in ROOMS
 )
-_MORNING_S = 1_772_438_400.0  # 08:00 UTC
+MORNING_S = 1_772_438_400.0  # 08:00 UTC
 
 
 class HurriedHome:
@@ -25,11 +25,14 @@ class HurriedHome:
         self.files = DaemonProcess(folder, 'timezone = "UTC"\n' + config_text, broker.port)
         self.listener = broker.listen()
         self.elapsed_s = 0.0
+        self.triggered = []
         self._config = load_config(self.files.config)
 
     def __enter__(self):
         since, self._markers = len(self.listener.heard), 0
-        self._daemon = Daemon(self._config, lambda: Now(self.elapsed_s, _MORNING_S + self.elapsed_s))
+        self._daemon = Daemon(
+            self._config, lambda: Now(self.elapsed_s, MORNING_S + self.elapsed_s), self.files.config
+        )
         self._thread = threading.Thread(target=self._daemon.run)
         self._thread.start()
         self.listener.wait_for(
@@ -50,15 +53,26 @@ class HurriedHome:
         self.listener.publish(topic, {"battery": 90})
         wait_for_state(self.listener, lambda state: state["dropped_messages"] == self._markers, since=since)
 
-    def live(self, duration_s, step_s, *, wearing, seed=0):
+    def trigger(self, sensor):
+        self.triggered.append(sensor)
+        for occupancy in (True, False):
+            self.listener.publish(f"zigbee2mqtt/{sensor}", {"occupancy": occupancy})
+
+    def wear(self, accel_g):
+        """Samples at 50 Hz, ten seconds at a time."""
+        for first in range(0, len(accel_g), 500):
+            samples, start_s = accel_g[first : first + 500].tolist(), self.elapsed_s
+            self.elapsed_s += len(samples) / 50
+            self.listener.publish("wearables/ann", {"time": start_s, "rate_hz": 50, "accel": samples})
+            self.advance(0)
+
+    def live(self, duration_s, step_s, *, wearing, seed=0, quiet=False):
         """From room to room by day; and, if `wearing`, ten minutes of motion at 50 Hz over and over."""
         draw, end_s = random.Random(seed), self.elapsed_s + duration_s
         accel_g = ordinary_life(600, 0.0, seed).accel_g.astype(float).round(3).tolist()
         while self.elapsed_s < end_s:
-            if self.elapsed_s % DAY_S < 15 * HOUR_S and draw.random() < step_s / 120:
-                topic = f"zigbee2mqtt/{draw.choice(ROOMS)}"
-                for occupancy in (True, False):
-                    self.listener.publish(topic, {"occupancy": occupancy})
+            if not quiet and self.elapsed_s % DAY_S < 15 * HOUR_S and draw.random() < step_s / 120:
+                self.trigger(draw.choice(ROOMS))
             if wearing:
                 first = round(self.elapsed_s % 600 * 50)
                 samples = accel_g[first : first + step_s * 50]

@@ -72,6 +72,7 @@ def set_up_logging(identifier: str = "kinwatch") -> None:
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     elif _has_systemd_python():
         handler = import_module("systemd.journal").JournalHandler(SYSLOG_IDENTIFIER=identifier)
+        handler.setFormatter(logging.Formatter())  # or the level and the logger's name would go in front
     else:
         handler.setFormatter(_PriorityPrefix())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
