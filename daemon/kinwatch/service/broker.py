@@ -30,7 +30,7 @@ _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEE
 _SESSION_EXPIRY_S = 30 * 86400
 _MAX_UNACKNOWLEDGED = 65535
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
-_REST_S = 0.008
+_REST_S = 0.02
 
 
 @dataclass(frozen=True)

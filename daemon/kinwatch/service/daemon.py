@@ -193,7 +193,7 @@ class Daemon:
                 triage.add(reading, now_s)
             else:
                 news.append(reading)
-        motions = triage.take(now_s) if self._must_stop or not triage.due_in_s(now_s) else []
+        motions = triage.take(now_s)
         return [*self._overload.lose(post.lost, triage.take_lost()), *news, *motions]
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
@@ -274,6 +274,7 @@ class Daemon:
 
     def _flush(self) -> None:
         self._plan.retiring.set()
+        self._triage.stop_gathering()
         self._turn(0)
         self._links.stop_buttons()
         deadline_s = time.monotonic() + _FLUSH_S

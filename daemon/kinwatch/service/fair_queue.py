@@ -67,8 +67,14 @@ class FairQueue(Generic[_Key, _Item]):
         budget = max(budget, kept)
         while budget > 0 and self._lines:
             budget -= self._serve(next(iter(self._lines)), quantum, now_s, taken)
-        taken.sort()
-        return [item for _, _, item in taken]
+        return [item for _, _, item in sorted(taken)]
+
+    def take_from(self, senders: Iterable[_Key], quantum: int, now_s: float) -> list[_Item]:
+        """One turn for each of these, who all have something waiting."""
+        taken: list[tuple[int, int, _Item]] = []
+        for sender in senders:
+            self._serve(sender, quantum, now_s, taken)
+        return [item for _, _, item in sorted(taken)]
 
     def longest_wait_s(self, now_s: float) -> float:
         """For a turn. A long line does not lengthen it: many lines do."""

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.config import Config
 from kinwatch.engine.strain import Strain
-from kinwatch.inference.windows import OVERRUN, RATE_HZ
+from kinwatch.inference.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.fair_queue import FairQueue
 
 Device: TypeAlias = tuple[str, str]  # resident and wearable
 
-_GATHER_S = 0.1
+_GATHER_S = 0.2
 _GATHER_S_EACH = 0.0005  # for each wearable: a few have no batch to wait for
 BEHIND_S = 2.0  # of waiting for a turn, after which notices are shed
 CALM_S = 10.0  # of keeping up, after which they are scored again
@@ -31,13 +31,15 @@ _SAMPLE_BYTES, _MESSAGE_BYTES = 20, 500
 _SECOND_BYTES = RATE_HZ * _SAMPLE_BYTES + _MESSAGE_BYTES
 _LIMIT_BYTES = 16_000_000  # three hours of one wearable
 _EACH_BYTES = 8 * _SECOND_BYTES  # and for each wearable, enough to judge an impact by what led up to it
-_STEP_BYTES = 192 * _SECOND_BYTES
+_BATCH_BYTES = 96 * _SECOND_BYTES  # enough for a step
+_STEP_BYTES = 2 * _BATCH_BYTES  # and the most
 _TURN_BYTES = 16 * _SECOND_BYTES  # whole runs of seconds, since a window needs six in a row
 _LONGEST_S = 60.0  # a longer message is cut up, so that it does not hold the engine
 
 _JOLT_G = 1.5  # the least impact that a fall model looks at
 _JOLT_TIMES_USUAL = 1.5  # steps are as hard, but one is like the last
 _USUAL_OVER_S = 3.0
+_JUDGED_AFTER_S = ((OVERRUN - HOP) / RATE_HZ, OVERRUN / RATE_HZ)
 
 
 @dataclass(slots=True)
@@ -45,17 +47,21 @@ class Jolts:
     """A guess, from one wearable's peaks, at what matters most. A fall that it misses waits its turn."""
 
     usual_g: float = 1.0
-    undecided_s: float = 0.0  # of samples, until the last jolt has been judged
+    # On a clock that counts its samples: when the windows that judge the latest jolts may be complete.
+    clock_s: float = 0.0
+    from_s: float = 0.0
+    until_s: float = 0.0
 
     def may_decide_a_fall(self, samples: Samples) -> bool:
         accel_g = samples.accel_g
         peak_g, length_s = math.sqrt(np.vecdot(accel_g, accel_g).max()), len(accel_g) / samples.rate_hz
+        start_s, self.clock_s = self.clock_s, self.clock_s + length_s
         if peak_g >= _JOLT_G and peak_g >= _JOLT_TIMES_USUAL * self.usual_g:
-            self.undecided_s = length_s + OVERRUN / RATE_HZ
+            if start_s >= self.until_s:
+                self.from_s = start_s + _JUDGED_AFTER_S[0]
+            self.until_s = self.clock_s + _JUDGED_AFTER_S[1]
         self.usual_g += (peak_g - self.usual_g) * min(length_s / _USUAL_OVER_S, 1.0)
-        is_undecided = self.undecided_s > 0
-        self.undecided_s -= length_s
-        return is_undecided
+        return self.from_s < self.clock_s and start_s < self.until_s
 
 
 class Triage:
@@ -77,6 +83,9 @@ class Triage:
         self._pressing = {device: None for device in self._pressing if device in self._queue}
         self._gather_s = min(_GATHER_S_EACH * len(devices), _GATHER_S)
 
+    def stop_gathering(self) -> None:
+        self._gather_s = 0.0
+
     def add(self, motion: Motion, now_s: float) -> None:
         device = motion.resident, motion.wearable
         for piece in _pieces(motion):
@@ -86,6 +95,8 @@ class Triage:
             size = int(len(samples.times_s) * max(RATE_HZ / samples.rate_hz, 1) * _SAMPLE_BYTES)
             for shed in self._queue.push(device, piece, size + _MESSAGE_BYTES, now_s):
                 self.shed += 1
+                if shed.sender not in self._queue:
+                    self._pressing.pop(shed.sender, None)
                 self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
 
     def note(self, changes: Iterable[Alarm]) -> None:
@@ -95,21 +106,21 @@ class Triage:
                 keep((alarm.resident, alarm.sensor))
 
     def due_in_s(self, now_s: float) -> float:
-        if not self._queue:
-            return math.inf
-        if self._pressing or self._queue.size >= _STEP_BYTES // 2:
-            return 0.0
-        return max(self._taken_s + self._gather_s - now_s, 0.0)
+        return 0.0 if self._pressing else self._gathered_in_s(now_s)
 
     def take(self, now_s: float) -> list[Motion]:
-        self._taken_s = now_s
-        motions = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
+        """Those whose turn has come."""
+        if not self._gathered_in_s(now_s):
+            self._taken_s = now_s
+            motions = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
+        elif self._pressing:
+            motions = self._queue.take_from(self._pressing, _TURN_BYTES, now_s)
+        else:
+            return []
         for device in {(motion.resident, motion.wearable) for motion in motions} & self._pressing.keys():
             del self._pressing[device]
             if device in self._queue:
                 self._pressing[device] = None  # behind the others
-        if not self._queue:
-            self._pressing.clear()
         if self._queue.longest_wait_s(now_s) > BEHIND_S:
             self._behind_s = now_s
         return motions
@@ -121,6 +132,11 @@ class Triage:
 
     def strain(self, now_s: float) -> Strain:
         return Strain(self._queue, sheds_notices=now_s - self._behind_s < CALM_S)
+
+    def _gathered_in_s(self, now_s: float) -> float:
+        if self._queue.size >= _BATCH_BYTES:
+            return 0.0
+        return max(self._taken_s + self._gather_s - now_s, 0.0) if self._queue else math.inf
 
 
 def _pieces(motion: Motion) -> Iterator[Motion]:
