@@ -115,7 +115,7 @@ def test_witmotions_vectors(decoder, frame):
 
 
 def spells_a_header(sample):
-    """Over Bluetooth, with no sum, such a frame is byte for byte two cut ones. It takes over 10 g."""
+    """In a stream with no sum, such a frame is byte for byte two cut ones. It takes over 10 g."""
     spells = any(header in struct.pack("<3h", *sample) for header in (b"\x55\x61", b"\x55\x71"))
     assert not spells or max(sample) > 10 * 2048
     return spells
@@ -130,8 +130,18 @@ FRAMINGS = pytest.mark.parametrize(
 @given(samples=st.lists(counts, max_size=20), places=cuts)
 def test_witmotion_loses_no_sound_frame_wherever_the_reads_end(decoder, encode, samples, places):
     data = b"".join(map(encode, [*samples, REST, REST]))
-    sound = [each for each in samples if decoder is SerialDecoder or not spells_a_header(each)]
-    assert scaled(in_pieces(decoder(), data, places), 2048) == [*sound, REST, REST]
+    decoded = scaled(in_pieces(decoder(), data, places), 2048)
+    doubtful = set(filter(spells_a_header, samples)) if decoder is BleDecoder else set()
+    assert [each for each in decoded if each not in doubtful] == [
+        each for each in [*samples, REST, REST] if each not in doubtful
+    ]
+
+
+@given(st.lists(st.tuples(counts, st.tuples(*6 * [int16s])), max_size=20), st.integers(1, 8))
+def test_notifications_of_whole_frames_lose_nothing(frames, at_a_time):
+    data = b"".join(witmotion_ble(*frame) for frame in frames)
+    decoded = in_pieces(BleDecoder(), data, range(0, len(data), 20 * at_a_time))
+    assert scaled(decoded, 2048) == [sample for sample, _ in frames]
 
 
 @FRAMINGS

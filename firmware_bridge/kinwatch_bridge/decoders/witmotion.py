@@ -21,6 +21,7 @@ _SERIAL_ACCELERATION = 0x51
 
 _BLE_LENGTH = 20
 _BLE_HEADER = re.compile(rb"\x55[\x61\x71]")
+_BLE_WHOLE_FRAMES = re.compile(rb"(?:\x55[\x61\x71].{18})+", re.DOTALL)
 _BLE_MOTION = 0x61
 _BATTERY_REGISTER = 0x64
 # The maker's own steps: above each of these centivolts, the next level.
@@ -86,6 +87,9 @@ class BleDecoder(Decoder):
         self._rest = b""
 
     def decode(self, data: bytes) -> list[Sample]:
+        if not self._rest and _BLE_WHOLE_FRAMES.fullmatch(data):  # as nearly every notification is
+            frames = (data[at : at + _BLE_LENGTH] for at in range(0, len(data), _BLE_LENGTH))
+            return [sample for frame in frames for sample in self._read(frame)]
         data, at = self._rest + data, 0
         samples: list[Sample] = []
         while header := _BLE_HEADER.search(data, at):
@@ -94,7 +98,8 @@ class BleDecoder(Decoder):
             if is_frame is None:
                 self._rest = data[at:]
                 return samples
-            if is_frame:
+            # Two cut frames may be twenty bytes together. If they meet in the acceleration, it is wrong.
+            if is_frame and not _BLE_HEADER.search(data, at + 2, at + 9):
                 samples += self._read(data[at : at + _BLE_LENGTH])
             at += _BLE_LENGTH if is_frame else 1
         self._rest = data[at:][-1:]
@@ -117,5 +122,4 @@ def _is_ble_frame(data: bytes, at: int) -> bool | None:
         return True
     if len(data) < end + 2:
         return None
-    # Two cut frames may be twenty bytes together. That does harm only if they meet in the acceleration.
-    return bool(_BLE_HEADER.match(data, end)) and not _BLE_HEADER.search(data, at + 2, at + 9)
+    return bool(_BLE_HEADER.match(data, end))
