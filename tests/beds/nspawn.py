@@ -81,12 +81,14 @@ class Machine:
 
     def run(self, command, status=0):
         """As root. Returns what it printed. With `status=None` it may fail."""
+        print("#", command)
         with self._job(command) as (job, _):
             self._wait(job, lambda: False)
             return _outcome(job, status)
 
     def type(self, lines, user, answers=(), status=0):
         """On a terminal. Each answer goes once, to a question that holds its words. Others get Enter."""
+        print("$", lines)
         terminal = shlex.join(["script", "-qec", shlex.join(["bash", "-ec", lines]), "/dev/null"])
         answers, answered = list(answers), ""
 
@@ -133,6 +135,6 @@ def _read(path):
 
 def _outcome(job, status):
     screen = _read(job / "screen").strip()
-    print(f"$ {_read(job / 'command')}\n{screen}")
+    print(screen)
     assert status in (None, int(_read(job / "status"))), screen
     return screen

@@ -60,8 +60,9 @@ class Pi(Machine):
         return self.run(f"systemctl show --value --property {name} {unit}")
 
     def wait_for_status(self, unit, words):
+        """Its state too, since a unit that has died keeps its last status."""
         self.run(f"""
-            until systemctl show --property StatusText {unit} | grep -q {shlex.quote(words)}; do
+            until systemctl is-active -q {unit} && systemctl show -P StatusText {unit} | grep -q '{words}'; do
                 ((SECONDS < 120)) || {{ journalctl --lines 50; exit 1; }}
                 sleep 1
             done""")
@@ -175,7 +176,7 @@ def test_a_press_reaches_the_phone_and_the_journal(pi):
     pi.publish_as_zigbee("help", {"action": "emergency"})
     wait_until(lambda: "Ann" in pi.phone().removeprefix(before), "the alarm")
     (pi.call,) = pi.open_calls()
-    assert pi.call in pi.run("journalctl --sync; journalctl KINWATCH_KIND=sos")
+    assert pi.run("journalctl --sync; journalctl --output cat KINWATCH_KIND=sos").startswith(pi.call)
 
 
 def test_both_are_restarted_when_frozen(pi):

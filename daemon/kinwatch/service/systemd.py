@@ -75,7 +75,7 @@ def set_up_logging(identifier: str = "kinwatch") -> None:
         handler.setFormatter(logging.Formatter())  # or the level and the logger's name would go in front
     else:
         handler.setFormatter(_PriorityPrefix())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
 
 
 class _PriorityPrefix(logging.Formatter):

@@ -120,7 +120,9 @@ def _sum_up(plan: Plan, path: Path) -> None:
     if not plan.notify:
         print("No alarm will reach anyone until you add a [[notify]] table to it.")
     command = (
-        "sudo kinwatch check" if is_installed(path) else f"kinwatch check --config {shlex.quote(str(path))}"
+        "sudo systemctl start kinwatch kinwatch-bridge; sudo kinwatch check"
+        if is_installed(path)
+        else f"kinwatch check --config {shlex.quote(str(path))}"
     )
     print(f"Read it through, then run: {command}")
 
