@@ -8,10 +8,11 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.phrases import duration
 from kinwatch_training.report.charts import Chart
 from kinwatch_training.report.period import Period
-from kinwatch_training.report.record import Spell, joined, total_s
+from kinwatch_training.report.record import NOT_WORN, Spell, joined, total_s
 
 _WHOLLY = ("down", "blind")
 _EVERYTHING = "Everything"
+_BLIND_CAUSES = {"broker": "The link to all devices was down", NOT_WORN: "The only device was not worn"}
 _LOOKS = {"not_worn": ("out unworn", "Not worn"), "unheard": ("out partly", "Not heard")}
 _MOST_LANES, _MOST_LISTED = 24, 20
 
@@ -57,7 +58,7 @@ def _cause(period: Period, spell: Spell) -> str:
             else "kinwatch was off, or could not record"
         )
     if spell.kind == "blind":
-        return "The link to all devices was down" if spell.source == "broker" else "No device could be heard"
+        return _BLIND_CAUSES.get(spell.source, "No device could be heard")
     return f"{spell.source} {'was not worn' if spell.kind == 'not_worn' else 'could not be heard'}"
 
 

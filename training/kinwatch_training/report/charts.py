@@ -121,7 +121,7 @@ class Chart:
 
 def _percent(values: ArrayLike, ends: tuple[float, float]) -> Floats:
     shares = (np.asarray(values, np.float64) - ends[0]) / (ends[1] - ends[0])
-    return np.asarray(100 * np.clip(shares, 0, 1))
+    return np.abs(100 * np.clip(shares, 0, 1))  # never -0
 
 
 def round_ticks(low: float, high: float, unit: str = "", *, whole: bool = False) -> list[Tick]:

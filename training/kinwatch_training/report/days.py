@@ -19,7 +19,9 @@ _EVENING_H, _MORNING_H = 20, 10
 _SLOT_H = SLOT_S / HOUR_S
 
 
-def activity_chart(period: Period, stories: Sequence[Story]) -> Chart:
+def activity_chart(period: Period, stories: Sequence[Story]) -> Chart | None:
+    if not len(period.record.signs.times_s) and not period.record.doings:
+        return None
     chart = _by_day(period, "Activity in each hour of each day", 0, 24, 312)
     chart.y_ticks = hour_ticks(0, 24, 6)
     sensed_min = period.by_hour(period.marked(period.record.signs.times_s)) * SLOT_S / MINUTE_S

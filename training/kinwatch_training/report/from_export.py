@@ -1,10 +1,10 @@
 """A record read from the folder that `kinwatch export` wrote. docs/storage.md has its layout."""
 
+from collections import defaultdict
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
-from zoneinfo import ZoneInfo
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -12,86 +12,48 @@ import numpy as np
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S
-from kinwatch.config import Sensor
-from kinwatch.config.devices import SensorKind
 from kinwatch.errors import InputError
-from kinwatch_training.readers import sources
-from kinwatch_training.readers.files import read_file, read_recording
+from kinwatch_training.readers import exported, sources
+from kinwatch_training.readers.files import read_recording
 from kinwatch_training.readers.home import read_times, texts
 from kinwatch_training.readers.numbers import parse_numbers
 from kinwatch_training.readers.table import Table, parse_table
-from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.report.record import NO_HOME, Doing, Record, Span, Spell, SpellKind, joined
+from kinwatch_training.recordings import WearableRecording
+from kinwatch_training.report.record import NO_HOME, Doing, Record, Span, Spell, joined
 
 
-class _Wearable(msgspec.Struct):
-    name: str
-    folder: str | None = None
-
-
-class _Sensor(msgspec.Struct):
-    name: str
-    kind: SensorKind
-    room: str | None = None
-    pet_safe: bool = False
-
-
-class _Resident(msgspec.Struct):
-    id: str
-    name: str | None = None
-    pets: bool = False
-    start: datetime | None = None
-    end: datetime | None = None
-    wearables: list[_Wearable] = []
-    sensors: list[_Sensor] = []
-
-
-class _Manifest(msgspec.Struct):
-    format: Literal[1]
-    time: datetime
-    timezone: str | None
-    residents: list[_Resident]
-
-
-def is_export(path: Path) -> bool:
-    return (path / "export.json").is_file()
-
-
-def read_record(folder: Path, who: str | None) -> Record:
-    manifest = msgspec.json.decode((folder / "export.json").read_bytes(), type=_Manifest)
-    (resident,) = [each for each in manifest.residents if who in (None, each.id)]
-    zone = ZoneInfo(manifest.timezone) if manifest.timezone else None
-    own = folder / resident.id
-    sensors = [Sensor(topic="recording", **msgspec.structs.asdict(each)) for each in resident.sensors]
-    home = read_file(own / "home.csv", zone, sensors) if (own / "home.csv").exists() else NO_HOME
-    assert isinstance(home, HomeRecording) and resident.start and resident.end
+def read_record(export: exported.Record) -> Record:
+    resident, zone, own = export.resident, export.config.zone, export.top / export.resident.id
+    if export.span_s is None:
+        raise InputError(f"{export.top}: nothing is recorded of {resident.id}; let kinwatch run for longer")
     by_hour_h, fixed_h = _limits_h(own)
     return Record(
         who=resident.name or resident.id,
         zone=zone,
-        span_s=(resident.start.timestamp(), resident.end.timestamp()),
+        span_s=export.span_s,
         pets=resident.pets,
-        home=home,
+        home=export.home() or NO_HOME,
         doings=_doings(own / "activity.csv", zone),
-        spells=_spells(own / "spells.csv", zone),
-        changes=_changes(folder / "alarms.jsonl", resident.id),
+        spells=joined(Spell(each.kind, each.source, each.start_s, each.end_s) for each in export.spells),
+        changes=_changes(export.top / "alarms.jsonl", resident.id),
         limit_by_hour_h=by_hour_h,
         fixed_limit_h=fixed_h,
-        motion=_Motion([folder / each.folder for each in resident.wearables if each.folder]),
+        motion=_Motion([path for each in resident.wearables for path in export.motion_files(each)]),
     )
 
 
 class _Motion:
     """Months of it would fill the memory, so only the hours round an alarm are read."""
 
-    def __init__(self, folders: list[Path]) -> None:
-        self._folders = folders
+    def __init__(self, paths: list[Path]) -> None:
+        self._by_hour: dict[str, list[Path]] = defaultdict(list)
+        for path in paths:
+            self._by_hour[path.name[: len("20260302T07")]].append(path)
         self._read = lru_cache(4)(read_recording)
 
     def __call__(self, span_s: Span) -> list[WearableRecording]:
-        hours = {f"{datetime.fromtimestamp(at_s, UTC):%Y%m%dT%H}" for at_s in span_s}
-        paths = [path for folder in self._folders for hour in hours for path in folder.glob(f"{hour}*.csv")]
-        return [self._read(path) for path in sorted(paths)]
+        hours = sorted({f"{datetime.fromtimestamp(at_s, UTC):%Y%m%dT%H}" for at_s in span_s})
+        return [self._read(path) for hour in hours for path in self._by_hour[hour]]
 
 
 def _doings(path: Path, zone: tzinfo | None) -> list[Doing]:
@@ -100,16 +62,6 @@ def _doings(path: Path, zone: tzinfo | None) -> list[Doing]:
         return []
     hours_s, seconds = read_times(table, "hour", zone).tolist(), _amounts(table, "seconds").tolist()
     return sorted(map(Doing, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds))
-
-
-def _spells(path: Path, zone: tzinfo | None) -> list[Spell]:
-    table = _table(path, "start", "end", "kind", "source")
-    if table is None:
-        return []
-    kinds, known = texts(table.column("kind")), get_args(SpellKind)
-    kinds.refuse(~kinds.cells.is_in(known), f"is no kind of spell; use one of {', '.join(known)}")
-    starts_s, ends_s = (read_times(table, name, zone).tolist() for name in ("start", "end"))
-    return joined(map(Spell, kinds.cells, _names(table, "source"), starts_s, ends_s))
 
 
 def _limits_h(folder: Path) -> tuple[list[float] | None, float | None]:

@@ -1,7 +1,7 @@
 """A record made by looking on at a replay."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 import numpy as np
@@ -11,9 +11,10 @@ from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.detectors.context import WearableContext
 from kinwatch.detectors.inactivity import limits_by_hour_h
 from kinwatch.engine import Engine
+from kinwatch.engine.notebook import SpellKind, current_spells
 from kinwatch.inference.windows import HOP, RATE_HZ
 from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.report.record import NOT_WORN, Doing, Span, Spell, SpellKind
+from kinwatch_training.report.record import NOT_WORN, Doing, Span, Spell
 
 _QUARTER_S = HOUR_S / 4  # every zone's hours begin on one
 _LEAST_HOME_GAP_S = DAY_S
@@ -38,7 +39,9 @@ class Observer:
 
     def look(self, engine: Engine, wall_s: float) -> None:
         self._engine = engine
-        current = set(self._states(engine))
+        context = engine.context(self._resident)
+        current = {*current_spells(context, has_broker=True)}
+        current.update(("alarm", kind) for kind, _ in context.open_episodes)
         if current != self._since_s.keys():
             for state in self._since_s.keys() - current:
                 self._ended.append(Spell(*state, self._since_s.pop(state), wall_s))
@@ -63,23 +66,6 @@ class Observer:
         if in_force["basis"] == "fixed":
             return None, in_force["limit_h"]
         return limits_by_hour_h(self._engine.save_resident(self._resident)["inactivity"]), None
-
-    def _states(self, engine: Engine) -> Iterator[tuple[SpellKind, str]]:
-        context = engine.context(self._resident)
-        if context.mode != "home":
-            yield context.mode, ""
-        if context.wholly_blind:
-            yield "blind", ""
-        for name, is_heard in context.sensors_heard.items():
-            if not is_heard:
-                yield "unheard", name
-        for name, wearable in context.wearables.items():
-            if wearable.silent or not wearable.usable:
-                yield "unheard", name
-            elif not wearable.worn:
-                yield "not_worn", name
-        for kind, _ in context.open_episodes:
-            yield "alarm", kind
 
 
 def _hour_s(at_s: float, zone: tzinfo | None) -> float:

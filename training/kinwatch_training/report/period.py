@@ -9,8 +9,9 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.detectors.tallies import SLOT_S
+from kinwatch.engine.notebook import SpellKind
 from kinwatch_training.report.charts import Tick
-from kinwatch_training.report.record import Doing, Record, Spell, SpellKind
+from kinwatch_training.report.record import Doing, Record, Spell
 
 _MOST_DATE_TICKS = 5  # as many as fit on a phone
 _DAYS_APART = (1, 2, 4, 7, 14, 21, 28, 56, 91, 182, 364, 728)
@@ -21,8 +22,9 @@ class Period:
 
     def __init__(self, record: Record, most_days: int) -> None:
         self.record = record
-        first, last = (self.local(at_s).date() for at_s in (record.span_s[0], record.span_s[1] - 0.001))
-        count = min(max((last - first).days + 1, 1), most_days)
+        # A record that ends at midnight has nothing of the next day.
+        first, last = (self.local(max(at_s - 0.001, record.span_s[0])).date() for at_s in record.span_s)
+        count = min((last - first).days + 1, most_days)
         self.dates = [last - timedelta(days=back) for back in reversed(range(count))]
         self.start_s, self.end_s = max(record.span_s[0], self.moment_s(0, 0)), record.span_s[1]
         self.slots_s = np.arange(self.moment_s(0, 0), self.moment_s(count, 0), SLOT_S)

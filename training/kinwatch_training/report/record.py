@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
 from itertools import groupby
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.detectors.home import shows_activity
+from kinwatch.detectors.home import ACTIVITY_KINDS, shows_activity
+from kinwatch.engine.notebook import SpellKind
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 NOT_WORN = "not_worn"
 
-SpellKind: TypeAlias = Literal["away", "visitor", "down", "blind", "unheard", "not_worn", "alarm"]
 Span: TypeAlias = tuple[float, float]  # from and until, in Unix time
 
 NO_HOME = HomeRecording((), np.empty(0), np.empty(0, np.int64), np.empty(0, bool))
@@ -70,10 +70,21 @@ class Record:
     @property
     def unwatched(self) -> str:
         """The word for it. Only an export knows that a gap was kinwatch's, and not the resident's."""
-        return "Nothing recorded" if self.is_replay else "Not watched"
+        return "Nothing seen" if self.is_replay else "Not watched"
 
     def spells_of(self, *kinds: SpellKind) -> list[Spell]:
-        return [spell for spell in self.spells if spell.kind in kinds]
+        return [spell for spell in self._spells if spell.kind in kinds]
+
+    @cached_property
+    def _spells(self) -> list[Spell]:
+        """A lone wearable that lies on a table is heard, but watches nobody."""
+        wearables = {each.wearable for each in self.doings}
+        if len(wearables) > 1 or any(each.kind in ACTIVITY_KINDS for each in self.home.sensors):
+            return self.spells
+        return [
+            each._replace(kind="blind", source=NOT_WORN) if each.kind == NOT_WORN else each
+            for each in self.spells
+        ]
 
 
 def joined(spells: Iterable[Spell], within_s: float = 0.0) -> list[Spell]:

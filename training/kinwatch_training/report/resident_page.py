@@ -33,5 +33,6 @@ def resident_page(record: Record, most_days: int) -> bytes:
         limit=limit_chart(period),
         alarms=[story for story in told if story.is_about_resident],
         upkeep=[story for story in told if not story.is_about_resident],
+        earlier_alarms=len({change.id for change in record.changes}) - len(told),
         blindness=blindness(period),
     )

@@ -1,6 +1,7 @@
 """`kinwatch report`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kinwatch.alarms.alarm import Alarm
@@ -11,8 +12,9 @@ from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.captured import capture_recordings
 from kinwatch_training.progress import Progress
+from kinwatch_training.readers import exported
 from kinwatch_training.replay import replay
-from kinwatch_training.report.from_export import is_export, read_record
+from kinwatch_training.report.from_export import read_record
 from kinwatch_training.report.from_replay import Observer, gaps
 from kinwatch_training.report.record import NO_HOME, Record, joined
 from kinwatch_training.report.resident_page import resident_page
@@ -31,22 +33,33 @@ def report_files(
     most_days: int,
 ) -> None:
     check_writable(out, [*files, *filter(None, [model, config_path])])
-    export = next(filter(is_export, files), None)
-    if export and (len(files) > 1 or model or position):
+    config, export = load_config(config_path) if config_path else None, _export_in(files, who)
+    if export and (model or position):
         raise InputError(
-            f"{export}: an export is reported as it happened; give it alone, with no --model or --position"
+            f"{files[0]}: an export is reported as it happened; leave out --model and --position"
         )
     with progress_bar() as progress:
-        if export:
-            progress("Reading", 0.0)
-            record = read_record(export, who)
-        else:
-            config = load_config(config_path) if config_path else None
-            record = _replayed(files, model, position, config, who, progress)
+        progress("Reading", 0.0)
+        record = read_record(export) if export else _replayed(files, model, position, config, who, progress)
         progress("Drawing", 0.0)
         page = resident_page(record, most_days)
     write_whole(out, page, private=True)
     print(f"Wrote {out} ({len(page) / 1000:,.0f} kB). Open it in a browser.")
+
+
+def _export_in(files: Sequence[Path], who: str | None) -> exported.Record | None:
+    """Whichever part of a resident's export is named, the report is of all of it."""
+    found = [exported.records_at(path) for path in files]
+    if all(records is None for records in found):
+        return None
+    records = {(each.top, each.resident.id): each for records in found for each in records or ()}
+    if None in found or len({top for top, _ in records}) > 1:
+        raise InputError(f"{files[0]}: a report is of one export, or of recordings; give just one export")
+    chosen = [each for each in records.values() if who in (None, each.resident.id)]
+    if len(chosen) != 1:
+        ids = ", ".join([resident for _, resident in records][:20]) or "nobody"
+        raise InputError(f"{files[0]}: it is an export of {ids}; say whose report this is with --resident")
+    return replace(chosen[0], chosen=chosen[0].top)
 
 
 def _replayed(
