@@ -1,5 +1,6 @@
 """The `kinwatch` command. Exit status: 0, 1 for a failure, 2 for a wrong call, config or input file."""
 
+import io
 import sys
 
 import typer
@@ -37,6 +38,8 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="kinwatch")
     except InputError as error:

@@ -14,6 +14,7 @@ from kinwatch_training.captured import capture_recordings
 from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.train import Trained
 from kinwatch_training.verbs.loading import DropNotes, Loaded, choose_resident, join_homes, load_files
+from kinwatch_training.verbs.loading_exports import with_exports
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
 
 _TITLES = {
@@ -57,11 +58,11 @@ def train_files(
 
 def make_bundle(job: Job, progress: Progress = quietly) -> tuple[Trained, Position | None, bytes]:
     """What was fitted, for which position, and the bundle's file."""
-    files, config, position = job.files, job.config, job.position
+    files, config, position = job.files, with_exports(job.config, job.files), job.position
     resident = choose_resident(config, job.who)
     if resident and resident.wearables:
         position = position or resident.wearables[0].position
-    loaded = load_files(files, config, job.who, progress)
+    loaded = load_files(files, config, job.who, progress, position=position, ordinary_only=True)
     if config and resident and loaded.captures:
         _add_captured(loaded, config, resident, position)
     trained = Trained(job.seed, progress)

@@ -1,0 +1,120 @@
+"""`kinwatch train-many`."""
+
+import csv
+import io
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kinwatch.errors import InputError
+from kinwatch.outputs.wording import one_line
+from kinwatch.phrases import counted, duration
+from kinwatch.positions import Position
+from kinwatch.service.config_file import load_config
+from kinwatch.service.state_dir import make_private_folder
+from kinwatch.service.verbs.export_files import as_text_cell
+from kinwatch_training.verbs.roster import Entry, roster
+from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole
+from kinwatch_training.verbs.train import Job, make_bundle
+from kinwatch_training.workers import on_cluster, on_cores
+
+SUMMARY = "summary.csv"
+_DIED = "its process died, most likely for lack of memory; give it less data, or lower --jobs"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failure: str = ""
+    fitted: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    cpu_s: float = 0.0
+
+
+def train_folder(
+    folder: Path,
+    out: Path,
+    position: Position | None,
+    config_path: Path | None,
+    seed: int,
+    *,
+    at_once: int | None,
+    scheduler: str | None,
+) -> bool:
+    """Whether every resident got a bundle."""
+    config = load_config(config_path) if config_path else None
+    entries = roster(folder, out, Job((), position, config, seed=seed))
+    started_s = time.monotonic()
+    outcomes: dict[str, Outcome] = {}
+    _make_folder(out)
+    check_writable(out / SUMMARY)
+    results = (
+        on_cluster(_train, entries, at_once, scheduler) if scheduler else on_cores(_train, entries, at_once)
+    )
+    try:
+        with progress_bar() as progress:
+            progress(task := f"Training {counted(len(entries), 'resident')}", 0.0)
+            for entry, result in results:
+                outcome = outcomes[entry.name] = _keep(out, entry, *result or (Outcome(_DIED), b""))
+                progress(task, len(outcomes) / len(entries))
+                said = "failed" if outcome.failure else ", ".join(outcome.fitted)
+                print(one_line(f"[{len(outcomes)}/{len(entries)}] {entry.name}: {said}"), file=sys.stderr)
+    finally:
+        if outcomes:  # after an interruption too
+            write_whole(out / SUMMARY, _summary_csv(entries, outcomes))
+    failed = sorted(name for name, outcome in outcomes.items() if outcome.failure)
+    for name in failed:
+        print(one_line(f"Failed: {name}: {outcomes[name].failure}"))
+    print(
+        f"Trained {len(entries) - len(failed):,} of {counted(len(entries), 'resident')} in "
+        f"{duration(time.monotonic() - started_s)}. See {out / SUMMARY}."
+    )
+    return not failed
+
+
+def _train(entry: Entry) -> tuple[Outcome, bytes]:
+    """On a worker. The bundle comes back as bytes, so a worker needs only to read."""
+    if isinstance(entry.job, str):
+        return Outcome(entry.job), b""
+    began_s = time.process_time()
+    try:
+        trained, position, packed = make_bundle(entry.job)
+    except Exception as error:  # whatever it is, it must cost only this resident
+        cause = str(error) if isinstance(error, InputError) else f"a fault in kinwatch: {error!r:.300}"
+        return Outcome(cause, cpu_s=time.process_time() - began_s), b""
+    notes = [f"No {part} part: {why}." for part, why in trained.lacking.items()]
+    if "wearer" in trained.parts and position is None:
+        notes.append("The wearable's position is unknown: give --position.")
+    return Outcome("", list(trained.parts), notes, time.process_time() - began_s), packed
+
+
+def _keep(out: Path, entry: Entry, outcome: Outcome, packed: bytes) -> Outcome:
+    if not outcome.failure:
+        path = out / f"{entry.name}.kinwatch"
+        try:
+            _make_folder(path.parent)
+            write_whole(path, packed)
+        except InputError as error:
+            return Outcome(str(error), cpu_s=outcome.cpu_s)
+    return outcome
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        make_private_folder(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; name another folder with --out") from error
+
+
+def _summary_csv(entries: list[Entry], outcomes: dict[str, Outcome]) -> bytes:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(("resident", "result", "parts", "cpu_s", "notes"))
+    for entry in entries:
+        outcome = outcomes.get(entry.name, Outcome())
+        result = "failed" if outcome.failure else "trained" if outcome.fitted else "not reached"
+        notes = outcome.failure or " ".join(outcome.notes)
+        table.writerow(
+            map(as_text_cell, (entry.name, result, " ".join(outcome.fitted), f"{outcome.cpu_s:.1f}", notes))
+        )
+    return text.getvalue().encode("utf-8-sig", errors="replace")
