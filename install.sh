@@ -99,7 +99,7 @@ build_release() {
     chmod 755 "$new"
     "$PYTHON" -m venv "$new"
     "$new/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
-        --constraint "$SOURCE/requirements.txt" "${SOURCE}[bridge]" ||
+        --constraint "$SOURCE/requirements.txt" "${SOURCE}[bridge,board,metrics]" ||
         die "pip failed, as it says above; check the network, the date and the free space, and run this again"
     # Debian's build of systemd-python, since PyPI's needs a compiler. None of Debian's other packages is seen.
     local site=("$new"/lib/python3*/site-packages)

@@ -85,7 +85,7 @@ def download_debs(apt, architecture, packages):
 
 def wheels(source, python):
     """All that the installer asks PyPI for, since a bed has no network."""
-    pins = resolve(source, python, "--extra", "bridge")
+    pins = resolve(source, python, "--extra", "bridge", "--extra", "board", "--extra", "metrics")
     pip = (sys.executable, "-m", "pip", "download", "--only-binary", ":all:", "--python-version", python)
 
     def download(folder):

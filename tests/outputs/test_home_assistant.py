@@ -117,7 +117,8 @@ def test_turning_it_off_removes_the_device(make_daemon, mosquitto, listener):
     for topic in (PANEL, "hubs/sensor/kinwatch/ann-alarm/config", "hubs/sensor/kinwatch/bob-alarm/config"):
         listener.publish(topic, "{}", retain=True)
     make_daemon(button_home() + '[home_assistant]\ndiscovery = false\nprefix = "hubs"\n').start()
-    left = {"hubs/sensor/kinwatch/bob-alarm/config", "kinwatch/ann/state", "kinwatch/gateway/test/status"}
+    left = {"hubs/sensor/kinwatch/bob-alarm/config", "kinwatch/ann/state"}
+    left |= {"kinwatch/gateway/test/status", "kinwatch/gateway/test/pulse"}
     wait_until(lambda: retained(mosquitto) == left, lambda: retained(mosquitto))
 
 

@@ -11,6 +11,7 @@ from support.mosquitto import wait_until
 ALARM, STATE, STATUS = "kinwatch/ann/alarm", "kinwatch/ann/state", "kinwatch/gateway/test/status"
 COMMAND, HUB_COMMAND, PROMPT = "kinwatch/ann/command", "kinwatch/ann/hub/command", "kinwatch/ann/prompt"
 OWN = {ALARM, STATE, STATUS, PROMPT, COMMAND, HUB_COMMAND, "kinwatch/ann/hub", "kinwatch/ann/hub/call"}
+OWN.add("kinwatch/gateway/test/pulse")
 DISCOVERY, BIRTH = "homeassistant/sensor/kinwatch/ann-alarm/config", "homeassistant/status"
 ZIGBEE, ZIGBEE_DISCOVERY = button_topic(0), "homeassistant/sensor/0x01/battery/config"
 KETTLE = {"kettle/events/rpc", "tele/kettle/SENSOR", "stat/kettle/RESULT"}

@@ -1,13 +1,13 @@
 """The board on its port. Waitress reads a whole request before a thread gets it, so a slow one holds none."""
 
 import logging
-import socket
 from collections.abc import Callable
 from ipaddress import ip_address
 from typing import Any
 
 from waitress import wasyncore
-from waitress.server import create_server
+from waitress.server import TcpWSGIServer
+from waitress.task import ThreadedTaskDispatcher
 
 from kinwatch.config import Config
 from kinwatch.config.board import Board
@@ -18,13 +18,13 @@ from kinwatch.outputs.serving import keep_serving
 log = logging.getLogger(__name__)
 
 _LOOK_S = 0.25
+_THREADS = 4
 _LIMITS: dict[str, Any] = {
     "max_request_body_size": MAX_BODY_BYTES,
     "max_request_header_size": 32_768,  # with the cookies of whatever else is on this host
     "connection_limit": 200,
     "channel_timeout": 10,
     "cleanup_interval": 2,
-    "threads": 2,
 }
 
 
@@ -41,22 +41,25 @@ class BoardTask:
         keep_serving("board", self._settings, self._host, self._open)
 
     def _open(self) -> Callable[[], None]:
-        settings = self._settings
-        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        listener = socket.create_server((settings.host, settings.port), family=family)
-        options = dict(_LIMITS)
-        if settings.proxy:
-            options["trusted_proxy"] = settings.proxy
+        options = {"host": self._settings.host, "port": self._settings.port, "ident": "kinwatch", **_LIMITS}
+        if self._settings.proxy:
+            options["trusted_proxy"] = self._settings.proxy
             options["trusted_proxy_headers"] = "x-forwarded-for x-forwarded-proto"
         channels: dict[int, Any] = {}
-        server = create_server(self._app, channels, sockets=[listener], ident="kinwatch", **options)
+        workers = ThreadedTaskDispatcher()
+        try:
+            TcpWSGIServer(self._app, channels, dispatcher=workers, **options)
+        except OSError:
+            wasyncore.close_all(channels)
+            raise
 
         def serve() -> None:
+            workers.set_thread_count(_THREADS)
             try:
                 while not self._host.stopping.is_set():
                     wasyncore.loop(_LOOK_S, use_poll=True, map=channels, count=1)
             finally:
-                server.task_dispatcher.shutdown()
+                workers.shutdown()
                 wasyncore.close_all(channels)
 
         return serve

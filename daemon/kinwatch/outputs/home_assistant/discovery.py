@@ -83,7 +83,7 @@ def _wiring(entity: Entity, resident: str, status: str) -> dict[str, Any]:
     panel = hub_topic(resident)
     wiring: dict[str, Any] = {"availability_topic": status}
     if entity.key == "resolve":
-        applies = {"topic": panel, "value_template": "{{ value_json.resolve }}"}
+        applies = {"topic": panel, "value_template": _pick("resolve", "offline")}
         wiring = {"availability": [{"topic": status}, applies], "availability_mode": "all"}
     if entity.platform in ("button", "select"):
         # At QoS 0, the default, so that no hub keeps a press and sends it late.
@@ -92,8 +92,13 @@ def _wiring(entity: Entity, resident: str, status: str) -> dict[str, Any]:
         wiring["expire_after"] = EXPIRY_S
     if entity.platform == "button":
         return {**wiring, "payload_press": entity.key}
-    wiring |= {"state_topic": panel, "value_template": f"{{{{ value_json.{entity.key} }}}}"}
+    wiring |= {"state_topic": panel, "value_template": _pick(entity.key, "None")}
     if entity.has_attributes:
         wiring["json_attributes_topic"] = panel
-        wiring["json_attributes_template"] = f"{{{{ value_json.{entity.key}_attributes | tojson }}}}"
+        wiring["json_attributes_template"] = _pick(f"{entity.key}_attributes | tojson", "{}")
     return wiring
+
+
+def _pick(expression: str, when_removed: str) -> str:
+    """The panel's removal may reach an entity before its own does."""
+    return f"{{{{ value_json.{expression} if value_json is defined else '{when_removed}' }}}}"

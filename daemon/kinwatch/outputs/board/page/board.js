@@ -10,6 +10,7 @@ const cards = new Map(); // by alarm id
 let view = null; // the last answer
 let heardMs = Date.now(); // the wall clock, which goes on while a phone sleeps
 let needsLogin = false;
+let isExpected = false; // someone logged in, and has not chosen to log out
 let asked = 0;
 let ward = new URLSearchParams(location.search).get("ward") ?? "";
 
@@ -30,6 +31,7 @@ async function refresh() {
   if (answer.status === 200 || answer.status === 401) {
     needsLogin = answer.status === 401;
     view = needsLogin ? null : answer;
+    isExpected ||= !needsLogin;
     heardMs = Date.now();
   }
   show();
@@ -53,6 +55,7 @@ function show() {
   let warning = "";
   if (isStale) warning = `NOT LIVE. No answer from kinwatch since ${since}. New alarms will not show here.`;
   else if (view && !view.connected) warning = "NOT WATCHING. kinwatch has lost its broker, and hears no sensor.";
+  else if (needsLogin && isExpected) warning = "NOT LIVE. This login has ended. Log in again to see alarms.";
   write(element("warning"), warning);
   element("warning").hidden = !warning;
   document.body.classList.toggle("stale", isStale);
@@ -154,6 +157,7 @@ element("login").addEventListener("submit", async (event) => {
 
 element("log-out").addEventListener("click", async () => {
   const { error } = await call("logout", {});
+  isExpected = Boolean(error);
   report(error && `You are still logged in. ${error}`);
   await refresh();
 });

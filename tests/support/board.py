@@ -1,0 +1,42 @@
+"""A daemon's board, and a program that uses it as the page does."""
+
+import socket
+
+import requests
+
+from support.mosquitto import PATIENCE_S, wait_until
+
+PASSWORD = "correct hörse battery"
+OURS = {"X-Kinwatch": "board"}
+
+
+def board_table(port, keys="", name="Sam", password=PASSWORD):
+    return f"\n[board]\nport = {port}\n{keys}\n[[board.logins]]\nname = '{name}'\npassword = '{password}'\n"
+
+
+def wait_for_port(port):
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(is_listening, f"port {port} to open")
+
+
+class Staff:
+    def __init__(self, port):
+        self._url = f"http://127.0.0.1:{port}"
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.headers["Connection"] = "close"
+        wait_for_port(port)
+
+    def get(self, path):
+        return self._session.get(self._url + path, timeout=PATIENCE_S)
+
+    def post(self, route, headers=None, **body):
+        headers = OURS | (headers or {})
+        return self._session.post(f"{self._url}/api/{route}", json=body, headers=headers, timeout=PATIENCE_S)
+
+    def log_in(self):
+        assert self.post("login", name="Sam", password=PASSWORD).status_code == 200
+        return self
