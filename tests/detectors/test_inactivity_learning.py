@@ -54,13 +54,15 @@ def test_the_pi_and_the_workstation_keep_the_same_diary():
     assert np.array_equal(home.silences, silences_of(recording_of(events), LONDON))
 
 
-@pytest.mark.parametrize("spoiler", [None, "visitor", "away", "blind", "restart", "clock"])
+@pytest.mark.parametrize("spoiler", [None, "visitor", "away", "blind", "restart", "clock", "shed"])
 def test_only_a_silence_that_was_watched_throughout_is_learned(spoiler):
     home = Watched()
     home.trigger()
     home.wait(HOUR_S)
     if spoiler == "restart":
         home.detector.restore(home.detector.save())
+    if spoiler == "shed":
+        home.context.lost_s = home.now.monotonic_s
     home.context.mode = spoiler if spoiler in ("visitor", "away") else "home"
     home.context.sensors_heard["hall"] = spoiler != "blind"
     home.wait(HOUR_S)

@@ -1,5 +1,6 @@
 """The loop. One thread takes messages, steps the engine, commits what changed, and only then sends it."""
 
+import gc
 import logging
 import math
 import threading
@@ -141,12 +142,14 @@ class Daemon:
             self._snapshots.resume()
         self._follow(self._plan)
         self._control.start()
+        gc.freeze()  # or the collector would walk every resident now and then, while an alarm waits
         self._notifier.ready(self._checkup.status_line())
 
     def _adopt(self, plan: Plan) -> None:
         """Between two steps: close the books on the old plan, and go on from them with the new."""
         if self._must_stop:
             raise InputError("kinwatch is stopping")
+        gc.unfreeze()  # so that what the old plan held can go
         leavers = self._plan.residents - plan.residents
         self._snapshots.hurry(self._plan.residents)
         self._handle([Departure(resident) for resident in leavers])
@@ -238,9 +241,10 @@ class Daemon:
         self._triage.note(changes)
         self._intake.log_idle_commands(readings, changes)
         self._snapshots.hurry(alarm.resident for alarm in changes)
-        self._snapshots.hurry(
-            each.resident for each in readings if isinstance(each, ModeCommand | MarkCommand)
-        )
+        for command in (each for each in readings if isinstance(each, ModeCommand | MarkCommand)):
+            self._snapshots.hurry([command.resident])
+            if isinstance(command, MarkCommand):
+                self._intake.log_idle_mark(command, self._engine.context(command.resident).oddities)
         return changes
 
     def _link_news(self) -> list[BrokerLink]:

@@ -30,6 +30,9 @@ class Overload:
 
     def follow(self, config: Config, router: Router) -> None:
         self._config, self._router = config, router
+        known = {_BUSY, *router.routes}
+        self._causes &= known
+        self._episodes = {cause: episode for cause, episode in self._episodes.items() if cause in known}
         self._spokespeople = spokespeople(config, [resident.id for resident in config.residents])
         self._topic_of = {(r.id, each.name): each.topic for r in config.residents for each in r.wearables}
 

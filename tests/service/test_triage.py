@@ -1,0 +1,164 @@
+"""Triage in front of the real engine, on a simulated clock: what is given up, and in what order."""
+
+import numpy as np
+import pytest
+
+from kinwatch.clock import Now
+from kinwatch.config import Config, Resident, Wearable
+from kinwatch.engine import Engine
+from kinwatch.engine.strain import Strain
+from kinwatch.inference.models import ModelSet, ResidentModels
+from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.triage import BEHIND_S, CALM_S, Jolts, Triage
+from kinwatch_training.demo.body import Body
+from kinwatch_training.evaluation.datasets import load_people
+from support.motion import START_S
+
+BODY = Body()
+REST_G = np.tile(np.float32([0, -1, 0]), (50, 1))
+FALL_G = np.concatenate([BODY.walk(10), BODY.fall(), BODY.rest("on the floor", 10), BODY.shake(12)])
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return ModelLibrary().starter("waist").bundle.models
+
+
+def config_of(ids):
+    return Config(residents=tuple(Resident(id=id, wearables=(Wearable(name="w", topic=id),)) for id in ids))
+
+
+def triage_for(ids):
+    triage = Triage()
+    triage.follow(config_of(ids))
+    return triage
+
+
+def engine_for(ids, models):
+    own = dict.fromkeys(ids, ResidentModels({"w": ModelSet(models)}))
+    return Engine(config_of(ids), own, Now(0, START_S))
+
+
+def motion(resident, second, accel_g=REST_G):
+    return Motion(resident, "w", Samples(second + np.arange(len(accel_g)) / 50, np.float32(accel_g), 50))
+
+
+def seconds(accel_g, resident="ann"):
+    return [motion(resident, at, accel_g[50 * at : 50 * at + 50]) for at in range(len(accel_g) // 50)]
+
+
+def crowd(size):
+    return [f"r{number}" for number in range(size)]
+
+
+def test_a_sites_samples_are_gathered_but_not_those_that_decide_a_fall(starter):
+    ids = ["ann", *crowd(499)]
+    triage, engine, at_once, deciding = triage_for(ids), engine_for(["ann"], starter), [], []
+    for second, each in enumerate(seconds(FALL_G[:1000])):
+        triage.add(motion("r0", second), second)
+        assert len(triage.take(second)) == 1
+        triage.add(motion("r1", second), second + 0.01)
+        triage.add(each, second + 0.01)
+        taken = triage.take(second + 0.01)
+        assert taken in ([], [each])
+        at_once += [second] * len(taken)
+        assert len(triage.take(second + 0.3)) == 2 - len(taken)
+        changes = engine.step([each], Now(second, START_S + second))
+        deciding += [second for alarm in changes if alarm.state == "suspected"]
+        triage.note(changes)
+    assert len(deciding) == 1
+    assert {8, 9}.isdisjoint(at_once)  # walking
+    assert set(range(deciding[0], 20)) <= set(at_once)  # and all that tells whether she gets up
+
+
+@pytest.mark.parametrize(("data_set", "position"), [("sisfall", "waist"), ("weda", "wrist")])
+def test_the_message_that_decides_a_real_fall_is_nearly_always_hurried(data_dir, data_set, position):
+    models, hurried = {"fall": ModelLibrary().starter(position).bundle.models["fall"]}, []
+    for trial in load_people(data_dir, data_set)[0].trials:
+        engine, jolts = engine_for(["ann"], models), Jolts()
+        for second, each in enumerate(seconds(trial.recording.accel_g) if trial.label == "fall" else ()):
+            is_hurried = jolts.may_decide_a_fall(each.samples)
+            if engine.step([each], Now(second, START_S + second)):
+                hurried.append(is_hurried)
+                break
+    assert len(hurried) >= 10
+    assert np.mean(hurried) >= 0.95
+
+
+def test_a_flooding_wearable_costs_another_nothing():
+    triage = triage_for(["ann", "bob"])
+    for minute in range(300):
+        triage.add(motion("bob", 60 * minute, np.tile(FALL_G[:1000], (3, 1))), 0.0)
+    assert triage.take_lost() == {("bob", "w"): True}
+    for second, each in enumerate(seconds(FALL_G)):
+        triage.add(each, second)
+        assert any(taken is each for taken in triage.take(second))
+        assert not triage.strain(second).sheds_notices
+
+
+def test_a_long_message_is_taken_in_pieces_and_none_is_lost():
+    triage, accel_g, steps = triage_for(["ann"]), np.tile(FALL_G, (30, 1)), []
+    triage.add(motion("ann", 0, accel_g), 0.0)
+    while taken := triage.take(len(steps)):
+        steps.append(np.concatenate([each.samples.accel_g for each in taken]))
+    assert max(map(len, steps)) <= 50 * 360
+    assert np.array_equal(np.concatenate(steps), np.float32(accel_g))
+
+
+def test_overloaded_it_sheds_notices_then_quiet_samples_and_still_finds_a_fall(starter):
+    ids = crowd(1200)
+    triage, engine = triage_for(["ann", *ids]), engine_for(["ann"], starter)
+    falling = seconds(np.concatenate([BODY.walk(20), FALL_G[:1000]]))
+    first_s, changes = {}, []
+    for second, each in enumerate(falling):
+        for one in (*(motion(id, second) for id in ids), each):
+            triage.add(one, second)
+        own = [one for one in triage.take(second) if one.resident == "ann"]  # a sixth of what is needed
+        changes += engine.step(own, Now(second, START_S + second), triage.strain(second))
+        if triage.strain(second).sheds_notices:
+            first_s.setdefault("notices", second)
+        if lost := triage.take_lost():
+            first_s.setdefault("samples", second)
+            assert not any(lost.values())
+    assert BEHIND_S < first_s["notices"] < first_s["samples"] < 30
+    unhindered = engine_for(["ann"], starter)
+    expected = [
+        alarm for at, each in enumerate(falling) for alarm in unhindered.step([each], Now(at, START_S + at))
+    ]
+    assert [(alarm.kind, alarm.state) for alarm in changes] == [("fall", "suspected")]
+    assert changes[0].wall_s - expected[0].wall_s <= 1  # her own backlog may take a second step
+
+    while triage.take(40.0):
+        pass
+    assert triage.strain(40.0).sheds_notices
+    assert not triage.strain(40.0 + CALM_S).sheds_notices
+
+
+def test_without_notices_the_engine_finds_the_same_falls(starter):
+    def kinds(strain):
+        engine = engine_for(["ann"], starter)
+        return [
+            alarm.kind
+            for at, each in enumerate(seconds(FALL_G))
+            for alarm in engine.step([each], Now(at, START_S + at), strain)
+        ], engine.status("ann").activity
+
+    assert kinds(Strain())[0] == ["fall", "abnormal_motion"]
+    assert kinds(Strain(sheds_notices=True)) == (["fall"], None)
+
+
+@pytest.mark.parametrize("is_waiting", [False, True])
+def test_a_wearable_whose_samples_wait_is_not_taken_for_silent(starter, is_waiting):
+    engine, strain = engine_for(["ann"], starter), Strain({("ann", "w")} if is_waiting else ())
+    engine.step([motion("ann", 0)], Now(0, START_S))
+    changes = engine.step([], Now(7200, START_S + 7200), strain)
+    assert any(alarm.kind == "sensor_silent" for alarm in changes) != is_waiting
+
+
+def test_what_waits_for_a_resident_who_has_left_is_dropped():
+    triage = triage_for(["ann", "bob"])
+    for each in (*seconds(FALL_G, "ann"), motion("bob", 0)):
+        triage.add(each, 0.0)
+    triage.follow(config_of(["bob"]))
+    assert [each.resident for each in triage.take(0.0)] == ["bob"]
