@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +19,7 @@ from kinwatch.setup.check_machine import check_clock
 from kinwatch_training.demo.body import Body
 from support import announcements as hub
 from support.certificates import Authority
+from support.daemon import KINWATCH
 from support.guarded_broker import GuardedBroker, password_of
 from support.hubs import KINDS, PRODUCTS, START_S, sensor_table
 from support.mosquitto import Mosquitto, free_port
@@ -184,6 +186,7 @@ WARDS = PENDANT + 'ward = "East"\n' + PENDANT.replace("ann", "bob") + 'ward = "W
         (PENDANT + NOTIFY.replace("json", "nosuch"), "alarms", r"fault: `notify\[0].url`"),
         (PENDANT + '[[notify]]\nurl = { file = "gone" }', "alarms", "fault: .*its file cannot be read"),
         (PENDANT + '[[notify]]\nurl = { credential = "tom" }', "alarms", "warning: .*test-alarm"),
+        (BUTTON + '[mqtt]\nca_file = "gone"', "broker", "fault: `mqtt.ca_file`: its file cannot be read"),
         (BUTTON + NOTIFY, "config", "warning: nothing shows the activity of ann.*add a wearable"),
         (PENDANT + 'model = "gone.kinwatch"', "models", "fault: .*No such file.*`kinwatch train`"),
         (PENDANT + 'model = "kinwatch.toml"', "models", "fault: .*kinwatch.toml: .*; "),
@@ -206,6 +209,15 @@ def test_a_config_that_cannot_be_read_ends_with_2(kinwatch, config):
     config.write_text(PENDANT + "pet = true")
     outcome = kinwatch("check", "--offline")
     assert (outcome.status, outcome.text.endswith("did you mean 'pets'?\n")) == (2, True)
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_end_it(config):
+    config.write_text(BUTTON + NOTIFY + 'name = "Zoë"', encoding="utf-8")
+    command = [*KINWATCH, "check", "--offline", "--config", config]
+    shown = subprocess.run(
+        command, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert rb"they go to Zo\xeb" in shown.stdout
 
 
 def test_each_fault_of_a_login_has_its_remedy(check, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from kinwatch.outputs.wording import one_line
 from kinwatch.phrases import counted
 from kinwatch.service.config_file import load_config
 from kinwatch.service.verbs.site import print_json
-from kinwatch.setup.check_broker import check_broker
+from kinwatch.setup.check_broker import check_broker, check_login
 from kinwatch.setup.check_machine import check_clock, check_models, check_permissions, clock_is_synchronised
 from kinwatch.setup.check_reach import check_cover, check_reach
 from kinwatch.setup.verdict import Verdict, ok
@@ -42,5 +42,4 @@ def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
     yield from check_clock(config, time.time(), clock_is_synchronised())
     yield from check_models(config)
     yield from check_reach(config)
-    if listen_s is not None:
-        yield from check_broker(config, listen_s)
+    yield from check_login(config) if listen_s is None else check_broker(config, listen_s)

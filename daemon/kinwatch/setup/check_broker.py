@@ -7,10 +7,10 @@ from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message
 from kinwatch.secret import MissingCredentialsError
-from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.mqtt_client import gateway_name, make_client
 from kinwatch.setup.check_devices import Audition
 from kinwatch.setup.survey import Survey
-from kinwatch.setup.verdict import Verdict, fault, ok, some_of
+from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.setup.visit import BrokerError, Visit, address, visiting
 
 _ECHO_S = 5.0
@@ -32,6 +32,16 @@ def check_broker(config: Config, listen_s: float) -> Iterator[Verdict]:
         yield fault("broker", f"{error}. No device was checked")
     else:
         yield from audition.verdicts(_strays(config, listen_s) if audition.silent_wearables() else [])
+
+
+def check_login(config: Config) -> Iterator[Verdict]:
+    """With no connection. A password or certificate that cannot be read would stop the daemon's start."""
+    try:
+        make_client(config.mqtt)
+    except MissingCredentialsError as error:
+        yield warning("broker", f"its login cannot be read from here: {error}")
+    except InputError as error:
+        yield fault("broker", str(error))
 
 
 def _check_access(config: Config, visit: Visit) -> Verdict:

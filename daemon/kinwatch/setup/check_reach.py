@@ -1,5 +1,6 @@
 """Whether each alarm that a resident could raise would reach a person."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from kinwatch.setup.idle_host import try_outputs
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 
 _BLINDNESS = [("sensor_silent", "urgent"), ("sensor_silent", "maintenance"), ("monitor_fault", "maintenance")]
+_PLACEHOLDER = re.compile(r"[/.@]example\.(org|com|net)(?![\w.-])")  # these domains are nobody's
 
 
 def check_reach(config: Config) -> Iterator[Verdict]:
@@ -24,6 +26,7 @@ def check_reach(config: Config) -> Iterator[Verdict]:
     except InputError as error:
         yield fault("alarms", str(error))
         return
+    yield from _check_placeholders(config)
     if config.destinations:
         yield from _check_filters(config)
     else:
@@ -35,6 +38,13 @@ def check_reach(config: Config) -> Iterator[Verdict]:
             "heartbeat",
             "there is none, so a power cut would go unnoticed; add [heartbeat] (docs/destinations.md)",
         )
+
+
+def _check_placeholders(config: Config) -> Iterator[Verdict]:
+    tables = [*config.destinations, ("the heartbeat", config.heartbeat)]
+    urls = ((name, getattr(table, "url", None)) for name, table in tables)
+    if names := [name for name, url in urls if isinstance(url, str) and _PLACEHOLDER.search(url)]:
+        yield warning("alarms", f"an example's URL reaches nobody; give {some_of(names)} a real one")
 
 
 def _check_filters(config: Config) -> Iterator[Verdict]:
