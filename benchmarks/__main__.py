@@ -14,7 +14,16 @@ from pathlib import Path
 from figures import HEADING
 
 FOLDER = Path(__file__).parent
-PARTS = ("engine_cpu", "daemon_memory", "start_times", "verb_times", "latency", "writes", "chaos")
+PARTS = (
+    "engine_cpu",
+    "daemon_memory",
+    "start_times",
+    "config_load",
+    "verb_times",
+    "latency",
+    "writes",
+    "chaos",
+)
 
 
 def run(part):
