@@ -119,6 +119,11 @@ def test_a_lone_wearable_on_the_table_watches_nobody():
     assert blindness(lived(2, spells=spells)).watched_percent == "100%"
 
 
+def test_a_device_that_is_out_for_most_of_the_time_is_named():
+    spells = [Spell("not_worn", "pendant", at(0, 0), at(3, 0)), Spell("unheard", "door", at(0, 0), at(1, 0))]
+    assert blindness(lived(4, spells=spells)).mostly_out == {"pendant": 75}
+
+
 def test_a_gap_in_one_recording_is_total_only_without_the_other():
     home = lived(2).record.home
     pieces = [recorded(np.ones((101, 3)), start_s=at(0, hour)) for hour in (8, 9)]

@@ -30,12 +30,13 @@ class Blindness:
     chart: Chart | None
     longest: list[Gap]  # the latest first
     unlisted: int
+    mostly_out: dict[str, int]  # the devices that were out for over half of the time, with the percentage
 
 
 def blindness(period: Period) -> Blindness:
     spells = period.spells("down", "blind", "unheard", "not_worn")
-    wholly_s = total_s(each for each in spells if each.kind in _WHOLLY)
-    percent = 100 * (1 - wholly_s / max(period.end_s - period.start_s, 1))
+    wholly = period.spells("down", "blind")
+    wholly_s, length_s = total_s(wholly), max(period.end_s - period.start_s, 1)
     # Being wholly blind matters more than any one device, however long that was out.
     listed = sorted(spells, key=lambda each: (each.kind not in _WHOLLY, each.start_s - each.end_s))[
         :_MOST_LISTED
@@ -44,9 +45,20 @@ def blindness(period: Period) -> Blindness:
         Gap(period.when(each.start_s), duration(each.end_s - each.start_s), _cause(period, each))
         for each in sorted(listed, key=lambda each: -each.start_s)
     ]
-    watched = f"{min(percent, 99.9):.1f}%" if wholly_s else "100%"
+    by_device: dict[str, list[Spell]] = defaultdict(list)
+    for spell in spells:
+        if spell.kind not in _WHOLLY:
+            by_device[spell.source].append(spell)
+    shares = {name: total_s(own) / length_s for name, own in by_device.items()}
+    worst = sorted(shares, key=lambda name: -shares[name])[:_MOST_LANES]
+    lanes = [(_EVERYTHING, wholly), *((name, by_device[name]) for name in worst)]
     return Blindness(
-        wholly_s, watched, _chart(period, spells) if spells else None, gaps, len(spells) - len(gaps)
+        wholly_s,
+        f"{min(100 * (1 - wholly_s / length_s), 99.9):.1f}%" if wholly_s else "100%",
+        _chart(period, lanes) if spells else None,
+        gaps,
+        len(spells) - len(gaps),
+        {name: round(100 * shares[name]) for name in worst if shares[name] > 0.5},
     )
 
 
@@ -62,13 +74,7 @@ def _cause(period: Period, spell: Spell) -> str:
     return f"{spell.source} {'was not worn' if spell.kind == 'not_worn' else 'could not be heard'}"
 
 
-def _chart(period: Period, spells: list[Spell]) -> Chart:
-    by_device: dict[str, list[Spell]] = defaultdict(list)
-    for spell in spells:
-        if spell.kind not in _WHOLLY:
-            by_device[spell.source].append(spell)
-    lanes = [(_EVERYTHING, [each for each in spells if each.kind in _WHOLLY])]
-    lanes += sorted(by_device.items(), key=lambda lane: -total_s(lane[1]))[:_MOST_LANES]
+def _chart(period: Period, lanes: list[tuple[str, list[Spell]]]) -> Chart:
     names = [name for name, _ in lanes]
     chart = Chart.of_lanes("When each device was out", (0, len(period)), names, period.date_ticks())
     for lane, (_, own) in enumerate(lanes):

@@ -30,7 +30,7 @@ def trends(period: Period, tallies: list[Tally]) -> list[Trend]:
 
     measures = [
         ("Active by day", tallied(DAYTIME), True),
-        ("Moving by day, by the wearable", moving_by_day_min(period), True),
+        ("Moving by day", moving_by_day_min(period), True),
         ("Longest quiet at night", longest_quiet_min(period), True),
         ("Bathroom visits at night", tallied(NIGHT_VISITS), False),
         ("Active at night", tallied(NIGHT), True),
@@ -71,7 +71,8 @@ def _chart(period: Period, title: str, values: Floats, *, is_time: bool) -> Char
     values, known, days = values / scale, ~np.isnan(values), np.arange(len(period))
     ticks = round_ticks(0, float(np.nanmax(values)), unit, whole=True)
     chart = of_values(f"{title}, each day", (0, len(period)), period.date_ticks(), ticks, 110)
-    chart.boxes("bar", days[known] + 0.12, days[known] + 0.88, values[known], 0)
+    tops = np.maximum(values[known], ticks[-1].at / 40)  # so that none differs from unknown
+    chart.boxes("bar", days[known] + 0.12, days[known] + 0.88, tops, 0)
     sums, counts = (
         np.convolve(each, np.ones(_WEEK))[_WEEK // 2 :][: len(days)]
         for each in (np.nan_to_num(values), known)

@@ -7,13 +7,14 @@ import numpy as np
 
 from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S, MINUTE_S
-from kinwatch_training.report.charts import COLOURS, Chart, colour, of_values, round_ticks
+from kinwatch_training.report.charts import COLOURS, Chart, Tick, colour, of_values, round_ticks
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import NOT_WORN
 
 # A personal model's activities are whatever its recordings were labelled with.
 _RESTING = ("still", "sit", "stand", "lie", "lying", "laying", "sleep", "asleep", "rest", "idle", "nap")
 _THE_REST = "all the rest"
+_DAY_TICKS = [Tick(hours, f"{hours} h") for hours in range(0, 25, 6)]
 
 
 class Worn(NamedTuple):
@@ -71,7 +72,7 @@ def _stacked(period: Period, seconds: dict[str, Floats]) -> Chart:
         hours[name if name in named else _THE_REST] += seconds[name].sum(axis=1) / HOUR_S
     highest_h = float(np.sum(list(hours.values()), axis=0).max())
     scale, unit = (60, " min") if highest_h < 1 else (1, " h")
-    ticks = round_ticks(0, scale * highest_h, unit)
+    ticks = _DAY_TICKS if highest_h > 15 else round_ticks(0, scale * highest_h, unit)
     chart = of_values("Time on each activity, each day", (0, len(period)), period.date_ticks(), ticks, 170)
     days, below = np.arange(len(period)), np.zeros(len(period))
     for index, (name, each_h) in enumerate(hours.items()):
