@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kinwatch_bridge.decoders import polar
@@ -128,6 +128,8 @@ FRAMINGS = pytest.mark.parametrize(
 
 @FRAMINGS
 @given(samples=st.lists(counts, max_size=20), places=cuts)
+@example(samples=[(-1, -23, 0x5155), (-1, -23, 0)], places=[])  # a serial frame within them adds up
+@example(samples=[(0x6155, 0, 0)] * 2, places=[1])
 def test_witmotion_loses_no_sound_frame_wherever_the_reads_end(decoder, encode, samples, places):
     data = b"".join(map(encode, [*samples, REST, REST]))
     decoded = scaled(in_pieces(decoder(), data, places), 2048)

@@ -62,7 +62,7 @@ def _is_serial_frame(data: bytes, at: int) -> bool | None:
     """None until enough has come to tell.
 
     A cut frame and the start of the next add up by chance once in 256 times, and would look like a blow.
-    The frame that starts inside it gives that away.
+    The frame that starts inside it gives that away, unless another starts where it ends.
     """
     end = at + _SERIAL_LENGTH
     if not (adds_up := _adds_up(data, at)):
@@ -71,7 +71,7 @@ def _is_serial_frame(data: bytes, at: int) -> bool | None:
         return None
     for inner in _SERIAL_HEADER.finditer(data, at + 2, end + 1):
         if (overlaps := _adds_up(data, inner.start())) is not False:
-            return None if overlaps is None else False
+            return None if overlaps is None else bool(_SERIAL_HEADER.match(data, end))
     return True
 
 
