@@ -1,21 +1,24 @@
 """Record, export, train, install: through the real daemon, on a simulated clock."""
 
 import json
+import shutil
 from datetime import datetime
 
 import numpy as np
 import pytest
 
 from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.config.inactivity import Inactivity
 from kinwatch.inference.inactivity_silences import Column
 from kinwatch.service.model_files import read_bundle
 from kinwatch_training.demo.body import Body, ordinary_life
+from kinwatch_training.ordinary import ordinary_events
 from kinwatch_training.progress import quietly
-from kinwatch_training.verbs.loading import load_files
+from kinwatch_training.verbs.loading import join_homes, load_files
 from support.buttons import PENDANT, button_home, press
 from support.hurried_home import MORNING_S, PIRS, HurriedHome
 from support.mosquitto import Mosquitto
-from support.verbs import call, done, kinwatch, listed, read_table
+from support.verbs import assert_refused, call, done, kinwatch, listed, read_table
 
 CONFIG = button_home(keys="record_motion = true") + PIRS + PENDANT + 'position = "waist"\n'
 CAT_FLAP = (
@@ -90,6 +93,23 @@ def test_what_happened_while_away_or_alarmed_is_not_learned(lived):
     assert "Left out 18 of" in lived.said
 
 
+def test_a_carer_can_add_a_spell_and_two_exports_count_once(lived, tmp_path):
+    copy = shutil.copytree(lived.export, tmp_path / "copy")
+    with (copy / "ann/spells.csv").open("a") as file:
+        file.write("2026-03-03 00:00,2026-03-04 00:00,Away,\n")
+    once = load_files([lived.export], None, None, quietly)
+    twice = load_files([lived.export, copy], None, None, quietly)
+    assert len(twice.wearables) == len(once.wearables)
+    home = join_homes(twice.homes)
+    assert len(home.times_s) == len(once.homes[0].times_s)
+    days = (ordinary_events(home).times_s - MORNING_S + 8 * HOUR_S) // DAY_S
+    assert set(days.tolist()) == {0, 2, 3, 4, 5}
+    assert_refused(
+        kinwatch("train", copy, "--position", "wrist", "--out", tmp_path / "out"), "--position waist"
+    )
+    assert "abnormal_motion" in done(kinwatch("replay", copy / "ann/motion"))
+
+
 def test_the_bundle_is_installed_watches_and_is_rolled_back(lived):
     def activities_while(accel_g):
         lived.wear(accel_g)
@@ -123,4 +143,4 @@ def test_a_new_home_starts_from_a_history_with_its_limits_learned(lived, tmp_pat
         home.advance(60)
         inactivity = listed(home.files, "status")["residents"]["ann"]["inactivity"]
     assert inactivity["basis"] == "learned"
-    assert inactivity["limit_h"] < 6
+    assert inactivity["limit_h"] < Inactivity().first_limit_h

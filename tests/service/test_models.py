@@ -9,6 +9,7 @@ from kinwatch_training.demo.body import Body
 from support.buttons import PENDANT, button_home, press, send_command
 from support.daemon import DaemonProcess
 from support.hurried_home import PIRS, HurriedHome
+from support.mosquitto import wait_until
 from support.verbs import assert_refused, call, done, listed, read_table
 
 WAIST, WRIST = STARTER_DIR / "waist.kinwatch", STARTER_DIR / "wrist.kinwatch"
@@ -72,7 +73,9 @@ def test_a_swap_that_the_daemon_refuses_leaves_all_as_it_was(tmp_path, mosquitto
         assert home.listener.alarms(kind="monitor_fault") == []
 
 
-def test_a_type_is_marked_as_normal_outlasts_a_restart_and_a_bundle_and_is_unmarked(tmp_path, mosquitto):
+def test_a_type_is_marked_as_normal_outlasts_a_restart_and_a_bundle_and_is_unmarked(
+    tmp_path, mosquitto, caplog
+):
     def notices_of(home, accel_g):
         since = len(home.listener.heard)
         home.wear(Body().walk(10))
@@ -100,6 +103,8 @@ def test_a_type_is_marked_as_normal_outlasts_a_restart_and_a_bundle_and_is_unmar
 
         assert "gives a notice" in done(call(home.files, "normal", "undo", "1"))
         (again,) = notices_of(home, Body(seed=3).shake(15))
+        send_command(home.listener, "mark_normal", again | {"id": "misspelt"})
+        wait_until(lambda: "misspelt is no notice" in caplog.text, "a line in the log")
         send_command(home.listener, "mark_normal", again, by="Jo")
         home.listener.wait_for_alarm(id=again["id"], state="resolved")
         (only,) = listed(home.files, "normal", "list")

@@ -57,6 +57,7 @@ class HurriedHome:
         self.triggered.append(sensor)
         for occupancy in (True, False):
             self.listener.publish(f"zigbee2mqtt/{sensor}", {"occupancy": occupancy})
+        self.advance(0)  # or it might be heard only after the clock has moved on
 
     def wear(self, accel_g):
         """Samples at 50 Hz, ten seconds at a time."""

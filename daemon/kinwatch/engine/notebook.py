@@ -69,6 +69,7 @@ class Notebook:
         self.resident = resident
         self._pens: dict[str, _Pen] = {}
         self._on: set[str] = set()
+        self._looked_s = now.monotonic_s
         self._spells: dict[tuple[SpellKind, str], Spell] = {}  # those that still last
         self._begin(now)
 
@@ -102,11 +103,13 @@ class Notebook:
     def look(self, context: Context, now: Now, *, has_broker: bool) -> None:
         """Spells begin and end when this is called."""
         at_s, page, earlier = self._since(now), self._page, self._spells
+        keys = list(current_spells(context, has_broker))
+        if context.lost_s is not None and context.lost_s > self._looked_s:
+            keys.append(("blind", "overload"))
+        self._looked_s = now.monotonic_s
         for spell in earlier.values():
             spell.end_s = at_s
-        self._spells = {
-            key: earlier.get(key) or Spell(at_s, at_s, *key) for key in current_spells(context, has_broker)
-        }
+        self._spells = {key: earlier.get(key) or Spell(at_s, at_s, *key) for key in keys}
         page.spells += [spell for key, spell in self._spells.items() if key not in earlier]
 
     def wants_limit(self, now: Now) -> bool:

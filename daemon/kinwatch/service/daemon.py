@@ -117,7 +117,8 @@ class Daemon:
             self._notifier.stopping()
             self._plan.showcase.stopping()
             self._flush()
-            self._recorder.close()
+            with self._guard("recording"):
+                self._recorder.close()
         finally:
             self._control.stop()
             self._links.stop()

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
+from kinwatch.detectors.oddities import Oddities
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import AlarmCommand, Reading, SensorReport
+from kinwatch.inputs.readings import AlarmCommand, MarkCommand, Reading, SensorReport
 from kinwatch.service.database import Batch
 from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
@@ -65,6 +66,11 @@ class Intake:
             if isinstance(command, AlarmCommand) and not any(each.id == command.alarm_id for each in changes):
                 error = PayloadError(f"there is no alarm {command.alarm_id} to {command.action}")
                 self._drops.add(command.resident, command_topic(command.resident), error)
+
+    def log_idle_mark(self, command: MarkCommand, oddities: Oddities) -> None:
+        if not oddities.find(command.name):
+            error = PayloadError(f"{command.name} is no notice of abnormal activity, so nothing is marked")
+            self._drops.add(command.resident, command_topic(command.resident), error)
 
     def _read_live(self, letter: Letter) -> list[Reading]:
         message = letter.message

@@ -52,8 +52,20 @@ def choose_models(config: Config, store: Store, running: ChosenModels | None = N
                 log.error("%s. The starter models watch over %s instead", error, resident.id)
                 chosen.fallen_back.append(resident.id)
                 resident = _with_starters(resident, msgspec.json.decode(known.get(path, b"null")))
-        chosen.by_resident[resident.id] = chosen.library.for_resident(resident)
+        chosen.by_resident[resident.id] = _models_of(resident, configured, chosen.library)
     return chosen
+
+
+def _models_of(resident: Resident, configured: Resident, library: ModelLibrary) -> ResidentModels:
+    is_installed = resident.model not in (None, configured.model)
+    if is_installed and configured.model:
+        log.warning("%s has an installed bundle, which comes before %s", resident.id, configured.model)
+    try:
+        return library.for_resident(resident)
+    except InputError as error:
+        if is_installed:
+            raise InputError(f"{error}; `kinwatch model rollback` takes an installed bundle back") from error
+        raise
 
 
 def _with_starters(resident: Resident, position: Position | None) -> Resident:
