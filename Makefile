@@ -49,7 +49,7 @@ browser: .venv/ready
 	$(BIN)/pytest -v tests/beds/in_a_browser.py
 
 ntfy: .venv/ready
-	micromamba create -q -y -p .venv/ntfy -c conda-forge ntfy
+	micromamba create -q -y -p "$$PWD/.venv/ntfy" -c conda-forge ntfy
 	PATH="$$PWD/.venv/ntfy/bin:$$PATH" $(BIN)/pytest -v tests/outputs/test_ntfy.py
 
 # Pins what pyproject.toml asks for. Needs uv.

@@ -95,6 +95,7 @@ def test_real_gateways_report_a_freeze_a_crash_and_a_long_stop(make_daemon, mosq
         return listener.wait_for("kinwatch/ann/alarm", is_it, since=since).json
 
     east, west = start("east", "ann"), start("west", "bob")
+    listener.wait_for("kinwatch/gateway/west/pulse")
     since = len(listener.heard)
     west.process.send_signal(signal.SIGSTOP)
     alarm = report("has gone silent")
