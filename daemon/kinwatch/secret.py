@@ -50,15 +50,18 @@ def read_secret(key: str, secret: Secret) -> str:
     return text
 
 
-def anchor_secrets(value: Any, anchored: Callable[[str], str | None]) -> Any:
-    """The config, or any part of it, with each secret's file put through `anchored`."""
+def anchor_secrets(key: str, value: Any, anchored: Callable[[str, str], str | None]) -> Any:
+    """The part of the config at `key`, with each secret's key and file put through `anchored`."""
     if isinstance(value, Stored):
-        return Stored(file=anchored(value.file)) if value.file else value
+        return Stored(file=anchored(key, value.file)) if value.file else value
     if isinstance(value, tuple):
-        return tuple(anchor_secrets(each, anchored) for each in value)
+        return tuple(anchor_secrets(f"{key}[{index}]", each, anchored) for index, each in enumerate(value))
     if not isinstance(value, msgspec.Struct):
         return value
-    fields = {name: anchor_secrets(getattr(value, name), anchored) for name in value.__struct_fields__}
+    fields = {
+        name: anchor_secrets(f"{key}.{name}", getattr(value, name), anchored)
+        for name in value.__struct_fields__
+    }
     changed = {name: each for name, each in fields.items() if each != getattr(value, name)}
     return replace(value, **changed) if changed else value
 

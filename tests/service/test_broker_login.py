@@ -160,8 +160,9 @@ def test_its_usual_port_turns_tls_on(folder, keys, is_on):
         (CERTIFICATE + 'key_file = "broker.key"', "`mqtt.key_file`: it is not the private key"),
         (
             CERTIFICATE + f'key_file = "-----BEGIN\\n{"s3cret" * 99}"',
-            "`mqtt.key_file`: its file cannot be read",
+            "`mqtt.key_file`: its path has a control character",
         ),
+        ('username = "me"\npassword = { file = "C:\\ts3cret" }', "`mqtt.password`: its path has a control"),
         (CERTIFICATE + 'key_file = { credential = "key" }', "`mqtt.key_file` is a systemd credential"),
         (LOCKED, "`mqtt.key_password`"),
         (LOCKED + 'key_password = "not s3cret"', "`mqtt.key_password`"),

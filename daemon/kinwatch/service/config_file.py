@@ -76,17 +76,24 @@ def _for_syntax(message: str, text: str) -> str:
 
 
 def _anchor(config: Config, folder: Path) -> Config:
-    def anchored(name: str | None) -> str | None:
+    def anchored(key: str, name: str | None) -> str | None:
         if name and not name.isprintable():
-            raise ValueError("a path has a control character; write its folders with /, not with \\")
+            raise ValueError(
+                f"`{key}`: its path has a control character; write its folders with /, not with \\"
+            )
         return name and str(folder / os.path.expanduser(name))  # noqa: PTH111  (Path's raises for `~typo`)
 
     keys = [key for key in config.__struct_fields__ if key != "residents"]  # who hold no secret
-    tables = {key: anchor_secrets(getattr(config, key), anchored) for key in keys}
-    files = {key: anchored(file) for key in FILE_KEYS if isinstance(file := getattr(config.mqtt, key), str)}
+    tables = {key: anchor_secrets(key, getattr(config, key), anchored) for key in keys}
+    files = {
+        key: anchored(f"mqtt.{key}", file)
+        for key in FILE_KEYS
+        if isinstance(file := getattr(config.mqtt, key), str)
+    }
     tables["mqtt"] = replace(tables["mqtt"], **files)
-    tables["state_dir"] = anchored(config.state_dir or ".")
+    tables["state_dir"] = anchored("state_dir", config.state_dir or ".")
     residents = (
-        replace(each, model=anchored(each.model)) if each.model else each for each in config.residents
+        replace(each, model=anchored(f"{each.id}.model", each.model)) if each.model else each
+        for each in config.residents
     )
     return replace(config, residents=tuple(residents), **tables)
