@@ -13,7 +13,7 @@ from kinwatch_training.evaluation.protocols import PROTOCOLS
 from kinwatch_training.evaluation.tables import Figure, Row, Table, Trace
 from kinwatch_training.verbs.evaluate import evaluate_folder
 from kinwatch_training.verbs.report import report_files
-from support.motion import payloads, recorded, write_csv
+from support.motion import START_S, payloads, recorded, write_csv
 from support.pages import Page
 from support.simulated_home import simulated_home
 
@@ -128,6 +128,17 @@ def test_a_wearables_fall_is_drawn_with_its_impact(tmp_path):
     )
 
 
+def test_a_gap_between_two_recordings_is_told_once_and_in_full(tmp_path):
+    files = [
+        write_csv(recorded(Body().walk(10), start_s=START_S + after_s), tmp_path / f"{after_s}.csv")
+        for after_s in (0, 3610)
+    ]
+    text = report(tmp_path / "r.html", *files).text
+    assert "1 hour The recordings hold nothing" in text
+    assert "could be heard" not in text
+    assert "could not be heard" not in text
+
+
 def test_one_event_is_enough_and_the_days_left_out_are_owned_up_to(tmp_path):
     rows = "time,sensor,value,kind\n2026-03-02T00:00:00,hall,on,motion\n"
     (tmp_path / "one.csv").write_text(rows)
@@ -169,6 +180,8 @@ def test_a_real_daemons_export_is_reported_as_it_happened(tmp_path, listener, ma
         report(out, export, who="bob")
     with pytest.raises(InputError, match="just one export"):
         report(out, export, write_csv(fallen(), tmp_path / "other.csv"))
+    with pytest.raises(InputError, match="one of the inputs"):
+        report(export / "alarms.csv", export)
     with (export / "alarms.jsonl").open("a") as alarms:
         alarms.write('{"id": "cut sh')
     with pytest.raises(InputError, match=r"alarms.jsonl, line \d+: it is no alarm"):

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 
@@ -24,9 +25,9 @@ def homes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("many") / "homes"
     (folder / "bob").mkdir(parents=True)
     simulated_home(8, seed=1, busy=0.3).write_csv(folder / "ann.csv")
-    bob = simulated_home(8, seed=2, busy=0.3)
-    bob[:200].write_csv(folder / "bob/first.csv")
-    bob[200:].write_parquet(folder / "bob/second.parquet")
+    bob = simulated_home(8, seed=2).sample(90, seed=0).sort("time")  # too few events for a routine
+    bob[:45].write_csv(folder / "bob/first.csv")
+    bob[45:].write_parquet(folder / "bob/second.parquet")
     (folder / "=cut.csv").write_text("time,sensor,val")
     return folder
 
@@ -49,8 +50,8 @@ def test_one_residents_bad_file_does_not_stop_the_rest(homes, run_on_cores):
         ("bob", "trained"),
     ]
     ann, bob = (read_bundle(out / f"{name}.kinwatch") for name in ("ann", "bob"))
-    assert ann.bundle.parts.keys() == bob.bundle.parts.keys() == {"inactivity", "routine"}
-    assert ann.digest != bob.digest
+    assert (set(ann.bundle.parts), set(bob.bundle.parts)) == ({"inactivity", "routine"}, {"inactivity"})
+    assert "No routine part: " in pl.read_csv(out / "summary.csv")["notes"][2]
 
 
 def test_a_dask_cluster_gives_the_same_bundles(homes, run_on_cores, tmp_path):
@@ -95,3 +96,20 @@ def test_the_roster_joins_a_residents_files_and_passes_over_what_is_no_recording
     assert "no resident 'bob'" in bob.job
     with pytest.raises(InputError, match="it holds the recordings"):
         roster(tmp_path, tmp_path, Job(()))
+
+
+def test_exports_with_the_same_ids_stay_apart_and_a_damaged_one_costs_only_itself(tmp_path):
+    residents = [{"id": who, "sensors": [{"name": "hall", "kind": "motion"}]} for who in ("ann", "new")]
+    manifest = json.dumps(
+        {"format": 1, "time": "2026-03-02T09:00:00Z", "timezone": None, "residents": residents}
+    )
+    for name, text in {"one": manifest, "two": manifest, "torn": manifest[:30]}.items():
+        (tmp_path / name / "ann").mkdir(parents=True)
+        (tmp_path / name / "alarms.jsonl").touch()
+        (tmp_path / name / "export.json").write_text(text)
+    jobs = {entry.name: entry.job for entry in roster(tmp_path, tmp_path / "out", Job(()))}
+    assert list(jobs) == ["one/ann", "one/new", "torn", "two/ann", "two/new"]
+    assert jobs["two/ann"].files == [tmp_path / "two/ann"]
+    assert "no recording" in jobs["one/new"]
+    assert "export again" in jobs["torn"]
+    assert [entry.name for entry in roster(tmp_path / "one", tmp_path / "out", Job(()))] == ["ann", "new"]

@@ -81,6 +81,10 @@ def _story(period: Period, number: int, changes: list[Alarm]) -> Story:
 def _sequel(period: Period, first: Alarm, told: Alarm, change: Alarm) -> str:
     # A replay's carer is not a person, and ends an alarm as soon as its cause has ended.
     is_acted = period.record.is_replay and change.state == "resolved"
-    what = "Over" if is_acted else change.state.capitalize() + (f" by {change.by}" if change.by else "")
+    what = (
+        "Closed by the replay"
+        if is_acted
+        else change.state.capitalize() + (f" by {change.by}" if change.by else "")
+    )
     why = "" if change.reason in (first.reason, told.reason) else f" {change.reason}"
     return f"{what} after {duration(max(change.wall_s - first.wall_s, 0))}.{why}"

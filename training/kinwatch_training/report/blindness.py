@@ -1,5 +1,7 @@
 """When kinwatch could not see: wholly, or through one device."""
 
+import math
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -34,8 +36,9 @@ class Blindness:
 
 
 def blindness(period: Period) -> Blindness:
-    spells = period.spells("down", "blind", "unheard", "not_worn")
-    wholly = period.spells("down", "blind")
+    down = period.spells("down")
+    wholly = down + _outside(period.spells("blind"), down)
+    spells = wholly + _outside(period.spells("unheard", "not_worn"), wholly)
     wholly_s, length_s = total_s(wholly), max(period.end_s - period.start_s, 1)
     # Being wholly blind matters more than any one device, however long that was out.
     listed = sorted(spells, key=lambda each: (each.kind not in _WHOLLY, each.start_s - each.end_s))[
@@ -60,6 +63,17 @@ def blindness(period: Period) -> Blindness:
         len(spells) - len(gaps),
         {name: round(100 * shares[name]) for name in worst if shares[name] > 0.5},
     )
+
+
+def _outside(spells: list[Spell], graver: list[Spell]) -> list[Spell]:
+    """One gap is told once, by its widest cause. kinwatch may take a moment to see that it has ended."""
+    spans_s = sorted((each.start_s, each.end_s) for each in graver)
+
+    def is_inside(spell: Spell) -> bool:
+        later = bisect_right(spans_s, (spell.start_s, math.inf))
+        return later > 0 and spell.start_s < spans_s[later - 1][1] > spell.end_s - MINUTE_S
+
+    return [spell for spell in spells if not is_inside(spell)]
 
 
 def _cause(period: Period, spell: Spell) -> str:

@@ -53,6 +53,8 @@ def nights_chart(period: Period) -> Chart | None:
         ("mark door", "Outside door"): [each.kind == "exit_door" for each in signs.sensors],
     }
     day, top, bottom = _columns(period, period.recorded, _EVENING_H, chart)
+    if not len(day):
+        return None
     chart.boxes("shade-0", day + 0.06, day + 0.94, top, bottom)
     for (style, label), chosen in marks.items():
         marked = period.marked(signs.times_s[np.array(chosen)[signs.sensor_index]])

@@ -41,10 +41,16 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Before long work, so that none is wasted."""
     if path.is_dir():
         raise InputError(f"{path}: it is a folder; give the name of a file")
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+    if path.exists() and any(_is_part_of(path, each) for each in inputs):
         raise InputError(f"{path}: it is one of the inputs, and would be overwritten; give another name")
     if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
         raise InputError(f"{path}: its folder is missing or cannot be written to; create it, or give another")
+
+
+def _is_part_of(path: Path, given: Path) -> bool:
+    if given.is_dir():  # an export, beside whose tables a page or a bundle may be kept
+        return path.suffix in (".csv", ".json", ".jsonl") and path.resolve().is_relative_to(given.resolve())
+    return given.exists() and path.samefile(given)
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
