@@ -20,6 +20,8 @@ PARTS = (
     "start_times",
     "config_load",
     "verb_times",
+    "report_time",
+    "training_cost",
     "latency",
     "writes",
     "chaos",
