@@ -103,7 +103,7 @@ def test_a_carer_can_add_a_spell_and_two_exports_count_once(lived, tmp_path):
     home = join_homes(twice.homes)
     assert len(home.times_s) == len(once.homes[0].times_s)
     days = (ordinary_events(home).times_s - MORNING_S + 8 * HOUR_S) // DAY_S
-    assert set(days.tolist()) == {0, 2, 3, 4, 5}
+    assert set(days.tolist()) == set(range(7)) - {1}
     assert_refused(
         kinwatch("train", copy, "--position", "wrist", "--out", tmp_path / "out"), "--position waist"
     )
