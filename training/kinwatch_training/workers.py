@@ -66,6 +66,7 @@ def on_cluster(
         import distributed
     dask: Any = distributed  # most of it has no annotations
     try:
+        dask.comm.get_address_host_port(scheduler)  # a client that is given a malformed one cannot be closed
         client = dask.Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
