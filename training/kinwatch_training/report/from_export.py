@@ -60,8 +60,9 @@ def _doings(path: Path, zone: tzinfo | None) -> list[Doing]:
     table = _table(path, "hour", "wearable", "activity", "seconds")
     if table is None:
         return []
-    hours_s, seconds = read_times(table, "hour", zone).tolist(), _amounts(table, "seconds").tolist()
-    return sorted(map(Doing, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds))
+    hours_s, seconds = read_times(table, "hour", zone).tolist(), _amounts(table, "seconds")
+    table.column("seconds").refuse(seconds % 1 != 0, "is no whole number; write it with no separator")
+    return sorted(map(Doing, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds.tolist()))
 
 
 def _limits_h(folder: Path) -> tuple[list[float] | None, float | None]:
