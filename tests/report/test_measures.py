@@ -62,6 +62,7 @@ def test_a_day_that_was_not_watched_is_no_day_of_doing_little(kind):
 def test_a_dead_bathroom_sensor_is_no_night_without_visits():
     period = lived(3, spells=[Spell("unheard", "bathroom", at(1, 12), at(2, 12))])
     assert ["night visits" in each for each in tallies(period)] == [True, False, False]
+    np.testing.assert_equal(longest_quiet_min(period), [300, np.nan, np.nan])
 
 
 def test_a_night_out_is_no_long_rest():
@@ -89,8 +90,9 @@ def test_a_lasting_change_is_told_and_a_steady_life_is_not():
     assert lasting_changes(tallies(lived(44))) == []
 
 
-def test_a_rooms_average_is_over_the_time_that_was_watched():
-    period = lived(4, spells=[Spell("away", "", at(2, 0), at(4, 0))])
+@pytest.mark.parametrize("cause", [("away", ""), ("unheard", "bathroom")])
+def test_a_rooms_average_is_over_the_time_that_it_was_watched(cause):
+    period = lived(4, visits=lambda day: [3] * (day < 2), spells=[Spell(*cause, at(2, 0), at(4, 0))])
     notes = {tick.label: tick.note.split() for tick in rooms_chart(period).y_ticks}
     assert notes == {"kitchen": ["1", "h", "20", "min"], "bathroom": ["5", "min"]}
 

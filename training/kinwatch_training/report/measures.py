@@ -49,13 +49,15 @@ def tallies(period: Period) -> list[Tally]:
 
 
 def silences(record: Record) -> Silences:
-    """Those at the home's sensors that began indoors, in ordinary watched life, and were seen to end."""
+    """Those at the home's sensors that began indoors and were seen to end, with every room watched."""
     signs = record.signs
     starts_s, ends_s = signs.times_s[:-1], signs.times_s[1:]
     is_door = np.array([each.kind == "exit_door" for each in signs.sensors], bool)[signs.sensor_index]
     door_s = np.maximum.accumulate(np.where(is_door, signs.times_s, -np.inf))[:-1]
     kept = starts_s - door_s > _BY_THE_DOOR_S
-    for spell in record.spells_of("down", "blind", "away"):
+    watchers = {each.name for each in signs.sensors if each.kind in ("motion", "presence", "bed")}
+    deaf = [spell for spell in record.spells_of("unheard") if spell.source in watchers]
+    for spell in record.spells_of("down", "blind", "away") + deaf:
         kept[np.searchsorted(ends_s, spell.start_s, "right") : np.searchsorted(starts_s, spell.end_s)] = False
     return Silences(starts_s[kept], (ends_s - starts_s)[kept])
 

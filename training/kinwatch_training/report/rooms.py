@@ -1,7 +1,10 @@
 """Where the resident tends to be at each hour."""
 
+from itertools import compress
+
 import numpy as np
 
+from kinwatch.arrays import Bools, Floats
 from kinwatch.clock import DAY_S, MINUTE_S
 from kinwatch.detectors.tallies import SLOT_S
 from kinwatch_training.report.charts import Chart, hour_ticks
@@ -17,16 +20,13 @@ def rooms_chart(period: Period) -> Chart | None:
     names, room_of = np.unique([each.room or each.name for each in signs.sensors], return_inverse=True)
     rooms = room_of[signs.sensor_index]
     busiest = np.argsort(-np.bincount(rooms, minlength=len(names)), kind="stable")[:_MOST_ROOMS]
-    slots = {
-        str(names[room]): period.by_hour(usual & period.marked(signs.times_s[rooms == room])).sum(axis=0)
-        for room in busiest
-    }
-    used = sorted((name for name in slots if slots[name].any()), key=lambda name: -slots[name].sum())
+    by_room = {str(names[room]): _shares(period, usual, room_of == room) for room in busiest}
+    totals = {name: np.nansum(shares) for name, shares in by_room.items()}
+    used = sorted((name for name in totals if totals[name]), key=lambda name: -totals[name])
     if not used:
         return None
     chart = Chart.of_lanes("Activity in each room by the hour", (0, 24), used, hour_ticks(0, 24, 6))
-    watched = period.by_hour(usual).sum(axis=0)
-    shares = np.array([slots[name] / np.where(watched, watched, np.nan) for name in used])
+    shares = np.array([by_room[name] for name in used])
     # The root keeps a nightly minute in the bathroom visible beside an evening in the lounge.
     chart.shade(np.sqrt(shares.T / np.nanmax(shares)), (0.08, 0.14))
     chart.key("shades", "From never to most often")
@@ -37,3 +37,14 @@ def rooms_chart(period: Period) -> Chart | None:
             for tick, each in zip(chart.y_ticks, daily_min, strict=True)
         ]
     return chart
+
+
+def _shares(period: Period, usual: Bools, is_in_room: Bools) -> Floats:
+    """For each hour, the share of its slots with activity, among those in which the room was watched."""
+    signs = period.record.signs
+    own = {sensor.name for sensor in compress(signs.sensors, is_in_room)}
+    watched = usual & ~period.during(spell for spell in period.spells("unheard") if spell.source in own)
+    active = watched & period.marked(signs.times_s[is_in_room[signs.sensor_index]])
+    hits, slots = (period.by_hour(each).sum(axis=0) for each in (active, watched))
+    shares: Floats = hits / np.where(slots, slots, np.nan)
+    return shares
