@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -55,6 +56,12 @@ def resolve(source, python, *options):
     ).split()
 
 
+def installed_extras(source):
+    """Those that install.sh asks for, as options of `resolve`."""
+    names = re.search(r"\$\{SOURCE\}\[([\w,]+)\]", (source / "install.sh").read_text())[1]
+    return [f"--extra={name}" for name in names.split(",")]
+
+
 def debian_mirror():
     """The one in this machine's apt sources."""
     mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
@@ -85,7 +92,7 @@ def download_debs(apt, architecture, packages):
 
 def wheels(source, python):
     """All that the installer asks PyPI for, since a bed has no network."""
-    pins = resolve(source, python, "--extra", "bridge", "--extra", "board", "--extra", "metrics")
+    pins = resolve(source, python, *installed_extras(source))
     pip = (sys.executable, "-m", "pip", "download", "--only-binary", ":all:", "--python-version", python)
 
     def download(folder):

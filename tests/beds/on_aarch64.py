@@ -6,7 +6,16 @@ import sys
 
 import pytest
 
-from beds.cache import PYTHON_OF_SUITE, cached, download_debs, export_head, require, resolve, run
+from beds.cache import (
+    PYTHON_OF_SUITE,
+    cached,
+    download_debs,
+    export_head,
+    installed_extras,
+    require,
+    resolve,
+    run,
+)
 from kinwatch_training.evaluation.datasets import load_people
 from support.motion import payloads
 
@@ -59,8 +68,9 @@ def pythons(source):
 
 
 @pytest.mark.parametrize("python", PYTHON_OF_SUITE.values())
-@pytest.mark.parametrize("extras", [(), ("--extra", "bridge")], ids=["bare", "bridge"])
-def test_the_install_needs_no_compiler(source, python, extras):
+@pytest.mark.parametrize("install", ["bare", "service"])
+def test_the_install_needs_no_compiler(source, python, install):
+    extras = installed_extras(source) if install == "service" else []
     names = {pin.partition("==")[0] for pin in resolve(source, python, *PLATFORM, *extras)}
     assert {"numpy", "onnxruntime"} <= names
     assert ("bleak" in names) == bool(extras)
