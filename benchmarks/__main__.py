@@ -23,6 +23,7 @@ PARTS = (
     "report_time",
     "training_cost",
     "latency",
+    "load",
     "writes",
     "chaos",
 )

@@ -10,11 +10,12 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from figures import exit_status, figure, progress
-from load_crowd import PRESS, Line, packet
+from load_crowd import PRESS, Line, packet, samples_packet
 from load_site import cpu_s, make_stock, memory_mb, on_its_own_core, open_site
 
 _WARM_UP_S = 7  # until windows are whole
@@ -115,21 +116,17 @@ def overload(stock, options):
 
 
 def _flood(port, stock, stopping, sent):
-    line, start_s, second = Line(port), time.monotonic(), 10**6
+    line, start_s = Line(port), time.monotonic()
     command = packet(b"kinwatch/r0/command", b'{"action": "mode", "mode": "home"}')
-    while not stopping.wait(0 if second - 10**6 < _FLOOD_PER_S * (time.monotonic() - start_s) else 0.005):
-        for _ in range(5):
-            second += 10
-            samples = (
-                b'{"time":%d,"rate_hz":50,"accel":%s}' % (at, stock.tape[at % len(stock.tape)])
-                for at in range(second, second + 10)
-            )
-            line.send(
-                b"".join(
-                    packet(b"wearables/r0", each) + packet(b"buttons/r0", PRESS) + command for each in samples
-                )
-            )
-            sent.append(30)
+    others = packet(b"buttons/r0", PRESS) + command
+    for first in count(0, 50):
+        if stopping.wait(start_s + first / _FLOOD_PER_S - time.monotonic()):
+            return
+        seconds = range(10**6 + first, 10**6 + first + 50)
+        line.send(
+            b"".join(samples_packet(0, at, stock.tape[at % len(stock.tape)]) + others for at in seconds)
+        )
+        sent.append(3 * len(seconds))
 
 
 def _show_calls(site, calls):

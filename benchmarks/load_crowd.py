@@ -57,6 +57,10 @@ def packet(topic, payload):
     return b"".join((bytes((0x30, *size, 0, len(topic))), topic, payload))
 
 
+def samples_packet(number, second, accel):
+    return packet(b"wearables/r%d" % number, b'{"time":%d,"rate_hz":50,"accel":%s}' % (second, accel))
+
+
 class Line:
     """A connection that only sends."""
 
@@ -109,4 +113,4 @@ class Crowd:
             if not fall:
                 del self._falling[number]
                 calls.append(Call(f"r{number}", "fall", time.monotonic()))
-        return packet(b"wearables/r%d" % number, b'{"time":%d,"rate_hz":50,"accel":%s}' % (second, accel))
+        return samples_packet(number, second, accel)

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message
 from kinwatch.service.fair_queue import FairQueue
-from kinwatch.service.inbox import MAX_AT_ONCE, MAX_PER_S, Inbox, Lane, Letter, Receipt
+from kinwatch.service.inbox import Inbox, Lane, Letter, Receipt
+from kinwatch.service.packets import Publication
+from kinwatch.service.rate_limit import MAX_AT_ONCE, MAX_PER_S, RateLimit
 from kinwatch.service.rota import Rota
 
 PUSHES = st.tuples(st.sampled_from("abcd"), st.integers(1, 60))
@@ -34,7 +36,7 @@ def test_each_item_is_served_in_its_senders_order_or_reported_as_shed(actions):
             pushed.append((action[0], number, action[1]))
             shed += [each.item for each in queue.push(action[0], pushed[-1], action[1], 0.0)]
         assert queue.size == sum(size for _, _, size in {*pushed} - {*served, *shed}) <= 200
-    served += queue.take(1000, 10, 0.0)
+    served += queue.take(1000, 1000, 0.0)
     assert sorted(served + shed) == sorted(pushed)
     assert sorted(served, key=lambda item: item[0]) == sorted(served)
 
@@ -64,9 +66,9 @@ def test_a_flood_keeps_its_newest_and_what_is_shed_is_acknowledged():
         for number, each in enumerate(letters("button", 25_000, size=0))
     ]
     inbox.put(sent, Lane.URGENT)
-    assert acknowledged == list(range(inbox.shed))
-    assert inbox.shed > 0
-    assert drain(inbox)[0] == sent[inbox.shed :]
+    assert 0 < len(acknowledged) < 10_000
+    assert acknowledged == list(range(len(acknowledged)))
+    assert drain(inbox)[0] == sent[len(acknowledged) :]
 
 
 def test_too_many_senders_are_nobodys_flood():
@@ -80,19 +82,17 @@ def test_too_many_senders_are_nobodys_flood():
     assert set(lost.values()) == {False}
 
 
-def test_a_wearable_is_refused_only_past_the_stated_rate():
-    now_s = 0.0
-    inbox, second = Inbox(lambda: now_s), letters("ann", MAX_PER_S)
-    for _ in range(MAX_AT_ONCE // MAX_PER_S - 1):
-        inbox.put(second, Lane.SAMPLES)
-        assert not drain(inbox)[1]
-    inbox.put([*second, *second, *letters("bob", 1)], Lane.SAMPLES)
-    kept, lost = drain(inbox)
-    assert lost == {"ann": True}
-    assert abs(len(kept) - 1 - MAX_PER_S) <= 1
-    now_s += 1.01
-    inbox.put(second, Lane.SAMPLES)
-    assert drain(inbox) == (second, {})
+def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
+    def burst(topic, count):
+        return [Publication(topic, b"%d" % number, False, 0, 0, False) for number in range(count)]
+
+    limit, at_once, second = RateLimit(), burst("ann", MAX_AT_ONCE), burst("ann", MAX_PER_S)
+    assert limit.sift(at_once, 0.0) == (at_once, [])
+    for now_s in range(1, 30):
+        assert limit.sift(second, now_s) == (second, [])
+    other = burst("bob", 5)
+    assert limit.sift(other + second, 29.0) == ([*other, second[-1]], second[:-1])
+    assert limit.sift(at_once, 40.0) == (at_once, [])
 
 
 @given(st.sampled_from([1, 5, 40, 1000]), st.sampled_from([0.01, 0.13, 0.25]))

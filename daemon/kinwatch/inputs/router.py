@@ -27,7 +27,7 @@ MAX_PAYLOAD_BYTES = 1_000_000  # over ten minutes of samples at 50 Hz
 _SamplesParser: TypeAlias = Callable[[bytes], tuple[list[Samples], float | None]]  # and the battery's level
 
 
-class Message(msgspec.Struct, frozen=True):
+class Message(msgspec.Struct, frozen=True, gc=False):
     topic: str
     payload: bytes
     retained: bool = False

@@ -42,7 +42,7 @@ class FairQueue(Generic[_Key, _Item]):
     def __contains__(self, sender: object) -> bool:
         return sender in self._lines
 
-    def push(self, sender: _Key, item: _Item, size: int, now_s: float) -> list[Shed[_Key, _Item]]:
+    def push(self, sender: _Key, item: _Item, size: int, now_s: float = 0.0) -> list[Shed[_Key, _Item]]:
         line = self._lines.get(sender)
         if line is None:
             line = self._lines[sender] = _Line(now_s)
@@ -52,21 +52,23 @@ class FairQueue(Generic[_Key, _Item]):
         self.size += size
         return self._make_room() if self.size > self.limit else []
 
-    def take(self, budget: int, quantum: int, now_s: float, first: Iterable[_Key] = ()) -> list[_Item]:
-        """About `budget` in size, in order of arrival. A turn lasts until a sender has had `quantum`.
+    def take(self, budget: int, quantum: int, now_s: float = 0.0, first: Iterable[_Key] = ()) -> list[_Item]:
+        """About `budget` in size at most, in order of arrival. Each sender gets one turn, of about `quantum`.
 
-        Those in `first` get a turn before the others, for whom a quarter of the budget is kept.
+        Those in `first` go before the others, for whom a quarter of the budget is kept.
         """
         taken: list[tuple[int, int, _Item]] = []
-        kept = budget // 4
+        kept, left = budget // 4, len(self._lines)
         for sender in first:
             if budget <= kept:
                 break
             if sender in self._lines:
                 budget -= self._serve(sender, quantum, now_s, taken)
+                left -= 1
         budget = max(budget, kept)
-        while budget > 0 and self._lines:
+        while budget > 0 and left:
             budget -= self._serve(next(iter(self._lines)), quantum, now_s, taken)
+            left -= 1
         return [item for _, _, item in sorted(taken)]
 
     def take_from(self, senders: Iterable[_Key], quantum: int, now_s: float) -> list[_Item]:
@@ -77,7 +79,7 @@ class FairQueue(Generic[_Key, _Item]):
         return [item for _, _, item in sorted(taken)]
 
     def longest_wait_s(self, now_s: float) -> float:
-        """For a turn. A long line does not lengthen it: many lines do."""
+        """For a turn, by the times that it was given. A long line does not lengthen it: many lines do."""
         return now_s - next(iter(self._lines.values())).since_s if self._lines else 0.0
 
     def keep_only(self, senders: Iterable[_Key]) -> None:

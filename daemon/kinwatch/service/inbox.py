@@ -1,7 +1,6 @@
 """The bounded hand-over from every other thread to the one that owns the engine."""
 
 import threading
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from enum import Enum
@@ -12,9 +11,8 @@ import msgspec
 from kinwatch.inputs.router import Message
 from kinwatch.service.fair_queue import FairQueue
 
-MAX_PER_S = 2000  # of a wearable's messages: each sample on its own, at the highest rate
-MAX_AT_ONCE = 50_000  # beyond that rate, as from a phone that was out of reach
 _OVERHEAD_BYTES = 400  # of keeping a message, however small
+_TURNS = 8  # it takes this many floods to fill a step
 
 _Answer = TypeVar("_Answer")
 
@@ -23,8 +21,8 @@ class Lane(Enum):
     """With the bytes that may wait in it, and those taken at a time, so that nothing urgent waits long."""
 
     # Buttons, fall sensors and commands. Fewer fit than a broker sends unacknowledged: it holds none back.
-    URGENT = (8_000_000, 40_000)
-    HOME = (8_000_000, 100_000)
+    URGENT = (8_000_000, 80_000)
+    HOME = (8_000_000, 200_000)
     SAMPLES = (16_000_000, 1_000_000)
 
     def __init__(self, limit_bytes: int, step_bytes: int) -> None:
@@ -39,7 +37,7 @@ class Receipt(msgspec.Struct, frozen=True):
     acknowledge: Callable[[], object]
 
 
-class Letter(msgspec.Struct, frozen=True):
+class Letter(msgspec.Struct, frozen=True, gc=False):
     message: Message
     receipt: Receipt | None = None  # only on the buttons' connection
     was_queued: bool = False  # the broker kept it while kinwatch was away
@@ -55,11 +53,8 @@ class Post(NamedTuple):
 
 
 class Inbox:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.shed = 0  # messages lost so far
-        self._clock = clock
+    def __init__(self) -> None:
         self._queues = {lane: FairQueue[str, Letter](lane.limit_bytes) for lane in Lane}
-        self._paid_until_s: dict[str, float] = {}
         self._lost: dict[str, bool] = {}
         self._calls: list[Callable[[], None]] = []
         self._ready = threading.Condition()
@@ -68,21 +63,22 @@ class Inbox:
         return bool(self._calls or any(self._queues.values()))
 
     def put(self, letters: Iterable[Letter], lane: Lane) -> None:
-        queue, now_s, receipts = self._queues[lane], self._clock(), []
+        queue, receipts = self._queues[lane], []
         with self._ready:
             for letter in letters:
-                topic, size = letter.message.topic, len(letter.message.payload) + _OVERHEAD_BYTES
-                # Elsewhere the newest is always kept, since it may be a press, or the state that now holds.
-                if lane is Lane.SAMPLES and self._is_too_fast(topic, now_s):
-                    self._lose(topic, is_flood=True)
-                    continue
-                for shed in queue.push(topic, letter, size, now_s):
-                    self._lose(shed.sender, is_flood=shed.is_hog)
+                size = len(letter.message.payload) + _OVERHEAD_BYTES
+                for shed in queue.push(letter.message.topic, letter, size):
+                    self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
                     receipts.append(shed.item.receipt)
             if queue:
                 self._ready.notify()
         for receipt in filter(None, receipts):
             receipt.acknowledge()  # or the broker would soon stop sending
+
+    def note_floods(self, topics: Iterable[str]) -> None:
+        """Some of their messages were refused before they got here."""
+        with self._ready:
+            self._lost |= dict.fromkeys(topics, True)
 
     def call(self, function: Callable[[], None]) -> None:
         """Have the engine's thread run this, before it takes more messages."""
@@ -108,21 +104,9 @@ class Inbox:
             self._ready.wait_for(self.__bool__, timeout_s)
             calls, self._calls = self._calls, []
             lost, self._lost = self._lost, {}
-            now_s = self._clock()
             urgent, home, samples = (
-                queue.take(lane.step_bytes, 1, now_s) if queue else [] for lane, queue in self._queues.items()
+                queue.take(lane.step_bytes, lane.step_bytes // _TURNS) for lane, queue in self._queues.items()
             )
         for function in calls:
             function()
         return Post(urgent, home + samples, lost, bool(calls))
-
-    def _is_too_fast(self, topic: str, now_s: float) -> bool:
-        paid_until_s = max(self._paid_until_s.get(topic, now_s), now_s) + 1 / MAX_PER_S
-        if paid_until_s - now_s > MAX_AT_ONCE / MAX_PER_S:
-            return True
-        self._paid_until_s[topic] = paid_until_s
-        return False
-
-    def _lose(self, topic: str, *, is_flood: bool) -> None:
-        self.shed += 1
-        self._lost[topic] = is_flood or self._lost.get(topic, False)

@@ -7,6 +7,7 @@ so that no command is ever obeyed late.
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,7 @@ from kinwatch.service.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.mqtt_client import gateway_name
 from kinwatch.service.packets import Publication
 from kinwatch.service.publisher import Publisher
+from kinwatch.service.rate_limit import RateLimit
 from kinwatch.topics import command_topic, status_topic
 
 log = logging.getLogger(__name__)
@@ -117,16 +119,17 @@ class Links:
 
     def _make_pair(self, config: Config) -> _Pair:
         call, session = self._inbox.call, session_name(config)
+        for_presses = RateLimit()
         for_main = Handlers(
             message=None,
-            burst=self._hear,
+            burst=partial(self._hear, RateLimit()),
             connected=lambda client: call(partial(self._connected, pair, client)),
             lost=lambda: call(partial(self._lost, pair)),
             confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
         )
         for_buttons = Handlers(
             message=None,
-            burst=lambda client, burst: self._hear_buttons(pair.buttons, client, burst),
+            burst=lambda client, burst: self._hear_buttons(pair.buttons, for_presses, client, burst),
             connected=lambda _: call(self._announce),
             lost=lambda: call(self._announce),
         )
@@ -147,21 +150,34 @@ class Links:
         old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
         self._inbox.call(partial(self._announce, again=True))
 
-    def _hear(self, _: Client, burst: list[Publication]) -> None:
-        for lane, run in groupby(burst, lambda each: self._lanes.get(each.topic, Lane.HOME)):
+    def _hear(self, limit: RateLimit, _: Client, burst: list[Publication]) -> None:
+        passed, refused = limit.sift(burst, time.monotonic())
+        if refused:
+            self._inbox.note_floods({each.topic for each in refused})
+        for lane, run in groupby(passed, lambda each: self._lanes.get(each.topic, Lane.HOME)):
             self._inbox.put([Letter(_message(each)) for each in run], lane)
 
-    def _hear_buttons(self, connection: Connection, client: Client, burst: list[Publication]) -> None:
-        letters, was_queued = [], not connection.is_subscribed
+    def _hear_buttons(
+        self, connection: Connection, limit: RateLimit, client: Client, burst: list[Publication]
+    ) -> None:
+        was_queued = not connection.is_subscribed
         for topic in {each.topic for each in burst} - self.button_topics - self.command_topics:
             client.unsubscribe(topic)  # the session remembers it from an earlier config
-        for each in burst:
-            receipt = Receipt(each.packet_id, each.is_resent, partial(client.ack, each.packet_id, each.qos))
+        passed, unwanted = limit.sift(burst, time.monotonic())
+        self._inbox.note_floods({each.topic for each in unwanted})
+        letters = []
+        for each in passed:
             if each.topic in self.command_topics and not was_queued:
-                receipt.acknowledge()  # the main connection has it too
+                unwanted.append(each)  # the main connection has it too
             else:
+                receipt = Receipt(
+                    each.packet_id, each.is_resent, partial(client.ack, each.packet_id, each.qos)
+                )
                 letters.append(Letter(_message(each), receipt, was_queued))
         self._inbox.put(letters, Lane.URGENT)
+        for each in unwanted:
+            if each.qos:
+                client.ack(each.packet_id, each.qos)
 
     def _connected(self, pair: _Pair, client: Client) -> None:
         if pair is self._pair:

@@ -55,7 +55,7 @@ class Splitter:
             payload = bytes(MAX_PAYLOAD_BYTES + 1)
         else:
             if self._has_properties:
-                at = sum(_read_length(data, at, stop) or (stop, 1))
+                at = sum(_read_length(data, at, stop) or (stop, 1))  # past their length, and them
             if at > stop:
                 raise ValueError("a message that is shorter than its head")
             payload = data[at : min(stop, at + MAX_PAYLOAD_BYTES + 1)]

@@ -66,7 +66,6 @@ class Jolts:
 
 class Triage:
     def __init__(self) -> None:
-        self.shed = 0  # messages lost so far
         self._queue = FairQueue[Device, Motion](_LIMIT_BYTES)
         self._jolts: dict[Device, Jolts] = {}
         self._pressing: dict[Device, None] = {}  # in order
@@ -94,7 +93,6 @@ class Triage:
                 self._pressing[device] = None
             size = int(len(samples.times_s) * max(RATE_HZ / samples.rate_hz, 1) * _SAMPLE_BYTES)
             for shed in self._queue.push(device, piece, size + _MESSAGE_BYTES, now_s):
-                self.shed += 1
                 if shed.sender not in self._queue:
                     self._pressing.pop(shed.sender, None)
                 self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
