@@ -13,9 +13,10 @@ class StateError(Exception):
     """Saved state that is damaged, or comes from a newer kinwatch."""
 
 
-class Saved(msgspec.Struct, frozen=True):
+class Saved(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int
     state: bytes
+    bulk: bytes = b""  # what is large and seldom changes, so that a store need not write it with the rest
 
 
 class Stateful(Generic[State]):

@@ -135,6 +135,15 @@ def test_the_bundle_is_installed_watches_and_is_rolled_back(lived):
     assert activities_while(Body().walk(20)) == "walking"
 
 
+def test_what_the_pi_has_learned_outlasts_a_restart(lived, tmp_path, mosquitto):
+    before = listed(lived.files, "status")["residents"]["ann"]["inactivity"]
+    done(call(lived.files, "export", "--days", 1, "--out", tmp_path / "export"))  # which saves
+    shutil.copytree(lived.files.state_dir, tmp_path / "state", ignore=lambda *_: ["control.sock"])
+    with HurriedHome(tmp_path, mosquitto, CONFIG + CAT_FLAP) as home:
+        after = listed(home.files, "status")["residents"]["ann"]["inactivity"]
+    assert (after["basis"], after["days_learned"]) == ("learned", before["days_learned"])
+
+
 def test_a_new_home_starts_from_a_history_with_its_limits_learned(lived, tmp_path, mosquitto):
     home = HurriedHome(tmp_path, mosquitto, button_home() + PIRS)
     assert "when kinwatch starts" in done(call(home.files, "model", "install", lived.bundle))

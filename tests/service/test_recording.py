@@ -142,3 +142,15 @@ def test_exported_motion_is_split_by_the_hour_and_never_goes_back(tmp_path):
     )
     assert (len(before), len(after)) == (750, 1000)
     assert set(np.diff([*before, *after]).round(3).tolist()) == {0.02, 10.02}
+
+
+def test_a_periodic_save_does_not_carry_the_learned_silences():
+    home = LivedHome()
+    home.potter(2 * 24 * 60, every_min=45)
+    home.trigger("hall")
+    before = home.engine.save_resident("ann")["inactivity"]
+    home.potter(3, every_min=1)
+    after = home.engine.save_resident("ann")["inactivity"]
+    assert after.bulk == before.bulk
+    assert after.state != before.state
+    assert len(after.state) < 1000 < len(after.bulk)

@@ -17,7 +17,7 @@ from kinwatch.detectors.inactivity_memory import Learned, Memory
 from kinwatch.detectors.inactivity_reason import reason, unheard_devices
 from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limit, Limits
 from kinwatch.inference.part import Part
-from kinwatch.saving import Saved, decode
+from kinwatch.saving import Saved, decode, encode
 
 PROMPT = "Are you all right? Please move about, or press your OK button."
 
@@ -58,6 +58,15 @@ class InactivityDetector(HomeDetector[_State]):
         self._wall_offset_s: float | None = None
         self._learned_limit: Limit | None = None  # of this silence, once it has been asked for
         self._shown: Details | None = None
+
+    def save(self) -> Saved:
+        rest = msgspec.structs.replace(self.state, learned=Learned())
+        return Saved(self.version, encode(rest), encode(self.state.learned))
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.state.learned = _learned_in(saved)
+        self.share()
 
     def notice(self, event: HomeEvent, now: Now) -> Sequence[Finding]:
         return self._on_activity(now, event.sensor) if event.is_activity else ()
@@ -207,10 +216,14 @@ def _can_show_activity(resident: Resident) -> bool:
     return bool(resident.wearables or kinds & ACTIVITY_KINDS or checks_in)
 
 
+def _learned_in(saved: Saved) -> Learned:
+    return decode(saved.bulk, Learned) if saved.bulk else Learned()
+
+
 def limits_by_hour_h(source: InactivityDetector | Saved) -> list[float] | None:
     """The typical learned limit for a silence that begins indoors in each local hour from 0 to 23.
 
     `source` is a detector, or what it saved. None while nothing has been learned.
     """
-    limits = decode(source.state, _State).learned.limits if isinstance(source, Saved) else source.limits
+    limits = _learned_in(source).limits if isinstance(source, Saved) else source.limits
     return limits.by_hour_h if limits else None

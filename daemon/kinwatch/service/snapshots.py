@@ -2,7 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -16,6 +16,7 @@ from kinwatch.service.store import Store
 log = logging.getLogger(__name__)
 
 SCOPE = "resident/"
+_BULK = "#bulk"  # after the key of a piece
 _ELAPSED = ("service", "elapsed_s")
 _WATCHED = ("service", "residents")
 _SECONDS = struct.Struct(">d")
@@ -24,6 +25,11 @@ _EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with
 _AT_A_TIME = 16  # residents, so that saving a site never holds up an alarm
 _LONG_QUIET_S = 10 * MINUTE_S
 _RESTART_S = 2.5  # let pass, or a press after a restart would seem part of one just before the last save
+
+
+def read_piece(entries: Mapping[str, bytes], key: str) -> Saved:
+    """From a resident's entries. Raises `KeyError` or `StateError`."""
+    return msgspec.structs.replace(decode(entries[key], Saved), bulk=entries.get(key + _BULK, b""))
 
 
 class Snapshots:
@@ -83,19 +89,22 @@ class Snapshots:
     def save(self, resident: str, batch: Batch) -> None:
         scope, pieces = SCOPE + resident, self._engine.save_resident(resident)
         batch.entries |= {(scope, key): None for key in self._store.read(scope)}
-        batch.entries |= {(scope, key): encode(piece) for key, piece in pieces.items()}
+        for key, piece in pieces.items():
+            batch.entries[scope, key] = encode(Saved(piece.version, piece.state))
+            if piece.bulk:
+                batch.entries[scope, key + _BULK] = piece.bulk
         batch.entries[_ELAPSED] = _SECONDS.pack(self._engine.elapsed_s)
         self._saved[resident] = self._engine.status(resident)
 
     def _read(self, resident: str) -> dict[str, Saved]:
         roster = self._store.read(_WATCHED[0]).get(_WATCHED[1])
         was_absent = roster is not None and msgspec.json.encode(resident) not in roster
-        pieces = {}
-        for key, data in self._store.read(SCOPE + resident).items():
-            if was_absent and key not in LASTING:
+        pieces, entries = {}, self._store.read(SCOPE + resident)
+        for key in entries:
+            if key.endswith(_BULK) or (was_absent and key not in LASTING):
                 continue
             try:
-                pieces[key] = decode(data, Saved)
+                pieces[key] = read_piece(entries, key)
             except StateError as error:
                 log.error("The saved %r of %s cannot be read (%s)", key, resident, error)
         return pieces

@@ -17,10 +17,11 @@ from kinwatch.errors import InputError
 from kinwatch.outputs.messages import iso_time
 from kinwatch.phrases import counted, duration
 from kinwatch.positions import Position
-from kinwatch.saving import Saved, StateError, decode
+from kinwatch.saving import StateError
 from kinwatch.service.archive import Archive
 from kinwatch.service.model_files import read_bundle
 from kinwatch.service.model_shelf import as_installed
+from kinwatch.service.snapshots import read_piece
 from kinwatch.service.verbs.export_files import write_table
 from kinwatch.service.verbs.export_manifest import ExportedResident, ExportedSensor, ExportedWearable
 from kinwatch.service.verbs.export_motion import folder_name, write_motion
@@ -115,7 +116,7 @@ class ResidentExport:
     def _spells(self) -> _Rows:
         oddities = Oddities()
         with suppress(KeyError, StateError):
-            oddities.restore(decode(self.pieces["oddities"], Saved))
+            oddities.restore(read_piece(self.pieces, "oddities"))
         normal_ids = {name for each in oddities.state.types if each.is_normal for name in each.alarm_ids}
         spells = spells_of(self._pages, self.history, normal_ids) if self._pages else []
         return [(self._iso(each.start_s), self._iso(each.end_s), each.kind, each.source) for each in spells]
@@ -144,7 +145,7 @@ class ResidentExport:
 
     def _limit_by_hour(self) -> _Rows:
         with suppress(KeyError, StateError):
-            return list(enumerate(limits_by_hour_h(decode(self.pieces["inactivity"], Saved)) or ()))
+            return list(enumerate(limits_by_hour_h(read_piece(self.pieces, "inactivity")) or ()))
         return []
 
     def _iso(self, wall_s: float) -> str:
