@@ -49,7 +49,7 @@ class MetricsTask(Collector):
 
 def _of_watching(overview: dict[str, Any]) -> Iterator[Metric]:
     states = overview["residents"].values()
-    yield _gauge("broker_connected", "Whether both connections to the broker are up.", overview["connected"])
+    yield _gauge("broker_connected", "Whether all connections to the broker are up.", overview["connected"])
     yield _gauge("residents", "Residents and shared areas that are watched.", len(states))
     yield _gauge("blind_residents", "Those for whom no device is heard.", len(overview["blind"]))
     yield _gauge("store_failing", "Whether the state cannot be saved.", bool(overview["store_trouble"]))

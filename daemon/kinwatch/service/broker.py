@@ -30,7 +30,6 @@ _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEE
 _SESSION_EXPIRY_S = 30 * 86400
 _MAX_UNACKNOWLEDGED = 65535
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
-_REST_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ class Connection:
         *,
         will_topic: str | None = None,
         session: str | None = None,
+        rest_s: float = 0.0,
     ) -> None:
         """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
         self.is_subscribed = False
@@ -68,6 +68,7 @@ class Connection:
         self._handlers = handlers
         self._will_topic = will_topic
         self._session = session
+        self._rest_s = rest_s
         self._stopping = threading.Event()
         self._ended = threading.Event()
         self._accepted = False
@@ -143,7 +144,7 @@ class Connection:
         message, burst = self._handlers.message, self._handlers.burst
         client = make_client(self._settings, protocol, self._session, BurstClient if burst else Client)
         if burst and isinstance(client, BurstClient):
-            client.on_burst, client.rest_s = burst, 0.0 if self._session else _REST_S
+            client.on_burst, client.rest_s = burst, self._rest_s
         if message:
             client.on_message = lambda client, _, raw: message(client, raw)
         client.manual_ack_set(self._session is not None)
@@ -165,6 +166,7 @@ class Connection:
             with self._subscribing:
                 self._listening = client
                 self._subscribe(client, self._topics)
+            self._settle(client)  # at once, if it has no topics
 
     def _subscribe(self, client: Client, topics: Collection[str]) -> None:
         # With no session to resume, acknowledging would save no message, and only slow a flood's reading.
@@ -180,6 +182,9 @@ class Connection:
         for topic, reason in zip(topics, reasons, strict=False):
             if reason.is_failure:
                 log.error("The broker refuses to pass on %r (%s); check its access list", topic, reason)
+        self._settle(client)
+
+    def _settle(self, client: Client) -> None:
         if not (self.is_subscribed or self._asked):
             self.trouble, self.is_subscribed = None, True
             self._handlers.connected(client)
@@ -187,7 +192,8 @@ class Connection:
     def _complain(self, trouble: str) -> None:
         if trouble != self.trouble:
             self.trouble = trouble
-            where = f"{self._settings.host}:{self._settings.port}" + (" for buttons" if self._session else "")
+            purpose = " for buttons" if self._session else " for wearables" if self._rest_s else ""
+            where = f"{self._settings.host}:{self._settings.port}{purpose}"
             log.warning("No broker at %s: %s; trying again", where, trouble)
 
 

@@ -6,13 +6,12 @@ This reads all that has come at once, and leaves every packet but a message to p
 """
 
 import io
-import threading
 import time
 from collections.abc import Callable
 from itertools import groupby
 from typing import Any, cast
 
-from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 
 from kinwatch.service.packets import Publication, Splitter
@@ -33,20 +32,12 @@ class BurstClient(Client):
         self._for_paho = io.BytesIO()
         self._has_ended = False
         self._rested_s = 0.0
-        self._has_news = threading.Event()
-
-    def publish(self, *arguments: Any, **options: Any) -> MQTTMessageInfo:
-        info = super().publish(*arguments, **options)
-        if options.get("qos"):  # an alarm waits for no rest, and nor does the answer to it
-            self._has_news.set()
-        return info
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
-        is_hurried = self._has_news.wait(self._rested_s - time.monotonic())
-        if is_hurried:
-            self._has_news.clear()
+        if (left_s := self._rested_s - time.monotonic()) > 0:
+            time.sleep(left_s)
         data, has_ended = self._receive()
-        self._rested_s = 0.0 if is_hurried or len(data) >= _READ_BYTES else time.monotonic() + self.rest_s
+        self._rested_s = time.monotonic() + self.rest_s if len(data) < _BURST_BYTES // 4 else 0.0
         try:
             packets = self._splitter.feed(data)
         except ValueError:

@@ -1,34 +1,33 @@
-"""The daemon's two connections to the broker.
+"""The daemon's three connections to the broker.
 
 Buttons and fall sensors have their own, with a persistent session: the broker keeps a press while the daemon
 is down, and no flood of samples can push it out of the queue. All else starts afresh with each connection,
-so that no command is ever obeyed late.
+so that no command is ever obeyed late. Wearables have their own too, so that the broker's word that it has an
+alarm never waits behind their samples.
 """
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 
 from paho.mqtt.client import Client
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
-from kinwatch.inputs.router import Message, Router
+from kinwatch.inputs.router import Router
 from kinwatch.service.broker import Connection, Handlers, wait_until
-from kinwatch.service.inbox import Inbox, Lane, Letter, Receipt
+from kinwatch.service.inbox import Inbox
 from kinwatch.service.mqtt_client import gateway_name
-from kinwatch.service.packets import Publication
 from kinwatch.service.publisher import Publisher
-from kinwatch.service.rate_limit import RateLimit
+from kinwatch.service.reception import Reception
 from kinwatch.topics import command_topic, status_topic
 
 log = logging.getLogger(__name__)
 
 _HANDOVER_S = 10.0
+_REST_S = 0.02  # between reads of samples
 
 
 def session_name(config: Config) -> str:
@@ -37,10 +36,11 @@ def session_name(config: Config) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class _Pair:
+class _Trio:
     settings: Mqtt
     session: str
     main: Connection
+    samples: Connection
     buttons: Connection
 
     @property
@@ -52,7 +52,7 @@ class _Pair:
         return status_topic(gateway_name(self.settings))
 
     def has_answer(self) -> bool:
-        return all(each.is_settled or each.trouble for each in (self.main, self.buttons))
+        return all(each.is_settled or each.trouble for each in (self.main, self.samples, self.buttons))
 
 
 class Links:
@@ -63,40 +63,40 @@ class Links:
         self.command_topics: set[str] = set()
         self.button_topics: set[str] = set()
         self.is_online = False
-        self._lanes: dict[str, Lane] = {}  # of the main connection's topics, but for the home's
         self._inbox = inbox
         self._publisher = publisher
         self._on_connected = on_connected
-        self._pair: _Pair | None = None
-        self._publishing: _Pair | None = None  # the earlier pair, until the new one is connected
+        self._trio: _Trio | None = None
+        self._publishing: _Trio | None = None  # the earlier trio, until the new one is connected
         self._handover: threading.Thread | None = None
         self._is_stopping = False
 
     @property
     def lacks_buttons(self) -> bool:
-        pair = self._pair
+        trio = self._trio
         return bool(
-            pair and pair.main.is_subscribed and not (pair.buttons.is_subscribed or self._is_stopping)
+            trio and trio.main.is_subscribed and not (trio.buttons.is_subscribed or self._is_stopping)
         )
 
     def follow(self, config: Config, router: Router, extra_topics: Collection[str]) -> None:
         """Connect, or change the subscriptions. New settings get new connections before the old ones end."""
         self.command_topics = {command_topic(resident.id) for resident in config.residents}
         self.button_topics = router.urgent_topics - self.command_topics
-        wearables = (each.topic for resident in config.residents for each in resident.wearables)
-        self._lanes = dict.fromkeys(wearables, Lane.SAMPLES) | dict.fromkeys(self.command_topics, Lane.URGENT)
-        earlier = self._pair
+        wearables = {each.topic for resident in config.residents for each in resident.wearables}
+        earlier = self._trio
         if earlier is None or (earlier.settings, earlier.session) != (config.mqtt, session_name(config)):
-            self._pair = self._make_pair(config)
-        assert self._pair is not None
-        self._pair.main.listen_to(router.routes.keys() - self.button_topics | set(extra_topics))
+            self._trio = self._make_trio(config)
+        assert self._trio is not None
+        self._trio.main.listen_to(router.routes.keys() - self.button_topics - wearables | set(extra_topics))
+        self._trio.samples.listen_to(wearables - router.urgent_topics)
         # It hears commands too, but only so that the log can show those that came too late.
-        self._pair.buttons.listen_to(self.button_topics | self.command_topics)
+        self._trio.buttons.listen_to(self.button_topics | self.command_topics)
         if earlier is None:
-            self._pair.main.start()
-            self._pair.buttons.start()
-        elif self._pair is not earlier:
-            arguments = (self._handover, earlier, self._pair)
+            self._trio.main.start()
+            self._trio.samples.start()
+            self._trio.buttons.start()
+        elif self._trio is not earlier:
+            arguments = (self._handover, earlier, self._trio)
             self._handover = threading.Thread(target=self._hand_over, args=arguments, daemon=True)
             self._handover.start()
 
@@ -104,108 +104,87 @@ class Links:
         """Until what `follow` began is done, or the broker has proved to be out of reach."""
         if self._handover:
             self._handover.join()
-        if pair := self._pair:
-            wait_until(pair.has_answer, _HANDOVER_S)
+        if trio := self._trio:
+            wait_until(trio.has_answer, _HANDOVER_S)
 
     def stop_buttons(self) -> None:
         """From now on the broker keeps presses for the next start."""
         self._is_stopping = True
-        if self._pair:
-            self._pair.buttons.stop()
+        if self._trio:
+            self._trio.buttons.stop()
 
     def stop(self) -> None:
-        if self._pair:
-            self._pair.main.stop()
+        if self._trio:
+            self._trio.samples.stop()
+            self._trio.main.stop()
 
-    def _make_pair(self, config: Config) -> _Pair:
+    def _make_trio(self, config: Config) -> _Trio:
         call, session = self._inbox.call, session_name(config)
-        for_presses = RateLimit()
+        home, samples, presses = (Reception(self._inbox, self) for _ in range(3))
         for_main = Handlers(
             message=None,
-            burst=partial(self._hear, RateLimit()),
-            connected=lambda client: call(partial(self._connected, pair, client)),
-            lost=lambda: call(partial(self._lost, pair)),
+            burst=home.hear_home,
+            connected=lambda client: call(partial(self._connected, trio, client)),
+            lost=lambda: call(partial(self._lost, trio)),
             confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
         )
-        for_buttons = Handlers(
+        for_samples = Handlers(
             message=None,
-            burst=lambda client, burst: self._hear_buttons(pair.buttons, for_presses, client, burst),
+            burst=samples.hear_samples,
             connected=lambda _: call(self._announce),
             lost=lambda: call(self._announce),
         )
-        main = Connection(config.mqtt, (), for_main, will_topic=status_topic(gateway_name(config.mqtt)))
-        pair = _Pair(config.mqtt, session, main, Connection(config.mqtt, (), for_buttons, session=session))
-        return pair
+        for_buttons = replace(
+            for_samples,
+            burst=lambda *heard: presses.hear_buttons(*heard, was_queued=not trio.buttons.is_subscribed),
+        )
+        trio: _Trio = _Trio(
+            config.mqtt,
+            session,
+            main=Connection(config.mqtt, (), for_main, will_topic=status_topic(gateway_name(config.mqtt))),
+            samples=Connection(config.mqtt, (), for_samples, rest_s=_REST_S),
+            buttons=Connection(config.mqtt, (), for_buttons, session=session),
+        )
+        return trio
 
-    def _hand_over(self, last: threading.Thread | None, old: _Pair, new: _Pair) -> None:
-        """For a moment a message may come by both pairs, and the engine takes the second for a repeat."""
+    def _hand_over(self, last: threading.Thread | None, old: _Trio, new: _Trio) -> None:
+        """For a moment a message may come by both trios, and the engine takes the second for a repeat."""
         if last:
             last.join()
         new.main.start()
+        new.samples.start()
         if old.session == new.session:
             old.buttons.stop()  # or each would throw the other off; the broker keeps presses meanwhile
         new.buttons.start()
         wait_until(new.has_answer, _HANDOVER_S)
         old.buttons.stop(end_session=True)
+        old.samples.stop()
         old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
         self._inbox.call(partial(self._announce, again=True))
 
-    def _hear(self, limit: RateLimit, _: Client, burst: list[Publication]) -> None:
-        passed, refused = limit.sift(burst, time.monotonic())
-        if refused:
-            self._inbox.note_floods({each.topic for each in refused})
-        for lane, run in groupby(passed, lambda each: self._lanes.get(each.topic, Lane.HOME)):
-            self._inbox.put([Letter(_message(each)) for each in run], lane)
-
-    def _hear_buttons(
-        self, connection: Connection, limit: RateLimit, client: Client, burst: list[Publication]
-    ) -> None:
-        was_queued = not connection.is_subscribed
-        for topic in {each.topic for each in burst} - self.button_topics - self.command_topics:
-            client.unsubscribe(topic)  # the session remembers it from an earlier config
-        passed, unwanted = limit.sift(burst, time.monotonic())
-        self._inbox.note_floods({each.topic for each in unwanted})
-        letters = []
-        for each in passed:
-            if each.topic in self.command_topics and not was_queued:
-                unwanted.append(each)  # the main connection has it too
-            else:
-                receipt = Receipt(
-                    each.packet_id, each.is_resent, partial(client.ack, each.packet_id, each.qos)
-                )
-                letters.append(Letter(_message(each), receipt, was_queued))
-        self._inbox.put(letters, Lane.URGENT)
-        for each in unwanted:
-            if each.qos:
-                client.ack(each.packet_id, each.qos)
-
-    def _connected(self, pair: _Pair, client: Client) -> None:
-        if pair is self._pair:
-            self._publishing = pair
+    def _connected(self, trio: _Trio, client: Client) -> None:
+        if trio is self._trio:
+            self._publishing = trio
             self._publisher.connected(client)
             self._on_connected()
             self._announce()
 
-    def _lost(self, pair: _Pair) -> None:
-        if pair is self._publishing:
+    def _lost(self, trio: _Trio) -> None:
+        if trio is self._publishing:
             self._publisher.lost()
             self._announce()
 
     def _announce(self, *, again: bool = False) -> None:
-        pair = self._pair
-        if pair is None or self._is_stopping or (self.is_online and self._is_handing_over and not again):
+        trio = self._trio
+        if trio is None or self._is_stopping or (self.is_online and self._is_handing_over and not again):
             return
-        is_online = self._publisher.is_connected and pair.buttons.is_subscribed
+        is_online = self._publisher.is_connected and trio.samples.is_subscribed and trio.buttons.is_subscribed
         if is_online != self.is_online or again:
             self.is_online = is_online
-            self._publisher.publish(pair.status_topic, b"online" if is_online else b"offline", retain=True)
+            self._publisher.publish(trio.status_topic, b"online" if is_online else b"offline", retain=True)
             if is_online:
-                log.info("Connected to the broker at %s:%d", *pair.address)
+                log.info("Connected to the broker at %s:%d", *trio.address)
 
     @property
     def _is_handing_over(self) -> bool:
         return self._handover is not None and self._handover.is_alive()
-
-
-def _message(publication: Publication) -> Message:
-    return Message(publication.topic, publication.payload, publication.retained)

@@ -17,7 +17,7 @@ OVER_AFTER_S = MINUTE_S  # of calm, and longer after each relapse
 _FEW = 10  # residents, who each get an alarm that concerns them all
 _BUSY = ""  # the cause that is no one topic
 _BUSY_REASON = (
-    "kinwatch gets more than it can handle, so it skips notices and may skip messages: "
+    "kinwatch gets more than it can handle, so it skips notices and may miss a fall: "
     "move some residents to another gateway."
 )
 
