@@ -21,6 +21,10 @@ class Run:
     jobs: int = 1  # -1 is every core
     progress: Progress = quietly
 
+    def __reduce__(self) -> tuple[type["Run"], tuple[Path, bool, int]]:
+        """In another process it has one core, and no terminal to show progress on."""
+        return Run, (self.data_dir, self.quick, self.seed)
+
     def map(self, task: str, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         """`function` of each item, in other processes if there are several jobs."""
         results: list[_Result] = []
