@@ -78,8 +78,10 @@ class Mosquitto:
 
     def stop(self):
         if self._process:
-            self._process.terminate()
-            self._process.wait(PATIENCE_S)
+            # Again and again, since it can miss a signal that comes just as it has begun to listen.
+            wait_until(
+                lambda: self._process.terminate() or self._process.poll() is not None, "Mosquitto to end"
+            )
             self._process = None
 
     def restart(self):
