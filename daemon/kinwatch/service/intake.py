@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -62,8 +63,12 @@ class Intake:
         return residents
 
     def log_idle_commands(self, readings: Iterable[Reading], changes: Sequence[Alarm]) -> None:
+        unexplained = Counter(each.id for each in changes)  # several commands for one alarm may share a step
         for command in readings:
-            if isinstance(command, AlarmCommand) and not any(each.id == command.alarm_id for each in changes):
+            if not isinstance(command, AlarmCommand):
+                continue
+            unexplained[command.alarm_id] -= 1
+            if unexplained[command.alarm_id] < 0:
                 error = PayloadError(f"there is no alarm {command.alarm_id} to {command.action}")
                 self._drops.add(command.resident, command_topic(command.resident), error)
 
