@@ -110,18 +110,20 @@ def replay(
 ) -> Iterator[Alarm]:
     """Each change of an alarm, with a carer who resolves an emergency once its cause has ended."""
     engine: Engine | None = None
-    wall_s = 0.0
+    wall_s, closely_until_s = 0.0, math.inf if any(each.wearables for each in config.residents) else -math.inf
     for timed in timeline:
         begins_s = min(timed.since_s, timed.wall_s)
         if engine is None:
             wall_s = begins_s
             engine = Engine(config, models, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
-        yield from _idle(engine, wall_s, begins_s, onlooker)
+        yield from _idle(engine, wall_s, begins_s, closely_until_s, onlooker)
         wall_s = max(wall_s, timed.wall_s)
-        yield from engine.step([timed.reading], Now(wall_s, wall_s))
+        if changes := engine.step([timed.reading], Now(wall_s, wall_s)):
+            closely_until_s = max(closely_until_s, wall_s + _EPILOGUE_S)
+        yield from changes
         onlooker(engine, wall_s)
     if engine is not None:
-        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S, onlooker)
+        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S, closely_until_s, onlooker)
 
 
 def messages(
@@ -147,13 +149,20 @@ def reports(recording: HomeRecording, resident: str) -> Iterator[Timed]:
         yield Timed(wall_s, SensorReport(resident, recording.sensors[index].name, active, is_event=True))
 
 
-def _idle(engine: Engine, from_s: float, until_s: float, onlooker: Onlooker) -> Iterator[Alarm]:
-    """Let time pass: by the second at first, then by the minute, and in strides across a gap of weeks."""
-    wall_s = from_s
+def _idle(
+    engine: Engine, from_s: float, until_s: float, closely_until_s: float, onlooker: Onlooker
+) -> Iterator[Alarm]:
+    """Let time pass: in seconds at first, then by the minute, and in strides across a gap of weeks.
+
+    Only wearables and fresh alarms have deadlines of seconds, so otherwise those first steps double.
+    """
+    idle_s = 0.0
     while True:
-        idle_s = wall_s - from_s
-        wall_s += 1.0 if idle_s < MINUTE_S else MINUTE_S if idle_s < 14 * DAY_S else idle_s / 10
-        if wall_s >= until_s:
+        if idle_s < MINUTE_S:
+            idle_s = idle_s + 1 if from_s < closely_until_s else min(2 * idle_s + 1, MINUTE_S)
+        else:
+            idle_s += MINUTE_S if idle_s < 14 * DAY_S else idle_s / 10
+        if (wall_s := from_s + idle_s) >= until_s:
             return
         yield from engine.step([], Now(wall_s, wall_s))
         onlooker(engine, wall_s)
