@@ -50,6 +50,9 @@ def make_repository(folder):
 
 
 class Pi(Machine):
+    call = None  # the id of the call for help, once there is one
+    has_bridge = True
+
     def follow(self, heading, answers=(), status=0):
         """Type the commands under that heading of the page."""
         page = (self.out / "source/docs/install.md").read_text()
@@ -69,7 +72,8 @@ class Pi(Machine):
 
     def wait_until_watching(self):
         self.wait_for_status("kinwatch", "Watching 1 resident; broker connected")
-        self.wait_for_status("kinwatch-bridge", "1 of 1 devices sending$")
+        if self.has_bridge:
+            self.wait_for_status("kinwatch-bridge", "1 of 1 devices sending$")
 
     def publish_as_zigbee(self, topic, payload, *flags):
         login = ("-u", "zigbee2mqtt", "-P", ZIGBEE_PASSWORD)
@@ -250,6 +254,17 @@ def test_a_version_that_migrates_the_store_and_dies_is_taken_back(pi):
     pi.assert_runs("90.1")
 
 
+def test_an_upgrade_whose_connection_drops_is_taken_back(pi):
+    pi.fetch_version("90.4")
+    screen = pi.run(f"""
+        setsid bash {CLONE}/install.sh >log 2>&1 &
+        until grep -qs 'stays up' log; do kill -0 $!; sleep 0.5; done
+        kill -HUP -- -$!
+        wait $! || cat log""")
+    assert "The old version is running" in screen
+    pi.assert_runs("90.1")
+
+
 def test_both_start_with_the_machine(pi):
     pi.shut_down()
     pi.boot()
@@ -257,13 +272,19 @@ def test_both_start_with_the_machine(pi):
     pi.assert_runs("90.1")
 
 
+def test_the_bridge_rests_in_a_home_that_needs_none(pi):
+    pi.run(f"sed -i '/^..bridge.devices/,/^$/d' {CONFIG}; systemctl restart kinwatch-bridge")
+    pi.has_bridge = False
+    assert pi.show("kinwatch-bridge", "SubState") == "dead"  # and not "auto-restart"
+
+
 def test_removal_keeps_the_state_for_the_next_install(pi):
     pi.follow("Remove")
     assert not pi.run("find /opt /usr/local /etc/systemd -name 'kinwatch*'")
     assert [pi.show(unit, "MainPID") for unit in UNITS] == ["0", "0"]
-    pi.fetch_version("90.4")
+    pi.fetch_version("90.5")
     pi.follow("1. Install")
-    pi.assert_runs("90.4")
+    pi.assert_runs("90.5")
 
 
 def test_a_purge_leaves_only_the_broker(pi):
