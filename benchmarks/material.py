@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from kinwatch.clock import DAY_S
 from kinwatch_training.evaluation.datasets import load_people
+from kinwatch_training.evaluation.homes import load_homes
 from kinwatch_training.recordings import Labels, WearableRecording
 from kinwatch_training.stretches import stretches_of
 
@@ -35,3 +37,10 @@ def daily_life(data_dir, duration_s):
     accel_g = np.concatenate(pieces_g)[: int(50 * duration_s)]
     labels = Labels(np.array(starts_s), np.array(names))
     return WearableRecording(START_S + np.arange(len(accel_g)) / 50, accel_g, labels)
+
+
+def busiest_home(data_dir):
+    """Among those that ran for ten weeks or more."""
+    times_s = {home: home.recording.times_s for home in load_homes(data_dir, "tihm")}
+    lasting = [home for home, each_s in times_s.items() if np.ptp(each_s) >= 70 * DAY_S]
+    return max(lasting, key=lambda home: len(times_s[home]))
