@@ -17,6 +17,8 @@ FOLDER = Path(__file__).parent
 PARTS = (
     "engine_cpu",
     "daemon_memory",
+    "month_memory",
+    "sampler",
     "start_times",
     "config_load",
     "verb_times",

@@ -1,4 +1,4 @@
-"""The beam sampler against itself in plain NumPy, and a whole fit against hmmlearn's search for the states."""
+"""The beam sampler against itself in plain NumPy, and a whole fit against hmmlearn's search."""
 
 import sys
 import time
