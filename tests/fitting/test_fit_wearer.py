@@ -16,7 +16,7 @@ from kinwatch_training.fitting.wearer_threshold import BUDGET_S, budget_threshol
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.starter.cohort import cohort_of
 from kinwatch_training.stretches import Stretch
-from support.motion import recorded
+from support.motion import START_S, recorded
 
 OWN_WALK = Stretch(0, Body(seed=1).walk(120))
 
@@ -130,3 +130,17 @@ def test_the_papers_member_measures_mahalanobis_distances_and_dips_to_three_quar
 
 def test_the_svms_majority_is_more_than_half_of_its_span():
     assert majorities(np.array([1, 1, 0, 1, 0, 0, 1], bool), 4).astype(int).tolist() == [0, 0, 0, 1, 0, 0, 0]
+
+
+def test_files_that_each_count_from_zero_are_not_shuffled_into_each_other():
+    walks_g = [Body(Gait(steps_hz=steps_hz), seed=5).walk(40) for steps_hz in (1.5, 1.8, 2.1)]
+    from_zero = latest_walks([Stretch(0, walk_g) for walk_g in walks_g], 0.25)
+    in_turn = latest_walks([Stretch(40 * at, walk_g) for at, walk_g in enumerate(walks_g)], 0.25)
+    assert from_zero.times_s == pytest.approx(in_turn.times_s)
+    assert np.array_equal(from_zero.features, in_turn.features)
+
+
+def test_a_walk_in_two_files_is_not_held_out_from_its_own_copy(cohort):
+    walk = Stretch(START_S, np.concatenate([Body(seed=1).walk(100), Body(BRISK, seed=2).walk(12)]))
+    once, twice = (fit_wearer([walk] * copies, cohort).part.settings["test"] for copies in (1, 2))
+    assert twice["thresholds"][0] >= 0.9 * once["thresholds"][0] > 2.5

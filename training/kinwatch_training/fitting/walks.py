@@ -1,7 +1,7 @@
 """The walking in a person's recordings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kinwatch_training.stretches import Stretch
 
 _ENOUGH = 20_000
 _BATCH = 512
+_REAL_TIME_S = 1e9  # in 2001. An earlier stamp counts from when a logger was started
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,20 @@ def latest_walks(stretches: Sequence[Stretch], min_rhythm: float) -> Walks:
     return Walks(np.concatenate(times_s)[order], np.concatenate(features)[order], searched_s)
 
 
+def _end_to_end(stretches: Sequence[Stretch]) -> Iterator[Stretch]:
+    """In order of time. Files that each count from 0 hold different walks, which must not be shuffled.
+
+    Real times are left alone: where they overlap, two files hold the same walk.
+    """
+    free_s = -np.inf
+    for stretch in sorted(stretches, key=lambda stretch: stretch.start_s):
+        start_s = max(stretch.start_s, free_s) if stretch.start_s < _REAL_TIME_S else stretch.start_s
+        free_s = start_s + stretch.duration_s
+        yield replace(stretch, start_s=start_s)
+
+
 def _batches_backwards(stretches: Sequence[Stretch]) -> Iterator[tuple[Floats, Windows]]:
-    for stretch in sorted(stretches, key=lambda stretch: -stretch.start_s):
+    for stretch in reversed(list(_end_to_end(stretches))):
         windows = stretch.windows()
         ends_s = stretch.start_s + np.arange(1, len(windows) + 1) * HOP / RATE_HZ
         for start in reversed(range(0, len(windows), _BATCH)):
