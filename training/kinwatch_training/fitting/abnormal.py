@@ -6,10 +6,11 @@ import numpy as np
 from scipy.ndimage import binary_opening
 
 from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.clock import DAY_S
 from kinwatch.inference.abnormal_features import JOLT, LASTING, LENGTH, TREMOR, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.windows import HOP, RATE_HZ
+from kinwatch.phrases import counted, duration
 from kinwatch.positions import Position
 from kinwatch_training.fitting import made_up_motion
 from kinwatch_training.fitting.cascade import Examples, FittedCascade, fit_cascade
@@ -35,6 +36,7 @@ _BATCH = 2000
 # would explain falls too, and one for shaking a bottle would explain a seizure.
 _UNLEARNED = {JOLT: 0.1, TREMOR: 0.02}
 _REST_SHARE = 0.1
+_FAR_OVER_BUDGET = 10
 _SITTING_DOWN_HARD = made_up_motion.stumble(impact_g=1.5, angle=0.6)
 
 
@@ -116,16 +118,18 @@ def _is_typical(features: Floats) -> Bools:
 
 
 def _summary(fitted: FittedCascade, covered_s: float, folds: Folds) -> list[str]:
-    span = (
-        f"{covered_s / MINUTE_S:.0f} minutes" if covered_s < 2 * HOUR_S else f"{covered_s / HOUR_S:.0f} hours"
-    )
     capped = ", the most that a model keeps" if fitted.states == SAMPLING.max_states else ""
     lines = [
-        f"From {span} of ordinary motion, learned {fitted.states} states{capped}.",
+        f"From {duration(covered_s)} of ordinary motion, learned {fitted.states} states{capped}.",
         f"With {folds.unit} held out in turn, that time would have raised "
-        f"{fitted.held_out_alarms} false {'notice' if fitted.held_out_alarms == 1 else 'notices'}.",
+        f"{counted(fitted.held_out_alarms, 'false notice')}.",
     ]
-    if covered_s < DAY_S:
+    if fitted.held_out_alarms > _FAR_OVER_BUDGET * max(NOTICES_PER_DAY * covered_s / DAY_S, 1):
+        lines.append(
+            f"That is far over the aim of {NOTICES_PER_DAY:g} a day. If the recordings hold falls, "
+            "label them `fall` or cut them out, and train again."
+        )
+    elif covered_s < DAY_S:
         lines.append(
             f"The threshold aims at {NOTICES_PER_DAY:g} false notice a day, but from so short a time it is "
             "an estimate. An activity that was not recorded may raise one; a few ordinary days make it surer."
