@@ -200,3 +200,12 @@ def test_what_is_no_file(tmp_path):
 def test_limits(tmp_path, monkeypatch, content, module, limit):
     monkeypatch.setattr(module, limit, 99)
     assert "over the limit" in refusal(read_text, tmp_path, content)
+
+
+def test_a_column_of_lists_is_refused_only_if_it_is_read(tmp_path):
+    times_s, accel_g = walk()
+    frame = pl.DataFrame({"time": times_s, **dict(zip("xyz", accel_g.T, strict=True)), "value": accel_g})
+    frame.write_parquet(path := tmp_path / "walk.parquet")
+    assert_holds(read_recording(path), times_s, accel_g)
+    frame.with_columns(x="value").write_parquet(path)
+    assert "column 'x' holds lists" in refusal(read_recording, path)

@@ -97,7 +97,12 @@ class Table:
             raise self.places.error(
                 f"columns {first + 1} and {others[0] + 1} are both named {name}; rename or delete one"
             )
-        return Column(self.headings[first], self.frame[str(first)], self.places)
+        heading, cells = self.headings[first], self.frame[str(first)]
+        if cells.dtype.is_nested():
+            raise self.places.error(
+                f"column {quoted(heading.text)} holds lists or records; give each row one value"
+            )
+        return Column(heading, cells, self.places)
 
     def filter(self, keep: Bools) -> "Table":
         return self if keep.all() else Table(self.headings, self.frame.filter(keep), self.places[keep])
@@ -144,10 +149,6 @@ def _parse_parquet(source: str, content: bytes, known: Collection[str]) -> Table
         raise InputError(
             f"{source}: the Parquet file is damaged or cut short; copy or export it again"
         ) from error
-    for name, dtype in frame.schema.items():
-        if dtype.is_nested():
-            text = quoted(headings[int(name)].text)
-            raise InputError(f"{source}: column {text} holds lists or records; give each row one value")
     return Table(headings, frame, Places(source, "row", np.arange(1, frame.height + 1)))
 
 
