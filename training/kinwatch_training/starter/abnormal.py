@@ -20,4 +20,5 @@ def fit_starter_abnormal(
     people_by_set: Mapping[str, Sequence[Person]], position: Position, seed: int = 0
 ) -> Part:
     recordings = (person.recording for name in SETS[position] for person in people_by_set[name])
-    return fit_abnormal(list(without_label(stretches_of(recordings), "fall")), seed=seed).part
+    stretches = list(without_label(stretches_of(recordings), "fall"))
+    return fit_abnormal(stretches, position=position, seed=seed).part
