@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -95,12 +96,13 @@ def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
     assert limit.sift(at_once, 40.0) == (at_once, [])
 
 
-@given(st.sampled_from([1, 5, 40, 1000]), st.sampled_from([0.01, 0.13, 0.25]))
-def test_the_rota_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, stride_s):
-    rota = Rota(map(str, range(size)), 1.0)
+@pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])
+@pytest.mark.parametrize("stride_s", [0.01, 0.13, 0.25])
+def test_the_rota_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, period_s, stride_s):
+    rota = Rota(map(str, range(size)))
     assert len(set(rota.take_due(0.0))) == size
-    turns = [rota.take_due(stride_s * number) for number in range(1, round(10 / stride_s))]
+    turns = [rota.take_due(stride_s * number) for number in range(1, round(10 * period_s / stride_s))]
     counts = Counter(each for turn in turns for each in turn)
     assert len(counts) == size
     assert 9 <= min(counts.values()) <= max(counts.values()) <= 10
-    assert max(map(len, turns)) <= 16 + stride_s * size + 1
+    assert max(map(len, turns)) <= 16 + stride_s * size / period_s + 1

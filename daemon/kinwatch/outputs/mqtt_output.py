@@ -47,7 +47,7 @@ class MqttOutput:
         """A resident's first state and each change of it, as on `kinwatch/<resident>/state`."""
 
     def tick(self, resident: str, broker: Broker) -> None:
-        """At least once a second, after the resident's first state."""
+        """Each second, or every few at a site, after the resident's first state."""
 
     def retained_topics(self, resident: str) -> Iterable[str]:
         """What `kinwatch erase` must remove beyond `kinwatch/<resident>/#`."""

@@ -57,7 +57,7 @@ from kinwatch.service.troubles import Troubles
 log = logging.getLogger(__name__)
 
 _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
-_SWEEP_S = 1.0  # how often escalation, the service's health and every resident's state are looked at
+_SWEEP_S = 1.0  # how often escalation and the service's health are looked at
 _FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the rota
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
@@ -171,7 +171,7 @@ class Daemon:
         self._intake.follow(plan)
         self._triage.follow(plan.config)
         self._overload.follow(plan.config, plan.router)
-        self._rota = Rota(plan.residents, _SWEEP_S)
+        self._rota = Rota(plan.residents)
         self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
         self._links.follow(plan.config, plan.router, plan.showcase.topics)
         self._handle([])

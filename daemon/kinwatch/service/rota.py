@@ -1,16 +1,18 @@
-"""Spreads work that is done for every resident, so that at a site it never holds up an alarm."""
+"""Spreads the looks at every resident's state, so that at a site they cost little and hold up no alarm."""
 
 from collections.abc import Iterable
 
 _AT_LEAST = 16  # at a time, so a home's residents all come at once
+_LOOKS_PER_S = 100  # which sets the period, within these bounds
+_PERIOD_S = (1.0, 5.0)
 
 
 class Rota:
     """Everyone is due at first, and then once in each period."""
 
-    def __init__(self, residents: Iterable[str], period_s: float) -> None:
+    def __init__(self, residents: Iterable[str]) -> None:
         self._residents = sorted(residents)
-        self._period_s = period_s
+        self._period_s = min(max(len(self._residents) / _LOOKS_PER_S, _PERIOD_S[0]), _PERIOD_S[1])
         self._next = 0
         self._served_s: float | None = None
 

@@ -108,7 +108,7 @@ class Triage:
 
     def take(self, now_s: float) -> list[Motion]:
         """Those whose turn has come."""
-        if not self._gathered_in_s(now_s):
+        if self._gathered_in_s(now_s) <= (self._gather_s / 2 if self._pressing else 0.0):  # a step is dear
             self._taken_s = now_s
             motions = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
         elif self._pressing:
