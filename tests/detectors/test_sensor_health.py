@@ -223,6 +223,20 @@ def test_a_sensor_that_fires_day_and_night_is_named():
     assert (alarm.sensor, round((alarm.wall_s - START_S) / HOUR_S)) == ("hall", 18)
 
 
+@pytest.mark.parametrize("name", ["hall", "fridge"])
+def test_a_sensor_that_chatters_hides_no_collapse_and_counts_again_after_a_rest(name):
+    home = HubHome(HomeAssistant(), (name, "door"), inactivity={"fixed_limit_h": 2})
+    for on in (True, False) * 5 * 21:
+        home.state(name, on)
+        home.wait(6)
+    (alarm,) = home.alarms("inactivity")
+    assert round((alarm.wall_s - START_S) / HOUR_S) == 18 + 2
+    assert f"cannot hear {name}" in alarm.reason
+    home.wait(15)
+    home.state(name, True)
+    assert home.alarms("inactivity", "resolved")
+
+
 def test_a_motion_sensor_that_checks_in_but_never_sees_anyone_is_named():
     home = HubHome(Zigbee2Mqtt(), ("hall", "fridge"))
     for _ in range(8 * 24):

@@ -139,6 +139,20 @@ def test_a_stale_state_after_an_outage_is_no_activity_but_the_next_change_is(hom
     assert home.news() == [False]
 
 
+@pytest.mark.parametrize("name", STATES)
+def test_a_device_that_keeps_restarting_as_off_and_then_on_is_no_activity(home, name):
+    home.state(name, True, retained=True)
+    for _ in range(3):
+        home.wait(15)
+        home.send(home.product.hub(name, False) + home.product.hub(name, True))
+        home.state(name, False)
+        home.wait(0.1)
+        home.state(name, True)
+    assert not home.news()
+    home.state(name, False)
+    assert home.news() == [False]
+
+
 def test_a_hubs_retained_greeting_costs_no_event(home):
     rest(home)
     home.send(home.product.hub("hall", True), retained=True)

@@ -93,6 +93,7 @@ CASES = [
     ("shelly", "sos", RPC, pushed("input:1", "long_push"), {"field": "input:0"}, None),
     ("shelly", "sos", RPC, pushed("input:1", "long_push"), {}, True),
     ("shelly", "sos", RPC, pushed("sys", "config_changed"), {}, None),
+    ("shelly", "contact", "shellies/dw2/sensor/state", "close", {}, False),
     ("shelly", "motion", RPC, {"hello": 1}, {}, REFUSED),
     ("json", "motion", "x", {"a": [{"b": "yes"}]}, {"field": "a.0.b"}, True),
     ("json", "motion", "x", {"a": 1}, {"field": "a.b"}, REFUSED),
@@ -146,12 +147,10 @@ def test_a_side_topic_can_be_changed_or_turned_off():
 def test_sensors_and_residents_may_share_a_topic_and_a_bad_message_counts_once_for_each_resident():
     red = {"name": "red", "kind": "sos", "topic": Z2M, "on_values": ["hold"]}
     green = {"name": "green", "kind": "ok", "topic": Z2M, "on_values": ["single"]}
-    router = router_of([red, green], [red])
-    readings, _ = read(router, Z2M, {"action": "hold"})
-    assert [(each.resident, each.sensor) for each in readings if each.active] == [
-        ("r0", "red"),
-        ("r1", "red"),
-    ]
+    router = router_of([red, green], [red | {"on_values": ["double"]}])
+    for action, owner in (("hold", "r0"), ("double", "r1")):
+        readings, _ = read(router, Z2M, {"action": action})
+        assert [(each.resident, each.sensor) for each in readings if each.active] == [(owner, "red")]
     _, errors = read(router, Z2M, {"colour": "blue"})
     assert [resident for resident, _, _ in errors] == ["r0", "r1"]
     assert "'colour'" in str(errors[0][2])

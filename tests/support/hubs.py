@@ -220,11 +220,21 @@ class _Nothing(msgspec.Struct):
 class HubHome:
     """`events` are what the engine's detectors were shown, and `dropped` what the router refused."""
 
-    def __init__(self, product, names=tuple(KINDS), *, sensors=(), on_error=None, **resident):
+    def __init__(
+        self,
+        product,
+        names=tuple(KINDS),
+        *,
+        sensors=(),
+        on_error=None,
+        start_s=START_S,
+        zone="UTC",
+        **resident,
+    ):
         tables = [*(sensor_table(product, name) for name in names), *sensors]
         residents = [{"id": "ann", "sensors": tables, **resident}]
-        self.config = msgspec.convert({"timezone": "UTC", "residents": residents}, Config)
-        self.product, self.now = product, Now(1000.0, START_S)
+        self.config = msgspec.convert({"timezone": zone, "residents": residents}, Config)
+        self.product, self.now = product, Now(1000.0, start_s)
         self.events, self.changes, self.dropped = [], [], []
         self._options = {"on_error": on_error} if on_error else {}
         self._begin()

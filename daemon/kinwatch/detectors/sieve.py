@@ -2,8 +2,10 @@
 
 - A live change of state is an event. A state that is said again is not.
 - A state is only *found* if it is retained, if it is the first after a hub's restart or a spell of being
-  unavailable, or if there is nothing to compare it with.
+  unavailable, or if there is nothing to compare it with. So is an "on" that was only interrupted by
+  the restart: a device starts as off, until it has measured.
 - A motion sensor that says "on" again, soon, with no other reading changed, has seen more motion.
+- A sensor that has not rested for a day and a night no longer shows activity.
 - A button is believed whenever it may have been pressed, since a swallowed press costs more than a false one.
 """
 
@@ -12,13 +14,17 @@ from typing import NamedTuple
 
 import msgspec
 
-from kinwatch.clock import MINUTE_S
+from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.config import Resident, Sensor
 from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.sensor_formats import side_topics
 from kinwatch.saving import Saved, Stateful
+
+# A sensor chatters after this long with no such rest. In the public homes, none does for 11 h.
+CHATTER_S, REST_S = 18 * HOUR_S, 15 * MINUTE_S
+WARM_UP_S = MINUTE_S  # a device that has restarted may say "off" for this long, whatever is true
 
 _ECHO_S = (-5.0, 60.0)  # around the moment at which a hub is due to repeat its cache
 _ECHOES_KEPT = 4
@@ -43,6 +49,9 @@ class _Track(msgspec.Struct):
     changed_s: float = -math.inf
     went_off_s: float = -math.inf
     said_on_s: float = -math.inf  # the last "on" that may have been new
+    dipped_s: float = -math.inf  # when it was last found off after a restart, having been on
+    fired_s: float = -math.inf
+    restless_since_s: float = 0.0
     echoes_s: list[float] = []  # when cached state is due to be repeated
     unavailable: bool = False
     missed: bool = False  # kinwatch was not listening for some time since its last state
@@ -94,7 +103,7 @@ class Sieve(Stateful[_State]):
             track.battery_percent = report.battery_percent
         if report.is_event and report.active is not None:
             track.active = report.active
-            return Sifted(self._event(sensor, track, report.active, is_news=True), True)
+            return Sifted(self._event(sensor, track, report.active, now_s, is_news=True), True)
         is_echo = _is_echo(report, track, now_s)
         is_copy = report.retained or (report.stamp is not None and report.stamp == track.stamp)
         event = None
@@ -115,16 +124,29 @@ class Sieve(Stateful[_State]):
         elif report.is_trigger:
             happened = active and not (is_echo or is_copy) and _stands_alone(sensor, track, now_s)
         elif active != track.active:
-            is_news = not (report.retained or is_echo) and _was_seen_to_change(sensor, track, report, now_s)
+            is_found = report.retained or is_echo or now_s - track.dipped_s <= WARM_UP_S
+            is_news = not is_found and _was_seen_to_change(sensor, track, report, now_s)
+            track.dipped_s = now_s if is_echo and track.active else -math.inf
             track.said_on_s = now_s if is_news else -math.inf
-            return self._event(sensor, track, active, is_news=is_news)
+            return self._event(sensor, track, active, now_s, is_news=is_news)
         else:
             happened = active and not (is_echo or is_copy) and _is_more_motion(sensor, track, report, now_s)
-        return self._event(sensor, track, active, is_news=True) if happened else None
+        return self._event(sensor, track, active, now_s, is_news=True) if happened else None
 
-    def _event(self, sensor: Sensor, track: _Track, active: bool, *, is_news: bool) -> HomeEvent:
-        is_activity = is_news and shows_activity(sensor, active, pets=self._pets)
+    def _event(
+        self, sensor: Sensor, track: _Track, active: bool, now_s: float, *, is_news: bool
+    ) -> HomeEvent:
+        is_activity = (
+            is_news and not _chatters(track, now_s) and shows_activity(sensor, active, pets=self._pets)
+        )
         return HomeEvent(sensor, active, is_activity, is_news, track.battery_percent)
+
+
+def _chatters(track: _Track, now_s: float) -> bool:
+    if now_s - track.fired_s >= REST_S:
+        track.restless_since_s = now_s
+    track.fired_s = now_s
+    return now_s - track.restless_since_s > CHATTER_S
 
 
 def _expect_echo(track: _Track, due_s: float) -> None:
@@ -181,10 +203,7 @@ def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport, now
         track.missed and sensor.kind in {*DOOR_KINDS, "bed"} and report.fingerprint != track.fingerprint
     )
     if track.active is None or overtaken:
-        return bool(report.active) and sensor.kind in (
-            "motion",
-            "exit_door",
-        )  # these two never stay on for long
+        return bool(report.active) and sensor.kind in ("motion", "exit_door")  # neither stays on for long
     return not (sensor.kind == "power" and report.active and now_s - track.went_off_s < _THERMOSTAT_S)
 
 

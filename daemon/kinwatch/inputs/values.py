@@ -17,6 +17,7 @@ _OFF = {
     "off",
     "false",
     "no",
+    "close",
     "closed",
     "inactive",
     "clear",

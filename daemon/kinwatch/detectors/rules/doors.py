@@ -25,7 +25,7 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
             if event.is_activity and event.sensor.kind != "exit_door":
                 self.moved(now)
             return ()
-        if not (event.is_news and event.active and self.is_night(self.rule, now.wall_s)):
+        if not (self._has_opened(event) and self.is_night(self.rule, now.wall_s)):
             return ()
         repeated = self.timing.since_s is not None and self.lasted_s(now) < _SETTLED_S
         self.start(event, now)
@@ -33,7 +33,8 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         if repeated and self.resident.is_person:  # at a shared door, it may be someone else
             return ()
         when = self.context.local_time(now.wall_s)
-        return self.alarm(now, f"{event.sensor.name} was opened in the night, at {when:%H:%M}.")
+        what = "opened" if event.is_news else "found open"
+        return self.alarm(now, f"{event.sensor.name} was {what} in the night, at {when:%H:%M}.")
 
     def moved(self, at: Now) -> Iterable[Finding]:
         if self.timing.since_s is not None and self.lasted_s(at) > LEAVING_S:
@@ -48,6 +49,15 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
     def resume(self, now: Now) -> None:
         if ("rule", self.source) not in self.context.open_episodes:
             self.stop(now, "")  # a visitor's opening must not hide the resident's
+
+    def _has_opened(self, event: HomeEvent) -> bool:
+        """A door that was shut before an outage and is open after it was opened, though nobody saw when."""
+        was_open = self.timing.is_open.get(event.sensor.name)
+        if (
+            event.is_news or event.active or was_open is None
+        ):  # a device may restart as shut, whatever is true
+            self.timing.is_open[event.sensor.name] = event.active
+        return event.active and (event.is_news or was_open is False)
 
 
 class OutTooLongTimer(RuleTimer[OutTooLong]):

@@ -29,6 +29,7 @@ class Timing(msgspec.Struct):
     room: str | None = None
     first_s: float = 0.0  # where `since_s` is the last of a run of signs, the first
     judged_day: int = 0  # as an ordinal, for a rule that speaks once a day
+    is_open: dict[str, bool] = {}  # each door that it watches, as last known
 
 
 class RuleTimer(ABC, Generic[_Rule]):

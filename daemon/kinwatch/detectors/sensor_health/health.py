@@ -225,7 +225,9 @@ class SensorHealth(Stateful[_State]):
         if state.broker.is_current or (hub and state.hubs[hub].trouble.is_current):
             return False
         # A radar or a bed that stays on may be right: someone who has collapsed is still there.
-        is_stuck = sensor.kind == "motion" and vitals.stuck(sensor, state.clocks)
+        is_stuck = (
+            vitals.stuck(sensor, state.clocks) if sensor.kind == "motion" else vitals.chatters(state.clocks)
+        )
         return not (vitals.silence or vitals.offline.is_current or is_stuck or name in self._shed_until_s)
 
 

@@ -13,6 +13,7 @@ from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.sensor_health.timers import Rhythm, Trouble
+from kinwatch.detectors.sieve import CHATTER_S, REST_S
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.phrases import duration
 
@@ -48,7 +49,6 @@ _STUCK_H: dict[SensorKind, float] = {
     "ok": 1,
     "fall": 6,
 }
-_RESTLESS_S = 18 * HOUR_S
 _UNMOVED_LEAST_S = 7 * DAY_S
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
@@ -105,7 +105,7 @@ class Vitals(msgspec.Struct):
         self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
         self.heard.mark(clocks.lively_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn)
         if fired:
-            if clocks.watched_s - self.event_s >= _APART_S:
+            if clocks.watched_s - self.event_s >= REST_S:
                 self.restless_since_s = clocks.watched_s
             self.event_s = clocks.watched_s
             self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
@@ -143,6 +143,9 @@ class Vitals(msgspec.Struct):
                 "test it, and check its battery and range."
             )
 
+    def chatters(self, clocks: Clocks) -> bool:
+        return self.event_s - self.restless_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
+
     def stuck(self, sensor: Sensor, clocks: Clocks) -> str | None:
         """The reason, if it is."""
         held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
@@ -151,11 +154,11 @@ class Vitals(msgspec.Struct):
                 f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
                 "anything new: check the resident, then the sensor."
             )
-        restless_s = self.event_s - self.restless_since_s
-        if restless_s > _RESTLESS_S and clocks.watched_s - self.event_s < _APART_S:
+        if self.chatters(clocks):
+            restless_s = self.event_s - self.restless_since_s
             return (
                 f"{sensor.name} has fired every few minutes for {duration(restless_s)}, as no person would "
-                "make it, so it could hide a collapse: check the resident, then the sensor."
+                "make it, so it no longer counts as activity: check the resident, then the sensor."
             )
         unmoved_s = clocks.lively_s - self.fired.last_s
         if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
