@@ -55,6 +55,18 @@ def test_one_silence_gives_one_alarm_which_activity_ends():
     assert hours_to_alarm(home) == 2
 
 
+def test_a_silence_that_goes_on_after_a_carer_has_ended_its_alarm_is_raised_again():
+    home = LivedHome(**fixed(2))
+    home.trigger("hall")
+    home.wait(5 * HOUR)
+    home.command(action="cancel", id=home.alarms("inactivity")[0].id)
+    home.restart()
+    home.wait(40 * HOUR)
+    first, second = home.alarms("inactivity")
+    assert (second.wall_s - first.wall_s) / 3600 == pytest.approx(3 + 12, abs=0.1)
+    assert "and none since the last alarm was ended" in second.reason
+
+
 def test_a_limit_of_seconds_is_kept_to_the_tick():
     home = LivedHome(**fixed(3 / 3600))
     home.trigger("hall")

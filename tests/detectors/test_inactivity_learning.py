@@ -19,6 +19,7 @@ class Watched:
         self.resident = config_of(sensors, **resident).residents[0]
         self.context = Context(LONDON, sensors_heard=dict.fromkeys(sensors, True))
         self.context.wearables = {each.name: WearableContext() for each in self.resident.wearables}
+        self.context.open_episodes = {("inactivity", "home")}  # no carer ends an alarm here
         self.detector = InactivityDetector(self.resident, self.context, {})
         self.now, self.raised = Now(0.0, wall_s("2026-01-05 06:00")), []
 

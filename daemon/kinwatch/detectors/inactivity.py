@@ -14,7 +14,7 @@ from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import ACTIVITY_KINDS, HomeDetector, HomeEvent
 from kinwatch.detectors.inactivity_diary import Diary, Witnesses
 from kinwatch.detectors.inactivity_memory import Learned, Memory
-from kinwatch.detectors.inactivity_reason import reason, unheard_devices
+from kinwatch.detectors.inactivity_reason import STILL, against_limit, reason, unheard_devices
 from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limit, Limits
 from kinwatch.inference.part import Part
 from kinwatch.saving import Saved, decode, encode
@@ -33,6 +33,7 @@ class _Silence(msgspec.Struct):
     restarted: bool = False
     lone_wearable_lost: bool = False
     alarmed_after_s: float | None = None
+    attended_s: float = 0.0  # monotonic: when its alarm was last open
 
 
 class _State(msgspec.Struct):
@@ -88,7 +89,8 @@ class InactivityDetector(HomeDetector[_State]):
             state.diary = Diary(now.monotonic_s, now.wall_s, door_s=door_s)
         self._follow_clock(state.diary, now)
         self._follow_blindness()
-        return self._judge(state.diary, now) if state.silence.alarmed_after_s is None else ()
+        judge = self._judge if state.silence.alarmed_after_s is None else self._judge_again
+        return judge(state.diary, now)
 
     def details(self) -> Details:
         if self._shown is None:
@@ -170,10 +172,23 @@ class InactivityDetector(HomeDetector[_State]):
         if now.monotonic_s < alarm_s:
             self._due_s = min(self._due_s, alarm_s if self.context.prompt else prompt_s)
             return ()
-        silence.alarmed_after_s = silent_s = now.monotonic_s - diary.since_s
+        silence.alarmed_after_s = now.monotonic_s - diary.since_s
         learned = self._learned() if silence.seen_to_begin else None
+        return self._raise(diary, now, against_limit(silence.alarmed_after_s, learned))
+
+    def _judge_again(self, diary: Diary, now: Now) -> Sequence[Finding]:
+        """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
+        silence, config = self.state.silence, self._config
+        if ("inactivity", _SOURCE) in self.context.open_episodes:
+            silence.attended_s = now.monotonic_s
+        limit_s = HOUR_S * max(config.first_limit_h, config.fixed_limit_h or 0.0)
+        return self._raise(diary, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
+
+    def _raise(self, diary: Diary, now: Now, ground: str) -> Sequence[Finding]:
+        silence, silent_s = self.state.silence, now.monotonic_s - diary.since_s
+        silence.attended_s = now.monotonic_s
         by_door = silence.seen_to_begin and diary.door > 0
-        why = reason(self.context, silent_s, learned, by_door=by_door, restarted=silence.restarted)
+        why = reason(self.context, silent_s, ground, by_door=by_door, restarted=silence.restarted)
         room = self.context.whereabouts.last_room
         return [Finding(Change.RAISE, "inactivity", _SOURCE, now.wall_s, why, location=room)]
 

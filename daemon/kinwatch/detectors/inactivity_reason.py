@@ -5,6 +5,8 @@ from kinwatch.detectors.context import Context
 from kinwatch.inference.inactivity import Limit
 from kinwatch.phrases import counted, duration
 
+STILL = "and none since the last alarm was ended"
+
 _MOST_NAMES = 3
 
 
@@ -13,18 +15,19 @@ def unheard_devices(context: Context) -> list[str]:
     return sensors + [name for name, each in context.wearables.items() if each.silent or not each.usable]
 
 
-def reason(
-    context: Context, silent_s: float, learned: Limit | None, *, by_door: bool, restarted: bool
-) -> str:
+def against_limit(silent_s: float, learned: Limit | None) -> str:
+    if learned and (usual_s := learned.usual_h * HOUR_S) < silent_s:
+        return f"when at that time of day there is usually some within {duration(usual_s)}"
+    return "which is as long as kinwatch is set to wait"
+
+
+def reason(context: Context, silent_s: float, ground: str, *, by_door: bool, restarted: bool) -> str:
     text = f"There has been no sign of activity for {duration(silent_s)}"
     if by_door:
         text += ", since a door to the outside was used"
     elif context.whereabouts.occupied_beds:
         text += ", with the bed occupied"
-    if learned and (usual_s := learned.usual_h * HOUR_S) < silent_s:
-        text += f", when at that time of day there is usually some within {duration(usual_s)}"
-    else:
-        text += ", which is as long as kinwatch is set to wait"
+    text += f", {ground}"
     doubts = _doubts(context) + ["kinwatch was restarted in that time"] * restarted
     return text + (f"; {' and '.join(doubts)}, so activity may have been missed." if doubts else ".")
 
