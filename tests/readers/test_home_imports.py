@@ -93,6 +93,25 @@ def test_a_state_that_is_found_off_after_a_gap_ends_motion_but_shuts_no_door(rea
         assert history.active.tolist() == recording.active.tolist() == expected
 
 
+def test_a_sensor_that_restarts_as_off_and_is_soon_on_again_has_seen_nothing(read):
+    states = ("off", "on", "unavailable", "off", "on", "off", "on")
+    rows = (f"binary_sensor.presence,{state},{DAY}00:0{at}:00Z" for at, state in enumerate(states))
+    history = read("\n".join(["entity_id,state,last_changed", *rows]))
+    for recording in (history, read(table(*(f"x,{state},presence," for state in states)))):
+        assert [minute for minute, _, active in events(recording) if active] == [1, 6]
+
+
+def test_an_appliance_that_is_never_off_is_one_use(read):
+    rows = ["hall,on,motion,", "hall,off,motion,", *(f"tv,{watts},power," for watts in (80, 81, 12, 80))]
+    assert [minute for minute, name, _ in events(read(table(*rows))) if name == "tv"] == [2]
+
+
+@pytest.mark.parametrize(("hall", "uses"), [("1", 1), ("on", 0)])
+def test_an_appliances_one_is_on_only_in_a_file_of_ones_and_zeros(read, hall, uses):
+    recording = read(table(f"hall,{hall},motion,", "kettle,1,power,", "kettle,0,power,"))
+    assert sum(active for _, name, active in events(recording) if name == "kettle") == uses
+
+
 def test_the_config_gives_kinds_and_other_sensors_are_named_as_skipped(read):
     door = Sensor(name="front_door", kind="exit_door", topic="z/door")
     text = f"time,sensor,value\n{DAY}00:01,Front Door,on\n{DAY}00:02,thermometer,19\n"
@@ -193,6 +212,16 @@ def test_a_history_without_a_config_says_what_it_guessed_and_skipped(read):
     assert all(
         entity in recording.notes[-1] for entity in ("fridge_power", "garden_motion", "climate.lounge")
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "active"), [("bed", {}, False), ("bed", {"invert": True}, True), ("contact", {}, True)]
+)
+def test_a_zigbee_contact_means_in_a_history_what_it_means_live(read, kind, keys, active):
+    """Home Assistant says on where Zigbee2MQTT says that the contact is broken, as under an empty bed."""
+    rows = (f"binary_sensor.x_contact,{state},{DAY}00:0{at}:00Z" for at, state in enumerate(("off", "on")))
+    sensor = Sensor(name="x", kind=kind, topic="zigbee2mqtt/x", **keys)
+    assert events(read("\n".join(["entity_id,state,last_changed", *rows]), sensor)) == [(1, "x", active)]
 
 
 def test_a_history_is_matched_to_the_config_by_topic_or_name(read):

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S
-from kinwatch.config.devices import URGENT_KINDS, Sensor
+from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS, Sensor
 from kinwatch.errors import PayloadError
+from kinwatch.inputs import zigbee2mqtt
 from kinwatch.inputs.homeassistant import read_state
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.values import word
@@ -50,7 +51,9 @@ def read_history(table: Table, zone: tzinfo | None, configured: Sequence[Sensor]
     reports = [
         timed
         for entity, sensor in sensors.items()
-        for timed in _reports(sensor, times_s[rows[entity]], cells_at(states, rows[entity]))
+        for timed in _reports(
+            _as_entity(sensor, entity), times_s[rows[entity]], cells_at(states, rows[entity])
+        )
     ]
     reports.sort(key=lambda timed: timed[0])
     notes = [] if configured else [_guessed(entity, sensor) for entity, sensor in sensors.items()]
@@ -68,9 +71,18 @@ def _guessed(entity: str, sensor: Sensor) -> str:
     return f"Took {entity} as {sensor.kind}" + (f" in the {sensor.room}." if sensor.room else ".")
 
 
+def _as_entity(sensor: Sensor, entity: str) -> Sensor:
+    """Home Assistant has turned another hub's values into on and off. A contact is off while it is made."""
+    if sensor.format == "homeassistant" or sensor.kind in URGENT_KINDS:
+        return sensor
+    is_contact = sensor.kind in {*DOOR_KINDS, "bed"} and entity.endswith("_contact")
+    if sensor.format == "zigbee2mqtt" and is_contact and sensor.field in (None, "contact"):
+        made = zigbee2mqtt.parse("resident", sensor, b'{"contact": true}')
+        return replace(sensor, on_values=None, invert=bool(made.active))
+    return replace(sensor, on_values=None)
+
+
 def _reports(sensor: Sensor, times_s: Floats, states: Column) -> Iterator[tuple[float, SensorReport]]:
-    if sensor.format != "homeassistant" and sensor.kind not in URGENT_KINDS:
-        sensor = replace(sensor, on_values=None)  # Home Assistant has turned those into on and off
     values = spelled_plainly(states)
     said = {}
     for value in values.unique(maintain_order=True):

@@ -12,6 +12,7 @@ import polars as pl
 from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
 from kinwatch.detectors.home import shows_activity
+from kinwatch.detectors.sieve import WARM_UP_S
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.values import is_on, word
 from kinwatch_training.readers.numbers import parse_numbers
@@ -25,6 +26,7 @@ NO_EVENTS = "no sensor in it ever changes; give a longer recording"
 
 _ON, _OFF, _NEITHER, _UNAVAILABLE = 1, 0, -1, -2
 _EMPTY = r"^(?i:|-+|nan|null|none|na|#?n/a)$"
+_BIT = r"^(?i:[01]([.,]0*)?|unavailable|unknown)$"
 _ONE_PRESS_S = 2.0
 _SERIAL_DAYS = (30_000, 60_000)  # 1982 to 2064, as a spreadsheet counts
 
@@ -44,10 +46,11 @@ def read_home(table: Table, zone: tzinfo | None, configured: Sequence[Sensor]) -
     by_name |= {each.name: each for each in configured}
     found, skipped = [], []
     codes = np.full(len(times_s), _NEITHER)
+    in_watts = not columns["value"].cells.str.contains(_BIT).all()
     for name, rows in rows_of.items():
         own = {key: cells_at(column, rows) for key, column in columns.items()}
         if sensor := by_name.get(name) or _described(name, own):
-            codes[rows] = _read_values(sensor, own["value"])
+            codes[rows] = _read_values(sensor, own["value"], in_watts=in_watts)
             found.append((sensor, rows[codes[rows] != _NEITHER]))
         else:
             skipped.append(name)
@@ -164,9 +167,11 @@ def spelled_plainly(column: Column) -> pl.Series:
     return pl.Series(amounts).cast(pl.String).zip_with(is_number, values)
 
 
-def _read_values(sensor: Sensor, column: Column) -> Ints:
+def _read_values(sensor: Sensor, column: Column, *, in_watts: bool) -> Ints:
+    """In a file of nothing but 1 and 0, an appliance's 1 is on, and not one watt."""
     # A recording is past the hub, so of the config's ways to read a payload only the threshold applies.
-    plain = Sensor(name=sensor.name, kind=sensor.kind, topic=sensor.topic, threshold=sensor.threshold)
+    threshold = sensor.threshold if in_watts else 1.0
+    plain = Sensor(name=sensor.name, kind=sensor.kind, topic=sensor.topic, threshold=threshold)
     values = spelled_plainly(column)
     column.refuse(values == "", "is no value; write on or off, or delete the row")
     codes = {}
@@ -186,7 +191,7 @@ def _events(sensor: Sensor, times_s: Floats, codes: Ints, *, triggers_only: bool
     said = codes != _UNAVAILABLE
     states = codes[said]
     is_event: Bools = said.copy()
-    holds = _OFF in states or (sensor.kind in ("presence", "bed") and not triggers_only)
+    holds = _OFF in states or (sensor.kind in ("presence", "bed", "power") and not triggers_only)
     if holds and not sensor.trigger_only:
         is_event[said] = np.diff(states, prepend=_OFF) != 0
     if sensor.kind in URGENT_KINDS:
@@ -194,7 +199,16 @@ def _events(sensor: Sensor, times_s: Floats, codes: Ints, *, triggers_only: bool
         is_event[is_event] = np.diff(times_s[is_event], prepend=-np.inf) > _ONE_PRESS_S
     else:
         is_event[1:] &= said[:-1] | ((codes[1:] == _OFF) & clears_by_itself(sensor))
+        is_event[said] &= ~_only_dipped(times_s[said], states, np.append(False, ~said[:-1])[said])
     return is_event
+
+
+def _only_dipped(times_s: Floats, states: Ints, after_gap: Bools) -> Bools:
+    """Where a sensor that was on before it was unavailable came back as off, and was soon on again."""
+    dipped = np.zeros(len(states), bool)
+    was_on, came_back_off = states[:-2] == _ON, after_gap[1:-1] & (states[1:-1] == _OFF)
+    dipped[2:] = was_on & came_back_off & (states[2:] == _ON) & (np.diff(times_s)[1:] <= WARM_UP_S)
+    return dipped
 
 
 def clears_by_itself(sensor: Sensor) -> bool:
