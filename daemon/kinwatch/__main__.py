@@ -1,3 +1,31 @@
-from kinwatch.cli.main import main
+"""Where the `kinwatch` command starts."""
 
-main()
+import sys
+from pathlib import Path
+
+from kinwatch.errors import InputError
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["run", "--config", config]:
+            _run_without_typer(Path(config))
+        case _:
+            from kinwatch.cli import main as verbs
+
+            verbs.main()
+
+
+def _run_without_typer(config: Path) -> None:
+    """As the systemd unit calls it. Typer and pydantic would hold 11 MB for as long as the daemon runs."""
+    from kinwatch.cli.serve import serve
+
+    try:
+        serve(config)
+    except InputError as error:
+        print(f"kinwatch: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

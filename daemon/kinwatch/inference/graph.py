@@ -18,6 +18,8 @@ class Graph:
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
+        # Graphs this small gain nothing from the optimiser, and its code would stay in memory.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4  # failures arrive as exceptions
         self._session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
         self._input: str = self._session.get_inputs()[0].name
