@@ -31,28 +31,32 @@ def _filter(
     filtered: Floats,
 ) -> None:
     states = rows.shape[1]
+    # The states that the last step reached, and this one: as a rule, few of those that are represented.
+    origins, reached, count = np.empty(states, np.int64), np.empty(states, np.int64), 0
     for step in range(len(slices)):
-        for origin in range(states + 1):
-            mass = 1.0 * (origin == states) if begins[step] else filtered[step - 1, origin]
-            if mass > 0:
-                for rank in range(states):
-                    target = likeliest_first[origin, rank]
-                    if rows[origin, target] <= slices[step]:
-                        break
-                    filtered[step, target] += mass  # the slice stands in for the transition's probability
-        best = -np.inf
-        for state in range(states):
-            if filtered[step, state] > 0:
-                best = max(best, log_likelihoods[step, state])
-        total = 0.0
-        for state in range(states):
-            if filtered[step, state] > 0:
-                # The floor keeps the present path alive, so some path always gets through the next slice.
-                weight = filtered[step, state] * np.exp(log_likelihoods[step, state] - best)
-                filtered[step, state] = max(weight, 1e-200)
-                total += filtered[step, state]
-        for state in range(states):
-            filtered[step, state] /= total
+        origins, reached, origin_count, count = reached, origins, 1 if begins[step] else count, 0
+        for at in range(origin_count):
+            origin = states if begins[step] else origins[at]
+            mass = 1.0 if begins[step] else filtered[step - 1, origin]
+            for rank in range(states):
+                target = likeliest_first[origin, rank]
+                if rows[origin, target] <= slices[step]:
+                    break
+                if filtered[step, target] == 0:
+                    reached[count] = target
+                    count += 1
+                filtered[step, target] += mass  # the slice stands in for the transition's probability
+        best, total = -np.inf, 0.0
+        for at in range(count):
+            best = max(best, log_likelihoods[step, reached[at]])
+        for at in range(count):
+            state = reached[at]
+            # The floor keeps the present path alive, so some path always gets through the next slice.
+            weight = filtered[step, state] * np.exp(max(log_likelihoods[step, state] - best, -500.0))
+            filtered[step, state] = max(weight, 1e-200)
+            total += filtered[step, state]
+        for at in range(count):
+            filtered[step, reached[at]] /= total
 
 
 @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
@@ -64,9 +68,10 @@ def _sample_backwards(
         is_last = step == len(path) - 1 or begins[step + 1]
         total = 0.0
         for state in range(states):
-            if not is_last and rows[state, path[step + 1]] <= slices[step + 1]:
-                filtered[step, state] = 0.0
-            total += filtered[step, state]
+            if filtered[step, state] > 0:
+                if not is_last and rows[state, path[step + 1]] <= slices[step + 1]:
+                    filtered[step, state] = 0.0
+                total += filtered[step, state]
         remaining = uniforms[step] * total
         for state in range(states):
             if filtered[step, state] > 0:

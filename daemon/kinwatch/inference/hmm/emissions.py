@@ -35,7 +35,8 @@ class Gaussian:
 
     def log_likelihoods(self, values: Observations) -> Floats:
         weights, constant = self._quadratic
-        result: Floats = _with_squares(values) @ weights + constant
+        result: Floats = _with_squares(values) @ weights
+        result += constant
         return result
 
     def fisher_scores(self, values: Observations, occupancy: Floats) -> Floats:
