@@ -60,7 +60,7 @@ def main():
     held_mb = held_by_day_mb(home, accel_g, _DAYS)
     figure("The engine's memory for a resident with a wearable and sensors, day 1", held_mb[0], "MB")
     figure(f"  the most in {_DAYS} days", max(held_mb), "MB", at_most=0.3)
-    # It is not nothing, since the silences that it learns from are kept for some months.
+    # It is not nothing, since the silences and daily tallies that it learns from are kept for some months.
     figure("  its growth in the last ten of them", held_mb[-1] - held_mb[-11], "MB", at_most=0.03)
     return exit_status()
 

@@ -13,31 +13,47 @@ def draw_path(
 
     `rows` is (states + 1, states), with the start row last. `begins` marks each sequence's first step.
     """
-    likeliest_first = np.argsort(-rows, axis=1)
-    filtered = np.zeros((len(slices), len(rows)))
-    path = np.empty(len(slices), np.int64)
-    _filter(rows, likeliest_first, log_likelihoods, slices, begins, filtered)
-    _sample_backwards(rows, filtered, slices, begins, rng.random(len(slices)), path)
+    bounds = np.append(np.flatnonzero(begins), len(begins))
+    filtered = np.empty(
+        (np.diff(bounds).max(), rows.shape[1])
+    )  # of one sequence, so that it stays in the cache
+    path, uniforms = np.empty(len(slices), np.int64), rng.random(len(slices))
+    _draw_each(rows, np.argsort(-rows, axis=1), log_likelihoods, slices, uniforms, bounds, filtered, path)
     return path
 
 
 @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
-def _filter(
+def _draw_each(
     rows: Floats,
     likeliest_first: Ints,
     log_likelihoods: Floats,
     slices: Floats,
-    begins: Bools,
+    uniforms: Floats,
+    bounds: Ints,
     filtered: Floats,
+    path: Ints,
+) -> None:
+    for sequence in range(len(bounds) - 1):
+        start, stop = bounds[sequence], bounds[sequence + 1]
+        _filter(rows, likeliest_first, log_likelihoods[start:stop], slices[start:stop], filtered)
+        _sample_backwards(rows, filtered, slices[start:stop], uniforms[start:stop], path[start:stop])
+
+
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+def _filter(
+    rows: Floats, likeliest_first: Ints, log_likelihoods: Floats, slices: Floats, filtered: Floats
 ) -> None:
     states = rows.shape[1]
     # The states that the last step reached, and this one: as a rule, few of those that are represented.
-    origins, reached, count = np.empty(states, np.int64), np.empty(states, np.int64), 0
+    origins, reached = np.empty(states, np.int64), np.empty(states, np.int64)
+    reached[0], count = states, 1  # the start row
     for step in range(len(slices)):
-        origins, reached, origin_count, count = reached, origins, 1 if begins[step] else count, 0
+        origins, reached, origin_count, count = reached, origins, count, 0
+        for state in range(states):
+            filtered[step, state] = 0.0
         for at in range(origin_count):
-            origin = states if begins[step] else origins[at]
-            mass = 1.0 if begins[step] else filtered[step - 1, origin]
+            origin = origins[at]
+            mass = filtered[step - 1, origin] if step else 1.0
             for rank in range(states):
                 target = likeliest_first[origin, rank]
                 if rows[origin, target] <= slices[step]:
@@ -60,16 +76,13 @@ def _filter(
 
 
 @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
-def _sample_backwards(
-    rows: Floats, filtered: Floats, slices: Floats, begins: Bools, uniforms: Floats, path: Ints
-) -> None:
-    states = rows.shape[1]
-    for step in range(len(path) - 1, -1, -1):
-        is_last = step == len(path) - 1 or begins[step + 1]
+def _sample_backwards(rows: Floats, filtered: Floats, slices: Floats, uniforms: Floats, path: Ints) -> None:
+    states, last = rows.shape[1], len(path) - 1
+    for step in range(last, -1, -1):
         total = 0.0
         for state in range(states):
             if filtered[step, state] > 0:
-                if not is_last and rows[state, path[step + 1]] <= slices[step + 1]:
+                if step < last and rows[state, path[step + 1]] <= slices[step + 1]:
                     filtered[step, state] = 0.0
                 total += filtered[step, state]
         remaining = uniforms[step] * total
