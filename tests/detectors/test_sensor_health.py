@@ -237,6 +237,16 @@ def test_a_sensor_that_chatters_hides_no_collapse_and_counts_again_after_a_rest(
     assert home.alarms("inactivity", "resolved")
 
 
+def test_a_shared_corridor_may_be_busy_day_and_night(monkeypatch):
+    monkeypatch.setattr(Resident, "is_person", False)
+    home = HubHome(HomeAssistant(), ("hall",))
+    for on in (True, False) * 5 * 21:
+        home.state("hall", on)
+        home.wait(6)
+    assert home.changes == []
+    assert home.events[-2].is_activity
+
+
 def test_a_motion_sensor_that_checks_in_but_never_sees_anyone_is_named():
     home = HubHome(Zigbee2Mqtt(), ("hall", "fridge"))
     for _ in range(8 * 24):

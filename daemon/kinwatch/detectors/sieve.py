@@ -66,7 +66,7 @@ class _State(msgspec.Struct):
 
 class Sieve(Stateful[_State]):
     def __init__(self, resident: Resident) -> None:
-        self._pets = resident.pets
+        self._pets, self._is_person = resident.pets, resident.is_person
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
         self._hubs = {sensor.name: side_topics(sensor).hub for sensor in resident.sensors}
         self.state = _State({name: _Track() for name in self._sensors})
@@ -136,9 +136,8 @@ class Sieve(Stateful[_State]):
     def _event(
         self, sensor: Sensor, track: _Track, active: bool, now_s: float, *, is_news: bool
     ) -> HomeEvent:
-        is_activity = (
-            is_news and not _chatters(track, now_s) and shows_activity(sensor, active, pets=self._pets)
-        )
+        is_believed = is_news and not (self._is_person and _chatters(track, now_s))
+        is_activity = is_believed and shows_activity(sensor, active, pets=self._pets)
         return HomeEvent(sensor, active, is_activity, is_news, track.battery_percent)
 
 

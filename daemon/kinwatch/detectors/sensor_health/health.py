@@ -108,6 +108,8 @@ class SensorHealth(Stateful[_State]):
         if is_fresh:
             fired = event is not None and event.is_news
             vitals.hear(sensor, state.clocks, fired=fired, learn=self._context.mode == "home")
+            if not self._is_person:  # a ward's corridor may well be busy day and night
+                vitals.restless_since_s = vitals.event_s
         hub = self._hub_of[sensor.name]
         if (
             (hub and report.is_heard and not report.retained and state.hubs[hub].relayed(now.monotonic_s))
