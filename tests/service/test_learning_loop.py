@@ -15,7 +15,7 @@ from kinwatch_training.demo.body import Body, ordinary_life
 from kinwatch_training.ordinary import ordinary_events
 from kinwatch_training.progress import quietly
 from kinwatch_training.verbs.loading import join_homes, load_files
-from support.buttons import PENDANT, button_home, press
+from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.hurried_home import MORNING_S, PIRS, HurriedHome
 from support.mosquitto import Mosquitto
 from support.verbs import assert_refused, call, done, kinwatch, listed, read_table
@@ -52,7 +52,9 @@ def lived(tmp_path_factory):
         home.live(15 * HOUR_S - 30, 1200, wearing=False)
         home.worn_from_s = home.elapsed_s
         home.worn_g = np.concatenate([ordinary_life(600, 0.0).accel_g, Body().shake(20)])
-        home.wear(home.worn_g)
+        home.wear(home.worn_g[:500])
+        wait_for_state(home.listener, lambda state: state["activity"])  # so that its start is dated exactly
+        home.wear(home.worn_g[500:])
         home.listener.wait_for_alarm(kind="abnormal_motion", state="raised")
         home.export, home.bundle = folder / "export", folder / "ann.kinwatch"
         done(call(home.files, "export", "--out", home.export))

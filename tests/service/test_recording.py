@@ -9,11 +9,13 @@ from hypothesis.extra.numpy import arrays
 
 from kinwatch.clock import DAY_S, HOUR_S
 from kinwatch.engine.notebook import Notebook, Page, Run
+from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.archive import Archive, Strip
 from kinwatch.service.verbs.export_motion import write_motion
 from kinwatch_training.demo.body import Body
 from support.buttons import PENDANT, button_home, press
 from support.hurried_home import MORNING_S, PIRS, HurriedHome
+from support.lived_home import PENDANT as PENDANT_TABLE
 from support.lived_home import LivedHome, wall_s
 from support.mosquitto import wait_until
 from support.verbs import call, done, listed, read_table
@@ -154,3 +156,15 @@ def test_a_periodic_save_does_not_carry_the_learned_silences():
     assert after.bulk == before.bulk
     assert after.state != before.state
     assert len(after.state) < 1000 < len(after.bulk)
+
+
+def test_a_backlog_of_motion_keeps_its_own_times():
+    home = LivedHome(wearables=[PENDANT_TABLE], record_motion=True)
+    notebook = Notebook(home.config.residents[0], home.engine.now)
+    home.engine.take_notes("ann", notebook)
+    for batch in range(30):
+        home.wait({0: 1 / 6, 1: 29 / 6}.get(batch, 0))  # the first comes in time, and the rest all at once
+        times_s = 10 * batch + np.arange(500) / 50
+        home.step(Motion("ann", "pendant", Samples(times_s, Body().walk(10), 50.0)))
+    _, (run,) = notebook.turn(home.engine.now)
+    assert (round(run.start_s), len(run.hops_g)) == (0, 300)

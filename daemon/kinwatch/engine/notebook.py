@@ -3,6 +3,7 @@
 Until a page is turned its times are the engine's, so a wall clock that is set meanwhile dates it rightly.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -62,6 +63,7 @@ class _Pen:
     to_engine_s: float  # what to add to the stream's clock
     next_s: float = 0.0  # on that clock: the end of the window that would go on with the run
     run: Run | None = None
+    least_late_s: float = math.inf  # on this page: a backlog is late for a while, but a slow clock always
 
 
 class Notebook:
@@ -136,7 +138,9 @@ class Notebook:
         self._began, self._page, self._hops = now, Page(spells=list(self._spells.values())), 0
         self._runs: list[Run] = []
         for pen in self._pens.values():
-            pen.run = None
+            if _DRIFT_S < pen.least_late_s < math.inf:
+                pen.to_engine_s += pen.least_late_s
+            pen.run, pen.least_late_s = None, math.inf
 
     def _since(self, now: Now) -> float:
         return round(now.monotonic_s - self._began.monotonic_s, 3)
@@ -144,8 +148,9 @@ class Notebook:
     def _run_for(self, wearable: str, cut: Cut, now: Now) -> Run:
         to_engine_s = cut.to_wall_s - now.wall_s + now.monotonic_s
         pen = self._pens.get(wearable)
-        if pen is None or abs(pen.to_engine_s - to_engine_s) > _DRIFT_S:
+        if pen is None or pen.to_engine_s - to_engine_s > _DRIFT_S or cut.first_end_s < pen.next_s - _DRIFT_S:
             pen = self._pens[wearable] = _Pen(to_engine_s)
+        pen.least_late_s = min(pen.least_late_s, to_engine_s - pen.to_engine_s)
         if pen.run is None or abs(cut.first_end_s - pen.next_s) > 0.5 / RATE_HZ:
             first_s = cut.first_end_s - (HOP - 1) / RATE_HZ + pen.to_engine_s
             pen.run = Run(wearable, first_s - self._began.monotonic_s)
