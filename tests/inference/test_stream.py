@@ -26,9 +26,10 @@ def second(index, origin_s=ORIGIN_S):
     return Samples(origin_s + elapsed_s, wave(elapsed_s), 50)
 
 
-def feed(messages, stream=None):
+def feed(messages, stream=None, every_s=1):
     stream = stream or Stream()
-    return [event for at_s, samples in enumerate(messages) for event in stream.push(samples, Now(at_s, at_s))]
+    arrivals = ((samples, Now(at * every_s, at * every_s)) for at, samples in enumerate(messages))
+    return [event for samples, now in arrivals for event in stream.push(samples, now)]
 
 
 def windows(events):
@@ -140,7 +141,7 @@ def test_a_new_clock_loses_no_sample_and_time_runs_on(new_origin_s):
 
 
 def test_a_link_that_loses_every_other_message_still_delivers():
-    assert len(real_samples(feed([second(index) for index in range(0, 20, 2)]))) == 9 * 50
+    assert len(real_samples(feed([second(index) for index in range(0, 20, 2)], every_s=2))) == 9 * 50
 
 
 def test_a_stall_is_judged_once_and_the_stretch_goes_on_after_it():

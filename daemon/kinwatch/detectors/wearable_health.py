@@ -1,4 +1,4 @@
-"""Whether a wearable can be relied on: it sends, in the right units, and has charge."""
+"""Whether a wearable can be relied on: it sends, without gaps and in g, and has charge."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +16,8 @@ from kinwatch.phrases import duration
 # Over a whole second, no body averages outside this; one jump or impact may come close.
 _POSSIBLE_G = (0.35, 6.0)
 _WRONG_UNITS_AFTER = 10  # seconds of impossible magnitudes, net of the possible ones
+_GAP_COSTS_S = 4  # seconds around a gap in which motion cannot be judged in full
+_BROKEN_AFTER_S = 120  # of such seconds, net of all that came
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
 
@@ -42,7 +44,7 @@ class SilenceDetector(WearableDetector[_Episode]):
         if not self.state.open and not context.blindness_is_raised:
             self.state.open = True
             reason = (
-                f"Nothing has come from {self.wearable} for {duration(silence.unheard_s)}, "
+                f"Nothing usable has come from {self.wearable} for {duration(silence.unheard_s)}, "
                 "so a fall would be missed: check that it is charged and in range."
             )
             finding = self.finding(Change.RAISE, "sensor_silent", silence.wall_s, reason)
@@ -84,6 +86,38 @@ def _likely_cause(magnitude_g: float) -> str:
     return f"acceleration in {unit}, where kinwatch needs g"
 
 
+class GapsDetector(WearableDetector[_Doubt]):
+    """A stream in pieces is heard, yet hides falls. Too high a `rate_hz` in each message looks the same."""
+
+    def __init__(self, wearable: Wearable) -> None:
+        super().__init__(wearable.name, _Doubt())
+
+    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+        state = self.state
+        state.seconds = max(state.seconds - 1, 0)
+        if state.open and not state.seconds:
+            state.open = False
+            reason = f"{self.wearable} sends without gaps again."
+            yield self._finding(Change.END, window.wall_s, reason)
+
+    def wait(self, silence: Silence, context: Context) -> Iterator[Finding]:
+        state = self.state
+        if silence.unheard_s:
+            return
+        state.seconds = min(state.seconds + _GAP_COSTS_S, _BROKEN_AFTER_S)
+        if not state.open and state.seconds == _BROKEN_AFTER_S:
+            state.open = True
+            reason = (
+                f"The motion from {self.wearable} is full of gaps, so a fall may be missed: check that it "
+                "is in range, and that the rate that it names is its true one."
+            )
+            yield self._finding(Change.RAISE, silence.wall_s, reason)
+
+    def _finding(self, change: Change, wall_s: float, reason: str) -> Finding:
+        """Under a key of its own, since wrong units are a `monitor_fault` of the same wearable."""
+        return Finding(change, "monitor_fault", f"{self.wearable}/gaps", wall_s, reason, sensor=self.wearable)
+
+
 class BatteryDetector(WearableDetector[_Episode]):
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _Episode())
@@ -108,6 +142,7 @@ def health_detectors(wearable: Wearable) -> dict[str, WearableDetector[Any]]:
     return {
         "silence": SilenceDetector(wearable),
         "units": UnitsDetector(wearable),
+        "gaps": GapsDetector(wearable),
         "worn": WornDetector(wearable),
         "battery": BatteryDetector(wearable),
     }

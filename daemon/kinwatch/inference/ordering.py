@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from kinwatch.clock import Now
+from kinwatch.inference.counting import Counting
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import Samples
 
@@ -31,6 +32,7 @@ class Ordering(msgspec.Struct):
     seen: list[int] = []  # checksums of the latest messages
     held: Arrival | None = None
     dropped: int = 0
+    counting: Counting = msgspec.field(default_factory=Counting)
 
     def push(self, samples: Samples, now: Now) -> list[Arrival]:
         """What can be passed on now, with strictly rising times within each stretch."""
@@ -40,6 +42,7 @@ class Ordering(msgspec.Struct):
             return []
         self.seen.append(checksum)
         del self.seen[:-_REMEMBERED]
+        samples = self.counting.stamp(samples, now.monotonic_s)
         arrival = Arrival(samples, now)
         if self.end_s is None:
             return [self._pass_on(samples, now, starts_stretch=True)]
