@@ -4,12 +4,24 @@ import re
 import socket
 from typing import Any
 
+import paho.mqtt.client
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.secret import read_secret
 from kinwatch.service.mqtt_tls import make_context
+
+
+def _waking_pair() -> tuple[socket.socket, socket.socket]:
+    """What paho wakes its thread through. Its own listens on a TCP port, and takes whoever comes first."""
+    pair = socket.socketpair()
+    for end in pair:
+        end.setblocking(False)
+    return pair
+
+
+paho.mqtt.client._socketpair_compat = _waking_pair
 
 
 def gateway_name(settings: Mqtt) -> str:
