@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinwatch.clock import Now
-from kinwatch.config import Config, Resident, Wearable
+from kinwatch.config import Config, Resident, Sensor, Wearable
 from kinwatch.engine import Engine
 from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import AlarmCommand, Motion, Samples
+from kinwatch.inputs.readings import AlarmCommand, Motion, Samples, SensorReport
 from kinwatch.saving import Saved, StateError, encode
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.demo.body import Body
@@ -152,3 +152,14 @@ def test_a_failing_detector_raises_one_fault_and_the_rest_watch_on(starter, monk
     alarms = play(make_engine(starter, on_error=lambda what, error: None))
     assert story(alarms, "monitor_fault") == [("monitor_fault", "raised")]
     assert story(alarms, "fall") == FALLS
+
+
+def test_a_message_that_cannot_be_handled_does_not_cost_another_resident_their_press():
+    residents = tuple(
+        Resident(id=name, sensors=(Sensor(name="red", kind="sos", topic=name),)) for name in ("ann", "bob")
+    )
+    models = {each.id: ResidentModels() for each in residents}
+    engine = Engine(Config(residents=residents), models, Now(0, 1.7e9), on_error=lambda *_: None)
+    readings = [SensorReport("ann", "unknown", True), SensorReport("bob", "red", True, is_trigger=True)]
+    alarms = engine.step(readings, Now(1, 1.7e9 + 1))
+    assert [(each.resident, each.kind) for each in alarms] == [("ann", "monitor_fault"), ("bob", "sos")]

@@ -183,12 +183,15 @@ class Engine:
         touched = {household: None for household, _ in agenda}
         for household, event in agenda:
             household.now = self._now
-            if not isinstance(event, tuple):
-                household.take(event)
-            elif isinstance(event[1], Cut):
-                household.show(event[0], event[1])
-            else:
-                event[0].wait(event[1], household)
+            try:
+                if not isinstance(event, tuple):
+                    household.take(event)
+                elif isinstance(event[1], Cut):
+                    household.show(event[0], event[1])
+                else:
+                    event[0].wait(event[1], household)
+            except Exception as error:  # the rest of the step may hold someone's call for help
+                household.failed("handling of messages", error)
         if ticking:
             self._ticked_s = self._now.monotonic_s
             for household in self._households.values():
