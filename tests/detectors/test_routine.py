@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from kinwatch.config import Sensor
+from kinwatch.config import Resident, Sensor
 from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.routine import Events
+from kinwatch.service.model_files import unknown_sensors
 from kinwatch_training.fitting.fitted import TooLittleDataError
 from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.replay import replay_home
@@ -85,3 +87,17 @@ def test_too_little_data_says_what_is_needed(sensors):
     events = bout(0, 8, 600, sensors[0])
     with pytest.raises(TooLittleDataError, match="3 days"):
         fit_routine(recorded(events, config_of(sensors).residents[0].sensors), LONDON)
+
+
+def test_renaming_the_rooms_changes_no_score(models):
+    events = ordinary_days(range(14, 16))
+    renamed = tuple(replace(sensor, room=f"new {sensor.room}") for sensor in SENSORS)
+    assert replayed(events, models, renamed).trace.routine_rows == replayed(events, models).trace.routine_rows
+
+
+def test_a_renamed_sensor_is_pointed_out(models):
+    def warning(sensors):
+        return unknown_sensors(Resident(id="ann", sensors=sensors), ResidentModels(home=models))
+
+    assert warning(SENSORS) is None
+    assert "knows nothing of larder," in warning((*SENSORS[1:], replace(SENSORS[0], name="larder")))

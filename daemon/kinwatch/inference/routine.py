@@ -60,7 +60,8 @@ def next_level(level: float, since_s: float, excess: float) -> float:
 class RoutineModel:
     def __init__(self, part: Part) -> None:
         self._cascade = Cascade(part)
-        self._sensors = {name: number for number, name in enumerate(part.settings["sensors"], start=1)}
+        sensors = zip(part.settings["sensors"], part.settings["sensor_places"], strict=True)
+        self._sensors = {name: (number, place) for number, (name, place) in enumerate(sensors, start=1)}
         self._places = {name: number for number, name in enumerate(part.settings["places"], start=1)}
         self._sensor_surprise: Floats = part.arrays["sensor_surprise"]  # (sensors,)
         self._place_surprise: Floats = part.arrays["place_surprise"]  # (hours, places)
@@ -70,8 +71,8 @@ class RoutineModel:
         self.threshold = float(part.settings["threshold"])  # for `next_level`
 
     def numbers(self, sensor: Sensor) -> tuple[int, int]:
-        """Of the sensor, and of its place."""
-        return self._sensors.get(sensor.name, UNKNOWN), self._places.get(place_of(sensor), UNKNOWN)
+        """Of the sensor, and of its place. That is the one it was trained in, whatever it is called now."""
+        return self._sensors.get(sensor.name) or (UNKNOWN, self._places.get(place_of(sensor), UNKNOWN))
 
     def score(self, events: Events, rows: Ints) -> Floats:
         """Higher is stranger. A row's score rests on the events up to it, and on no other row's."""

@@ -12,7 +12,7 @@ from kinwatch.errors import InputError
 from kinwatch.inference.models import ResidentModels
 from kinwatch.positions import Position
 from kinwatch.service.database import Batch
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
 from kinwatch.service.store import Store
 
@@ -53,6 +53,8 @@ def choose_models(config: Config, store: Store, running: ChosenModels | None = N
                 chosen.fallen_back.append(resident.id)
                 resident = _with_starters(resident, msgspec.json.decode(known.get(path, b"null")))
         chosen.by_resident[resident.id] = _models_of(resident, configured, chosen.library)
+        if warning := unknown_sensors(resident, chosen.by_resident[resident.id]):
+            log.warning("%s", warning)
     return chosen
 
 

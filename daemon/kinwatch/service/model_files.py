@@ -4,12 +4,15 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from kinwatch.config import Resident, Wearable
+from kinwatch.config.rules import witnesses
 from kinwatch.errors import InputError
 from kinwatch.inference.bundle import MAX_BYTES, Bundle, BundleError, unpack_bundle
 from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import Position
+from kinwatch.inference.routine import UNKNOWN, RoutineModel
+from kinwatch.positions import Position
 
 STARTER_DIR = Path(__file__).parent.parent / "starters"
 DEFAULT_POSITION: Position = "waist"
@@ -59,6 +62,19 @@ class ModelLibrary:
         if own is None:
             return ModelSet(starter.bundle.models, starter.digest)
         return ModelSet(starter.bundle.models | own.bundle.models, starter.digest + own.digest)
+
+
+def unknown_sensors(resident: Resident, models: ResidentModels) -> str | None:
+    """A warning, if some are not in the bundle's routine. After a renaming, that part would be mute."""
+    model = cast(RoutineModel | None, models.home.get("routine"))
+    sensors = witnesses(resident.sensors, pets=resident.pets)
+    names = [each.name for each in sensors if model and model.numbers(each)[0] == UNKNOWN]
+    if not names:
+        return None
+    return (
+        f"{resident.model} knows nothing of {', '.join(names)}, so unusual activity there raises no notice; "
+        "train again with this config, or give each sensor the name that it had in the recordings"
+    )
 
 
 def read_bundle(path: Path, known: Mapping[str, LoadedBundle] = {}) -> LoadedBundle:

@@ -19,7 +19,7 @@ from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.installed import SERVICE_USER, is_installed
 from kinwatch.phrases import counted
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
 from kinwatch.service.state_dir import is_claimed
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
@@ -56,7 +56,8 @@ def check_models(config: Config) -> Iterator[Verdict]:
     residents = [as_installed(config, resident) for resident in config.residents]
     for resident in residents:
         try:
-            library.for_resident(resident)
+            if unknown := unknown_sensors(resident, library.for_resident(resident)):
+                yield warning("models", unknown)
         except InputError as error:
             errors[str(error)] = None
     yield from (fault("models", error) for error in errors)

@@ -39,6 +39,7 @@ class _Life:
     events: Events
     days: Ints  # of each event, numbered from zero
     names: dict[str, list[str]]  # of the sensors and the places, from number 1
+    sensor_places: list[int]
 
 
 def fit_routine(
@@ -97,7 +98,8 @@ def _numbered(recording: HomeRecording, zone: tzinfo | None, pets: bool) -> _Lif
         numbers[at] = number, places.index(place_of(kept.sensors[at])) + 1
     hours = np.array([moment.hour for moment in moments])
     events = Events(kept.times_s, hours, *numbers[kept.sensor_index].T)
-    return _Life(events, days, {"sensors": [kept.sensors[at].name for at in busiest], "places": places})
+    names = {"sensors": [kept.sensors[at].name for at in busiest], "places": places}
+    return _Life(events, days, names, numbers[busiest, 1].tolist())
 
 
 def _bouts(life: _Life, rng: np.random.Generator) -> list[Ints]:
@@ -126,7 +128,8 @@ def _fit(life: _Life, rows: Ints, sample: Segmentation, firsts: Ints, rng: np.ra
         "hourly_place_events": _blur(_RATE_BLUR_H) @ by_place / days,
         "usual_scores": np.zeros(24),
     }
-    return Part(cascade.settings | life.names | {"threshold": 0.0}, cascade.graphs, cascade.arrays | arrays)
+    settings = life.names | {"sensor_places": life.sensor_places, "threshold": 0.0}
+    return Part(cascade.settings | settings, cascade.graphs, cascade.arrays | arrays)
 
 
 def _usual_scores(hours: Ints, scores: Floats) -> Floats:

@@ -10,7 +10,7 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.positions import Position
 from kinwatch.service.config_file import load_config
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch_training.replay import Trace, replay
 from kinwatch_training.verbs.loading import load_files
 from kinwatch_training.verbs.loading_exports import with_exports
@@ -41,6 +41,9 @@ def replay_files(
         runs = plan_runs(loaded, config, who, model, position)
         for run in runs:
             models = {each.id: library.for_resident(each) for each in run.config.residents}
+            for each in run.config.residents:
+                if warning := unknown_sensors(each, models[each.id]):
+                    print(warning, file=sys.stderr)
             alarms += replay(run.config, models, shown(run, progress), tracer=trace if trace_path else None)
     if trace_path:
         residents = [each for run in runs for each in run.config.residents]
