@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict, deque
 
 from kinwatch.errors import PayloadError
+from kinwatch.topics import command_topic
 
 log = logging.getLogger(__name__)
 
@@ -18,14 +19,17 @@ class Drops:
         self.by_resident: Counter[str] = Counter()
         self._by_topic: Counter[str] = Counter()
         self._paid_until_s: dict[str, float] = {}
+        self._named: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_BURST))
 
     def add(self, resident: str, topic: str, error: PayloadError) -> None:
         self.by_resident[resident] += 1
         self._by_topic[topic] += 1
+        cause = str(error)[:300]
+        if cause in self._named[topic] and topic != command_topic(resident):  # a person may be trying again
+            return
         now_s = time.monotonic()
         paid_until_s = max(self._paid_until_s.get(topic, now_s), now_s) + _LOG_EVERY_S
         if paid_until_s - now_s <= _BURST * _LOG_EVERY_S + 1:
             self._paid_until_s[topic] = paid_until_s
-            log.warning(
-                "Dropped a message on %r (%d so far): %.300r", topic, self._by_topic[topic], str(error)
-            )
+            self._named[topic].append(cause)
+            log.warning("Dropped a message on %r (%d so far): %r", topic, self._by_topic[topic], cause)
