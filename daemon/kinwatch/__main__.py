@@ -17,7 +17,7 @@ def main() -> None:
 
 
 def _run_without_typer(config: Path) -> None:
-    """As the systemd unit calls it. Typer and pydantic would hold 11 MB for as long as the daemon runs."""
+    """As the systemd unit calls it. `cli/run.py` leads every other spelling here."""
     from kinwatch.cli.serve import serve
 
     try:

@@ -8,7 +8,7 @@ from kinwatch.inference.scoring import score_cuts
 from kinwatch.inference.stream import Cut
 from kinwatch.inference.wearer import WearerModel
 from kinwatch.inference.windows import cut_windows
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.service.model_files import ModelLibrary, starter_cohort
 from kinwatch_training.demo.body import Body
 
 
@@ -22,7 +22,7 @@ def gait_model(cohort, owner, others):
 
 def test_residents_who_are_scored_together_get_what_their_own_models_give_alone():
     starters = [ModelLibrary().starter(position).bundle for position in ("waist", "wrist")]
-    cohort = starters[0].parts["cohort"]
+    cohort = starter_cohort("waist")
     moved = replace(cohort, arrays=cohort.arrays | {"centre": cohort.arrays["centre"] + 0.1})
     gaits = [
         gait_model(cohort, np.s_[:100], np.s_[500:900]),

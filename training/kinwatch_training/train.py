@@ -7,7 +7,7 @@ from functools import partial
 
 from kinwatch.inference.part import Part
 from kinwatch.positions import Position
-from kinwatch.service.model_files import DEFAULT_POSITION, ModelLibrary
+from kinwatch.service.model_files import DEFAULT_POSITION, starter_cohort
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.activity import fit_activity
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
@@ -31,7 +31,7 @@ class Trained:
 
     def fit_wearable(self, recordings: Sequence[WearableRecording], position: Position | None) -> None:
         stretches = list(without_label(stretches_of(recordings), "fall"))
-        cohort = ModelLibrary().starter(position or DEFAULT_POSITION).bundle.parts["cohort"]
+        cohort = starter_cohort(position or DEFAULT_POSITION)
         self._attempt("abnormal", partial(fit_abnormal, stretches, position=position, seed=self.seed))
         self._attempt("activity", partial(fit_activity, stretches, seed=self.seed))
         self._attempt("wearer", partial(fit_wearer, stretches, cohort, seed=self.seed))

@@ -6,8 +6,11 @@ import signal
 import threading
 from pathlib import Path
 
+_M_ARENA_MAX = -8  # of glibc's malloc.h
+
 
 def serve(config: Path) -> None:
+    _ask_glibc("mallopt", _M_ARENA_MAX, 1)  # a heap for each thread gains nothing under Python's lock
     hangups = threading.Event()
     signal.signal(signal.SIGHUP, lambda *_: hangups.set())  # first, or one during the start would end it
 
@@ -23,11 +26,11 @@ def serve(config: Path) -> None:
     signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
     if hangups.is_set():
         daemon.reload()
-    _release_freed_memory()
+    _ask_glibc("malloc_trim", 0)  # loading a model takes several times its size for a moment
     daemon.run()
 
 
-def _release_freed_memory() -> None:
-    """Loading a model takes several times its size for a moment, and glibc alone would keep that."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+def _ask_glibc(name: str, *arguments: int) -> None:
+    """With another C library, this does nothing."""
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)

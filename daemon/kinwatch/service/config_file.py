@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.broker import FILE_KEYS
-from kinwatch.config.mistakes import explain
 from kinwatch.config.site import build_config, check_headcount
 from kinwatch.errors import InputError
 from kinwatch.installed import INSTALLED_STATE, is_installed
@@ -54,6 +53,8 @@ def parse_config(text: str, path: Path, *, needs_residents: bool = True) -> Conf
     except OverflowError as error:
         raise InputError(f"{path}: a number in it is far too large; correct that") from error
     except ValueError as error:
+        from kinwatch.config.mistakes import explain  # a running daemon need not hold it
+
         raise InputError(f"{path}: {' '.join(explain(str(error)).splitlines())}") from error
     if needs_residents and not config.residents:
         raise InputError(f"{path}: there is nobody to watch; add a [[residents]] table")

@@ -11,11 +11,13 @@ from kinwatch.config.rules import witnesses
 from kinwatch.errors import InputError
 from kinwatch.inference.bundle import MAX_BYTES, Bundle, BundleError, unpack_bundle
 from kinwatch.inference.models import ModelSet, ResidentModels
+from kinwatch.inference.part import Part
 from kinwatch.inference.routine import UNKNOWN, RoutineModel
 from kinwatch.positions import Position
 
 STARTER_DIR = Path(__file__).parent.parent / "starters"
 DEFAULT_POSITION: Position = "waist"
+COHORT = "cohort"  # the largest part of a starter, which only training needs
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class ModelLibrary:
 
     def load(self, path: Path) -> LoadedBundle:
         if path not in self._loaded:
-            self._loaded[path] = read_bundle(path, self._by_digest)
+            self._loaded[path] = loaded = read_bundle(path, self._by_digest)
+            loaded.bundle.parts.pop(COHORT, None)
         return self._loaded[path]
 
     def starter(self, position: Position) -> LoadedBundle:
@@ -62,6 +65,10 @@ class ModelLibrary:
         if own is None:
             return ModelSet(starter.bundle.models, starter.digest)
         return ModelSet(starter.bundle.models | own.bundle.models, starter.digest + own.digest)
+
+
+def starter_cohort(position: Position) -> Part:
+    return read_bundle(STARTER_DIR / f"{position}.kinwatch").bundle.parts[COHORT]
 
 
 def unknown_sensors(resident: Resident, models: ResidentModels) -> str | None:
