@@ -1,4 +1,4 @@
-"""`make home-assistant`: real Home Assistant, the real daemon, and Mosquitto under the shipped access list."""
+"""`make home-assistant`: real Home Assistant, the daemon, and Mosquitto under the shipped access list."""
 
 import json
 import re

@@ -99,7 +99,10 @@ class Checkup:
         if not self._refusal:
             self.troubles.end("config")
         elif time.monotonic() - self._refused_s > _BAD_CONFIG_S:
-            reason = "kinwatch has refused its new config, and may not start after a power cut: mend and reload it."
+            reason = (
+                "kinwatch has refused its new config, and may not start after a power cut: "
+                "mend and reload it."
+            )
             self.troubles.begin("config", reason)
 
     def _check_store(self) -> None:
