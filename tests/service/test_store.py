@@ -66,6 +66,7 @@ def test_the_store_of_each_release_opens_with_its_alarm_and_outbox(fixture, make
         send_command(listener, "resolve", found, by="Kim")
         assert phone.wait_for("Resolved by Kim").alarm_id == found["id"]
     assert listener.alarms(kind="monitor_fault") == []
+    assert "ERROR" not in daemon.log  # as for a piece of saved state that cannot be read
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -153,6 +154,18 @@ def test_no_damage_stops_it_or_goes_unreported_or_brings_an_alarm_back(
     assert [each.read_bytes() for each in path.parent.glob("*.damaged-*")] == [damaged] * store.damage_count
 
 
+def test_one_damaged_value_costs_no_other(path):
+    with opened(path) as store:
+        store.commit(Batch([alarm(1)], {("scope", key): key.encode() for key in "abc"}))
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE entries SET value = x'00' WHERE key = 'b'")
+    with opened(path) as store:
+        assert store.damage_count == 1
+        store.commit(Batch([alarm(2)]))
+    again = Store(path)
+    assert (again.damage_count, again.read("scope")) == (0, {"a": b"a", "c": b"c"})
+
+
 def filled(box, *alarms, purpose="change"):
     batch = Batch()
     for each in alarms:
@@ -183,6 +196,30 @@ def test_a_message_that_keeps_failing_holds_back_only_its_own_alarm(path):
     box.failed(*box.take(0, 1), 0)
     assert drained(box) == [("ann-2", "raised")]
     assert drained(box, now_s=1) == [("ann-1", "raised"), ("ann-1", "resolved")]
+
+
+@pytest.mark.parametrize("severity", ["emergency", "urgent", "maintenance"])
+def test_a_message_that_is_always_refused_starves_no_lesser_one(path, severity):
+    box, told = Outbox("phone", Store(path)), []
+    filled(box, alarm(1, severity=severity), alarm(2, severity="maintenance"), alarm(3, severity="notice"))
+    for now_s in range(60):
+        for parcel in box.take(now_s, 1):
+            if parcel.subject == "ann-1":
+                box.failed(parcel, now_s)
+            else:
+                told.append(parcel.subject)
+                box.remove(parcel, Batch())
+    assert told == ["ann-2", "ann-3"]
+
+
+def test_a_long_queue_does_not_hammer_a_service_that_is_down(path):
+    box, attempts = Outbox("phone", Store(path)), 0
+    filled(box, alarm(0), *(alarm(number, severity="maintenance") for number in range(1, 500)))
+    for now_s in range(120):
+        while parcels := box.take(now_s, 1):
+            box.failed(*parcels, now_s)
+            attempts += 1
+    assert attempts <= 20
 
 
 def test_repeats_neither_pile_up_nor_follow_an_acknowledgement(path):

@@ -118,8 +118,19 @@ class Reader:
         return self._alarms("SELECT alarm FROM changes ORDER BY seq")
 
     def entries(self) -> dict[Place, bytes]:
+        return dict(self.sound_entries())
+
+    def sound_entries(self) -> Iterator[tuple[Place, bytes]]:
+        """A value that fails its checksum is an error, but only once all the others have been given."""
         rows = () if self._is_blank else self._connection.execute("SELECT scope, key, value FROM entries")
-        return {(scope, key): zlib.decompress(value) for scope, key, value in rows}
+        damage = None
+        for scope, key, value in rows:
+            try:
+                yield (scope, key), zlib.decompress(value)
+            except zlib.error as error:
+                damage = error
+        if damage:
+            raise damage
 
     def _alarms(self, query: str) -> Iterator[Alarm]:
         for (text,) in () if self._is_blank else self._connection.execute(query):

@@ -20,6 +20,7 @@ _RANK = {"emergency": 0, "urgent": 1, "maintenance": 2, "notice": 3}
 _SHORT = 32
 _LONGEST_PAUSE_S = 60.0
 _LONGEST_PRESSING_PAUSE_S = 15.0
+_SOLE_ATTEMPTS = 4  # of a pressing message; after that the rest get their turn, as it may never be accepted
 
 
 @dataclass(eq=False)
@@ -39,6 +40,16 @@ class Parcel:
         return self.delivery.severity in PRESSING
 
 
+def _back_off_s(failures: int, longest_s: float) -> float:
+    return min(2.0 ** min(failures, 10), longest_s)
+
+
+def _turn(parcel: Parcel) -> tuple[int, ...]:
+    """Of those that can wait, the least tried goes first: one that is always refused must starve no other."""
+    rank = _RANK[parcel.delivery.severity]
+    return (0, rank, parcel.attempts) if parcel.is_pressing else (1, parcel.attempts, rank)
+
+
 class Outbox:
     """Used by the engine's thread alone. Each method notes in `batch` what must be committed."""
 
@@ -47,6 +58,7 @@ class Outbox:
         self._scope = SCOPE + name
         self._parcels: dict[str, Parcel] = {}
         self._wake_s = self._pause_s = 0.0
+        self._failures = 0  # of those that can wait, since one last left
         saved = store.read(self._scope)
         self._count = max(map(int, saved), default=0)
         for key in sorted(saved):
@@ -91,7 +103,7 @@ class Outbox:
         if in_order and len(self._parcels) <= _SHORT:
             due = self._not_overtaking(due, heads.values())
         else:
-            due.sort(key=lambda each: (_RANK[each.delivery.severity], each.attempts))
+            due.sort(key=_turn)
         for parcel in due[:most]:
             parcel.retry_s = math.inf
         self._wake_s = min(map(self._due_s, heads.values()), default=math.inf)
@@ -100,11 +112,16 @@ class Outbox:
     def remove(self, parcel: Parcel, batch: Batch) -> None:
         self._parcels.pop(parcel.key, None)
         batch.entries[self._scope, parcel.key] = None
-        self._wake_s = 0.0
+        self._wake_s, self._failures = 0.0, 0
 
     def failed(self, parcel: Parcel, now_s: float) -> None:
         longest_s = _LONGEST_PRESSING_PAUSE_S if parcel.is_pressing else _LONGEST_PAUSE_S
-        parcel.retry_s = self._pause_s = now_s + min(2.0 ** min(parcel.attempts, 10), longest_s)
+        parcel.retry_s = now_s + _back_off_s(parcel.attempts, longest_s)
+        if not parcel.is_pressing:
+            self._pause_s = now_s + _back_off_s(self._failures, longest_s)
+            self._failures += 1
+        elif parcel.attempts < _SOLE_ATTEMPTS:
+            self._pause_s = parcel.retry_s
         parcel.attempts += 1
         self._wake_s = 0.0
 

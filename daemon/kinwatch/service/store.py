@@ -91,7 +91,8 @@ class Store:
             with reading(self._path, alone=True) as reader:
                 # Read before the check, so that damage elsewhere in the file costs no open alarm.
                 self._remember(Batch(changes=reader.open_alarms()))
-                self._remember(Batch(entries={**reader.entries()}))
+                for (scope, key), value in reader.sound_entries():
+                    self._entries[scope][key] = value
                 reader.check()
         except FileNotFoundError:
             return
