@@ -50,7 +50,7 @@ class Destination(Protocol):
     def send(self, delivery: Delivery) -> None:
         """Return once the other end has confirmed it, or raise `DeliveryError` to have it tried again.
 
-        It runs on this destination's own thread, one call at a time, and must time out by itself.
+        It must time out by itself. Calls come one at a time, but one that hangs all the same is left behind.
         """
 
 

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeAlias
 
@@ -18,6 +18,9 @@ from kinwatch.service.outbox import Outbox, Parcel
 log = logging.getLogger(__name__)
 
 _SLOW_S = 15.0  # an answer that takes longer counts as a failure until it comes
+_GIVE_UP_S = 5 * MINUTE_S  # a socket's timeout never ends an answer that trickles
+_MAX_GIVEN_UP = 8  # each still holds a thread and a socket
+_SILENT = "it does not answer"
 
 _Job: TypeAlias = tuple[Destination, Delivery, Callable[[str | None], None]]
 
@@ -34,6 +37,7 @@ class Courier:
         self._inbox = inbox
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._confirmed: list[Parcel] = []
+        self._given_up: dict[threading.Thread, Destination] = {}  # attempts; the worker's alone
         self._is_busy = False
         self._sending_s: float | None = None  # monotonic, like `_failing_s`
         self._failing_s: float | None = None
@@ -41,7 +45,7 @@ class Courier:
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
     def redirect(self, destination: Destination) -> None:
-        """What is on its way goes on as it was. What has failed is due at once, as this may be the cure."""
+        """What is on its way goes on unless it hangs. What failed is due at once, as this may cure it."""
         self._destination, self.settings = destination, destination.settings
         self.outbox.recall()
 
@@ -53,7 +57,7 @@ class Courier:
         sending_s = self._sending_s
         patience_s = min(_SLOW_S, self.settings.fault_after_min * MINUTE_S + 1)
         is_slow = sending_s is not None and time.monotonic() - sending_s > patience_s
-        return "it does not answer" if is_slow else self._cause
+        return _SILENT if is_slow else self._cause
 
     @property
     def keeps_failing(self) -> bool:
@@ -101,9 +105,28 @@ class Courier:
     def _work(self) -> None:
         for destination, delivery, done in iter(self._jobs.get, None):
             self._sending_s = time.monotonic()
-            cause = self._attempt(destination, delivery)
+            cause = self._outwait(destination, delivery)
             self._sending_s = None
             done(cause)
+
+    def _outwait(self, destination: Destination, delivery: Delivery) -> str | None:
+        """An attempt cannot be interrupted, so it has a thread of its own, which can be left behind."""
+        self._given_up = {thread: to for thread, to in self._given_up.items() if thread.is_alive()}
+        if sum(to is destination for to in self._given_up.values()) >= _MAX_GIVEN_UP:
+            return _SILENT
+        outcome: Future[str | None] = Future()
+        thread = threading.Thread(
+            target=lambda: outcome.set_result(self._attempt(destination, delivery)),
+            name=self.name,
+            daemon=True,
+        )
+        thread.start()
+        deadline_s = time.monotonic() + _GIVE_UP_S
+        while not wait([outcome], _SLOW_S).done:
+            if destination is not self._destination or time.monotonic() >= deadline_s:
+                self._given_up[thread] = destination
+                return _SILENT
+        return outcome.result()
 
     @staticmethod
     def _attempt(destination: Destination, delivery: Delivery) -> str | None:
