@@ -103,6 +103,18 @@ def test_the_button_can_be_left_out(host, ntfy):
     assert "actions" not in ntfy.messages("ann")[0]
 
 
+def test_a_url_may_have_buttons_of_its_own(host, ntfy):
+    own = table(ntfy).replace('/ann"', '/ann?actions=view, Open, https://example.org/ann"')
+    host.build(own).send(word_of(an_alarm()))
+    assert [button["label"] for button in ntfy.messages("ann")[0]["actions"]] == ["Open"]
+
+
+def test_late_word_of_an_ended_alarm_has_no_button_and_writes_nothing(host, ntfy):
+    host.build(table(ntfy)).send(word_of(an_alarm(id="ended")))
+    assert host.memory == {}
+    assert "actions" not in ntfy.messages("ann")[0]
+
+
 def test_a_token_works_once_after_a_restart_and_is_not_saved_in_the_clear(host):
     tokens = Tokens(host, "Tom")
     token = tokens.issue("d1", an_alarm(), "acknowledge")

@@ -18,6 +18,9 @@ from kinwatch.outputs.wording import one_line
 
 _TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by level
 _MAX_UNFINISHED = 500
+_LAST_PORT = 65535
+# Apprise's own command takes a list. Among a URL's options, though, a web address may be just a value.
+_SECOND_URL = re.compile(r"^[^?]*[\s,;]\w+://|[\s,;](?!https?:)\w+://", re.IGNORECASE)
 # These find mentions, links or markup even in plain text.
 _MARKUP_FINDERS = {
     "discord",
@@ -59,6 +62,8 @@ class Service:
     """`plugin` is set up as the URL says, for reading its settings."""
 
     def __init__(self, key: str, url: str) -> None:
+        if _SECOND_URL.search(url.strip()):
+            raise InputError(f"`{key}` holds more than one URL; give each a [[notify]] table of its own")
         try:
             self.plugin_class, self._arguments = parse_url(url.strip())
             self.plugin = self.build()
@@ -69,6 +74,8 @@ class Service:
                 f"`{key}` is not a URL that Apprise can use; "
                 "check its form, and any package that it needs, at https://appriseit.com/services/"
             )
+        if isinstance(port := self.plugin.port, int) and not 0 < port <= _LAST_PORT:
+            raise InputError(f"`{key}` has a port that cannot be; give one from 1 to {_LAST_PORT}")
         self.name = self.plugin_class.__module__.split(".")[2]
         self._progress: dict[str, contextvars.Context] = {}  # of each delivery that has not yet succeeded
 

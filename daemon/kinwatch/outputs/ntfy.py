@@ -56,7 +56,9 @@ class NtfyDestination:
     def send(self, delivery: Delivery) -> None:
         options = priority_options("ntfy", level_of(delivery))
         alarm = delivery.alarm
-        if self._has_buttons and alarm and (action := _ACTIONS.get(alarm.state)):
+        # The token of an ended alarm would be forgotten at once, and written again with each attempt.
+        is_open = alarm is not None and self._host.alarm_state(alarm.id) is not None
+        if self._has_buttons and alarm and is_open and (action := _ACTIONS.get(alarm.state)):
             token = self._tokens.issue(delivery.id, alarm, action)
             options["actions"] = f"http, {action.capitalize()}, {self._reply_url}, body={token}, clear=true"
             self._issued.set()
