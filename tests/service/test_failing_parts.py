@@ -91,6 +91,30 @@ def test_a_damaged_store_is_set_aside_and_reported(make_daemon, listener):
     wait_until(lambda: (alarm["id"], "raised") in saved_states(daemon), "the new store to be used")
 
 
+def test_a_damaged_history_costs_neither_an_open_alarm_nor_the_mode(make_daemon, listener):
+    daemon = make_daemon(button_home()).start()
+    listener.publish("kinwatch/ann/command", {"action": "mode", "mode": "away"})
+    ended, still_open = press(listener, 0), press(listener, 1)
+    send_command(listener, "resolve", ended)
+    listener.wait_for_alarm(state="resolved")
+    daemon.stop()
+    path = daemon.state_dir / "kinwatch.db"
+    with closing(sqlite3.connect(path)) as store:
+        (page,) = store.execute("SELECT rootpage FROM sqlite_master WHERE name = 'changes'").fetchone()
+        (size,) = store.execute("PRAGMA page_size").fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    since = len(listener.heard)
+    daemon.start()
+    state = wait_for_state(listener, lambda state: "monitor_fault" in str(state["alarms"]), since=since)
+    assert (state["mode"], [each for each in state["alarms"] if each["kind"] == "sos"]) == (
+        "away",
+        [still_open],
+    )
+    wait_until(lambda: (still_open["id"], "raised") in saved_states(daemon), "the new store to hold it")
+
+
 def test_a_store_of_a_newer_version_is_refused_and_untouched(make_daemon):
     daemon = make_daemon(button_home())
     daemon.state_dir.mkdir()

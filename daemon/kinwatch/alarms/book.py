@@ -21,7 +21,7 @@ from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.inputs.readings import AlarmCommand, Mode
-from kinwatch.saving import Saved, Stateful
+from kinwatch.saving import Saved, Stateful, decode
 
 _COMMANDS: dict[str, tuple[set[AlarmState], AlarmState]] = {
     "acknowledge": ({"raised"}, "acknowledged"),
@@ -42,6 +42,11 @@ class _State(msgspec.Struct):
     count: int = 0
     mode: Mode = "home"
     deferred: list[tuple[Finding, str]] = []  # with its detector: what the mode has kept back
+
+
+def saved_alarms(saved: Saved) -> list[Alarm]:
+    """Those that were open when a book was saved. Raises `StateError`."""
+    return [entry.alarm for entry in decode(saved.state, _State).entries.values()]
 
 
 class AlarmBook(Stateful[_State]):

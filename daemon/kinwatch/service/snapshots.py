@@ -2,10 +2,13 @@
 
 import logging
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.alarms.book import saved_alarms
 from kinwatch.clock import MINUTE_S
 from kinwatch.engine import Engine, Status
 from kinwatch.engine.household import LASTING
@@ -18,7 +21,7 @@ log = logging.getLogger(__name__)
 SCOPE = "resident/"
 _BULK = "#bulk"  # after the key of a piece
 _ELAPSED = ("service", "elapsed_s")
-_WATCHED = ("service", "residents")
+ROSTER = ("service", "residents")
 _SECONDS = struct.Struct(">d")
 _FIRST_AFTER_S = 10.0  # and doubling, so that timers advance even if the daemon keeps dying
 _EVERY_S = 3 * MINUTE_S  # what a power cut can cost a timer; SD cards wear with each write
@@ -30,6 +33,13 @@ _RESTART_S = 2.5  # let pass, or a press after a restart would seem part of one 
 def read_piece(entries: Mapping[str, bytes], key: str) -> Saved:
     """From a resident's entries. Raises `KeyError` or `StateError`."""
     return msgspec.structs.replace(decode(entries[key], Saved), bulk=entries.get(key + _BULK, b""))
+
+
+def _in_books(residents: Iterable[Mapping[str, Saved]]) -> Iterator[Alarm]:
+    """The open alarms. A book is saved in one transaction with each of its changes."""
+    for pieces in residents:
+        with suppress(KeyError, StateError):
+            yield from saved_alarms(pieces["alarms"])
 
 
 class Snapshots:
@@ -44,9 +54,11 @@ class Snapshots:
         self._due_s = 0.0
 
     def resume(self) -> None:
-        """The history has the last word on which alarms are open."""
+        """The history has the last word on which alarms are open, if it could be read."""
         elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
         pieces = {resident: self._read(resident) for resident in self._residents} if elapsed else {}
+        if not self._store.has_read_history:
+            self._store.commit(Batch(changes=list(_in_books(pieces.values()))))
         open_alarms = self._store.open_alarms
         elapsed_s = _SECONDS.unpack(elapsed)[0] + _RESTART_S if elapsed else 0.0
         self._engine.resume(elapsed_s, pieces, open_alarms)
@@ -84,7 +96,7 @@ class Snapshots:
         return due
 
     def save_roster(self, batch: Batch) -> None:
-        batch.entries[_WATCHED] = msgspec.json.encode(sorted(self._residents))
+        batch.entries[ROSTER] = msgspec.json.encode(sorted(self._residents))
 
     def save(self, resident: str, batch: Batch) -> None:
         scope, pieces = SCOPE + resident, self._engine.save_resident(resident)
@@ -97,7 +109,7 @@ class Snapshots:
         self._saved[resident] = self._engine.status(resident)
 
     def _read(self, resident: str) -> dict[str, Saved]:
-        roster = self._store.read(_WATCHED[0]).get(_WATCHED[1])
+        roster = self._store.read(ROSTER[0]).get(ROSTER[1])
         was_absent = roster is not None and msgspec.json.encode(resident) not in roster
         pieces, entries = {}, self._store.read(SCOPE + resident)
         for key in entries:

@@ -28,6 +28,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         """Raises `InputError` for a store of a newer version. Nothing is written until `start`."""
         self.damage_count = 0
+        self.has_read_history = False
         self._path = path
         self._entries: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._open_alarms: dict[str, Alarm] = {}
@@ -89,10 +90,13 @@ class Store:
     def _load(self) -> None:
         try:
             with reading(self._path, alone=True) as reader:
-                # Read before the check, so that damage elsewhere in the file costs no open alarm.
-                self._remember(Batch(changes=reader.open_alarms()))
-                for (scope, key), value in reader.sound_entries():
-                    self._entries[scope][key] = value
+                # Each is read before the check, even if the other fails, so that damage costs little.
+                try:
+                    self._remember(Batch(changes=reader.open_alarms()))
+                    self.has_read_history = True
+                finally:
+                    for (scope, key), value in reader.sound_entries():
+                        self._entries[scope][key] = value
                 reader.check()
         except FileNotFoundError:
             return
