@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 
+from kinwatch.service.database import reading
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.phone import Phone
 from support.verbs import assert_refused, call, listed
@@ -131,6 +133,8 @@ def test_erase_removes_one_resident_or_all_here_and_on_the_broker(make_daemon, m
         files = [path.read_bytes() for path in daemon.state_dir.glob("kinwatch.db*")]
         assert not any(f'"{erased["id"]}'.encode() in each for each in files)
         assert any(f'"{kept["id"]}'.encode() in each for each in files)
+        with reading(daemon.state_dir / "kinwatch.db") as store:
+            assert not re.search(r"\bann\b", str([*store.entries().items()]))
         phone.behaviour = "works"
         daemon.start()
         assert phone.wait_for("called for help").alarm_id == kept["id"]

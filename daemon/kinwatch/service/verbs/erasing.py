@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
+
 from kinwatch.alarms.escalation import without_resident
 from kinwatch.errors import InputError
 from kinwatch.phrases import counted
-from kinwatch.service import snapshots
+from kinwatch.service import model_fallback, snapshots
 from kinwatch.service.database import FILE_NAME, DamagedError, Place, Writer, reading
 from kinwatch.service.dispatcher import ESCALATION
 from kinwatch.service.state_dir import MODELS, RECORDINGS, claim
@@ -97,6 +99,12 @@ def _without(
     for (scope, key), value in entries.items():
         if (scope, key) == ESCALATION:
             yield ESCALATION, without_resident(value, resident)
+        elif (scope, key) == snapshots.ROSTER:
+            others = [each for each in msgspec.json.decode(value) if each != resident]
+            yield snapshots.ROSTER, msgspec.json.encode(others)
+        elif scope == model_fallback.SCOPE:
+            if Path(key).parent.parts[-2:] == (MODELS, resident):
+                yield (scope, key), None
         elif scope.startswith(snapshots.SCOPE):
             if scope == snapshots.SCOPE + resident:
                 yield (scope, key), None
