@@ -8,6 +8,7 @@ import pytest
 from kinwatch.outputs import heartbeat
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
+from support.outputs import Web
 
 MOTION = '[[residents.sensors]]\nname = "hall"\nkind = "motion"\nroom = "hall"\ntopic = "zigbee2mqtt/hall"\n'
 
@@ -62,3 +63,11 @@ def test_a_failed_beat_is_tried_again_soon_and_logged_once(host, web, monkeypatc
     host.start_tasks()
     wait_until(lambda: len(web.calls) >= 3, "the retries")
     assert caplog.text.count("HTTP 500") == 1
+
+
+def test_a_home_of_buttons_has_a_heartbeat(make_daemon, listener):
+    with Web() as web:
+        daemon = make_daemon(button_home() + f'[heartbeat]\nurl = "http://{web.address}/"\n').start()
+        press(listener)
+        wait_until(lambda: web.calls, "a heartbeat", 6)
+        assert "NO DEVICE" not in daemon.verb("status").stdout

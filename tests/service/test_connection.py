@@ -119,3 +119,12 @@ def test_a_broker_that_refuses_alarms_is_a_fault_and_they_are_kept(make_daemon, 
         mosquitto.restart()
         daemon.start()
         assert listener.wait_for_alarm(kind="sos")["id"] == phone.wait_for("called for help").alarm_id
+
+
+def test_a_retained_command_changes_nothing_while_it_runs(make_daemon, listener):
+    make_daemon(button_home()).start()
+    alarm = press(listener)
+    send_command(listener, "resolve", alarm, retain=True)
+    send_command(listener, "acknowledge", alarm)
+    wait_until(lambda: len(listener.alarms()) > 1, "a change")
+    assert [each["state"] for each in listener.alarms()] == ["raised", "acknowledged"]

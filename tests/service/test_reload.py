@@ -106,7 +106,7 @@ def test_a_bad_config_leaves_the_old_one_running_and_says_so(make_daemon, mosqui
     press(listener, 3)
 
 
-@pytest.mark.parametrize("first", ["ann", "bob"])  # the first resident names the buttons' session
+@pytest.mark.parametrize("first", ["ann", "bob"])
 def test_residents_come_and_go_and_the_others_are_untouched(make_daemon, mosquitto, listener, first):
     daemon = make_daemon(button_home("ann")).start()
     kept = press(listener)

@@ -130,3 +130,12 @@ def test_a_damaged_bundle_stops_a_first_start_but_never_a_later_one(make_daemon,
     assert "starter models" in listener.wait_for_alarm(kind="monitor_fault", state="raised")["reason"]
     listener.publish("wearables/ann", {"time": 0, "rate_hz": 50, "accel": [[0, -1, 0]] * 1000})
     wait_for_state(listener, lambda state: state["activity"])
+
+
+def test_a_press_while_it_is_down_outlasts_a_new_first_resident(make_daemon, listener):
+    daemon = make_daemon(button_home("bob") + button_home()).start()
+    daemon.stop()
+    listener.publish("zigbee2mqtt/ann_button0", {"action": "emergency"})
+    daemon.configure(button_home())  # Bob has moved out
+    daemon.start()
+    listener.wait_for_alarm(kind="sos", timeout_s=5)

@@ -82,7 +82,9 @@ class Engine:
         return self._households[resident].context
 
     def is_blind(self, resident: str) -> bool:
-        return self._households[resident].context.wholly_blind
+        context = self._households[resident].context
+        has_watchers = bool(context.wearables or context.sensors_heard)  # buttons are silent when all is well
+        return context.wholly_blind if has_watchers else context.blindness_is_raised
 
     def take_notes(self, resident: str, notebook: Notebook | None) -> None:
         """From now until the next `adopt`."""

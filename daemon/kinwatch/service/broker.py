@@ -12,6 +12,7 @@ from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
@@ -172,7 +173,8 @@ class Connection:
         # With no session to resume, acknowledging would save no message, and only slow a flood's reading.
         qos = 0 if self._handlers.burst and not self._session else 1
         for some in _in_packets(topics):
-            _, packet_id = client.subscribe([(topic, qos) for topic in some])
+            wishes: list[Any] = [(topic, _options(client, topic, qos)) for topic in some]
+            _, packet_id = client.subscribe(wishes)
             if packet_id:
                 self._asked[packet_id] = some
 
@@ -195,6 +197,14 @@ class Connection:
             purpose = " for buttons" if self._session else " for wearables" if self._rest_s else ""
             where = f"{self._settings.host}:{self._settings.port}{purpose}"
             log.warning("No broker at %s: %s; trying again", where, trouble)
+
+
+def _options(client: Client, topic: str, qos: int) -> SubscribeOptions | int:
+    """Unless asked, a broker clears the retain flag of what it passes on live. MQTT 3.1.1 cannot ask."""
+    if client.protocol != MQTTProtocolVersion.MQTTv5:
+        return qos
+    is_command = topic.startswith("kinwatch/") and topic.endswith("/command")
+    return SubscribeOptions(qos, retainAsPublished=is_command)
 
 
 def _in_packets(topics: Collection[str]) -> list[list[str]]:

@@ -39,7 +39,7 @@ from kinwatch.service.guard import Guard
 from kinwatch.service.host import DaemonHost, StoredMemory, start_task
 from kinwatch.service.inbox import Inbox, Letter, Post
 from kinwatch.service.intake import Intake
-from kinwatch.service.links import Links
+from kinwatch.service.links import SESSION_TAG, Links, session_tag
 from kinwatch.service.outbox import Outbox
 from kinwatch.service.overload import Overload
 from kinwatch.service.plan import Plan, Planner
@@ -92,7 +92,9 @@ class Daemon:
         self._guard = guard = Guard(troubles)
         self._triage, self._overload = Triage(), Overload(troubles)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
-        self._links = links = Links(inbox, publisher, lambda: self._plan.showcase.connected())
+        tag = session_tag(config, store.read(SESSION_TAG[0]).get(SESSION_TAG[1]))
+        self._batch.entries[SESSION_TAG] = tag.encode()
+        self._links = links = Links(inbox, publisher, tag, lambda: self._plan.showcase.connected())
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
         planner = Planner(store, publisher, Drops(), guard, clocks, self._host_for)

@@ -8,6 +8,7 @@ alarm never waits behind their samples.
 
 import logging
 import threading
+import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,13 +27,21 @@ from kinwatch.topics import command_topic, status_topic
 
 log = logging.getLogger(__name__)
 
+SESSION_TAG = ("service", "session")  # its place in the store
 _HANDOVER_S = 10.0
 _REST_S = 0.02  # between reads of samples
 
 
-def session_name(config: Config) -> str:
-    """With a resident in it, since many a Pi is called raspberrypi, and two would throw each other off."""
-    return f"kinwatch-{gateway_name(config.mqtt)}-{config.residents[0].id}"
+def session_tag(config: Config, saved: bytes | None) -> str:
+    """From the first resident, since many a Pi is called raspberrypi, and two would throw each other off.
+
+    The tag is kept when the residents change, or the presses that the broker holds would be lost.
+    """
+    return saved.decode() if saved else f"{zlib.crc32(config.residents[0].id.encode()):08x}"
+
+
+def session_name(config: Config, tag: str) -> str:
+    return f"kinwatch-{gateway_name(config.mqtt)}-{tag}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +67,15 @@ class _Trio:
 class Links:
     """Used by the engine's thread, but for `wait_until_settled` and what the network's threads hand over."""
 
-    def __init__(self, inbox: Inbox, publisher: Publisher, on_connected: Callable[[], None]) -> None:
+    def __init__(
+        self, inbox: Inbox, publisher: Publisher, tag: str, on_connected: Callable[[], None]
+    ) -> None:
         """`on_connected` runs on the engine's thread, each time that publishing becomes possible."""
         self.command_topics: set[str] = set()
         self.button_topics: set[str] = set()
         self.is_online = False
         self._inbox = inbox
+        self._tag = tag
         self._publisher = publisher
         self._on_connected = on_connected
         self._trio: _Trio | None = None
@@ -84,7 +96,7 @@ class Links:
         self.button_topics = router.urgent_topics - self.command_topics
         wearables = {each.topic for resident in config.residents for each in resident.wearables}
         earlier = self._trio
-        if earlier is None or (earlier.settings, earlier.session) != (config.mqtt, session_name(config)):
+        if earlier is None or earlier.settings != config.mqtt:
             self._trio = self._make_trio(config)
         assert self._trio is not None
         self._trio.main.listen_to(router.routes.keys() - self.button_topics - wearables | set(extra_topics))
@@ -119,7 +131,7 @@ class Links:
             self._trio.main.stop()
 
     def _make_trio(self, config: Config) -> _Trio:
-        call, session = self._inbox.call, session_name(config)
+        call, session = self._inbox.call, session_name(config, self._tag)
         home, samples, presses = (Reception(self._inbox, self) for _ in range(3))
         for_main = Handlers(
             message=None,

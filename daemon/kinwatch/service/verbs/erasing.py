@@ -16,6 +16,7 @@ from kinwatch.phrases import counted
 from kinwatch.service import model_fallback, snapshots
 from kinwatch.service.database import FILE_NAME, DamagedError, Place, Writer, reading
 from kinwatch.service.dispatcher import ESCALATION
+from kinwatch.service.links import SESSION_TAG, session_tag
 from kinwatch.service.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
 from kinwatch.service.verbs.site import Site, fail
@@ -35,6 +36,7 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
             if resident
             else sorted({*site.residents, *site.with_folders(), *_stored_residents(site)})
         )
+        tag = session_tag(site.config, _stored(site).get(SESSION_TAG))
         for kind in (RECORDINGS, MODELS):
             _remove_folders(site.folder / kind, residents)
         if resident:
@@ -43,7 +45,7 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
             for path in site.folder.glob(f"{FILE_NAME}*"):
                 path.unlink()
     print(f"Erased what {site.folder} held of {', '.join(residents)}.")
-    count = clear_retained(site.config, residents, everything=resident is None)
+    count = clear_retained(site.config, residents, tag, everything=resident is None)
     print(f"Removed {counted(count, 'retained topic')} from the broker.")
     if lock:
         lock.close()
@@ -70,12 +72,16 @@ def _confirm(whom: str) -> None:
     fail("nothing was erased")
 
 
+def _stored(site: Site) -> dict[Place, bytes]:
+    with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(site.store_path) as store:
+        return store.entries()
+    return {}
+
+
 def _stored_residents(site: Site) -> set[str]:
     """Those who have left the config have retained topics too."""
-    with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(site.store_path) as store:
-        scopes = {scope for scope, _ in store.entries()}
-        return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
-    return set()
+    scopes = {scope for scope, _ in _stored(site)}
+    return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
 
 
 def _erase_resident(site: Site, resident: str) -> None:

@@ -22,7 +22,7 @@ _LULL_S = 0.5  # MQTT does not say when the last retained message has come
 _AGAIN = "so its retained topics remain; mend that, and erase again"
 
 
-def clear_retained(config: Config, residents: Sequence[str], *, everything: bool) -> int:
+def clear_retained(config: Config, residents: Sequence[str], tag: str, *, everything: bool) -> int:
     """Returns how many there were. With `everything`, the gateway's status and session go too."""
     gateway = gateway_name(config.mqtt)
     outputs = build_mqtt_outputs(config, gateway)
@@ -55,7 +55,7 @@ def clear_retained(config: Config, residents: Sequence[str], *, everything: bool
     finally:
         connection.stop()
     if everything:
-        _end_session(config)
+        _end_session(config, tag)
     return len(retained)
 
 
@@ -67,10 +67,10 @@ def _until_lull(found: queue.SimpleQueue[str]) -> set[str]:
     return topics
 
 
-def _end_session(config: Config) -> None:
+def _end_session(config: Config, tag: str) -> None:
     """Or the broker would go on keeping the buttons' messages."""
     answered = threading.Event()
-    client = make_client(config.mqtt, MQTTProtocolVersion.MQTTv5, session_name(config))
+    client = make_client(config.mqtt, MQTTProtocolVersion.MQTTv5, session_name(config, tag))
     client.on_connect = client.on_disconnect = lambda *_: answered.set()
     with suppress(OSError):
         client.connect(config.mqtt.host, config.mqtt.port, clean_start=True)
