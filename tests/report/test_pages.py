@@ -120,7 +120,7 @@ def test_a_wearables_fall_is_drawn_with_its_impact(tmp_path):
     page = report(tmp_path / "r.html", write_csv(recording, tmp_path / "fall.csv"), position="waist")
     assert "Possible fall emergency" in page.text
     assert "walking" in page.text
-    (signal,) = page.all("path", "signal")
+    _, signal = page.all("path", "signal")  # the impact is also a notice of abnormal motion
     highest = min(float(point.split()[1]) for point in signal["d"][1:].split("L"))
     top_g = max(map(int, re.findall(r"(\d+) g\b", page.text)))
     assert top_g * (1 - highest / 1000) == pytest.approx(

@@ -127,7 +127,8 @@ def test_overloaded_it_sheds_notices_then_quiet_samples_and_still_finds_a_fall(s
         alarm for at, each in enumerate(falling) for alarm in unhindered.step([each], Now(at, START_S + at))
     ]
     assert [(alarm.kind, alarm.state) for alarm in changes] == [("fall", "suspected")]
-    assert changes[0].wall_s - expected[0].wall_s <= 1  # her own backlog may take a second step
+    suspected = next(alarm for alarm in expected if alarm.kind == "fall")
+    assert changes[0].wall_s - suspected.wall_s <= 1  # her own backlog may take a second step
 
     while triage.take(40.0):
         pass
@@ -144,7 +145,7 @@ def test_without_notices_the_engine_finds_the_same_falls(starter):
             for alarm in engine.step([each], Now(at, START_S + at), strain)
         ], engine.status("ann").activity
 
-    assert kinds(Strain())[0] == ["fall", "abnormal_motion"]
+    assert kinds(Strain())[0] == ["abnormal_motion", "fall"]
     assert kinds(Strain(sheds_notices=True)) == (["fall"], None)
 
 
