@@ -13,6 +13,10 @@ def command_topic(resident: str) -> str:
     return f"kinwatch/{resident}/command"
 
 
+def bridge_status_topic(wearable_topic: str) -> str:
+    return f"{wearable_topic}/status"
+
+
 def status_topic(gateway: str) -> str:
     return f"kinwatch/gateway/{gateway}/status"
 

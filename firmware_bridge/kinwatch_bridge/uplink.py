@@ -11,7 +11,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.service.broker import Connection, Handlers
-from kinwatch.topics import status_topic
+from kinwatch.topics import bridge_status_topic, status_topic
 from kinwatch_bridge.backlog import Backlog
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Uplink:
     def __init__(self, settings: Mqtt, topic: str, backlog: Backlog) -> None:
         self.refusal: str | None = None
         self._topic = topic
-        self._status_topic = f"{topic}/status"
+        self._status_topic = bridge_status_topic(topic)
         self._backlog = backlog
         self._client: Client | None = None
         self._in_flight: dict[int, int] = {}  # the backlog's number, by packet id

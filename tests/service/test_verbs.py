@@ -144,3 +144,27 @@ def test_erase_removes_one_resident_or_all_here_and_on_the_broker(make_daemon, m
 
     assert call(daemon, "erase", "--yes").exit_code == 0
     assert (retained(), list(daemon.state_dir.iterdir())) == (set(), [])
+
+
+def test_erase_removes_the_bridges_status_and_no_devices_own(make_daemon, mosquitto, listener):
+    worn = {"ann": ("wearables/ann", "band", "own"), "bob": ("wearables/bob",)}
+    text = "".join(
+        f'[[residents]]\nid = "{resident}"\n'
+        + "".join(f'[[residents.wearables]]\nname = "{each}"\ntopic = "{each}"\n' for each in topics)
+        for resident, topics in worn.items()
+    )
+    for topic in ("band", "spare"):
+        text += f'[[bridge.devices]]\ndriver = "lines"\nserial = "{topic}"\ntopic = "{topic}"\n'
+    daemon = make_daemon(text)
+    for topic in (*worn["ann"], *worn["bob"], "spare"):
+        listener.publish(f"{topic}/status", "offline", retain=True)
+
+    def left_by_erase(*flags):
+        assert call(daemon, "erase", "--yes", *flags).exit_code == 0
+        newcomer = mosquitto.listen("#")
+        newcomer.publish("end", "")
+        newcomer.wait_for("end")
+        return {each.topic.removesuffix("/status") for each in newcomer.heard if each.retained}
+
+    assert left_by_erase("--resident", "ann") == {"own", "wearables/bob", "spare"}
+    assert left_by_erase() == {"own"}

@@ -15,7 +15,7 @@ from kinwatch.service.broker import Connection, Handlers
 from kinwatch.service.links import session_name
 from kinwatch.service.mqtt_client import gateway_name, make_client
 from kinwatch.service.verbs.site import fail
-from kinwatch.topics import pulse_topic, resident_filter, state_topic, status_topic
+from kinwatch.topics import bridge_status_topic, pulse_topic, resident_filter, state_topic, status_topic
 
 _PATIENCE_S = 5.0
 _LULL_S = 0.5  # MQTT does not say when the last retained message has come
@@ -41,7 +41,8 @@ def clear_retained(config: Config, residents: Sequence[str], tag: str, *, everyt
 
     make_client(config.mqtt)  # for its error, if a secret cannot be read
     handlers = Handlers(hear, clients.put, lambda: None, lambda _, __, reason: answers.put(reason))
-    connection = Connection(config.mqtt, sorted({*map(resident_filter, residents), *known}), handlers)
+    filters = {*map(resident_filter, residents), *known, *_bridge_statuses(config, residents, everything)}
+    connection = Connection(config.mqtt, sorted(filters), handlers)
     connection.start()
     try:
         client = clients.get(timeout=_PATIENCE_S)
@@ -57,6 +58,16 @@ def clear_retained(config: Config, residents: Sequence[str], tag: str, *, everyt
     if everything:
         _end_session(config, tag)
     return len(retained)
+
+
+def _bridge_statuses(config: Config, residents: Sequence[str], everything: bool) -> set[str]:
+    """Of this config's bridge, or of one elsewhere, whose topics are under wearables/."""
+    bridged = {device.topic for device in config.bridge.devices}
+    worn = {
+        wearable.topic for each in config.residents if each.id in residents for wearable in each.wearables
+    }
+    topics = {topic for topic in worn if topic in bridged or topic.startswith("wearables/")}
+    return set(map(bridge_status_topic, topics | bridged if everything else topics))
 
 
 def _until_lull(found: queue.SimpleQueue[str]) -> set[str]:
