@@ -82,6 +82,8 @@ def test_a_bad_config_leaves_the_old_one_running_and_says_so(make_daemon, mosqui
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_for_log("The reload is refused")
     assert "nmae" in daemon.log
+    refused = call(daemon, "reload")
+    assert f"{refused.output}{refused.exception}".count("nmae") == 1
     assert "REFUSED THE LAST RELOAD" in done(call(daemon, "status"))
     done(call(daemon, "resolve", press(listener)["id"]))
 

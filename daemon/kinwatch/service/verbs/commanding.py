@@ -57,8 +57,10 @@ def set_mode(
 
 
 def reload(config_path: Path) -> None:
-    if refusal := Site(config_path).ask(Request("reload"))["refusal"]:
+    site = Site(config_path, tells_mistake=False)  # the daemon's refusal names it
+    if refusal := site.ask(Request("reload"))["refusal"]:
         raise InputError(f"the old config goes on: {refusal}")
+    site.tell_mistake()  # then it is in another file than the daemon's
     print("Reloaded.")
 
 

@@ -31,7 +31,7 @@ def print_json(value: Any) -> None:
 
 
 class Site:
-    def __init__(self, config_path: Path, *, needs_config: bool = False) -> None:
+    def __init__(self, config_path: Path, *, needs_config: bool = False, tells_mistake: bool = True) -> None:
         """A daemon that has refused its config file runs on, and a carer must still be able to reach it."""
         self._config: Config | InputError
         try:
@@ -44,7 +44,8 @@ class Site:
         if isinstance(config, InputError):
             if needs_config or not _is_seen_running(self.folder):
                 raise config
-            print(f"kinwatch: {config}", file=sys.stderr)
+            if tells_mistake:
+                self.tell_mistake()
             self.is_running = True
             status = self.ask(Request("status"))
             self.residents: list[str] = sorted(status["residents"])
@@ -59,6 +60,10 @@ class Site:
         if isinstance(self._config, InputError):
             raise self._config
         return self._config
+
+    def tell_mistake(self) -> None:
+        if isinstance(self._config, InputError):
+            print(f"kinwatch: {self._config}", file=sys.stderr)
 
     def choose_resident(self, resident: str | None, what: str) -> str:
         if resident is None and len(self.residents) == 1:
