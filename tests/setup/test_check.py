@@ -12,10 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from kinwatch.config import Wearable
+from kinwatch.inputs.readings import Motion
+from kinwatch.inputs.wearable import even_samples
 from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import STARTER_DIR
 from kinwatch.setup import check_broker
 from kinwatch.setup.check_machine import check_clock
+from kinwatch.setup.check_wearable import check_wearable
 from kinwatch_training.demo.body import Body
 from support import announcements as hub
 from support.certificates import Authority
@@ -116,6 +120,37 @@ def test_each_fault_of_a_wearable_has_its_remedy(check, mosquitto, live):
     report = check(NOTIFY + ANN + wearables + bridge, mosquitto.port)
     for name, (_, words) in cases.items():
         report.expect(name, words)
+
+
+@pytest.mark.parametrize("batch", [10, 25, 75])
+@pytest.mark.parametrize(
+    "stamp", [lambda s: 1000 * (s % 100), lambda s: s // 1, lambda s: 0.0], ids=["ms", "whole", "constant"]
+)
+def test_useless_stamps_are_no_fault_while_the_samples_can_be_counted(stamp, batch):
+    def levels(rate_hz):
+        messages = list(payloads(recorded(WALK_G), batch))
+        runs = (even_samples(stamp(each["time"]), rate_hz, np.array(each["accel"])) for each in messages)
+        motions = [Motion("ann", "pendant", run) for run in runs]
+        arrivals_s = np.arange(len(motions)) * batch / 50
+        verdicts = check_wearable("pendant", Wearable(name="pendant", topic="w"), motions, arrivals_s)
+        return [each.level for each in verdicts]
+
+    assert levels(50) == ["warning"]
+    assert levels(100) == ["fault"]
+
+
+def test_a_bridge_on_a_machine_of_its_own_is_checked(check, kinwatch, config, mosquitto):
+    bridge = '[[bridge.devices]]\ndriver = "lines"\nserial = "tty"\ntopic = "wearables/ann"\n'
+    faulty = check(bridge, free_port())
+    faulty.expect("bridge", "fault: there is no .*tty; plug it in")
+    faulty.expect("broker", "fault: nothing listens")
+    (config.parent / "tty").touch()  # beside the config, where the bridge looks
+    sound = check(bridge, mosquitto.port)
+    assert sound.status == 0
+    sound.expect("config", "warning: .*nobody is watched from here")
+    sound.expect("broker", "^ok")
+    config.write_text("")
+    assert kinwatch("check", "--offline").status == 2
 
 
 def test_a_mistyped_topic_is_told_of_the_stream_that_it_missed(check, mosquitto, live):

@@ -4,14 +4,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from kinwatch.config import Config
+from kinwatch.errors import InputError
 from kinwatch.outputs.wording import one_line
 from kinwatch.phrases import counted
 from kinwatch.service.config_file import load_config
 from kinwatch.service.verbs.site import print_json
-from kinwatch.setup.check_broker import check_broker, check_login
-from kinwatch.setup.check_machine import check_clock, check_models, check_permissions, clock_is_synchronised
+from kinwatch.setup.check_broker import check_broker, check_connection, check_login
+from kinwatch.setup.check_machine import (
+    check_clock,
+    check_models,
+    check_permissions,
+    check_serial_ports,
+    clock_is_synchronised,
+)
 from kinwatch.setup.check_reach import check_cover, check_reach
-from kinwatch.setup.verdict import Verdict, ok
+from kinwatch.setup.verdict import Verdict, ok, warning
 
 _LABELS = {"ok": "ok", "warning": "WARNING", "fault": "FAULT"}
 
@@ -33,7 +41,10 @@ def check(path: Path, listen_s: float, *, is_offline: bool, as_json: bool) -> bo
 
 
 def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
-    config = load_config(path)
+    config = load_config(path, needs_residents=False)
+    if not config.residents:
+        yield from _examine_bridge(config, path, is_offline=listen_s is None)
+        return
     devices = sum(len(each.wearables) + len(each.sensors) for each in config.residents)
     people = sum(each.is_person for each in config.residents)
     yield ok("config", f"{path} has {counted(people, 'resident')} and {counted(devices, 'device')}")
@@ -43,3 +54,17 @@ def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
     yield from check_models(config)
     yield from check_reach(config)
     yield from check_login(config) if listen_s is None else check_broker(config, listen_s)
+
+
+def _examine_bridge(config: Config, path: Path, *, is_offline: bool) -> Iterator[Verdict]:
+    """A bridge on a machine of its own, whose login need not let it read what it sends."""
+    if not config.bridge.devices:
+        raise InputError(f"{path}: there is nobody to watch; add a [[residents]] table")
+    yield ok("config", f"{path} has a bridge for {counted(len(config.bridge.devices), 'device')}")
+    yield warning(
+        "config",
+        "it has no [[residents]], so nobody is watched from here; "
+        "run `kinwatch check` on the daemon's machine too, which tries the samples and the alarms",
+    )
+    yield from check_serial_ports(config, path)
+    yield from check_login(config) if is_offline else check_connection(config)

@@ -34,6 +34,14 @@ def check_broker(config: Config, listen_s: float) -> Iterator[Verdict]:
         yield from audition.verdicts(_strays(config, listen_s) if audition.silent_wearables() else [])
 
 
+def check_connection(config: Config) -> Iterator[Verdict]:
+    try:
+        with visiting(config.mqtt):
+            yield ok("broker", f"{address(config.mqtt)} takes the connection")
+    except (BrokerError, InputError) as error:
+        yield fault("broker", str(error))
+
+
 def check_login(config: Config) -> Iterator[Verdict]:
     """With no connection. A password or certificate that cannot be read would stop the daemon's start."""
     try:

@@ -1,5 +1,6 @@
 """What each device says while `check` listens, read by the daemon's own router."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Audition:
         self._config = config
         self._router = Router(config)
         self._motions: dict[_Device, list[Motion]] = defaultdict(list)
+        self._arrivals_s: dict[_Device, list[float]] = defaultdict(list)
         self._heard_s: dict[_Device, float] = defaultdict(float)
         self._reports: dict[_Device, _Said] = defaultdict(_Said)
         self._hubs: dict[str, bool] = {}
@@ -84,6 +86,7 @@ class Audition:
                 device = reading.resident, reading.wearable
                 if self._heard_s[device] < _MOST_KEPT_S:
                     self._motions[device].append(reading)
+                    self._arrivals_s[device].append(time.monotonic())
                     self._heard_s[device] += heard_s([reading])
             elif isinstance(reading, SensorReport):
                 self._reports[reading.resident, reading.sensor].note(reading)
@@ -113,7 +116,8 @@ class Audition:
                 if dropped := self._drops(subject, wearable.topic, is_usable=bool(motions)):
                     yield dropped
                 if motions:
-                    yield from check_wearable(subject, wearable, motions)
+                    arrivals_s = self._arrivals_s[resident.id, wearable.name]
+                    yield from check_wearable(subject, wearable, motions, arrivals_s)
                 elif not dropped:
                     yield fault(subject, self._silence(wearable, strays))
             for sensor in resident.sensors:

@@ -82,7 +82,7 @@ def check_permissions(config: Config, path: Path) -> Iterator[Verdict]:
         verdicts.append(
             warning("permissions", f"every user can read the secrets in it; run: chmod o-r {path}")
         )
-    verdicts += _check_serial_ports(config, path)
+    verdicts += check_serial_ports(config, path)
     yield from verdicts or [ok("permissions", f"{user.pw_name} can read the config and write {state}")]
     with suppress(OSError):
         start = "sudo systemctl start kinwatch" if is_installed(path) else "kinwatch run"
@@ -107,9 +107,10 @@ def _check_state(state: Path, user: pwd.struct_passwd, *, is_made_for_it: bool) 
         yield warning("disk", f"only {free // 10**6} MB are free for {state}; make room")
 
 
-def _check_serial_ports(config: Config, path: Path) -> Iterator[Verdict]:
+def check_serial_ports(config: Config, path: Path) -> Iterator[Verdict]:
     """The installed bridge is in the group dialout by its unit."""
-    for port in (Path(device.serial) for device in config.bridge.devices if device.serial):
+    folder = path.absolute().parent
+    for port in (folder / device.serial for device in config.bridge.devices if device.serial):
         if _is_missing(port):
             yield fault(
                 "bridge", f"there is no {port}; plug it in, or look for it with `kinwatch bridge --scan`"

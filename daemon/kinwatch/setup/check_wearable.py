@@ -15,6 +15,8 @@ _LEAST_S = 3.0
 _GOOD_RATE_HZ = 20.0
 _NEEDED_RANGE_G = 2.0  # the fall classifier looks no further
 _MOST_LOST = 0.1
+_LEAST_FILL, _MOST_FILL = 0.8, 1.25  # seconds of samples, at the stated rate, for each second that passes
+_SEND_SECONDS = "send the time of each message's first sample, in seconds with decimals"
 _RESTART_S = 60.0  # a longer step is a clock that was set, not samples that were lost
 
 
@@ -22,7 +24,9 @@ def heard_s(motions: Sequence[Motion]) -> float:
     return sum(len(each.samples.times_s) / each.samples.rate_hz for each in motions)
 
 
-def check_wearable(subject: str, wearable: Wearable, motions: Sequence[Motion]) -> list[Verdict]:
+def check_wearable(
+    subject: str, wearable: Wearable, motions: Sequence[Motion], arrivals_s: Sequence[float]
+) -> list[Verdict]:
     runs = [motion.samples for motion in motions]
     if heard_s(motions) < _LEAST_S:
         return [
@@ -35,7 +39,7 @@ def check_wearable(subject: str, wearable: Wearable, motions: Sequence[Motion]) 
         float(np.median([run.rate_hz for run in runs])),
     )
     battery = motions[-1].battery_percent
-    verdicts = [*_check_times(subject, runs, rate_hz), *_check_values(subject, accel_g, rate_hz)]
+    verdicts = [*_check_times(subject, runs, arrivals_s, rate_hz), *_check_values(subject, accel_g, rate_hz)]
     if battery is not None and battery <= wearable.battery_low_percent:
         verdicts.append(warning(subject, f"its battery is down to {battery:.0f}%; charge it"))
     limit_g = clipping_g(accel_g)
@@ -49,22 +53,43 @@ def check_wearable(subject: str, wearable: Wearable, motions: Sequence[Motion]) 
     return verdicts or [ok(subject, ", ".join(facts))]
 
 
-def _check_times(subject: str, runs: Sequence[Samples], rate_hz: float) -> Iterator[Verdict]:
+def _check_times(
+    subject: str, runs: Sequence[Samples], arrivals_s: Sequence[float], rate_hz: float
+) -> Iterator[Verdict]:
     if rate_hz < 0.98 * _GOOD_RATE_HZ:
         yield warning(subject, f"it sends {rate_hz:.3g} Hz, which blurs an impact; set it to 50 Hz if it can")
+    for verdict in _check_stamps(subject, runs, rate_hz):
+        if verdict.level == "fault" and _keeps_pace(runs, arrivals_s):
+            yield warning(
+                subject,
+                "its `time` does not follow its samples, so they are timed by counting, which hides a lost "
+                f"message; {_SEND_SECONDS}",
+            )
+        else:
+            yield verdict
+
+
+def _keeps_pace(runs: Sequence[Samples], arrivals_s: Sequence[float]) -> bool:
+    """With this machine's clock. Only then can the daemon do without the stamps."""
+    elapsed_s = arrivals_s[-1] - arrivals_s[0]
+    sent_s = sum(len(run.times_s) / run.rate_hz for run in runs[1:])
+    return _LEAST_FILL * elapsed_s < sent_s < _MOST_FILL * elapsed_s
+
+
+def _check_stamps(subject: str, runs: Sequence[Samples], rate_hz: float) -> Iterator[Verdict]:
     starts_s, firsts = np.unique([run.times_s[0] for run in runs], return_index=True)  # less the repeats
     if len(starts_s) == 1 and len(runs) > 2:
-        yield fault(
-            subject, "its `time` stands still; send the time of each message's first sample, in seconds"
-        )
+        yield fault(subject, f"its `time` stands still; {_SEND_SECONDS}, and check its `rate_hz`")
     if len(starts_s) < 3:
         return
     held_s = np.array([len(runs[index].times_s) / rate_hz for index in firsts[:-1]])
     steps_s = np.diff(starts_s)
     filled = float(np.median(held_s / steps_s))
     if filled < 0.01:
-        yield fault(subject, "its `time` runs far too fast; send seconds, not milliseconds")
-    elif not 0.8 < filled < 1.25:
+        yield fault(
+            subject, "its `time` runs far too fast; send seconds, not milliseconds, and check its `rate_hz`"
+        )
+    elif not _LEAST_FILL < filled < _MOST_FILL:
         yield fault(
             subject,
             f"it says {rate_hz:.3g} Hz, but by its times it sends {filled * rate_hz:.3g} samples a second; "
