@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from kinwatch.clock import DAY_S, HOUR_S, Now
-from kinwatch.config import Resident
+from kinwatch.config import Config, Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change
 from kinwatch.detectors.sensor_health import SensorHealth
 from kinwatch.detectors.sieve import Sieve
+from kinwatch.detectors.spokespeople import Spokespeople
 from kinwatch.inputs.readings import BrokerLink, ModeCommand, SensorReport
 from kinwatch_training.evaluation.homes import load_homes
 from support.hubs import (
@@ -279,7 +280,10 @@ def test_a_battery_that_wavers_is_one_alarm_until_it_is_replaced(product):
 
 def health_alarms(recording):
     resident = Resident(id="resident", sensors=recording.sensors)
-    sieve, health = Sieve(resident), SensorHealth(resident, Context())
+    sieve, health = (
+        Sieve(resident),
+        SensorHealth(resident, Context(), Spokespeople(Config(residents=(resident,)))),
+    )
     reports = [SensorReport("resident", sensor.name, True, is_event=True) for sensor in recording.sensors]
     elapsed_s = recording.times_s - recording.times_s[0]
     for at_s, index in zip(elapsed_s.tolist(), recording.sensor_index.tolist(), strict=True):

@@ -3,13 +3,11 @@
 import json
 from itertools import count
 
-import msgspec
 import pytest
 
-from kinwatch.config import Config
 from kinwatch.inputs.readings import Loss, SensorReport
 from kinwatch.inputs.router import Router
-from kinwatch.service.overload import OVER_AFTER_S, Overload, spokespeople
+from kinwatch.service.overload import OVER_AFTER_S, Overload
 from kinwatch.service.troubles import Troubles
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press
 from support.lived_home import PENDANT as PENDANT_TABLE
@@ -20,7 +18,7 @@ from support.mosquitto import wait_until
 class StrainedHome(LivedHome):
     def __init__(self, **resident):
         super().__init__(**resident)
-        self.troubles = Troubles(["ann"])
+        self.troubles = Troubles(self.config)
         self.overload = Overload(self.troubles)
         self.overload.follow(self.config, Router(self.config))
 
@@ -76,17 +74,6 @@ def test_a_state_that_changed_among_shed_messages_is_no_sign_of_life(was_shed):
     home.wait(5)
     home.step(*[Loss("ann", "fridge")] * was_shed, SensorReport("ann", "fridge", True, fingerprint=2))
     assert (home.status.last_activity_wall_s is None) == was_shed
-
-
-def test_at_a_site_a_shared_fault_is_one_alarm_for_each_ward_and_destination():
-    residents = [
-        {"id": f"r{n}", "ward": f"ward {n // 20}", "wearables": [{"name": "w", "topic": f"r{n}"}]}
-        for n in range(60)
-    ]
-    notify = [{"url": "json://127.0.0.1/family", "residents": ["r33", "r34"]}]
-    config = msgspec.convert({"residents": residents, "notify": notify}, Config)
-    assert spokespeople(config, [each["id"] for each in residents]) == ["r0", "r20", "r33", "r40"]
-    assert spokespeople(config, ["r1", "r2"]) == ["r1", "r2"]
 
 
 def test_the_real_daemon_names_a_flood_and_hears_anothers_press(make_daemon, mosquitto, listener):

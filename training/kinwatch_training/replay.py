@@ -14,7 +14,8 @@ from kinwatch.config import Config, Resident, Wearable
 from kinwatch.detectors.context import Tracer, WearableContext
 from kinwatch.engine import Engine
 from kinwatch.inference.models import HomeModels, Models, ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Position, Reading, Samples, SensorReport
+from kinwatch.inputs.readings import Motion, Reading, Samples, SensorReport
+from kinwatch.positions import Position
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from kinwatch.detectors.findings import Kind, Severity
+from kinwatch.kinds import Kind, Severity
 
 AlarmState: TypeAlias = Literal["suspected", "raised", "acknowledged", "resolved", "cancelled"]
 

@@ -1,7 +1,7 @@
 """What each mode turns off. Whatever is not named here, falls and SOS above all, is always on."""
 
-from kinwatch.detectors.findings import Kind
 from kinwatch.inputs.readings import Mode
+from kinwatch.kinds import Kind
 
 _RULES_AND_NOTICES: set[Kind] = {"rule", "wearer_changed", "abnormal_motion", "abnormal_routine"}
 

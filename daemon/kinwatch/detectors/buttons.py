@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import msgspec
 
 from kinwatch.clock import MINUTE_S, Now
-from kinwatch.detectors.findings import Change, Finding, Kind
+from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.kinds import Kind
 
 _PASSED_AFTER_S = 2 * MINUTE_S  # many never report a release
 _FLAT_PERCENT = 5.0

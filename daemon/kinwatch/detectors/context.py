@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import msgspec
 
-from kinwatch.detectors.findings import Kind
 from kinwatch.detectors.oddities import Oddities
 from kinwatch.inputs.readings import Mode
+from kinwatch.kinds import Kind
 
 
 @dataclass(slots=True)

@@ -1,24 +1,10 @@
 """What a detector has to say. The alarm book turns it into alarms."""
 
 from enum import Enum, auto
-from typing import Literal, TypeAlias
 
 import msgspec
 
-Kind: TypeAlias = Literal[
-    "fall",
-    "sos",
-    "inactivity",
-    "rule",
-    "wearer_changed",
-    "abnormal_motion",
-    "abnormal_routine",
-    "sensor_silent",
-    "not_worn",
-    "battery_low",
-    "monitor_fault",
-]
-Severity: TypeAlias = Literal["emergency", "urgent", "notice", "maintenance"]
+from kinwatch.kinds import Kind, Severity
 
 
 class Change(Enum):

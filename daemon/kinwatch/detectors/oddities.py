@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from kinwatch.detectors.findings import Kind
+from kinwatch.kinds import Kind
 from kinwatch.saving import Stateful
 
 _MOST_UNMARKED = 16

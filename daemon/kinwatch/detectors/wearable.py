@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from kinwatch.arrays import Floats
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding, Kind
+from kinwatch.detectors.findings import Change, Finding
 from kinwatch.inference.stream import Silence
+from kinwatch.kinds import Kind
 from kinwatch.saving import State, Stateful
 
 __all__ = ["Scored", "Silence", "WearableDetector"]

@@ -10,6 +10,7 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
+from kinwatch.detectors.spokespeople import FEW, Spokespeople
 from kinwatch.engine.household import ErrorHandler, Household, Message, Status
 from kinwatch.engine.notebook import Notebook
 from kinwatch.engine.strain import NO_STRAIN, Strain
@@ -50,11 +51,13 @@ class Engine:
 
         If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
         """
+        self._spokespeople = Spokespeople(config)
         self._households = {
             resident.id: Household(
                 resident,
                 models[resident.id],
                 config.zone,
+                self._spokespeople,
                 resolve_emergencies=resolve_emergencies,
                 on_error=on_error,
                 tracer=tracer,
@@ -135,6 +138,8 @@ class Engine:
     ) -> None:
         """Go on with the config and models of `fresh`, which is used up. Newcomers resume from the rest."""
         earlier, self._households = self._households, fresh._households
+        fresh._spokespeople.succeed(self._spokespeople)
+        self._spokespeople = fresh._spokespeople
         for resident, household in self._households.items():
             household.now = self._now
             if resident in earlier:
@@ -175,11 +180,25 @@ class Engine:
                 for _, watch, cut in cuts
             ]
         )
-        for household, watch, _ in cuts if failures else ():
-            household.now = self._now
-            for part, model in watch.models.items():
-                if model in failures:
-                    household.failed(f"{part} detection for {watch.name}", failures[model])
+        for model, error in failures.items():
+            self._report(model, error, {watch for _, watch, _ in cuts})
+
+    def _report(self, model: object, error: Exception, scored: set[Watch]) -> None:
+        uses = [
+            (resident, watch, part)
+            for resident, household in self._households.items()
+            for watch in household.watches.values()
+            for part, each in watch.models.items()
+            if each is model
+        ]
+        users = dict.fromkeys(resident for resident, _, _ in uses)
+        chosen = set(self._spokespeople.choose(users))
+        for resident, watch, part in uses:
+            if resident in chosen and (len(users) > FEW or watch in scored):
+                household = self._households[resident]
+                household.now = self._now
+                whose = "many residents" if len(users) > FEW else watch.name
+                household.failed(f"{part} detection for {whose}", error)
 
     def _detect(self, agenda: list[tuple[Household, _Event]], ticking: bool) -> list[Alarm]:
         touched = {household: None for household, _ in agenda}

@@ -18,6 +18,7 @@ from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.modes import ModeDetector
 from kinwatch.detectors.sensor_health import SensorHealth
 from kinwatch.detectors.sieve import Sieve
+from kinwatch.detectors.spokespeople import Spokespeople
 from kinwatch.engine.notebook import Notebook
 from kinwatch.engine.watch import Watch
 from kinwatch.inference.models import ResidentModels
@@ -61,6 +62,7 @@ class Household:
         resident: Resident,
         models: ResidentModels,
         zone: tzinfo | None,
+        spokespeople: Spokespeople,
         *,
         resolve_emergencies: bool,
         on_error: ErrorHandler,
@@ -76,7 +78,7 @@ class Household:
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
         self.notebook: Notebook | None = None
         self._sieve = Sieve(resident)
-        self._health = SensorHealth(resident, self.context)
+        self._health = SensorHealth(resident, self.context, spokespeople)
         self._detectors = {
             f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
                 resident, self.context, models.home
@@ -191,8 +193,9 @@ class Household:
             self.failed("memory of earlier events", failure)
 
     def succeed(self, earlier: "Household") -> "Household":
-        """Whichever goes on after a reload: the earlier one, untouched, if nothing of it has changed."""
+        """Whichever goes on after a reload: the earlier one, as it was, if nothing of it has changed."""
         if self._made_from == earlier._made_from:
+            earlier._health.spokespeople = self._health.spokespeople
             return earlier
         self.changes += earlier.changes
         self.restore(earlier.save())

@@ -24,7 +24,7 @@ from kinwatch.inference.models import HOME_MODELS, WINDOW_MODELS, HomeModels, Mo
 from kinwatch.inference.part import Part
 from kinwatch.inference.probe import agree, probe_motion
 from kinwatch.inference.windows import HOP, LENGTH, RATE_HZ, cut_windows
-from kinwatch.inputs.readings import Position
+from kinwatch.positions import Position
 
 FORMAT_VERSION = 1
 MAX_BYTES = 200_000_000  # packed or unpacked; a large bundle has 5 MB

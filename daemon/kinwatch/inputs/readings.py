@@ -6,7 +6,6 @@ import msgspec
 
 from kinwatch.arrays import Floats
 from kinwatch.kinds import Severity
-from kinwatch.positions import Position as Position
 
 Mode: TypeAlias = Literal["home", "visitor", "away"]
 

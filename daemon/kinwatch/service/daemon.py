@@ -88,7 +88,7 @@ class Daemon:
         self._lock = claim(folder)
         self._store = store = Store(folder / FILE_NAME)
         self._inbox = inbox = Inbox()
-        self._troubles = troubles = Troubles([resident.id for resident in config.residents])
+        self._troubles = troubles = Troubles(config)
         self._guard = guard = Guard(troubles)
         self._triage, self._overload = Triage(), Overload(troubles)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
@@ -168,7 +168,7 @@ class Daemon:
         self._link_is_up, self._swept_s, self._pruned_s = None, -math.inf, -math.inf
         self._batch.extend(plan.models.batch)
         self._snapshots.save_roster(self._batch)
-        self._troubles.tell_afresh(plan.residents)
+        self._troubles.tell_afresh(plan.config)
         self._recorder.follow(plan.config)
         self._intake.follow(plan)
         self._triage.follow(plan.config)

@@ -4,6 +4,8 @@ import time
 from collections.abc import Collection
 
 from kinwatch.clock import MINUTE_S
+from kinwatch.config import Config
+from kinwatch.detectors.spokespeople import Spokespeople
 from kinwatch.inputs.readings import Fault
 from kinwatch.kinds import Severity
 
@@ -13,8 +15,8 @@ _REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported
 class Troubles:
     """Say what holds as often as is handy: only a change, or a due reminder, reaches the engine."""
 
-    def __init__(self, residents: Collection[str]) -> None:
-        self._everyone = residents
+    def __init__(self, config: Config) -> None:
+        self._spokespeople = Spokespeople(config)
         self._readings: list[Fault] = []
         self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
 
@@ -28,28 +30,20 @@ class Troubles:
         reported_s = self._reported_s.get(part)
         if reported_s is None or time.monotonic() - reported_s >= _REFRESH_S:
             self._reported_s[part] = time.monotonic()
-            self._tell(part, reason, residents, severity)
+            chosen = self._spokespeople.choose(residents or self._spokespeople.everyone, severity)
+            self._readings += [Fault(each, part, reason, severity) for each in chosen]
 
     def end(self, part: str, residents: Collection[str] | None = None) -> None:
         """The first call always tells, since the fault may date from before a restart."""
         if self._reported_s.get(part, 0.0) is not None:
             self._reported_s[part] = None
-            self._tell(part, None, residents)
+            self._readings += [Fault(each, part, None) for each in residents or self._spokespeople.everyone]
 
-    def tell_afresh(self, residents: Collection[str]) -> None:
+    def tell_afresh(self, config: Config) -> None:
         """After a reload, so that a newcomer hears of what still holds."""
-        self._everyone, self._reported_s = residents, {}
-        self._readings = [each for each in self._readings if each.resident in residents]
+        self._spokespeople, self._reported_s = Spokespeople(config), {}
+        self._readings = [each for each in self._readings if each.resident in self._spokespeople.everyone]
 
     def take(self) -> list[Fault]:
         readings, self._readings = self._readings, []
         return readings
-
-    def _tell(
-        self,
-        part: str,
-        reason: str | None,
-        residents: Collection[str] | None,
-        severity: Severity | None = None,
-    ) -> None:
-        self._readings += [Fault(each, part, reason, severity) for each in residents or self._everyone]

@@ -13,7 +13,8 @@ from kinwatch.inference.activity import ActivityModel
 from kinwatch.inference.activity_features import LENGTH
 from kinwatch.inference.part import Part
 from kinwatch.inference.windows import RATE_HZ
-from kinwatch.inputs.readings import MIN_RATE_HZ, Position
+from kinwatch.inputs.readings import MIN_RATE_HZ
+from kinwatch.positions import Position
 from kinwatch_training.augment import Device, copy_recording, random_turn
 from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.run import Run

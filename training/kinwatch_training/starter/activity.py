@@ -16,7 +16,7 @@ from kinwatch.inference.activity_features import LENGTH
 from kinwatch.inference.part import Part
 from kinwatch.inference.resampling import grid_length, resample
 from kinwatch.inference.windows import RATE_HZ
-from kinwatch.inputs.readings import Position
+from kinwatch.positions import Position
 from kinwatch_training.augment import copy_stretch, random_device
 from kinwatch_training.evaluation.datasets import Person, Trial
 from kinwatch_training.fitting.activity import VOTES

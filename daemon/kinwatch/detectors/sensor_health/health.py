@@ -1,20 +1,31 @@
 """One alarm for each cause of blindness: the broker, else a hub, else a sensor; or one urgent one for all."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import msgspec
 
 from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding, Kind, Severity
+from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import ACTIVITY_KINDS, HomeEvent, shows_activity
+from kinwatch.detectors.sensor_health.causes import (
+    BROKER,
+    EVERYTHING,
+    HUB,
+    Cause,
+    blindness,
+    end_reason,
+    hub_reason,
+    sensor_causes,
+)
 from kinwatch.detectors.sensor_health.hubs import Hub
 from kinwatch.detectors.sensor_health.timers import Trouble
 from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
+from kinwatch.detectors.spokespeople import Outage, Spokespeople
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.sensor_formats import side_topics
+from kinwatch.kinds import Kind
 from kinwatch.saving import Saved, Stateful
 
 # How long each must be down to begin an episode, and up to end it.
@@ -28,15 +39,6 @@ _SHED_S = MINUTE_S  # a sensor counts as unheard this long after a message of it
 _LOOK_EVERY_S = 15 * MINUTE_S
 _LOOK_CLOSELY_S = 15.0  # while something is changing
 _LONGEST_REST_S = 12 * HOUR_S  # of a pause in activity, no more counts against a sensor that nobody used
-# Sources. No device's name can hold a line break.
-_BROKER, _EVERYTHING, _HUB = "\nbroker", "\neverything", "\nhub "
-
-
-class _Cause(NamedTuple):
-    kind: Kind
-    source: str
-    reason: str | None  # None while it only keeps its alarm open
-    sensor: Sensor | None = None
 
 
 class _State(msgspec.Struct):
@@ -50,10 +52,13 @@ class _State(msgspec.Struct):
     broker: Trouble = msgspec.field(default_factory=Trouble)
     blind: Trouble = msgspec.field(default_factory=Trouble)
     raised: list[tuple[Kind, str]] = []
+    speaks_of: list[Outage] = []  # for which this resident's alarm stands for others
 
 
 class SensorHealth(Stateful[_State]):
-    def __init__(self, resident: Resident, context: Context) -> None:
+    def __init__(self, resident: Resident, context: Context, spokespeople: Spokespeople) -> None:
+        self.spokespeople = spokespeople
+        self._id = resident.id
         self._context = context
         self._is_person = resident.is_person
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
@@ -79,6 +84,8 @@ class SensorHealth(Stateful[_State]):
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
         self._fit_config()
+        for outage in self.state.speaks_of:
+            self.spokespeople.speak(self._id, outage)
 
     def link_reported(self, up: bool, now: Now) -> None:
         self._run_clock(now)
@@ -135,9 +142,11 @@ class SensorHealth(Stateful[_State]):
         self._time_troubles(now.monotonic_s)
         causes = list(self._causes())
         causes = self._unless_wholly_blind(causes, now.monotonic_s)
-        if not all(trouble.is_settled for trouble in self._troubles()):
+        self._step_down()
+        told = [self._unless_told(cause) for cause in causes]
+        if told != causes or not all(trouble.is_settled for trouble in self._troubles()):
             self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
-        return list(self._findings(causes, now.wall_s))
+        return list(self._findings(told, now.wall_s))
 
     def _fit_config(self) -> None:
         state = self.state
@@ -170,47 +179,75 @@ class SensorHealth(Stateful[_State]):
             if reachable and not vitals.silence:
                 vitals.time_silence(sensor, clocks)
 
-    def _causes(self) -> Iterator[_Cause]:
+    def _causes(self) -> Iterator[Cause]:
         state = self.state
         if state.broker.is_open:
             reason = "kinwatch has lost its MQTT broker: check that the broker is running."
-            yield _Cause("sensor_silent", _BROKER, reason if state.broker.is_there else None)
+            shared = BROKER if self.spokespeople.are_many() else None
+            yield Cause("sensor_silent", BROKER, reason if state.broker.is_there else None, shared=shared)
         for topic, hub in state.hubs.items():
             if hub.trouble.is_open:
-                members = self._members[topic]
-                reason = _hub_reason(topic, members)
-                only = members[0] if len(members) == 1 else None
-                yield _Cause("sensor_silent", _HUB + topic, reason if hub.trouble.is_there else None, only)
+                cause = self._hub_cause(topic, hub)
+                yield cause if hub.trouble.is_there else cause._replace(reason=None)
         for name, vitals in state.sensors.items():
-            yield from _sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
+            yield from sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
 
-    def _unless_wholly_blind(self, causes: list[_Cause], now_s: float) -> list[_Cause]:
+    def _hub_cause(self, topic: str, hub: Hub) -> Cause:
+        source, members = HUB + topic, self._members[topic]
+        # Only its own word shows that it is down for all: one room's sensors can also stop together.
+        if hub.offline_s is not None and self.spokespeople.are_many(topic):
+            reason = f"A hub that serves many residents is down ({topic}): check its power and network."
+            return Cause("sensor_silent", source, reason, shared=source)
+        only = members[0] if len(members) == 1 else None
+        return Cause("sensor_silent", source, hub_reason(topic, members), only)
+
+    def _unless_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:
         state, context = self.state, self._context
         # Where a wearable was the last to go, its own alarm is the urgent one.
         was_told = bool(context.wearables) and context.wholly_blind and not state.blind.is_there
         context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
         unheard = context.wholly_blind and not any(map(self._is_heard, self._watchers or self._sensors))
-        reasons = [cause.reason for cause in causes if cause.reason and cause.kind == "sensor_silent"]
+        silent = [cause for cause in causes if cause.reason and cause.kind == "sensor_silent"]
         # A shared area has nobody to look in on, so its faults stay maintenance.
-        is_blind = self._is_person and bool(reasons) and (state.broker.is_current or unheard) and not was_told
+        is_blind = self._is_person and bool(silent) and (state.broker.is_current or unheard) and not was_told
         state.blind.update(is_blind, now_s, *_BLIND_S)
         context.blindness_is_raised = state.blind.is_open
         if not state.blind.is_open:
             return causes
         held = [cause._replace(reason=None) if cause.kind == "sensor_silent" else cause for cause in causes]
-        return [*held, _Cause("sensor_silent", _EVERYTHING, _blind_reason(reasons) if is_blind else None)]
+        return [*held, blindness(silent) if is_blind else Cause("sensor_silent", EVERYTHING, None)]
 
-    def _findings(self, causes: list[_Cause], wall_s: float) -> Iterator[Finding]:
+    def _unless_told(self, cause: Cause) -> Cause:
+        state = self.state
+        if not (cause.shared and cause.reason) or (cause.kind, cause.source) in state.raised:
+            return cause
+        outage = (cause.shared, cause.severity)
+        # The alarm of someone who is away is deferred, so it could stand for nobody.
+        if self._context.mode == "away" or self.spokespeople.is_told(self._id, outage):
+            return cause._replace(reason=None)
+        self.spokespeople.speak(self._id, outage)
+        state.speaks_of = sorted({*state.speaks_of, outage})
+        return cause
+
+    def _step_down(self) -> None:
+        state = self.state
+        troubles = {BROKER: state.broker} | {HUB + topic: hub.trouble for topic, hub in state.hubs.items()}
+        lasting = {source for source, trouble in troubles.items() if trouble.is_open}
+        for outage in [each for each in state.speaks_of if each[0] not in lasting]:
+            state.speaks_of.remove(outage)
+            self.spokespeople.step_down(self._id, outage)
+
+    def _findings(self, causes: list[Cause], wall_s: float) -> Iterator[Finding]:
         raised, holding = self.state.raised, {(cause.kind, cause.source) for cause in causes}
         for kind, source in [key for key in raised if key not in holding]:
             raised.remove((kind, source))
-            yield Finding(Change.END, kind, source, wall_s, _end_reason(kind, source))
-        for kind, source, reason, sensor in causes:
+            yield Finding(Change.END, kind, source, wall_s, end_reason(kind, source))
+        for cause in causes:
+            kind, source, reason, sensor, _ = cause
             if reason and (kind, source) not in raised:
                 raised.append((kind, source))
                 name, room = (sensor.name, sensor.room) if sensor else (None, None)
-                severity: Severity | None = "urgent" if source == _EVERYTHING else None
-                yield Finding(Change.RAISE, kind, source, wall_s, reason, severity, name, room)
+                yield Finding(Change.RAISE, kind, source, wall_s, reason, cause.severity, name, room)
 
     def _troubles(self) -> Iterator[Trouble]:
         yield from (self.state.broker, self.state.blind, *(hub.trouble for hub in self.state.hubs.values()))
@@ -231,37 +268,3 @@ class SensorHealth(Stateful[_State]):
             vitals.stuck(sensor, state.clocks) if sensor.kind == "motion" else vitals.chatters(state.clocks)
         )
         return not (vitals.silence or vitals.offline.is_current or is_stuck or name in self._shed_until_s)
-
-
-def _sensor_causes(sensor: Sensor, vitals: Vitals, clocks: Clocks, reachable: bool) -> Iterator[_Cause]:
-    reason = vitals.silence or vitals.stuck(sensor, clocks)
-    if vitals.offline.is_current:
-        reason = f"{sensor.name} is reported as offline: check its battery and range."
-    if reason or vitals.offline.is_open:
-        yield _Cause("sensor_silent", sensor.name, reason if reachable else None, sensor)
-    if vitals.battery.is_open:
-        percent = vitals.battery_percent
-        level = "low" if percent is None or percent > 50 else f"down to {percent:.0f}%"
-        yield _Cause(
-            "battery_low", sensor.name, f"The battery of {sensor.name} is {level}: replace it.", sensor
-        )
-
-
-def _hub_reason(topic: str, members: list[Sensor]) -> str:
-    if len(members) == 1:
-        return f"{members[0].name} or its hub is offline ({topic}): check its power and network."
-    return f"The hub of {len(members)} sensors is down ({topic}): check its power and network."
-
-
-def _blind_reason(reasons: list[str]) -> str:
-    cause = reasons[0].rstrip(".") if len(reasons) == 1 else f"none of {len(reasons)} devices can be heard"
-    return f"The resident is not being watched at all, so look in on them ({cause})."
-
-
-def _end_reason(kind: Kind, source: str) -> str:
-    if kind == "battery_low":
-        return f"The battery of {source} is good again."
-    if source.startswith(_HUB):
-        return f"The hub is back ({source.removeprefix(_HUB)})."
-    ends = {_BROKER: "The broker is back.", _EVERYTHING: "The resident is being watched again."}
-    return ends.get(source, f"{source} is working again.")
