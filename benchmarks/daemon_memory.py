@@ -13,7 +13,7 @@ import msgspec
 from figures import exit_status, figure, progress
 from material import daily_life, data_dir
 
-from kinwatch.service.rate_limit import MAX_PER_S
+from kinwatch.service.incoming.rate_limit import MAX_PER_S
 from support.buttons import button_home, press, wait_for_state
 from support.daemon import KINWATCH, DaemonProcess
 from support.mosquitto import Mosquitto

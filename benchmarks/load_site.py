@@ -20,10 +20,10 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from kinwatch.inference.stream import Stream
 from kinwatch.saving import Saved, decode
-from kinwatch.service.database import FILE_NAME
 from kinwatch.service.model_files import ModelLibrary
-from kinwatch.service.snapshots import SCOPE
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import FILE_NAME
+from kinwatch.service.storage.snapshots import SCOPE
+from kinwatch.service.storage.store import Store
 from kinwatch_training.evaluation.datasets import load_people
 from support.daemon import KINWATCH, DaemonProcess
 from support.mosquitto import Mosquitto

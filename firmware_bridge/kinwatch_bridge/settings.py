@@ -11,7 +11,7 @@ from kinwatch.config.bridge import BridgeDevice
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
 from kinwatch.service.config_file import load_config
-from kinwatch.service.mqtt_client import make_client
+from kinwatch.service.mqtt.client import make_client
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config.broker import Mqtt
-from kinwatch.service.broker import Connection, Handlers
+from kinwatch.service.mqtt.broker import Connection, Handlers
 from kinwatch.topics import bridge_status_topic, status_topic
 from kinwatch_bridge.backlog import Backlog
 

@@ -9,10 +9,10 @@ import pytest
 from cryptography import x509
 
 from kinwatch.errors import InputError
-from kinwatch.service.broker import Connection, Handlers
 from kinwatch.service.config_file import load_config
-from kinwatch.service.mqtt_client import make_client
-from kinwatch.service.mqtt_tls import make_context
+from kinwatch.service.mqtt.broker import Connection, Handlers
+from kinwatch.service.mqtt.client import make_client
+from kinwatch.service.mqtt.tls import make_context
 from support.buttons import button_home, press
 from support.certificates import Authority
 from support.guarded_broker import password_of, write_logins

@@ -5,12 +5,12 @@ import threading
 import pytest
 
 from kinwatch.config.delivery import DestinationTable
-from kinwatch.service import courier as courier_module
-from kinwatch.service.courier import Courier
-from kinwatch.service.database import Batch
-from kinwatch.service.inbox import Inbox
-from kinwatch.service.outbox import Outbox
-from kinwatch.service.store import Store
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.outgoing import courier as courier_module
+from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.outbox import Outbox
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 from support.mosquitto import PATIENCE_S, wait_until
 from support.outputs import an_alarm, word_of
 

@@ -7,7 +7,7 @@ import pytest
 
 from kinwatch.inputs.readings import Loss, SensorReport
 from kinwatch.inputs.router import Router
-from kinwatch.service.overload import OVER_AFTER_S, Overload
+from kinwatch.service.incoming.overload import OVER_AFTER_S, Overload
 from kinwatch.service.troubles import Troubles
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press
 from support.lived_home import PENDANT as PENDANT_TABLE

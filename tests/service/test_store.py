@@ -15,11 +15,12 @@ from msgspec.structs import replace
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.errors import InputError
 from kinwatch.outputs.wording import compose_for_broker
-from kinwatch.service import database, outbox
-from kinwatch.service.database import Batch, reading
-from kinwatch.service.host import StoredMemory
-from kinwatch.service.outbox import Outbox
-from kinwatch.service.store import Store
+from kinwatch.service.outgoing import outbox
+from kinwatch.service.outgoing.host import StoredMemory
+from kinwatch.service.outgoing.outbox import Outbox
+from kinwatch.service.storage import database
+from kinwatch.service.storage.database import Batch, reading
+from kinwatch.service.storage.store import Store
 from support.buttons import send_command, wait_for_state
 from support.hurried_home import measure_writes
 from support.phone import Phone

@@ -9,8 +9,8 @@ from kinwatch.engine import Engine
 from kinwatch.engine.strain import Strain
 from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.service.incoming.triage import BEHIND_S, CALM_S, Jolts, Triage
 from kinwatch.service.model_files import ModelLibrary
-from kinwatch.service.triage import BEHIND_S, CALM_S, Jolts, Triage
 from kinwatch_training.demo.body import Body
 from kinwatch_training.evaluation.datasets import load_people
 from support.motion import START_S

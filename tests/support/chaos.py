@@ -14,7 +14,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack
 
-from kinwatch.service.database import FILE_NAME, reading
+from kinwatch.service.storage.database import FILE_NAME, reading
 from support.buttons import PRESS, button_home, button_topic, send_command
 from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto, wait_until

@@ -18,7 +18,7 @@ import numpy as np
 
 from kinwatch.arrays import Floats
 from kinwatch.engine.notebook import Page, Run
-from kinwatch.service.state_dir import RECORDINGS, make_private_folder, open_private
+from kinwatch.service.storage.state_dir import RECORDINGS, make_private_folder, open_private
 
 _PAGES, _MOTION = ".pages", ".motion"
 _COUNTS_PER_G, _MOST_COUNTS = 1000, 2**15 - 1

@@ -9,13 +9,13 @@ from kinwatch.engine import Engine
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.destination import Health
 from kinwatch.phrases import counted
-from kinwatch.service.courier import Courier
-from kinwatch.service.dispatcher import Dispatcher
-from kinwatch.service.inbox import Inbox
-from kinwatch.service.links import Links
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.mqtt.links import Links
+from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.dispatcher import Dispatcher
+from kinwatch.service.outgoing.publisher import Publisher
 from kinwatch.service.plan import Plan
-from kinwatch.service.publisher import Publisher
-from kinwatch.service.store import Store
+from kinwatch.service.storage.store import Store
 from kinwatch.service.troubles import Troubles
 
 _STUCK_S = 10.0

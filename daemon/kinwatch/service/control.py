@@ -16,7 +16,7 @@ from typing import Any, Literal
 import msgspec
 
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, ModeCommand
-from kinwatch.service.state_dir import inherit_owner
+from kinwatch.service.storage.state_dir import inherit_owner
 
 log = logging.getLogger(__name__)
 

@@ -30,28 +30,28 @@ from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.control import ControlServer
-from kinwatch.service.courier import Courier
-from kinwatch.service.database import FILE_NAME, Batch
 from kinwatch.service.desk import Desk
-from kinwatch.service.dispatcher import Dispatcher
-from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
-from kinwatch.service.host import DaemonHost, StoredMemory, start_task
-from kinwatch.service.inbox import Inbox, Letter, Post
-from kinwatch.service.intake import Intake
-from kinwatch.service.links import SESSION_TAG, Links, session_tag
-from kinwatch.service.outbox import Outbox
-from kinwatch.service.overload import Overload
+from kinwatch.service.incoming.drops import Drops
+from kinwatch.service.incoming.inbox import Inbox, Letter, Post
+from kinwatch.service.incoming.intake import Intake
+from kinwatch.service.incoming.overload import Overload
+from kinwatch.service.incoming.triage import Triage
+from kinwatch.service.mqtt.links import SESSION_TAG, Links, session_tag
+from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.dispatcher import Dispatcher
+from kinwatch.service.outgoing.host import DaemonHost, StoredMemory, start_task
+from kinwatch.service.outgoing.outbox import Outbox
+from kinwatch.service.outgoing.publisher import Publisher
+from kinwatch.service.outgoing.rota import Rota
 from kinwatch.service.plan import Plan, Planner
-from kinwatch.service.publisher import Publisher
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
-from kinwatch.service.rota import Rota
-from kinwatch.service.snapshots import Snapshots
-from kinwatch.service.state_dir import claim
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import FILE_NAME, Batch
+from kinwatch.service.storage.snapshots import Snapshots
+from kinwatch.service.storage.state_dir import claim
+from kinwatch.service.storage.store import Store
 from kinwatch.service.systemd import Notifier
-from kinwatch.service.triage import Triage
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)

@@ -16,10 +16,10 @@ from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.outputs.wording import compose_test
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.control import TEST_PATIENCE_S, Request
-from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
-from kinwatch.service.snapshots import Snapshots
+from kinwatch.service.storage.snapshots import Snapshots
 from kinwatch.topics import trial_topic
 
 _SAVE_PATIENCE_S = 10.0

@@ -11,10 +11,10 @@ from kinwatch.config import Config, Resident
 from kinwatch.errors import InputError
 from kinwatch.inference.models import ResidentModels
 from kinwatch.positions import Position
-from kinwatch.service.database import Batch
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 

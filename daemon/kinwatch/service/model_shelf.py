@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kinwatch.config import Config, Resident
-from kinwatch.service.state_dir import MODELS, make_private_folder, open_private
+from kinwatch.service.storage.state_dir import MODELS, make_private_folder, open_private
 
 KEPT = 5
 

@@ -11,13 +11,13 @@ from kinwatch.engine import Engine
 from kinwatch.inputs.router import Router
 from kinwatch.outputs.catalogue import build_outputs
 from kinwatch.outputs.destination import Host, Outputs
-from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
+from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.model_fallback import ChosenModels, choose_models
-from kinwatch.service.mqtt_client import make_client
-from kinwatch.service.publisher import Publisher
-from kinwatch.service.showcase import Showcase
-from kinwatch.service.store import Store
+from kinwatch.service.mqtt.client import make_client
+from kinwatch.service.outgoing.publisher import Publisher
+from kinwatch.service.outgoing.showcase import Showcase
+from kinwatch.service.storage.store import Store
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from kinwatch.config import Config
 from kinwatch.errors import InputError
-from kinwatch.service.broker import try_broker
 from kinwatch.service.checkup import Checkup
 from kinwatch.service.config_file import load_config
-from kinwatch.service.mqtt_client import gateway_name
+from kinwatch.service.mqtt.broker import try_broker
+from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.plan import Plan, Planner
 from kinwatch.service.systemd import Notifier
 from kinwatch.topics import status_topic

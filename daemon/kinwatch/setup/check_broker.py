@@ -7,7 +7,7 @@ from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message
 from kinwatch.secret import MissingCredentialsError
-from kinwatch.service.mqtt_client import gateway_name, make_client
+from kinwatch.service.mqtt.client import gateway_name, make_client
 from kinwatch.setup.check_devices import Audition
 from kinwatch.setup.survey import Survey
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning

@@ -21,7 +21,7 @@ from kinwatch.installed import SERVICE_USER, is_installed
 from kinwatch.phrases import counted
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
-from kinwatch.service.state_dir import is_claimed
+from kinwatch.service.storage.state_dir import is_claimed
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 
 _EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # this was written later

@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.inputs.router import Message
-from kinwatch.service.mqtt_client import make_client
+from kinwatch.service.mqtt.client import make_client
 
 _PATIENCE_S = 10.0
 _TOPICS_AT_ONCE = 200

@@ -12,7 +12,7 @@ from kinwatch.outputs.wording import one_line
 from kinwatch.phrases import counted, duration
 from kinwatch.positions import Position
 from kinwatch.service.config_file import load_config
-from kinwatch.service.state_dir import make_private_folder
+from kinwatch.service.storage.state_dir import make_private_folder
 from kinwatch.service.verbs.export_files import as_text_cell
 from kinwatch_training.verbs.roster import Entry, roster
 from kinwatch_training.verbs.terminal import check_writable, progress_bar, write_whole

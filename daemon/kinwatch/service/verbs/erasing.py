@@ -13,11 +13,12 @@ import msgspec
 from kinwatch.alarms.escalation import without_resident
 from kinwatch.errors import InputError
 from kinwatch.phrases import counted
-from kinwatch.service import model_fallback, snapshots
-from kinwatch.service.database import FILE_NAME, DamagedError, Place, Writer, reading
-from kinwatch.service.dispatcher import ESCALATION
-from kinwatch.service.links import SESSION_TAG, session_tag
-from kinwatch.service.state_dir import MODELS, RECORDINGS, claim
+from kinwatch.service import model_fallback
+from kinwatch.service.mqtt.links import SESSION_TAG, session_tag
+from kinwatch.service.outgoing.dispatcher import ESCALATION
+from kinwatch.service.storage import snapshots
+from kinwatch.service.storage.database import FILE_NAME, DamagedError, Place, Writer, reading
+from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
 from kinwatch.service.verbs.site import Site, fail
 

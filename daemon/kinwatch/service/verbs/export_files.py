@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from kinwatch.service.state_dir import make_private_folder, open_private
+from kinwatch.service.storage.state_dir import make_private_folder, open_private
 
 
 def create(path: Path, encoding: str = "utf-8") -> TextIO:

@@ -21,7 +21,7 @@ from kinwatch.saving import StateError
 from kinwatch.service.archive import Archive
 from kinwatch.service.model_files import read_bundle
 from kinwatch.service.model_shelf import as_installed
-from kinwatch.service.snapshots import read_piece
+from kinwatch.service.storage.snapshots import read_piece
 from kinwatch.service.verbs.export_files import write_table
 from kinwatch.service.verbs.export_manifest import ExportedResident, ExportedSensor, ExportedWearable
 from kinwatch.service.verbs.export_motion import folder_name, write_motion

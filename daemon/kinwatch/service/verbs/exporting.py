@@ -17,10 +17,10 @@ from kinwatch.clock import DAY_S
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.phrases import counted
-from kinwatch.service import snapshots
 from kinwatch.service.archive import Archive
 from kinwatch.service.control import Request
-from kinwatch.service.state_dir import make_private_folder
+from kinwatch.service.storage import snapshots
+from kinwatch.service.storage.state_dir import make_private_folder
 from kinwatch.service.verbs.export_files import create, write_table
 from kinwatch.service.verbs.export_manifest import FORMAT, MANIFEST, Manifest
 from kinwatch.service.verbs.export_resident import ResidentExport

@@ -16,7 +16,7 @@ from kinwatch.outputs.messages import iso_time
 from kinwatch.service.control import Request
 from kinwatch.service.model_files import DEFAULT_POSITION, ModelLibrary, read_bundle
 from kinwatch.service.model_shelf import Shelf, as_installed
-from kinwatch.service.state_dir import FolderLock, make_private_folder
+from kinwatch.service.storage.state_dir import FolderLock, make_private_folder
 from kinwatch.service.verbs.looking import to_the_minute
 from kinwatch.service.verbs.site import Site, fail, print_json
 

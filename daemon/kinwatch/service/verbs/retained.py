@@ -11,9 +11,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config import Config
 from kinwatch.outputs.mqtt_output import build_mqtt_outputs
-from kinwatch.service.broker import Connection, Handlers
-from kinwatch.service.links import session_name
-from kinwatch.service.mqtt_client import gateway_name, make_client
+from kinwatch.service.mqtt.broker import Connection, Handlers
+from kinwatch.service.mqtt.client import gateway_name, make_client
+from kinwatch.service.mqtt.links import session_name
 from kinwatch.service.verbs.site import fail
 from kinwatch.topics import bridge_status_topic, pulse_topic, resident_filter, state_topic, status_topic
 

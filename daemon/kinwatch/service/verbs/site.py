@@ -15,8 +15,8 @@ from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.service.config_file import load_config, parse_config
 from kinwatch.service.control import Request, ask_daemon
-from kinwatch.service.database import FILE_NAME, DamagedError, Reader, reading
-from kinwatch.service.state_dir import MODELS, RECORDINGS, is_claimed
+from kinwatch.service.storage.database import FILE_NAME, DamagedError, Reader, reading
+from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, is_claimed
 
 _SOMEONE = 'residents = [{ id = "a", wearables = [{ name = "a", topic = "a" }] }]'  # the least that loads
 

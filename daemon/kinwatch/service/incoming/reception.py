@@ -9,9 +9,9 @@ from typing import Protocol
 from paho.mqtt.client import Client
 
 from kinwatch.inputs.router import Message
-from kinwatch.service.inbox import Inbox, Lane, Letter, Receipt
-from kinwatch.service.packets import Publication
-from kinwatch.service.rate_limit import RateLimit
+from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
+from kinwatch.service.incoming.rate_limit import RateLimit
+from kinwatch.service.mqtt.packets import Publication
 
 
 class Topics(Protocol):

@@ -12,11 +12,11 @@ from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.destination import Destination
 from kinwatch.outputs.wording import compose
 from kinwatch.saving import StateError
-from kinwatch.service import outbox
-from kinwatch.service.courier import Courier
-from kinwatch.service.database import Batch
-from kinwatch.service.inbox import Inbox
-from kinwatch.service.store import Store
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.outgoing import outbox
+from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)

@@ -16,9 +16,9 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
-from kinwatch.service.burst_client import BurstClient
-from kinwatch.service.mqtt_client import make_client
-from kinwatch.service.packets import Publication
+from kinwatch.service.mqtt.burst_client import BurstClient
+from kinwatch.service.mqtt.client import make_client
+from kinwatch.service.mqtt.packets import Publication
 
 log = logging.getLogger(__name__)
 

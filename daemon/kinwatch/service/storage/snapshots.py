@@ -13,8 +13,8 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.engine import Engine, Status
 from kinwatch.engine.household import LASTING
 from kinwatch.saving import Saved, StateError, decode, encode
-from kinwatch.service.database import Batch
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 

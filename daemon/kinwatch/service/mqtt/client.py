@@ -10,7 +10,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.secret import read_secret
-from kinwatch.service.mqtt_tls import make_context
+from kinwatch.service.mqtt.tls import make_context
 
 
 def _waking_pair() -> tuple[socket.socket, socket.socket]:

@@ -18,11 +18,11 @@ from paho.mqtt.client import Client
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
 from kinwatch.inputs.router import Router
-from kinwatch.service.broker import Connection, Handlers, wait_until
-from kinwatch.service.inbox import Inbox
-from kinwatch.service.mqtt_client import gateway_name
-from kinwatch.service.publisher import Publisher
-from kinwatch.service.reception import Reception
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.incoming.reception import Reception
+from kinwatch.service.mqtt.broker import Connection, Handlers, wait_until
+from kinwatch.service.mqtt.client import gateway_name
+from kinwatch.service.outgoing.publisher import Publisher
 from kinwatch.topics import command_topic, status_topic
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ import msgspec
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.errors import InputError
-from kinwatch.service.state_dir import make_private_folder, open_private
+from kinwatch.service.storage.state_dir import make_private_folder, open_private
 
 FILE_NAME = "kinwatch.db"
 MAX_CHANGES = 200_000  # about 80 MB

@@ -8,7 +8,7 @@ from kinwatch.config import Config
 from kinwatch.detectors.sensor_health.timers import Trouble
 from kinwatch.inputs.readings import Loss
 from kinwatch.inputs.router import Router
-from kinwatch.service.triage import Device
+from kinwatch.service.incoming.triage import Device
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from typing import Any, cast
 from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 
-from kinwatch.service.packets import Publication, Splitter
+from kinwatch.service.mqtt.packets import Publication, Splitter
 
 _READ_BYTES = 64_000
 _BURST_BYTES = 1_000_000

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from kinwatch.inputs.router import Message
-from kinwatch.service.fair_queue import FairQueue
+from kinwatch.service.incoming.fair_queue import FairQueue
 
 _OVERHEAD_BYTES = 400  # of keeping a message, however small
 _TURNS = 8  # it takes this many floods to fill a step

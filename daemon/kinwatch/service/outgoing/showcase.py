@@ -14,10 +14,10 @@ from kinwatch.inputs.router import Message
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
 from kinwatch.outputs.peers import PeerWatch, Roll
-from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
-from kinwatch.service.mqtt_client import gateway_name
-from kinwatch.service.publisher import Publisher
+from kinwatch.service.incoming.drops import Drops
+from kinwatch.service.mqtt.client import gateway_name
+from kinwatch.service.outgoing.publisher import Publisher
 from kinwatch.topics import prompt_topic, state_topic
 
 _PART = "link to hubs and other gateways"

@@ -11,13 +11,13 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.detectors.oddities import Oddities
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, Reading, SensorReport
-from kinwatch.service.database import Batch
-from kinwatch.service.drops import Drops
 from kinwatch.service.guard import Guard
-from kinwatch.service.inbox import Letter
-from kinwatch.service.links import Links
+from kinwatch.service.incoming.drops import Drops
+from kinwatch.service.incoming.inbox import Letter
+from kinwatch.service.mqtt.links import Links
 from kinwatch.service.plan import Plan
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 from kinwatch.topics import command_topic
 
 _HANDLED = ("service", "handled")

@@ -17,7 +17,7 @@ from kinwatch.config import Config
 from kinwatch.engine.strain import Strain
 from kinwatch.inference.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.inputs.readings import Motion, Samples
-from kinwatch.service.fair_queue import FairQueue
+from kinwatch.service.incoming.fair_queue import FairQueue
 
 Device: TypeAlias = tuple[str, str]  # resident and wearable
 

@@ -11,9 +11,9 @@ from typing import TypeAlias
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
-from kinwatch.service.database import Batch
-from kinwatch.service.inbox import Inbox
-from kinwatch.service.outbox import Outbox, Parcel
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.outgoing.outbox import Outbox, Parcel
+from kinwatch.service.storage.database import Batch
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation_cases import ENDED
-from kinwatch.service.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
+from kinwatch.service.storage.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ import msgspec
 from kinwatch.alarms.alarm import AlarmState
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs.destination import Health, Task
-from kinwatch.service.database import Batch
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import msgspec
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
-from kinwatch.service.database import Batch
-from kinwatch.service.outbox import Outbox, Parcel
+from kinwatch.service.outgoing.outbox import Outbox, Parcel
+from kinwatch.service.storage.database import Batch
 from kinwatch.topics import alarm_topic
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ import msgspec
 
 from kinwatch.alarms.escalation_cases import PRESSING
 from kinwatch.outputs.destination import Delivery
-from kinwatch.service.database import Batch
-from kinwatch.service.store import Store
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 

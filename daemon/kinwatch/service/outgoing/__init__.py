@@ -1,0 +1,1 @@
+"""From the engine to the broker and the destinations, until each confirms."""

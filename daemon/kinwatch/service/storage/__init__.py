@@ -1,0 +1,1 @@
+"""What outlives the daemon: the state folder and the store in it."""
