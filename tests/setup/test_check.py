@@ -30,6 +30,7 @@ from support.mosquitto import Mosquitto, free_port
 from support.motion import payloads, recorded
 
 NOTIFY = '[[notify]]\nurl = "json://127.0.0.1:9/tom"\n'
+EXAMPLE = '[[notify]]\nurl = "ntfys://ntfy.example.org/topic"\n'
 HEARTBEAT = '[heartbeat]\nurl = "http://127.0.0.1:9/ping"\n'
 ANN = '[[residents]]\nid = "ann"\n'
 PENDANT = ANN + 'wearables = [{ name = "pendant", topic = "wearables/ann", position = "waist" }]\n'
@@ -217,6 +218,14 @@ WARDS = PENDANT + 'ward = "East"\n' + PENDANT.replace("ann", "bob") + 'ward = "W
         (PENDANT + NOTIFY + 'kinds = ["fall", "inactivity"]', "alarms", "^warning: monitor_fault"),
         (BUTTON + NOTIFY + 'kinds = ["fall"]', "alarms", r"fault: sos \(emergency\)"),
         (WARDS + NOTIFY + 'wards = ["East"]', "alarms", "fault: fall .* nobody for bob; .*`wards`"),
+        (PENDANT + EXAMPLE, "alarms", "fault: no alarm could reach anyone; .*a real URL"),
+        (PENDANT + EXAMPLE + NOTIFY + 'kinds = ["fall"]', "alarms", r"fault: inactivity \(urgent\)"),
+        (
+            BUTTON
+            + '[[bridge.devices]]\ndriver = "polar"\nble = "AA:BB:CC:DD:EE:FF"\ntopic = "wearables/ann"',
+            "bridge",
+            "warning: it sends on wearables/ann, where nobody is watched",
+        ),
         (PENDANT + NOTIFY + "delay_min = 10", "alarms", "warning: nobody is told at once.*`delay_min`"),
         (PENDANT + NOTIFY.replace("json", "nosuch"), "alarms", r"fault: `notify\[0].url`"),
         (PENDANT + '[[notify]]\nurl = { file = "gone" }', "alarms", "fault: .*its file cannot be read"),

@@ -15,7 +15,8 @@ def test_every_example_is_tried():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_loads_and_each_of_its_alarms_reaches_someone(kinwatch, config, name):
     config.write_text((FOLDER / name).read_text())
-    assert "an example's URL reaches nobody" in kinwatch("check", "--offline").text
+    unedited = kinwatch("check", "--offline")
+    assert (unedited.status, "an example's URL reaches nobody" in unedited.text) == (1, True)
     config.write_text(config.read_text().replace("example.org", "home.test"))
     outcome = kinwatch("check", "--offline")
     assert outcome.status == 0, outcome.text

@@ -27,13 +27,17 @@ def check_reach(config: Config) -> Iterator[Verdict]:
         yield fault("alarms", str(error))
         return
     yield from _check_placeholders(config)
-    if config.destinations:
-        yield from _check_filters(config)
+    if real := [(name, table) for name, table in config.destinations if not _is_placeholder(table)]:
+        yield from _check_filters(config, real)
+    elif config.destinations:
+        yield fault(
+            "alarms", "no alarm could reach anyone; give a destination a real URL (docs/destinations.md)"
+        )
     else:
         yield fault("alarms", "no alarm could reach anyone; add a [[notify]] table (docs/destinations.md)")
-    if config.heartbeat:
+    if config.heartbeat and not _is_placeholder(config.heartbeat):
         yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")
-    else:
+    elif not config.heartbeat:
         yield warning(
             "heartbeat",
             "there is none, so a power cut would go unnoticed; add [heartbeat] (docs/destinations.md)",
@@ -42,16 +46,20 @@ def check_reach(config: Config) -> Iterator[Verdict]:
 
 def _check_placeholders(config: Config) -> Iterator[Verdict]:
     tables = [*config.destinations, ("the heartbeat", config.heartbeat)]
-    urls = ((name, getattr(table, "url", None)) for name, table in tables)
-    if names := [name for name, url in urls if isinstance(url, str) and _PLACEHOLDER.search(url)]:
+    if names := [name for name, table in tables if _is_placeholder(table)]:
         yield warning("alarms", f"an example's URL reaches nobody; give {some_of(names)} a real one")
 
 
-def _check_filters(config: Config) -> Iterator[Verdict]:
+def _is_placeholder(table: object) -> bool:
+    url = getattr(table, "url", None)
+    return isinstance(url, str) and bool(_PLACEHOLDER.search(url))
+
+
+def _check_filters(config: Config, destinations: list[tuple[str, DestinationTable]]) -> Iterator[Verdict]:
     untold: dict[tuple[str, str], list[str]] = defaultdict(list)
     late: dict[str, None] = {}
     tables: dict[str | None, list[DestinationTable]] = defaultdict(list)  # by resident; None is all
-    for _, table in config.destinations:
+    for _, table in destinations:
         for served in table.residents or (None,):
             tables[served].append(table)
     for resident in config.residents:
@@ -71,7 +79,7 @@ def _check_filters(config: Config) -> Iterator[Verdict]:
         text = f"nobody is told at once of an emergency of {some_of(list(late))}; remove one `delay_min`"
         yield warning("alarms", text)
     if not untold:
-        names = some_of([name for name, _ in config.destinations])
+        names = some_of([name for name, _ in destinations])
         yield ok("alarms", f"they go to {names}; `kinwatch test-alarm` shows that they arrive")
 
 
@@ -91,11 +99,18 @@ def _shows_activity(resident: Resident) -> bool:
 
 
 def check_cover(config: Config) -> Iterator[Verdict]:
-    """Whether a collapse would be noticed at all."""
+    """Whether a collapse or a fall would be noticed at all."""
     unseen = [each.id for each in config.residents if each.is_person and not _shows_activity(each)]
     if unseen:
         yield warning(
             "config",
             f"nothing shows the activity of {some_of(unseen)}, so a long silence raises no alarm; "
             "add a wearable or a motion sensor (with `pets`, one that is `pet_safe`)",
+        )
+    worn = {wearable.topic for each in config.residents for wearable in each.wearables}
+    if unworn := [device.topic for device in config.bridge.devices if device.topic not in worn]:
+        yield warning(
+            "bridge",
+            f"it sends on {some_of(unworn)}, where nobody is watched, so a fall raises no alarm; "
+            "give a resident a [[residents.wearables]] table with that topic",
         )
