@@ -62,7 +62,9 @@ class Spell:
 
 def evaluate(run: Run) -> list[Table]:
     names = ["nurses", "motionsense"] if run.quick else list(_POSITIONS)
-    folds = [(name, index) for name in names for index in range(1 if run.quick else _FOLDS)]
+    folds = [(name, index) for name in names for index in range(_FOLDS)]
+    if run.quick:  # nurses differ so much that a few of them say little, so only motionsense is cut short
+        folds.pop()
     results = run.map("Change of wearer", partial(_fold, run), folds)
     owners: dict[str, list[dict[str, Outcome]]] = {name: [] for name in names}
     for (name, _), outcomes in zip(folds, results, strict=True):
@@ -76,13 +78,11 @@ def _fold(run: Run, which: tuple[str, int]) -> list[dict[str, Outcome]]:
     position = _POSITIONS[name]
     people = {each: load_people(run.data_dir, each) for each in {name, *WINDOWS[position]}}
     people[name], tested = fold(people[name], index, _FOLDS)
-    if run.quick:
-        people, tested = {each: _smallest(some) for each, some in people.items()}, _smallest(tested)
+    if run.quick and name != "nurses":
+        tested = tested[:3]
     cohort = fit_cohort(people, position, run.seed)
     splits = [_split(name, person) for person in tested]
     spells = [Spell(join_trials(unknown)) for _, unknown in splits]
-    if run.quick:
-        spells = [spell.between(0, 3.1 * _SPELL_S) for spell in spells]
     visits = [_visits(spell) for spell in spells]
     outcomes = []
     for at, (known, _) in enumerate(splits):
@@ -94,10 +94,6 @@ def _fold(run: Run, which: tuple[str, int]) -> list[dict[str, Outcome]]:
             rows = _by_the_paper(PaperMethods(stretches, run.seed), spells[at], strangers) | rows
         outcomes.append(rows)
     return outcomes
-
-
-def _smallest(people: Sequence[Person]) -> list[Person]:
-    return sorted(people, key=lambda person: person.path.stat().st_size)[:3]
 
 
 def _split(set_name: str, person: Person) -> tuple[list[Trial], list[Trial]]:
