@@ -1,5 +1,7 @@
 """`kinwatch init` on a real pseudo-terminal."""
 
+import re
+
 from kinwatch.service.config_file import load_config
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
@@ -52,6 +54,7 @@ def test_answers_become_the_config_and_a_wrong_one_is_asked_again(config, tmp_pa
             terminal.answer(question, reply)
         assert terminal.status() == 0, terminal.screen
         assert "s3cret" not in terminal.screen
+        assert re.search(r"such as ntfys://ntfy.sh/kinwatch-[0-9a-f]{20}\b", terminal.screen)
     whole = load_config(config)
     (resident,) = whole.residents
     assert (whole.mqtt.port, whole.mqtt.password) == (broker.port, password_of("kinwatch"))

@@ -1,5 +1,6 @@
 """What `init` asks on a terminal. Each default is what it would have done unasked."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +70,11 @@ def ask_devices(plan: Plan) -> None:
 
 def ask_destinations(plan: Plan) -> None:
     if not plan.notify:
-        print("\nAlarms reach a carer by an Apprise URL, such as ntfys://ntfy.sh/a-name-nobody-can-guess.")
+        topic = f"kinwatch-{secrets.token_hex(10)}"  # a fixed example would be copied, and read by strangers
+        print(f"\nAlarms reach a carer by an Apprise URL, such as ntfys://ntfy.sh/{topic}")
+        print(
+            "With that one, subscribe to its last part in the ntfy app on their phone, and keep it private."
+        )
         while url := _ask("A carer's URL (Enter for no more)", "", lambda each: try_notify(Notify(url=each))):
             plan.notify.append(url)
     if not plan.heartbeat:
