@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from kinwatch.clock import Now
 from kinwatch.config import Config
@@ -13,6 +14,7 @@ from kinwatch.service.troubles import Troubles
 
 HUB = "zigbee2mqtt/bridge/state"
 SPOKESPEOPLE = ["r0", "r20", "r33", "r40"]
+STILL = Samples(np.arange(3000) / 50, np.tile(np.float32([0, 1, 0]), (3000, 1)), 50.0)
 
 
 def site_config(numbers, wearers):
@@ -115,6 +117,15 @@ def test_a_hub_that_is_down_is_urgent_wherever_it_leaves_someone_unwatched():
     assert (site.told(), site.told(severity="maintenance")) == (["r5"], SPOKESPEOPLE)
 
 
+def test_another_speaks_for_one_who_is_watched_again_before_the_rest():
+    site = Site(wearers={0})
+    site.live(1, [Motion("r0", "pendant", replace(STILL, accel_g=9.8 * STILL.accel_g))])
+    site.live(30, [HubReport(each, HUB, online=False) for each in site.ids])
+    assert site.told() == SPOKESPEOPLE
+    site.live(30, [Motion("r0", "pendant", replace(STILL, times_s=STILL.times_s + 60))])
+    assert (site.told("resolved"), site.told()[4:]) == (["r0"], ["r1"])
+
+
 @pytest.mark.parametrize("first", [0, 7])
 def test_a_shared_model_that_fails_is_the_same_few_alarms_whoever_is_in_the_batch(first):
     class Broken:
@@ -125,8 +136,7 @@ def test_a_shared_model_that_fails_is_the_same_few_alarms_whoever_is_in_the_batc
             raise RuntimeError("broken")
 
     site = Site(wearers=range(60), models={"fall": Broken()})
-    samples = Samples(np.arange(500) / 50, np.tile(np.float32([0, 1, 0]), (500, 1)), 50.0)
     for resident in site.ids[first:]:
-        site.live(0, [Motion(resident, "pendant", samples)])
+        site.live(0, [Motion(resident, "pendant", STILL)])
     site.live(1)
     assert sorted(each.resident for each in site.changes if each.kind == "monitor_fault") == SPOKESPEOPLE

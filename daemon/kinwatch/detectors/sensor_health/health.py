@@ -142,7 +142,7 @@ class SensorHealth(Stateful[_State]):
         self._time_troubles(now.monotonic_s)
         causes = list(self._causes())
         causes = self._unless_wholly_blind(causes, now.monotonic_s)
-        self._step_down()
+        self._step_down(causes)
         told = [self._unless_told(cause) for cause in causes]
         if told != causes or not all(trouble.is_settled for trouble in self._troubles()):
             self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
@@ -229,11 +229,15 @@ class SensorHealth(Stateful[_State]):
         state.speaks_of = sorted({*state.speaks_of, outage})
         return cause
 
-    def _step_down(self) -> None:
+    def _step_down(self, causes: list[Cause]) -> None:
+        """Once the outage is over, or this resident's alarm is, while others may still need one."""
         state = self.state
         troubles = {BROKER: state.broker} | {HUB + topic: hub.trouble for topic, hub in state.hubs.items()}
         lasting = {source for source, trouble in troubles.items() if trouble.is_open}
-        for outage in [each for each in state.speaks_of if each[0] not in lasting]:
+        severities = {cause.severity for cause in causes}
+        for outage in [
+            each for each in state.speaks_of if each[0] not in lasting or each[1] not in severities
+        ]:
             state.speaks_of.remove(outage)
             self.spokespeople.step_down(self._id, outage)
 
