@@ -10,6 +10,8 @@ from kinwatch.config import Config
 from kinwatch.engine import Engine
 from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion, Samples
+from kinwatch.outputs.messages import alarm_message
+from kinwatch.outputs.wording import title_of
 from kinwatch.service.troubles import Troubles
 
 HUB = "zigbee2mqtt/bridge/state"
@@ -91,6 +93,7 @@ def test_in_a_small_home_each_has_their_own_alarm():
     site = Site([1, 33, 34, 35])
     site.link(5, up=False)
     assert site.told() == site.ids
+    assert title_of(alarm_message(site.changes[0], None)) == "Urgent: r1 is not being watched"
 
 
 def test_another_speaks_for_one_who_is_away_or_has_left():

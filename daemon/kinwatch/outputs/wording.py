@@ -32,7 +32,7 @@ def compose(word: Word, wall_s: float, zone: tzinfo | None) -> Delivery:
     if word.raised is None:
         return _digest(word.alarms, wall_s, zone)
     (alarm,) = word.alarms
-    what = _WHAT[alarm.kind].format(who=_who(alarm))
+    what = _what(alarm.kind, alarm.severity, _who(alarm))
     lines = [*_news(word, zone), word.raised.reason, _facts(word.raised, zone)]
     return Delivery(
         id=_new_id(),
@@ -78,12 +78,17 @@ def title_of(message: dict[str, Any]) -> str:
 
 
 def what_happened(message: dict[str, Any]) -> str:
-    return _WHAT[message["kind"]].format(who=message.get("name") or message["resident"])
+    return _what(message["kind"], message["severity"], message.get("name") or message["resident"])
 
 
 def one_line(text: str) -> str:
     """Text from a payload may hold line breaks, or a terminal's escapes."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
+def _what(kind: Kind, severity: str, who: str) -> str:
+    is_blind = (kind, severity) == ("sensor_silent", "urgent")
+    return f"{who} is not being watched" if is_blind else _WHAT[kind].format(who=who)
 
 
 def _heading(word: Word) -> str:
