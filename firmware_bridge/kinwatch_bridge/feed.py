@@ -90,7 +90,7 @@ class Feed:
     def _check_period(self, period_s: float) -> None:
         if period_s < 1 / MAX_RATE_HZ or (period_s > 1 and isinstance(self._clock, StampedClock)):
             raise DeviceError(
-                f"its times are {period_s * 1000:.3g} apart", "start each line with the time in milliseconds"
+                f"its times are {period_s * 1000:,g} apart", "start each line with the time in milliseconds"
             )
         if period_s > 1 / _SLOWEST_HZ:
             raise self._too_slow(1 / period_s)
