@@ -39,7 +39,7 @@ class Diary(msgspec.Struct):
     def door(self) -> int:
         """As `Column.DOOR`."""
         after_door_s = self.since_s - self.door_s
-        return (after_door_s <= _BY_THE_DOOR_S) + (after_door_s <= 0)
+        return 2 if after_door_s <= 0 else 1 if after_door_s <= _BY_THE_DOOR_S else 0
 
     def keeps(self, length_s: float) -> bool:
         """Whether to remember a silence that has just ended. Brief ones are many, so they are sampled."""
