@@ -83,10 +83,11 @@ def test_too_many_senders_are_nobodys_flood():
     assert set(lost.values()) == {False}
 
 
-def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
-    def burst(topic, count):
-        return [Publication(topic, b"%d" % number, False, 0, 0, False) for number in range(count)]
+def burst(topic, count):
+    return [Publication(topic, b"%d" % number, False, 0, 0, False) for number in range(count)]
 
+
+def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
     limit, at_once, second = RateLimit(), burst("ann", MAX_AT_ONCE), burst("ann", MAX_PER_S)
     assert limit.sift(at_once, 0.0) == (at_once, [])
     for now_s in range(1, 30):
@@ -94,6 +95,13 @@ def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
     other = burst("bob", 5)
     assert limit.sift(other + second, 29.0) == ([*other, second[-1]], second[:-1])
     assert limit.sift(at_once, 40.0) == (at_once, [])
+
+
+def test_a_flood_that_goes_on_passes_only_its_newest_and_is_heard_again_soon_after_it_ends():
+    limit, tenth, few = RateLimit(), burst("ann", MAX_PER_S), burst("ann", 50)
+    passed = [limit.sift(tenth, number / 10)[0] for number in range(100)]
+    assert passed[20:] == [tenth[-1:]] * 80
+    assert limit.sift(few, 11.0) == (few, [])
 
 
 @pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])

@@ -6,6 +6,8 @@ from kinwatch.service.mqtt.packets import Publication
 
 MAX_PER_S = 2000  # on one topic: each sample on its own, at the highest rate
 MAX_AT_ONCE = 20_000  # on top of that, as from a phone that was out of reach, or after kinwatch was down
+# Refused messages are charged too, up to this debt, or a lasting flood would cost as much as 2,000 wearables.
+_MAX_DEBT_S = MAX_AT_ONCE / MAX_PER_S + 1.0
 
 
 class RateLimit:
@@ -24,7 +26,7 @@ class RateLimit:
         for topic, count in Counter([each.topic for each in burst]).items():
             paid_until_s = max(self._paid_until_s.get(topic, now_s), now_s)
             room = MAX_AT_ONCE - round((paid_until_s - now_s) * MAX_PER_S)
-            self._paid_until_s[topic] = paid_until_s + min(count, room) / MAX_PER_S
+            self._paid_until_s[topic] = min(paid_until_s + count / MAX_PER_S, now_s + _MAX_DEBT_S)
             if count > max(room, 1):
                 excess[topic] = count - max(room, 1)
         if not excess:
