@@ -4,13 +4,14 @@ import time
 from collections.abc import Collection
 from functools import partial
 from itertools import groupby
-from typing import Protocol
+from typing import Protocol, cast
 
 from paho.mqtt.client import Client
 
 from kinwatch.inputs.router import Message
 from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.incoming.rate_limit import RateLimit
+from kinwatch.service.mqtt.burst_client import BurstClient
 from kinwatch.service.mqtt.packets import Publication
 
 
@@ -57,6 +58,7 @@ class Reception:
 
     def _admit(self, client: Client, burst: list[Publication]) -> list[Publication]:
         passed, refused = self._limit.sift(burst, time.monotonic())
+        cast(BurstClient, client).is_flooded = bool(refused)
         if refused:
             self._inbox.note_floods({each.topic for each in refused})
         for each in refused:

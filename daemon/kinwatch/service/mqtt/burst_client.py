@@ -6,6 +6,7 @@ This reads all that has come at once, and leaves every packet but a message to p
 """
 
 import io
+import math
 import time
 from collections.abc import Callable
 from itertools import groupby
@@ -18,6 +19,7 @@ from kinwatch.service.mqtt.packets import Publication, Splitter
 
 _READ_BYTES = 64_000
 _BURST_BYTES = 1_000_000
+_FLOODED_REST_S = 0.05  # a flood's newest message passes from each read, and each costs the engine a step
 
 
 class BurstClient(Client):
@@ -25,19 +27,21 @@ class BurstClient(Client):
 
     on_burst: Callable[[Client, list[Publication]], None]
     rest_s = 0.0  # between reads, so that a busy site does not wake this thread for each message
+    is_flooded = False
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._splitter = Splitter(has_properties=self.protocol == MQTTProtocolVersion.MQTTv5)
         self._for_paho = io.BytesIO()
         self._has_ended = False
-        self._rested_s = 0.0
+        self._read_s = -math.inf
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
-        if (left_s := self._rested_s - time.monotonic()) > 0:
+        rest_s = max(self.rest_s, _FLOODED_REST_S) if self.is_flooded else self.rest_s
+        if (left_s := self._read_s + rest_s - time.monotonic()) > 0:
             time.sleep(left_s)
         data, has_ended = self._receive()
-        self._rested_s = time.monotonic() + self.rest_s if len(data) < _BURST_BYTES // 4 else 0.0
+        self._read_s = time.monotonic() if len(data) < _BURST_BYTES // 4 else -math.inf  # behind, so no rest
         try:
             packets = self._splitter.feed(data)
         except ValueError:
