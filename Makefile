@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The public recordings (docs/data.md), for the targets that need them.
 DATA ?= $(KINWATCH_DATA)
 
-.PHONY: demo test lint evaluate benchmark starters requirements clean
+.PHONY: demo test lint evaluate benchmark chaos starters requirements clean
 
 demo: .venv/ready
 	$(BIN)/kinwatch demo
@@ -24,6 +24,9 @@ evaluate: .venv/ready
 # PARTS chooses among the scripts in benchmarks/, as in `make benchmark PARTS=engine_cpu`.
 benchmark: .venv/ready
 	KINWATCH_DATA="$(DATA)" $(BIN)/python benchmarks $(PARTS)
+
+chaos: .venv/ready
+	$(BIN)/python benchmarks/chaos.py
 
 starters: .venv/ready
 	$(BIN)/python -m kinwatch_training.starter "$(DATA)"

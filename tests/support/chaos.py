@@ -150,7 +150,13 @@ class Chaos:
         self._history = history
 
     def _check_presses(self):
-        raised = Counter((each.resident, each.sensor) for each in self._history if each.state == "raised")
+        alarms = [each for each in self._history if each.state == "raised"]
+        raised = Counter((each.resident, each.sensor) for each in alarms if each.kind == "sos")
+        # The gaps between so many kills add up to minutes unwatched, which is rightly one alarm each.
+        blind = {each.resident: each for each in alarms if each.kind == "sensor_silent"}
+        self.counts["alarms of being unwatched"] = len(blind)
+        others = [each for each in alarms if each.kind != "sos" and each not in blind.values()]
+        self.faults += [f"{each.kind} was raised: {each.reason}" for each in others]
         self.faults += [f"a press of {button} raised no alarm" for button in self._presses - raised]
         self.faults += [f"{button} has more alarms than presses" for button in raised - self._presses]
         self.counts.update(f"committed as {each.state}" for each in self._history)
