@@ -4,7 +4,7 @@ import getpass
 import subprocess
 from pathlib import Path
 
-from support.mosquitto import Mosquitto
+from support.mosquitto import Mosquitto, find_mosquitto
 
 SHIPPED = Path(__file__).parents[2] / "configs/mosquitto"
 USERS = ("kinwatch", "carer", "speaker", "homeassistant", "zigbee2mqtt", "kettle", "ann")
@@ -15,6 +15,7 @@ def password_of(user):
 
 
 def write_logins(path, users=USERS):
+    find_mosquitto()  # mosquitto_passwd comes with it
     path.write_text("".join(f"{user}:{password_of(user)}\n" for user in users), encoding="utf-8")
     path.chmod(0o600)
     subprocess.run(["mosquitto_passwd", "-U", path], check=True)
