@@ -31,7 +31,7 @@ chaos: .venv/ready
 starters: .venv/ready
 	$(BIN)/python -m kinwatch_training.starter "$(DATA)"
 
-# Each tests the last commit, and needs Debian and uv. The first needs qemu-user; the second, root,
+# Each tests the last commit, and needs Debian and uv. The first needs qemu-user and DATA; the second, root,
 # debootstrap, dpkg-dev and systemd-container.
 .PHONY: aarch64 systemd
 aarch64: .venv/ready
@@ -43,6 +43,10 @@ systemd: .venv/ready
 # Each drives a real peer. The first needs micromamba, and runs where there is no network but the loopback.
 # The second needs chromium; the third, micromamba.
 .PHONY: home-assistant browser ntfy
+
+# With CI set, a missing Mosquitto or missing recordings fail. These targets must not pass by skipping.
+aarch64 systemd home-assistant browser ntfy: export CI := true
+
 home-assistant: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m beds.hass_install
 	unshare --net --map-root-user sh -c \
