@@ -3,6 +3,7 @@
 import re
 import struct
 from bisect import bisect_left
+from collections.abc import Callable
 
 from kinwatch_bridge.decoders.decoder import Decoder, Sample
 
@@ -34,34 +35,46 @@ def _acceleration(frame: bytes) -> Sample:
     return Sample((x * _G_PER_COUNT, y * _G_PER_COUNT, z * _G_PER_COUNT))
 
 
+class _Splitter:
+    """Finds frames of one length in a stream. `is_frame` gives None until enough has come to tell."""
+
+    def __init__(
+        self, header: re.Pattern[bytes], length: int, is_frame: Callable[[bytes, int], bool | None]
+    ) -> None:
+        self.rest = b""  # what may yet begin a frame
+        self._header, self._length, self._is_frame = header, length, is_frame
+
+    def feed(self, data: bytes) -> list[bytes]:
+        data, at = self.rest + data, 0
+        frames: list[bytes] = []
+        while header := self._header.search(data, at):
+            at = header.start()
+            is_frame = self._is_frame(data, at)
+            if is_frame is None:
+                self.rest = data[at:]
+                return frames
+            if is_frame:
+                frames.append(data[at : at + self._length])
+            at += self._length if is_frame else 1
+        self.rest = data[at:][-1:]
+        return frames
+
+
 class SerialDecoder(Decoder):
     """Eleven bytes: 55, the kind, eight of data, and their sum."""
 
     def __init__(self) -> None:
-        self._rest = b""
+        self._splitter = _Splitter(_SERIAL_HEADER, _SERIAL_LENGTH, _is_serial_frame)
 
     def decode(self, data: bytes) -> list[Sample]:
-        data, at = self._rest + data, 0
-        samples: list[Sample] = []
-        while header := _SERIAL_HEADER.search(data, at):
-            at = header.start()
-            is_frame = _is_serial_frame(data, at)
-            if is_frame is None:
-                self._rest = data[at:]
-                return samples
-            if is_frame:
-                self.frames += 1
-                if data[at + 1] == _SERIAL_ACCELERATION:
-                    samples.append(_acceleration(data[at : at + _SERIAL_LENGTH]))
-            at += _SERIAL_LENGTH if is_frame else 1
-        self._rest = data[at:][-1:]
-        return samples
+        frames = self._splitter.feed(data)
+        self.frames += len(frames)
+        return [_acceleration(frame) for frame in frames if frame[1] == _SERIAL_ACCELERATION]
 
 
 def _is_serial_frame(data: bytes, at: int) -> bool | None:
-    """None until enough has come to tell.
+    """A cut frame and the start of the next add up by chance once in 256 times, and would look like a blow.
 
-    A cut frame and the start of the next add up by chance once in 256 times, and would look like a blow.
     The frame that starts inside it gives that away, unless another starts where it ends.
     """
     end = at + _SERIAL_LENGTH
@@ -84,26 +97,15 @@ class BleDecoder(Decoder):
     """Twenty bytes: 55, the kind, and nine numbers. With no sum, a frame is known by where it ends."""
 
     def __init__(self) -> None:
-        self._rest = b""
+        self._splitter = _Splitter(_BLE_HEADER, _BLE_LENGTH, _is_ble_frame)
 
     def decode(self, data: bytes) -> list[Sample]:
-        if not self._rest and _BLE_WHOLE_FRAMES.fullmatch(data):  # as nearly every notification is
-            frames = (data[at : at + _BLE_LENGTH] for at in range(0, len(data), _BLE_LENGTH))
-            return [sample for frame in frames for sample in self._read(frame)]
-        data, at = self._rest + data, 0
-        samples: list[Sample] = []
-        while header := _BLE_HEADER.search(data, at):
-            at = header.start()
-            is_frame = _is_ble_frame(data, at)
-            if is_frame is None:
-                self._rest = data[at:]
-                return samples
+        if not self._splitter.rest and _BLE_WHOLE_FRAMES.fullmatch(data):  # as nearly every notification is
+            frames = [data[at : at + _BLE_LENGTH] for at in range(0, len(data), _BLE_LENGTH)]
+        else:
             # Two cut frames may be twenty bytes together. If they meet in the acceleration, it is wrong.
-            if is_frame and not _BLE_HEADER.search(data, at + 2, at + 9):
-                samples += self._read(data[at : at + _BLE_LENGTH])
-            at += _BLE_LENGTH if is_frame else 1
-        self._rest = data[at:][-1:]
-        return samples
+            frames = [each for each in self._splitter.feed(data) if not _BLE_HEADER.search(each, 2, 9)]
+        return [sample for frame in frames for sample in self._read(frame)]
 
     def _read(self, frame: bytes) -> list[Sample]:
         self.frames += 1
@@ -116,7 +118,6 @@ class BleDecoder(Decoder):
 
 
 def _is_ble_frame(data: bytes, at: int) -> bool | None:
-    """None until enough has come to tell."""
     end = at + _BLE_LENGTH
     if len(data) == end and not _BLE_HEADER.search(data, at + 2) and not data.endswith(b"\x55"):
         return True
