@@ -1,7 +1,6 @@
 """The real daemon's resident memory, with 50 Hz wearables coming through Mosquitto, sped up."""
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
@@ -11,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 from figures import exit_status, figure, progress
-from material import daily_life, data_dir
+from material import daily_life, data_dir, trained_bundle
+from meters import megabytes, memory_mb
 
 from kinwatch.service.incoming.rate_limit import MAX_PER_S
 from support.buttons import button_home, press, wait_for_state
-from support.daemon import KINWATCH, DaemonProcess
+from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto
-from support.motion import write_csv
 from support.phone import Phone
 
 _DEVICES = """
@@ -35,10 +34,6 @@ _BURST = 20  # messages sent before waiting for the daemon: a longer queue would
 _FURTHER = 300
 
 
-def megabytes(status, key):
-    return int(re.search(rf"{key}:\s+(\d+)", status)[1]) * 1024 / 1e6
-
-
 class Home:
     """Residents r0, r1, ..., who each send the tape from another place in it."""
 
@@ -48,7 +43,7 @@ class Home:
         self._sent_s = self._markers = 0
 
     def memory_mb(self, key="VmRSS"):
-        return megabytes(Path(f"/proc/{self._pid}/status").read_text(), key)
+        return memory_mb(self._pid, key)
 
     def wear(self, seconds, burst=_BURST):
         slots = [
@@ -142,10 +137,7 @@ def main():
     ]
     with tempfile.TemporaryDirectory() as name:
         progress("training a personal bundle")
-        bundle, hour = Path(name, "own.kinwatch"), write_csv(life, Path(name, "hour.csv"))
-        train = [*KINWATCH, "train", hour, "--out", bundle, "--position", "pocket"]
-        subprocess.run(train, check=True, capture_output=True)
-        one_resident(tape, f"model = '{bundle}'", hours)
+        one_resident(tape, f"model = '{trained_bundle(life, Path(name))}'", hours)
     further_residents(tape)
     return exit_status()
 

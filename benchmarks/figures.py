@@ -1,6 +1,9 @@
 """How every benchmark speaks: progress on standard error, each figure beside its bar on standard output."""
 
+import argparse
 import sys
+import tempfile
+from pathlib import Path
 
 HEADING = f"{'':76}{'measured':>15}  {'bar':14}{'goal':7}"
 
@@ -30,3 +33,14 @@ def progress(text):
 def exit_status():
     """1 once a bar has been missed."""
     return int(bool(_missed))
+
+
+def run_parts(description, parts):
+    """Each in turn, or the one that `--only` names, with a scratch folder. Returns the exit status."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as folder:
+        for part in [only] if only else parts:
+            parts[part](Path(folder))
+    return exit_status()

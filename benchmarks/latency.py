@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import statistics
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from figures import exit_status, figure
+from meters import memory_mb
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.buttons import PENDANT, PRESS, button_home, button_topic, send_command
@@ -49,10 +49,6 @@ def cpu_s(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_mb(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
-
-
 def measure(daemon, broker, presses):
     listener, button, stopping = broker.listen(), broker.listen("nothing"), threading.Event()
     streamer = threading.Thread(target=stream, args=(broker.listen("nothing"), stopping), daemon=True)
@@ -68,7 +64,7 @@ def measure(daemon, broker, presses):
     figure("  99th percentile", slow_ms, "ms", at_most=BUDGET_MS)
     figure("  slowest", max(times_ms), "ms")
     figure("Idle CPU, of one core", idle_percent, "%")
-    figure("Peak memory, with notifications", peak_mb(daemon.process.pid), "MB")
+    figure("Peak memory, with notifications", memory_mb(daemon.process.pid, "VmHWM"), "MB")
 
 
 def main():

@@ -16,7 +16,8 @@ from tempfile import TemporaryDirectory
 
 from figures import exit_status, figure, progress
 from load_crowd import PRESS, Line, packet, samples_packet
-from load_site import cpu_s, make_stock, memory_mb, on_its_own_core, open_site
+from load_site import cpu_s, make_stock, on_its_own_core, open_site
+from meters import memory_mb
 
 _WARM_UP_S = 7  # until windows are whole
 _FLOOR_WEARABLES = 500

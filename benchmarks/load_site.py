@@ -2,8 +2,6 @@
 
 import math
 import os
-import re
-import subprocess
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -14,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 from load_crowd import Crowd, as_fall, encoded, in_seconds
-from material import daily_life, data_dir
+from material import daily_life, data_dir, trained_bundle
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -25,9 +23,8 @@ from kinwatch.service.storage.database import FILE_NAME
 from kinwatch.service.storage.snapshots import SCOPE
 from kinwatch.service.storage.store import Store
 from kinwatch_training.evaluation.datasets import load_people
-from support.daemon import KINWATCH, DaemonProcess
+from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto
-from support.motion import write_csv
 
 _RESIDENT = """
 [[residents]]
@@ -53,17 +50,8 @@ class Stock:
 
 
 def make_stock(folder):
-    life, bundle = daily_life(data_dir(), _TAPE_S), folder / "own.kinwatch"
-    train = [
-        *KINWATCH,
-        "train",
-        write_csv(life, folder / "life.csv"),
-        "--out",
-        bundle,
-        "--position",
-        "pocket",
-    ]
-    subprocess.run(train, check=True, capture_output=True)
+    life = daily_life(data_dir(), _TAPE_S)
+    bundle = trained_bundle(life, folder)
     models = ModelLibrary().starter("pocket").bundle.models
     trials = (trial for person in load_people(data_dir(), "sisfall") for trial in person.trials)
     falls = (as_fall(trial.recording.accel_g, models) for trial in trials if trial.label == "fall")
@@ -75,10 +63,6 @@ def cpu_s(pid):
     return (
         sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
     )
-
-
-def memory_mb(pid, key):
-    return int(re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 class Carer:

@@ -1,10 +1,12 @@
 """Real recordings, cut to the lengths that the benchmarks need."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from kinwatch.clock import DAY_S
 from kinwatch_training.evaluation.datasets import load_people
@@ -13,6 +15,8 @@ from kinwatch_training.recordings import Labels, WearableRecording
 from kinwatch_training.stretches import stretches_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # for its real Mosquitto and real daemon
+from support.daemon import KINWATCH
+from support.motion import write_csv
 
 START_S = 1_772_435_600.0
 
@@ -44,3 +48,21 @@ def busiest_home(data_dir):
     times_s = {home: home.recording.times_s for home in load_homes(data_dir, "tihm")}
     lasting = [home for home, each_s in times_s.items() if np.ptp(each_s) >= 70 * DAY_S]
     return max(lasting, key=lambda home: len(times_s[home]))
+
+
+def home_life(data_dir, days):
+    """The busiest home's table, over again if need be."""
+    table = pl.read_parquet(busiest_home(data_dir).path)
+    period_days = (table["time"].max() - table["time"].min()).days + 1
+    copies = [
+        table.with_columns(pl.col("time") + pl.duration(days=day)) for day in range(0, days, period_days)
+    ]
+    return pl.concat(copies).filter((pl.col("time") - table["time"].min()).dt.total_days() < days)
+
+
+def trained_bundle(life, folder):
+    """A personal one, from `daily_life`."""
+    recording, bundle = write_csv(life, folder / "life.csv"), folder / "own.kinwatch"
+    train = [*KINWATCH, "train", recording, "--out", bundle, "--position", "pocket"]
+    subprocess.run(train, check=True, capture_output=True)
+    return bundle

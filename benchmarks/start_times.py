@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import socket
 import statistics
 import subprocess
@@ -12,6 +11,7 @@ import time
 from pathlib import Path
 
 from figures import exit_status, figure
+from meters import children_cpu_s
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.buttons import PENDANT, button_home
@@ -21,11 +21,6 @@ from support.mosquitto import PATIENCE_S, Mosquitto
 from support.phone import Phone
 
 READY_S, HELP_S = 2.0, 0.3
-
-
-def children_cpu_s():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def time_help():

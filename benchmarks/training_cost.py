@@ -1,14 +1,11 @@
 """The CPU time and peak memory of `kinwatch train` for one resident, from which a fleet can be sized."""
 
-import argparse
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import polars as pl
-from figures import figure, progress
-from material import busiest_home, daily_life, data_dir
+from figures import figure, progress, run_parts
+from material import daily_life, data_dir, home_life
 
 from support.daemon import KINWATCH
 from support.motion import write_csv
@@ -31,11 +28,7 @@ def measure(what, files, *options):
 
 
 def home(folder):
-    """A real home, over again to fill 90 days."""
-    table = pl.read_parquet(busiest_home(data_dir()).path)
-    period_days = (table["time"].max() - table["time"].min()).days + 1
-    copies = [table.with_columns(pl.col("time") + pl.duration(days=day)) for day in range(0, 90, period_days)]
-    table = pl.concat(copies).filter((pl.col("time") - table["time"].min()).dt.total_days() < 90)
+    table = home_life(data_dir(), 90)
     table.write_parquet(folder / "home.parquet")
     measure(f"90 days of a home, with {len(table):,} events", [folder / "home.parquet"])
 
@@ -49,15 +42,5 @@ def wearer(folder):
     measure("one day of a wearable at 50 Hz, unlabelled", files, "--position", "pocket")
 
 
-def main():
-    parts = {"home": home, "wearer": wearer}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
-    only = parser.parse_args().only
-    with tempfile.TemporaryDirectory() as folder:
-        for part in [only] if only else parts:
-            parts[part](Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    sys.exit(run_parts(__doc__, {"home": home, "wearer": wearer}))

@@ -1,17 +1,13 @@
 """How long `train` and `replay` take, start-up included, and how their CPU time grows with the data."""
 
-import argparse
-import resource
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-import polars as pl
-from figures import exit_status, figure, progress
-from material import busiest_home, daily_life, data_dir
+from figures import figure, progress, run_parts
+from material import daily_life, data_dir, home_life
+from meters import children_cpu_s
 
 from support.daemon import KINWATCH
 from support.motion import write_csv
@@ -24,14 +20,9 @@ class Cost(NamedTuple):
 
 def run(verb, file, *options):
     progress(f"{verb} {file.name}")
-    start_s, start_cpu_s = time.monotonic(), _children_cpu_s()
+    start_s, start_cpu_s = time.monotonic(), children_cpu_s()
     subprocess.run([*KINWATCH, verb, file, *options], check=True, capture_output=True)
-    return Cost(time.monotonic() - start_s, _children_cpu_s() - start_cpu_s)
-
-
-def _children_cpu_s():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return Cost(time.monotonic() - start_s, children_cpu_s() - start_cpu_s)
 
 
 def time_training(folder):
@@ -44,12 +35,7 @@ def time_training(folder):
 
 
 def time_home_replay(folder):
-    """A real home, over again to fill 90 days and 900."""
-    home = pl.read_parquet(busiest_home(data_dir()).path)
-    period_days = (home["time"].max() - home["time"].min()).days + 1
-    copies = [home.with_columns(pl.col("time") + pl.duration(days=day)) for day in range(0, 900, period_days)]
-    day = (pl.col("time") - home["time"].min()).dt.total_days()
-    tables = {days: pl.concat(copies).filter(day < days) for days in (14, 90, 900)}
+    tables = {days: home_life(data_dir(), days) for days in (14, 90, 900)}
     for days, table in tables.items():
         table.write_parquet(folder / f"{days}d.parquet")
     bundle = folder / "home.kinwatch"
@@ -60,16 +46,5 @@ def time_home_replay(folder):
     figure(what, long.cpu_s / short.cpu_s, "times", at_most=12)
 
 
-def main():
-    verbs = {"train": time_training, "replay": time_home_replay}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=verbs)
-    only = parser.parse_args().only
-    with tempfile.TemporaryDirectory() as folder:
-        for verb in [only] if only else verbs:
-            verbs[verb](Path(folder))
-    return exit_status()
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(__doc__, {"train": time_training, "replay": time_home_replay}))

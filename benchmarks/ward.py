@@ -17,12 +17,10 @@ _SECOND_S = np.arange(50) / 50
 
 
 class Ward:
-    def __init__(self, models, accel_g, sensors=lambda resident: ()):
+    def __init__(self, models, accel_g):
         """`models` has those of each resident's one wearable."""
         self.ids = [f"r{number}" for number in range(len(models))]
-        residents = tuple(
-            Resident(id=id, wearables=(Wearable(name="w", topic=id),), sensors=sensors(id)) for id in self.ids
-        )
+        residents = tuple(Resident(id=id, wearables=(Wearable(name="w", topic=id),)) for id in self.ids)
         own = {id: ResidentModels({"w": ModelSet(each)}) for id, each in zip(self.ids, models, strict=True)}
         self.engine = Engine(Config(residents=residents), own, Now(0, START_S))
         self.elapsed_s = 0
