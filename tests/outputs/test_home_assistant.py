@@ -72,14 +72,6 @@ class Hub:
         return self.retained[PANEL]["alarm_attributes"]["id"]
 
 
-def retained(mosquitto):
-    newcomer = mosquitto.listen("#")
-    newcomer.publish("end", "")
-    newcomer.wait_for("end")
-    newcomer.close()
-    return {each.topic for each in newcomer.heard if each.retained}
-
-
 def test_the_real_daemon_announces_again_at_a_birth_obeys_a_press_and_leaves_nothing(make_daemon, mosquitto):
     hub = mosquitto.listen("#")
     hub.publish(COMMAND, "away", retain=True)
@@ -110,7 +102,7 @@ def test_the_real_daemon_announces_again_at_a_birth_obeys_a_press_and_leaves_not
 
     daemon.stop()
     assert daemon.verb("erase", "--yes").returncode == 0
-    assert retained(mosquitto) == set()
+    assert mosquitto.retained() == set()
 
 
 def test_turning_it_off_removes_the_device(make_daemon, mosquitto, listener):
@@ -119,7 +111,7 @@ def test_turning_it_off_removes_the_device(make_daemon, mosquitto, listener):
     make_daemon(button_home() + '[home_assistant]\ndiscovery = false\nprefix = "hubs"\n').start()
     left = {"hubs/sensor/kinwatch/bob-alarm/config", "kinwatch/ann/state"}
     left |= {"kinwatch/gateway/test/status", "kinwatch/gateway/test/pulse"}
-    wait_until(lambda: retained(mosquitto) == left, lambda: retained(mosquitto))
+    wait_until(lambda: mosquitto.retained() == left, mosquitto.retained)
 
 
 def test_a_double_tap_does_not_reach_the_next_alarm():

@@ -115,10 +115,7 @@ def test_names_stay_text_in_an_export_and_on_a_terminal(make_daemon, listener, t
 
 def test_erase_removes_one_resident_or_all_here_and_on_the_broker(make_daemon, mosquitto, listener):
     def retained():
-        newcomer = mosquitto.listen()
-        newcomer.publish("kinwatch/end", "")
-        newcomer.wait_for("kinwatch/end")
-        return {each.topic for each in newcomer.heard if each.retained}
+        return mosquitto.retained("kinwatch/")
 
     with Phone("fails") as phone:
         daemon = make_daemon(TWO_HOMES + phone.table()).start()
@@ -161,10 +158,7 @@ def test_erase_removes_the_bridges_status_and_no_devices_own(make_daemon, mosqui
 
     def left_by_erase(*flags):
         assert call(daemon, "erase", "--yes", *flags).exit_code == 0
-        newcomer = mosquitto.listen("#")
-        newcomer.publish("end", "")
-        newcomer.wait_for("end")
-        return {each.topic.removesuffix("/status") for each in newcomer.heard if each.retained}
+        return {topic.removesuffix("/status") for topic in mosquitto.retained()}
 
     assert left_by_erase("--resident", "ann") == {"own", "wearables/bob", "spare"}
     assert left_by_erase() == {"own"}

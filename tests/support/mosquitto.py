@@ -97,6 +97,14 @@ class Mosquitto:
         self._listeners.append(Listener(self.port, topic, **options))
         return self._listeners[-1]
 
+    def retained(self, under=""):
+        """The topics that a newcomer is sent."""
+        newcomer = self.listen(f"{under}#")
+        newcomer.publish(f"{under}end", "")
+        newcomer.wait_for(f"{under}end")
+        newcomer.close()
+        return {each.topic for each in newcomer.heard if each.retained}
+
     def _is_listening(self):
         assert self._process.poll() is None, f"Mosquitto did not start:\n{self.log}"
         with socket.socket() as probe:
