@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from kinwatch.config.bridge import BridgeDevice, DriverName
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.units import STANDARD_GRAVITY_MS2
+from kinwatch.inputs.units import per_g
 from kinwatch_bridge.decoders import polar, witmotion
 from kinwatch_bridge.decoders.decoder import Decoder
 from kinwatch_bridge.decoders.lines import LineDecoder
@@ -17,7 +17,6 @@ from kinwatch_bridge.links.link import POLL_S, Link
 
 _WITMOTION_PAUSE_S = 0.1  # between two commands, as its maker's own programs wait
 _POLAR_ANSWER_S = 5.0
-_PER_G = {"g": 1.0, "mg": 1000.0, "m/s2": STANDARD_GRAVITY_MS2}
 
 
 class Driver(ABC):
@@ -62,8 +61,7 @@ class Lines(Driver):
     how_to_speed_up = "make it send 25 to 100 lines a second"
 
     async def start(self, link: Link) -> Decoder:
-        unit = self._device.unit
-        return LineDecoder(1 / (_PER_G[unit] if isinstance(unit, str) else unit))
+        return LineDecoder(1 / per_g(self._device.unit))
 
 
 class WitMotion(Driver):

@@ -39,8 +39,7 @@ def load_settings(path: Path) -> Settings:
 
 def _warn_of_unheard(config: Config) -> None:
     """Only a warning, since the device's daemon may be another, with a config of its own."""
-    wearables = [wearable for resident in config.residents for wearable in resident.wearables]
-    heard = {wearable.topic for wearable in wearables if wearable.format == "kinwatch"}
+    heard = {wearable.topic for wearable in config.wearables if wearable.format == "kinwatch"}
     for device in config.bridge.devices:
         if config.residents and device.topic not in heard:
             log.warning(

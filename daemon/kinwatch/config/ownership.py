@@ -7,9 +7,8 @@ from kinwatch.config.devices import Sensor, Wearable
 from kinwatch.config.resident import Resident
 
 
-def check_wearables(residents: Sequence[Resident]) -> None:
-    wearables = sorted((each for resident in residents for each in resident.wearables), key=_source)
-    for one, other in pairwise(wearables):  # if any two overlap, two neighbours in this order do
+def check_wearables(wearables: Sequence[Wearable]) -> None:
+    for one, other in pairwise(sorted(wearables, key=_source)):  # if any two overlap, two neighbours do
         if one.overlaps(other):
             raise ValueError(f"2 wearables have the topic {one.topic!r}; give each its own")
 

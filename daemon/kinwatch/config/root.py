@@ -7,6 +7,7 @@ from kinwatch.config.board import Board, Metrics
 from kinwatch.config.bridge import Bridge
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.delivery import DestinationTable, named
+from kinwatch.config.devices import Wearable
 from kinwatch.config.home_assistant import HomeAssistant
 from kinwatch.config.notify import Notify
 from kinwatch.config.ownership import check_sensors, check_wearables
@@ -44,9 +45,13 @@ class Config(Section, frozen=True, kw_only=True):
         check_range("history_days", self.history_days, 1, 36500)
         check_range("recordings_max_mb", self.recordings_max_mb, 1, 1_000_000)
         check_unique("residents have the id", (resident.id for resident in self.residents))
-        check_wearables(self.residents)
+        check_wearables(self.wearables)
         check_sensors(self.residents)
         self._check_filters()
+
+    @property
+    def wearables(self) -> list[Wearable]:
+        return [wearable for resident in self.residents for wearable in resident.wearables]
 
     @property
     def destinations(self) -> list[tuple[str, DestinationTable]]:

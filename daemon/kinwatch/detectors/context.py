@@ -64,6 +64,11 @@ class Context:
     oddities: Oddities = field(default_factory=Oddities)
 
     @property
+    def has_watchers(self) -> bool:
+        """Not so with buttons alone, which are silent when all is well."""
+        return bool(self.wearables or self.sensors_heard)
+
+    @property
     def wholly_blind(self) -> bool:
         watching = (wearable.usable and not wearable.silent for wearable in self.wearables.values())
         return not any(watching) and not any(self.sensors_heard.values())

@@ -15,7 +15,7 @@ from kinwatch.inference.inactivity_silences import LONGEST_MIN, STEP_MIN, TEMPO_
 _BUSY_MEMORIES_S = (10 * MINUTE_S, HOUR_S, 4 * HOUR_S, DAY_S)
 _RESTED_MEMORY_S = 12 * HOUR_S
 _BUSY_FOR_S = 5 * MINUTE_S  # what one sign of life counts for, however often the sensors repeat it
-_BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
+BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
 _STEP_S = STEP_MIN * MINUTE_S
 _WITNESS_MEMORY_S = 14 * DAY_S
 _MISSED_SHARE = 0.05
@@ -39,7 +39,7 @@ class Diary(msgspec.Struct):
     def door(self) -> int:
         """As `Column.DOOR`."""
         after_door_s = self.since_s - self.door_s
-        return 2 if after_door_s <= 0 else 1 if after_door_s <= _BY_THE_DOOR_S else 0
+        return 2 if after_door_s <= 0 else 1 if after_door_s <= BY_THE_DOOR_S else 0
 
     def keeps(self, length_s: float) -> bool:
         """Whether to remember a silence that has just ended. Brief ones are many, so they are sampled."""

@@ -10,8 +10,8 @@ from kinwatch.config import Sensor
 
 SLOT_S = 5 * MINUTE_S  # activity is counted in these, so that it matters little how often a sensor fires
 DAYTIME, NIGHT, NIGHT_VISITS, ROOM = "daytime", "night", "night visits", "room/"
+MORNING_H, BEDTIME_H = 6, 23
 
-_MORNING_H, _BEDTIME_H = 6, 23
 _VISITS_APART_S = 15 * MINUTE_S
 _WHOLE_DAY_S = (22 * HOUR_S, 26 * HOUR_S)  # the clocks change, and a restart takes a little
 _BLIND_S = HOUR_S
@@ -22,7 +22,7 @@ Tally = dict[str, float]  # minutes, or visits. What was not watched all day is 
 
 
 def day_of(local: datetime) -> int:
-    return (local - timedelta(hours=_MORNING_H)).toordinal()
+    return (local - timedelta(hours=MORNING_H)).toordinal()
 
 
 def is_bathroom(room: str | None) -> bool:
@@ -44,7 +44,7 @@ class Day(msgspec.Struct):
     told: bool = False  # a notice has been given of it already
 
     def add(self, sensor: Sensor, hour: int, now_s: float) -> None:
-        is_night = not _MORNING_H <= hour < _BEDTIME_H
+        is_night = not MORNING_H <= hour < BEDTIME_H
         self._count(NIGHT if is_night else DAYTIME, now_s)
         if sensor.room:
             self._count(ROOM + sensor.room, now_s)

@@ -86,8 +86,7 @@ class Engine:
 
     def is_blind(self, resident: str) -> bool:
         context = self._households[resident].context
-        has_watchers = bool(context.wearables or context.sensors_heard)  # buttons are silent when all is well
-        return context.wholly_blind if has_watchers else context.blindness_is_raised
+        return context.wholly_blind if context.has_watchers else context.blindness_is_raised
 
     def take_notes(self, resident: str, notebook: Notebook | None) -> None:
         """From now until the next `adopt`."""

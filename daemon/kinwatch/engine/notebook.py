@@ -165,7 +165,7 @@ def current_spells(context: Context, has_broker: bool) -> Iterator[tuple[SpellKi
     if not has_broker:
         yield "blind", "broker"
         return
-    if context.wholly_blind and (context.wearables or context.sensors_heard):  # buttons alone say nothing
+    if context.wholly_blind and context.has_watchers:
         yield "blind", ""
     for name, is_heard in context.sensors_heard.items():
         if not is_heard:

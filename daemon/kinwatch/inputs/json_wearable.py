@@ -8,10 +8,9 @@ from kinwatch.config.devices import SampleMapping
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import Samples
 from kinwatch.inputs.stamped import in_runs, numbers, rate_of
-from kinwatch.inputs.units import STANDARD_GRAVITY_MS2
+from kinwatch.inputs.units import per_g
 from kinwatch.inputs.values import decode, lookup, percent, shape
 
-_PER_G: dict[str | float, float] = {"g": 1.0, "mg": 1000.0, "m/s2": STANDARD_GRAVITY_MS2}
 _PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -26,7 +25,7 @@ def parse_mapped(mapping: SampleMapping, payload: bytes) -> tuple[list[Samples],
     x, y, z = (numbers(_column(rows, axis), f"`{axis}`") for axis in axes)
     if not 0 < len(x) == len(y) == len(z):
         raise PayloadError("it has no samples, or its axes differ in length")
-    accel_g = np.column_stack([x, y, z]) / (_PER_G.get(mapping.unit) or float(mapping.unit))
+    accel_g = np.column_stack([x, y, z]) / per_g(mapping.unit)
     stamps = _column(rows, mapping.time)
     if stamps[:1] == [None]:
         stamps = _column(message, mapping.time)

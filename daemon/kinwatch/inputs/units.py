@@ -7,6 +7,7 @@ import numpy as np
 from kinwatch.arrays import Floats
 
 STANDARD_GRAVITY_MS2 = 9.80665
+_PER_G = {"g": 1.0, "mg": 1000.0, "m/s2": STANDARD_GRAVITY_MS2}
 
 _SURE_AFTER_S = 10.0  # in less, a tumble or a swung arm can fill the whole of it
 _LEAST_RANGE_G = 1.4
@@ -48,6 +49,11 @@ def unit_fault(accel: Floats, rate_hz: float) -> UnitFault | None:
     if 5 < pull < 15:
         return UnitFault.METRES_PER_S2
     return UnitFault.MILLI_G if 500 < pull < 1500 else UnitFault.COUNTS
+
+
+def per_g(unit: str | float) -> float:
+    """What 1 g reads as, in a `unit` of the config: a name, or that number itself."""
+    return _PER_G[unit] if isinstance(unit, str) else unit
 
 
 def clipping_g(accel: Floats) -> float | None:

@@ -59,9 +59,8 @@ def _of_watching(overview: dict[str, Any]) -> Iterator[Metric]:
 
     counts = Counter((alarm["severity"], alarm["state"]) for state in states for alarm in state["alarms"])
     alarms = GaugeMetricFamily("kinwatch_open_alarms", "Alarms that are open.", labels=["severity", "state"])
-    for labels in product(
-        get_args(Severity), _OPEN_STATES
-    ):  # the zeros too, so that no series comes and goes
+    # The zeros too, so that no series comes and goes.
+    for labels in product(get_args(Severity), _OPEN_STATES):
         alarms.add_metric(labels, counts[labels])
     yield alarms
 

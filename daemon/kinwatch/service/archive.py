@@ -35,9 +35,8 @@ class Strip(msgspec.Struct, array_like=True):
     @staticmethod
     def of(run: Run, page: Page) -> "Strip":
         counts = np.rint(np.concatenate(run.hops_g) * _COUNTS_PER_G).clip(-_MOST_COUNTS, _MOST_COUNTS)
-        steps = np.diff(counts.astype(np.int32), axis=0, prepend=0).astype(
-            "<i2"
-        )  # it may wrap, and wraps back
+        # A step may wrap, and wraps back.
+        steps = np.diff(counts.astype(np.int32), axis=0, prepend=0).astype("<i2")
         planes = np.ascontiguousarray(steps).view(np.uint8).reshape(-1, 3, 2).T
         return Strip(run.wearable, page.start_wall_s + run.start_s, planes.tobytes())
 

@@ -25,9 +25,8 @@ SCOPE = "bundles"  # each path that has been run with, and the position that it 
 class ChosenModels:
     library: ModelLibrary
     by_resident: dict[str, ResidentModels] = field(default_factory=dict)
-    paths: dict[str, str | None] = field(
-        default_factory=dict
-    )  # by resident: the bundle that should be in force
+    # By resident: the bundle that should be in force.
+    paths: dict[str, str | None] = field(default_factory=dict)
     fallen_back: list[str] = field(default_factory=list)  # residents
     batch: Batch = field(default_factory=Batch)  # to commit once they are in use
 

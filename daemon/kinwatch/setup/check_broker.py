@@ -72,5 +72,5 @@ def _strays(config: Config, listen_s: float) -> list[str]:
             survey.take(visit, min(listen_s, _SEARCH_S))
     except BrokerError:
         return []
-    known = {wearable.topic for resident in config.residents for wearable in resident.wearables}
+    known = {wearable.topic for wearable in config.wearables}
     return sorted({found.table["topic"] for found in survey.wearables()} - known)

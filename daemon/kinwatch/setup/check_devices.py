@@ -101,8 +101,7 @@ class Audition:
         )
 
     def silent_wearables(self) -> list[Wearable]:
-        wearables = (each for resident in self._config.residents for each in resident.wearables)
-        return [each for each in wearables if not self._messages[each.topic]]
+        return [each for each in self._config.wearables if not self._messages[each.topic]]
 
     def verdicts(self, strays: list[str]) -> Iterator[Verdict]:
         """`strays` are the topics of streams that the config does not have."""

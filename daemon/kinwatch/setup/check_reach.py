@@ -107,7 +107,7 @@ def check_cover(config: Config) -> Iterator[Verdict]:
             f"nothing shows the activity of {some_of(unseen)}, so a long silence raises no alarm; "
             "add a wearable or a motion sensor (with `pets`, one that is `pet_safe`)",
         )
-    worn = {wearable.topic for each in config.residents for wearable in each.wearables}
+    worn = {wearable.topic for wearable in config.wearables}
     if unworn := [device.topic for device in config.bridge.devices if device.topic not in worn]:
         yield warning(
             "bridge",

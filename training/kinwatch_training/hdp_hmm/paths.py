@@ -14,9 +14,8 @@ def draw_path(
     `rows` is (states + 1, states), with the start row last. `begins` marks each sequence's first step.
     """
     bounds = np.append(np.flatnonzero(begins), len(begins))
-    filtered = np.empty(
-        (np.diff(bounds).max(), rows.shape[1])
-    )  # of one sequence, so that it stays in the cache
+    # Of one sequence, so that it stays in the cache.
+    filtered = np.empty((np.diff(bounds).max(), rows.shape[1]))
     path, uniforms = np.empty(len(slices), np.int64), rng.random(len(slices))
     _draw_each(rows, np.argsort(-rows, axis=1), log_likelihoods, slices, uniforms, bounds, filtered, path)
     return path

@@ -10,13 +10,12 @@ import numpy as np
 from kinwatch.arrays import Floats
 from kinwatch.clock import MINUTE_S
 from kinwatch.config.rules import witnesses
-from kinwatch.detectors.tallies import SLOT_S, Day, Tally
+from kinwatch.detectors.inactivity_diary import BY_THE_DOOR_S
+from kinwatch.detectors.tallies import BEDTIME_H, MORNING_H, SLOT_S, Day, Tally
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import Record
 from kinwatch_training.report.worn import moving_min, worn_min
 
-_MORNING_H, _BEDTIME_H = 6, 23
-_BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
 _LEAST_WORN_SHARE = 0.75
 
 
@@ -26,7 +25,7 @@ class Silences(NamedTuple):
 
 
 def tallies(period: Period) -> list[Tally]:
-    record, mornings_s = period.record, [period.moment_s(day, _MORNING_H) for day in range(len(period) + 1)]
+    record, mornings_s = period.record, [period.moment_s(day, MORNING_H) for day in range(len(period) + 1)]
     sensors, signs = witnesses(record.home.sensors, pets=record.pets), record.signs.rows(record.signs.active)
     spoilt = period.during(period.spells("away", "visitor"))
     spoilt |= period.during(each for each in period.spells("alarm") if each.source == "inactivity")
@@ -54,7 +53,7 @@ def silences(record: Record) -> Silences:
     starts_s, ends_s = signs.times_s[:-1], signs.times_s[1:]
     is_door = np.array([each.kind == "exit_door" for each in signs.sensors], bool)[signs.sensor_index]
     door_s = np.maximum.accumulate(np.where(is_door, signs.times_s, -np.inf))[:-1]
-    kept = starts_s - door_s > _BY_THE_DOOR_S
+    kept = starts_s - door_s > BY_THE_DOOR_S
     watchers = {each.name for each in signs.sensors if each.kind in ("motion", "presence", "bed")}
     deaf = [spell for spell in record.spells_of("unheard") if spell.source in watchers]
     for spell in record.spells_of("down", "blind", "away") + deaf:
@@ -67,7 +66,7 @@ def longest_quiet_min(period: Period) -> Floats:
     starts_s, lengths_s = silences(period.record)
     ends_s, longest_min = starts_s + lengths_s, np.full(len(period), np.nan)
     for day in range(len(period)):
-        from_s, until_s = period.moment_s(day, _BEDTIME_H), period.moment_s(day + 1, _MORNING_H)
+        from_s, until_s = period.moment_s(day, BEDTIME_H), period.moment_s(day + 1, MORNING_H)
         rows = slice(np.searchsorted(ends_s, from_s, "right"), np.searchsorted(starts_s, until_s))
         covered_s = np.minimum(ends_s[rows], until_s) - np.maximum(starts_s[rows], from_s)
         if covered_s.sum() > until_s - from_s - SLOT_S:
@@ -77,6 +76,6 @@ def longest_quiet_min(period: Period) -> Floats:
 
 def moving_by_day_min(period: Period) -> Floats:
     """By a wearable, on the days when one was worn for most of the daytime."""
-    daytime = slice(_MORNING_H, _BEDTIME_H)
+    daytime = slice(MORNING_H, BEDTIME_H)
     is_judged = worn_min(period)[:, daytime].mean(axis=1) >= _LEAST_WORN_SHARE * 60
     return np.where(is_judged, moving_min(period)[:, daytime].sum(axis=1), np.nan)

@@ -77,9 +77,8 @@ def _replayed(
     runs = plan_runs(loaded, config, who, model, position)
     homes, worn = list(loaded.homes), list(loaded.wearables)
     if config and resident and loaded.captures:
-        found = capture_recordings(
-            loaded.capture(), config, lambda *_: None
-        )  # the replay names what it drops
+        # The replay names what it drops.
+        found = capture_recordings(loaded.capture(), config, lambda *_: None)
         homes += [home for owner, home in found.homes.items() if owner == resident.id]
         worn += [each for (owner, _), each in found.wearables.items() if owner == resident.id]
     home, zone = join_homes(homes) if homes else NO_HOME, config.zone if config else None

@@ -53,9 +53,8 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
     def _has_opened(self, event: HomeEvent) -> bool:
         """A door that was shut before an outage and is open after it was opened, though nobody saw when."""
         was_open = self.timing.is_open.get(event.sensor.name)
-        if (
-            event.is_news or event.active or was_open is None
-        ):  # a device may restart as shut, whatever is true
+        # A device may restart as shut, whatever is true.
+        if event.is_news or event.active or was_open is None:
             self.timing.is_open[event.sensor.name] = event.active
         return event.active and (event.is_news or was_open is False)
 

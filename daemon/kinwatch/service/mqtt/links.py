@@ -94,7 +94,7 @@ class Links:
         """Connect, or change the subscriptions. New settings get new connections before the old ones end."""
         self.command_topics = {command_topic(resident.id) for resident in config.residents}
         self.button_topics = router.urgent_topics - self.command_topics
-        wearables = {each.topic for resident in config.residents for each in resident.wearables}
+        wearables = {each.topic for each in config.wearables}
         earlier = self._trio
         if earlier is None or earlier.settings != config.mqtt:
             self._trio = self._make_trio(config)

@@ -142,9 +142,8 @@ class Writer:
 
     def __init__(self, path: Path) -> None:
         make_private_folder(path.parent)
-        os.close(
-            open_private(path.resolve(), os.O_RDWR)
-        )  # SQLite gives its side files the same mode and owner
+        # SQLite gives its side files the same mode and owner.
+        os.close(open_private(path.resolve(), os.O_RDWR))
         self._connection = sqlite3.connect(path, isolation_level=None)
         try:
             self._version = _checked_version(self._connection, path)

@@ -56,7 +56,7 @@ class Snapshots:
     def resume(self) -> None:
         """The history has the last word on which alarms are open, if it could be read."""
         elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
-        pieces = {resident: self._read(resident) for resident in self._residents} if elapsed else {}
+        pieces = self._read_each(self._residents) if elapsed else {}
         if not self._store.has_read_history:
             self._store.commit(Batch(changes=list(_in_books(pieces.values()))))
         open_alarms = self._store.open_alarms
@@ -69,7 +69,7 @@ class Snapshots:
     def adopt(self, fresh: Engine, residents: Iterable[str]) -> None:
         """Put the engine on a new config. Whoever leaves it must have been saved."""
         earlier, self._residents = set(self._residents), list(residents)
-        pieces = {resident: self._read(resident) for resident in self._residents if resident not in earlier}
+        pieces = self._read_each([resident for resident in self._residents if resident not in earlier])
         self._engine.adopt(fresh, pieces, self._store.open_alarms)
         self._urgent, self._in_line = set(self._residents), []
 
@@ -108,9 +108,12 @@ class Snapshots:
         batch.entries[_ELAPSED] = _SECONDS.pack(self._engine.elapsed_s)
         self._saved[resident] = self._engine.status(resident)
 
-    def _read(self, resident: str) -> dict[str, Saved]:
+    def _read_each(self, residents: list[str]) -> dict[str, dict[str, Saved]]:
         roster = self._store.read(ROSTER[0]).get(ROSTER[1])
-        was_absent = roster is not None and msgspec.json.encode(resident) not in roster
+        present = set(residents if roster is None else msgspec.json.decode(roster))
+        return {each: self._read(each, was_absent=each not in present) for each in residents}
+
+    def _read(self, resident: str, *, was_absent: bool) -> dict[str, Saved]:
         pieces, entries = {}, self._store.read(SCOPE + resident)
         for key in entries:
             if key.endswith(_BULK) or (was_absent and key not in LASTING):

@@ -32,12 +32,13 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
         _confirm(resident or "every resident")
     with site.reaching_folder():
         lock = claim(site.folder) if site.folder.exists() else None
+        entries = _stored(site)
         residents = (
             [resident]
             if resident
-            else sorted({*site.residents, *site.with_folders(), *_stored_residents(site)})
+            else sorted({*site.residents, *site.with_folders(), *_stored_residents(entries)})
         )
-        tag = session_tag(site.config, _stored(site).get(SESSION_TAG))
+        tag = session_tag(site.config, entries.get(SESSION_TAG))
         for kind in (RECORDINGS, MODELS):
             _remove_folders(site.folder / kind, residents)
         if resident:
@@ -79,9 +80,9 @@ def _stored(site: Site) -> dict[Place, bytes]:
     return {}
 
 
-def _stored_residents(site: Site) -> set[str]:
+def _stored_residents(entries: dict[Place, bytes]) -> set[str]:
     """Those who have left the config have retained topics too."""
-    scopes = {scope for scope, _ in _stored(site)}
+    scopes = {scope for scope, _ in entries}
     return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
 
 

@@ -18,8 +18,6 @@ from kinwatch.service.control import Request, ask_daemon
 from kinwatch.service.storage.database import FILE_NAME, DamagedError, Reader, reading
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, is_claimed
 
-_SOMEONE = 'residents = [{ id = "a", wearables = [{ name = "a", topic = "a" }] }]'  # the least that loads
-
 
 def fail(message: str) -> NoReturn:
     """Exit status 1: the call was right, but it could not be carried out."""
@@ -137,7 +135,7 @@ def _likely_folder(config_path: Path) -> Path:
     """The state folder of a config that does not load, from that one line of it."""
     with suppress(OSError, InputError), config_path.open(encoding="utf-8-sig", errors="replace") as file:
         line = re.search(r"^[ \t]*state_dir[ \t]*=.*", file.read(100_000), re.MULTILINE)
-        return Path(parse_config(f"{line[0] if line else ''}\n{_SOMEONE}", config_path).state_dir)
+        return Path(parse_config(line[0] if line else "", config_path, needs_residents=False).state_dir)
     return config_path  # no folder, so nothing runs on it
 
 
