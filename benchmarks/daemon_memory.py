@@ -14,7 +14,7 @@ from material import daily_life, data_dir, trained_bundle
 from meters import megabytes, memory_mb
 
 from kinwatch.service.incoming.rate_limit import MAX_PER_S
-from support.buttons import button_home, press, wait_for_state
+from support.buttons import button_home, press, wait_for_samples
 from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto
 from support.phone import Phone
@@ -60,12 +60,9 @@ class Home:
         self._sent_s += seconds
 
     def _wait_for_daemon(self):
-        """It counts a bad message when it has read all before it, and shows the count with the next news."""
         self._markers += 1
         self.listener.heard.clear()
-        for payload in ("not a report", {"battery": 90}):
-            self.listener.publish("motion/r0", payload, qos=0)
-        wait_for_state(self.listener, lambda state: state["dropped_messages"] == self._markers, resident="r0")
+        wait_for_samples(self.listener, "wearables/r0", "motion/r0", self._markers, "r0")
         if faults := self.listener.alarms(kind="monitor_fault"):
             sys.exit(f"the daemon did not do all its work: {faults[0]['reason']}")
 

@@ -1,5 +1,7 @@
 """A home of SOS buttons, the quickest way to a real alarm. A quick second press needs another button."""
 
+from support.mosquitto import wait_until
+
 PRESS = {"action": "emergency"}
 PENDANT = '[[residents.wearables]]\nname = "pendant"\ntopic = "wearables/ann"\n'
 
@@ -32,3 +34,16 @@ def send_command(listener, action, alarm, *, retain=False, **fields):
 def wait_for_state(listener, accept=lambda state: True, *, since=0, resident="ann"):
     topic = f"kinwatch/{resident}/state"
     return listener.wait_for(topic, lambda heard: heard.payload and accept(heard.json), since=since).json
+
+
+def wait_for_samples(listener, wearable_topic, sensor_topic, dropped_messages, resident="ann"):
+    """Samples have their own connection, so only a bad message behind them shows that they have been read."""
+
+    def is_counted():
+        listener.publish(sensor_topic, {"battery": 90})  # the count is shown with the next news
+        states = listener.on(f"kinwatch/{resident}/state", since)
+        return states and states[-1].json["dropped_messages"] == dropped_messages
+
+    since = len(listener.heard)
+    listener.publish(wearable_topic, "not samples")
+    wait_until(is_counted, "the daemon to read the samples")

@@ -8,7 +8,7 @@ from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.service.config_file import load_config
 from kinwatch.service.daemon import Daemon
 from kinwatch_training.demo.body import ordinary_life
-from support.buttons import PENDANT, button_home, press, send_command, wait_for_state
+from support.buttons import PENDANT, button_home, press, send_command, wait_for_samples, wait_for_state
 from support.daemon import DaemonProcess
 
 ROOMS = ("hall", "kitchen", "lounge", "bathroom", "bedroom")
@@ -45,7 +45,7 @@ class HurriedHome:
         self._thread.join()
 
     def advance(self, by_s):
-        """Returns once the daemon has handled all that was published: it shows the count of bad messages."""
+        """Returns once the daemon has handled what the sensors published: it counts bad messages."""
         self._markers += 1
         self.elapsed_s += by_s
         since, topic = len(self.listener.heard), f"zigbee2mqtt/{ROOMS[0]}"
@@ -65,7 +65,9 @@ class HurriedHome:
             samples, start_s = accel_g[first : first + 500].tolist(), self.elapsed_s
             self.elapsed_s += len(samples) / 50
             self.listener.publish("wearables/ann", {"time": start_s, "rate_hz": 50, "accel": samples})
-            self.advance(0)
+            self._markers += 1
+            wait_for_samples(self.listener, "wearables/ann", f"zigbee2mqtt/{ROOMS[0]}", self._markers)
+            self.advance(0)  # a further turn, in case they were being gathered
 
     def live(self, duration_s, step_s, *, wearing, seed=0, quiet=False):
         """From room to room by day; and, if `wearing`, ten minutes of motion at 50 Hz over and over."""
