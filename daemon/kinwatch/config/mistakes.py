@@ -20,7 +20,7 @@ def explain(message: str) -> str:
     cause, found, where = message.rpartition(" - at `$.")
     cause, where = (cause, where.removesuffix("`")) if found else (message, "")
     path = where.partition(" (")[0]
-    place = tuple(re.findall(r"\w+", re.sub(r"\[.*?\]", "", path)))
+    place = tuple(re.findall(r"\w+", re.sub(r"\[.*?\]", "", path[:1000])))
     if place[:1] == ("templates",):
         place = ("residents", *place[1:])
     if key := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):

@@ -7,6 +7,8 @@ from kinwatch.config.inactivity import Inactivity
 from kinwatch.config.rules import AnyRule, rules_in_force
 from kinwatch.config.section import Section, check_id, check_name, check_unique
 
+_MAX_RULES = 100  # each is checked against every sensor
+
 
 class Resident(Section, frozen=True, kw_only=True):
     is_person: ClassVar[bool] = True  # False for a shared area
@@ -37,6 +39,8 @@ class Resident(Section, frozen=True, kw_only=True):
         check_unique(
             "devices are named", [each.name for each in self.wearables] + [each.name for each in self.sensors]
         )
+        if len(self.rules) > _MAX_RULES:
+            raise ValueError(f"there are {len(self.rules):,} rules; keep at most {_MAX_RULES}")
         self.rules_in_force()
 
     @property

@@ -17,6 +17,7 @@ from kinwatch.config.templates import Table, Use, filled_in
 
 MAX_RESIDENTS = 10_000  # shared areas included
 _MAX_FILLED_IN = 30_000_000  # characters that templates may add
+_MAX_SERVED = 2_000_000  # residents that `wards` may add to all destinations together
 _DIVIDE = "divide the site between several gateways, each with its own config"
 
 
@@ -105,4 +106,7 @@ def _with_wards(config: Config) -> Config:
 
     if not any(table.wards for _, table in config.destinations):
         return config
+    choices = {(table.residents, table.wards) for _, table in config.destinations}
+    if sum(len(members[ward]) for _, wards in choices for ward in wards or ()) > _MAX_SERVED:
+        raise ValueError(f"its destinations' `wards` come to over {_MAX_SERVED:,} residents; {_DIVIDE}")
     return replace(config, **{key: tuple(map(widened, getattr(config, key))) for key in DESTINATION_KEYS})

@@ -38,15 +38,23 @@ def filled_in(own: Table, use: Use, templates: Mapping[str, Table]) -> Table:
     template = _less(templates[use.template], use)
     table = _merged(template, own)
     values = {"id": own.get("id"), **use.values}
+    _check_length("id", values["id"])
     values["ward"] = _substituted(table.get("ward"), values)
+    _check_length("ward", values["ward"])
     return {key: _substituted(value, values) for key, value in table.items()}
 
 
+def _check_length(key: str, value: Any) -> None:
+    """Before it is copied into every placeholder."""
+    if len(str(value)) > 200:
+        raise ValueError(f"`{key}` is over 200 characters long; shorten it")
+
+
 def _less(template: Table, use: Use) -> Table:
-    kept, unknown = dict(template), set(use.without)
+    kept, unknown, without = dict(template), set(use.without), set(use.without)
     for key, label in _MATCHED_BY.items():
         if _is_tables(template.get(key)):
-            kept[key] = [each for each in template[key] if each.get(label) not in use.without]
+            kept[key] = [each for each in template[key] if str(each.get(label)) not in without]
             unknown -= {str(each.get(label)) for each in template[key]}
     if unknown:
         raise ValueError(

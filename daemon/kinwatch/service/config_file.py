@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.broker import FILE_KEYS
+from kinwatch.config.key_depth import check_key_depth
 from kinwatch.config.site import build_config, check_headcount
 from kinwatch.errors import InputError
 from kinwatch.installed import INSTALLED_STATE, is_installed
@@ -45,6 +46,7 @@ def parse_config(text: str, path: Path, *, needs_residents: bool = True) -> Conf
     defaults = {"state_dir": str(INSTALLED_STATE)} if is_installed(path) else {}
     try:
         check_headcount(len(_HEADING.findall(text)))  # before the parser, which takes most of the time
+        check_key_depth(text)
         config = _anchor(build_config(defaults | tomllib.loads(text)), path.absolute().parent)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not valid TOML: {error}; {_for_syntax(str(error), text)}") from error
