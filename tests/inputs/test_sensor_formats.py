@@ -107,7 +107,8 @@ CASES = [
 def test_what_a_payload_says(format, kind, topic, payload, keys, expected):
     router = router_of([{"name": "x", "kind": kind, "format": format, "topic": topic, **keys}])
     readings, errors = read(router, topic, payload)
-    assert [each.active for each in readings] + [REFUSED] * len(errors) == [expected]
+    assert [each.active for each in readings] == [None if expected is REFUSED else expected]
+    assert len(errors) == (expected is REFUSED)
 
 
 @pytest.mark.parametrize(

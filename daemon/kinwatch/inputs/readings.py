@@ -31,6 +31,13 @@ class Motion(msgspec.Struct, frozen=True):
     battery_percent: float | None = None
 
 
+class Unread(msgspec.Struct, frozen=True):
+    """A message of a sensor's from which no state could be read."""
+
+    quote: str
+    is_certain: bool  # otherwise a sensor that has been understood before may send it between its states
+
+
 class SensorReport(msgspec.Struct, frozen=True):
     """What one message says of a home's sensor. Whether that is news is for the engine to judge."""
 
@@ -48,6 +55,7 @@ class SensorReport(msgspec.Struct, frozen=True):
     available: bool | None = None
     is_heard: bool = True  # False where the hub speaks of the sensor without having heard from it
     echo_in_s: float | None = None  # the hub will repeat what it has cached, about this much later
+    unread: Unread | None = None
 
 
 class HubReport(msgspec.Struct, frozen=True):

@@ -17,6 +17,7 @@ from kinwatch.inputs.json_wearable import parse_mapped
 from kinwatch.inputs.readings import HubReport, Motion, Reading, Samples, SensorReport
 from kinwatch.inputs.sensor_formats import FORMATS, side_topics
 from kinwatch.inputs.sensor_logger import SensorLogger
+from kinwatch.inputs.unread import refused, unread
 from kinwatch.inputs.values import parse_battery, parse_online
 from kinwatch.inputs.wearable import parse_wearable
 from kinwatch.inputs.zigbee2mqtt import ECHO_AFTER_S
@@ -38,6 +39,7 @@ class Route:
     resident: str
     parse: Callable[[Message], Iterable[Reading]]
     urgent: bool = False  # rare, and must never wait behind a flood of samples
+    sensor: Sensor | None = None  # if this is its own topic
 
 
 class Router:
@@ -64,22 +66,26 @@ class Router:
         """`dropped` is told the resident, the topic and the cause of what cannot be used."""
         readings: list[Reading] = []
         errors: dict[str, PayloadError] = {}  # one for each resident, however many devices share the topic
-        for route in self.routes.get(message.topic, ()):
+        routes = self.routes.get(message.topic, ())
+        for route in routes:
             try:
                 if len(message.payload) > MAX_PAYLOAD_BYTES:
                     raise PayloadError(f"it is over {MAX_PAYLOAD_BYTES:,} bytes; send smaller messages")
                 readings += route.parse(message)
             except PayloadError as error:
                 errors.setdefault(route.resident, error)
+                if sensor := route.sensor:
+                    said = refused(sensor, message.payload, is_shared=len(routes) > 1)
+                    report = SensorReport(route.resident, sensor.name, is_heard=False, unread=said)
+                    readings.append(replace(report, retained=message.retained))
         for resident, first in errors.items():
             dropped(resident, message.topic, first)
         return readings
 
     def _add_sensor(self, resident: str, sensor: Sensor) -> None:
         beside = side_topics(sensor)
-        self._add(
-            sensor.topic, Route(resident, partial(_state, resident, sensor), sensor.kind in URGENT_KINDS)
-        )
+        parse = partial(_state, resident, sensor)
+        self._add(sensor.topic, Route(resident, parse, sensor.kind in URGENT_KINDS, sensor))
         self._add(beside.availability, Route(resident, partial(_availability, resident, sensor.name)))
         self._add(beside.battery, Route(resident, partial(_battery, resident, sensor.name)))
         self._add(beside.echo, Route(resident, partial(_echo, resident, sensor.name)))
@@ -120,6 +126,7 @@ def _state(resident: str, sensor: Sensor, message: Message) -> Iterable[Reading]
     if not message.payload and not (sensor.format == "homeassistant" and sensor.kind in BUTTON_KINDS):
         return []
     report = FORMATS[sensor.format].parse(resident, sensor, message.payload)
+    report = replace(report, unread=unread(sensor, report, message.payload))
     return [replace(report, retained=message.retained, is_trigger=report.is_trigger or sensor.trigger_only)]
 
 
