@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -112,6 +113,23 @@ def test_the_watchdog_is_fed_only_by_steps_that_succeed(manager, tmp_path, mosqu
             manager.catch_up()
             assert "WATCHDOG=1" not in manager.lines[since:]
         manager.wait_for("WATCHDOG=1", since)
+
+
+def test_the_death_of_a_thread_that_nothing_restarts_starves_the_watchdog(manager, make_daemon, listener):
+    daemon = make_daemon(button_home())
+    daemon.start(
+        prelude="import signal, threading\n"
+        "signal.signal(signal.SIGUSR1, lambda *_: threading.Thread(target=lambda: 1 / 0).start())"
+    )
+    manager.wait_for("WATCHDOG=1")
+    daemon.process.send_signal(signal.SIGUSR1)
+    assert "has failed" in listener.wait_for_alarm(kind="monitor_fault")["reason"]
+    assert "ZeroDivisionError" in daemon.log
+    since = manager.catch_up()
+    time.sleep(0.2)  # four times as long as between feeds
+    press(listener)
+    manager.catch_up()
+    assert "WATCHDOG=1" not in manager.lines[since:]
 
 
 @pytest.mark.parametrize("manager", ["", "@"], indirect=True, ids=["path", "abstract"])

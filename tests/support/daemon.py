@@ -7,6 +7,21 @@ import sys
 from support.mosquitto import PATIENCE_S, wait_until
 
 KINWATCH = (sys.executable, "-m", "kinwatch")
+_MAIN = '\nimport runpy; runpy.run_module("kinwatch", run_name="__main__")'
+
+
+def failing_once(place):
+    """A prelude that plants a bug in a method, as "service.desk:Desk.obey". Its text is a secret."""
+    owner, method = f"kinwatch.{place}".rsplit(".", 1)
+    return f"""
+import pkgutil
+owner = pkgutil.resolve_name({owner!r})
+sound = getattr(owner, {method!r})
+def planted_bug(*_, **__):
+    setattr(owner, {method!r}, sound)
+    raise ZeroDivisionError("hunter" + "2")
+setattr(owner, {method!r}, planted_bug)
+"""
 
 
 class DaemonProcess:
@@ -33,11 +48,12 @@ class DaemonProcess:
             config_text += f'\n[mqtt]\nhost = "127.0.0.1"\nport = {self._port}\ngateway = "test"\n'
         self.config.write_text(config_text, encoding="utf-8")
 
-    def start(self, *, wait=True, **popen_options):
-        """With `wait`, returns once it is subscribed."""
+    def start(self, *, wait=True, prelude=None, **popen_options):
+        """With `wait`, returns once it is subscribed. `prelude` is Python that its process runs first."""
         since = len(self.log)
         with self._log.open("ab") as log:
-            command = [*KINWATCH, "run", "--config", self.config]
+            program = (sys.executable, "-c", prelude + _MAIN) if prelude else KINWATCH
+            command = [*program, "run", "--config", self.config]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
         if wait:
             self.wait_for_log("Connected to the broker", since)

@@ -17,8 +17,10 @@ def serve(config: Path) -> None:
     from kinwatch.service.config_file import load_config
     from kinwatch.service.daemon import Daemon
     from kinwatch.service.systemd import set_up_logging
+    from kinwatch.service.threads import note_death
 
     set_up_logging()
+    threading.excepthook = note_death
     os.umask(0o077)  # whatever it writes is about someone's health
     daemon = Daemon(load_config(config), config_path=config)
     for number in (signal.SIGTERM, signal.SIGINT):

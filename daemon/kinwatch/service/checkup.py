@@ -16,6 +16,7 @@ from kinwatch.service.outgoing.dispatcher import Dispatcher
 from kinwatch.service.outgoing.publisher import Publisher
 from kinwatch.service.plan import Plan
 from kinwatch.service.storage.store import Store
+from kinwatch.service.threads import any_dead, take_failures
 from kinwatch.service.troubles import Troubles
 
 _STUCK_S = 10.0
@@ -41,6 +42,8 @@ class Checkup:
     _refused_s: float = field(init=False, default=0.0)
 
     def run(self) -> None:
+        for name in take_failures():
+            self.troubles.failed(name)
         self._check_config()
         self._check_store()
         self._check_broker()
@@ -49,7 +52,7 @@ class Checkup:
         self._checked_s = time.monotonic()
         is_failing = any(courier.keeps_failing for courier in self.dispatcher.couriers.values())
         self._health = Health(
-            progressing=True,
+            progressing=not any_dead(),
             seeing=self.links.is_online and not any(map(self.engine.is_blind, self.plan.residents)),
             delivering=not (is_failing or self.publisher.trouble),
         )

@@ -7,7 +7,6 @@ import logging
 import os
 import socket
 import socketserver
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,12 +16,14 @@ import msgspec
 
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, ModeCommand
 from kinwatch.service.storage.state_dir import inherit_owner
+from kinwatch.service.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
 
 SOCKET_NAME = "control.sock"
 TEST_PATIENCE_S = 40.0  # for the slowest destination
 _PATIENCE_S = {"test": TEST_PATIENCE_S + 10, "reload": 300, "reload models": 300}
+_NAME = "answering of commands"
 _MAX_REQUEST_BYTES = 10_000
 _MAX_ADDRESS_BYTES = 100
 
@@ -44,9 +45,13 @@ class ControlServer:
             timeout = 5
 
             def handle(self) -> None:
-                with suppress(OSError, msgspec.DecodeError):  # the verb has gone, or it was none
+                try:
                     request = msgspec.json.decode(self.rfile.readline(_MAX_REQUEST_BYTES), type=Request)
                     self.wfile.write(msgspec.json.encode(answer(request)) + b"\n")
+                except (OSError, msgspec.DecodeError):
+                    pass  # the verb has gone, or it was none
+                except Exception as error:
+                    note_failure(_NAME, error)
 
         self._handler = Handler
 
@@ -69,7 +74,7 @@ class ControlServer:
             return
         server.daemon_threads = True
         self._server = server
-        threading.Thread(target=server.serve_forever, args=(3600,), name="control", daemon=True).start()
+        supervised(_NAME, lambda: server.serve_forever(3600)).start()
 
     def stop(self) -> None:
         if self._server:

@@ -40,7 +40,7 @@ from kinwatch.service.incoming.triage import Triage
 from kinwatch.service.mqtt.links import SESSION_TAG, Links, session_tag
 from kinwatch.service.outgoing.courier import Courier
 from kinwatch.service.outgoing.dispatcher import Dispatcher
-from kinwatch.service.outgoing.host import DaemonHost, StoredMemory, start_task
+from kinwatch.service.outgoing.host import DaemonHost, StoredMemory
 from kinwatch.service.outgoing.outbox import Outbox
 from kinwatch.service.outgoing.publisher import Publisher
 from kinwatch.service.outgoing.rota import Rota
@@ -52,6 +52,7 @@ from kinwatch.service.storage.snapshots import Snapshots
 from kinwatch.service.storage.state_dir import claim
 from kinwatch.service.storage.store import Store
 from kinwatch.service.systemd import Notifier
+from kinwatch.service.threads import any_dead, supervised
 from kinwatch.service.troubles import Troubles
 
 log = logging.getLogger(__name__)
@@ -178,7 +179,7 @@ class Daemon:
         self._links.follow(plan.config, plan.router, plan.showcase.topics)
         self._handle([])
         for name, task in plan.outputs.tasks.items():
-            start_task(name, task, plan.retiring)
+            supervised(f"task for {name}", task, plan.retiring).start()
 
     def _turn(self, patience_s: float) -> None:
         post = self._inbox.take(min(patience_s, self._triage.due_in_s(time.monotonic())))
@@ -237,7 +238,8 @@ class Daemon:
         changes: list[Alarm] = []
         with self._guard("engine"):
             changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now, strain)
-            self._notifier.feed_watchdog()
+            if not any_dead():
+                self._notifier.feed_watchdog()
         for alarm in changes:
             fields = {f"KINWATCH_{name.upper()}": getattr(alarm, name) for name in _LOGGED}
             log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason, extra=fields)

@@ -20,7 +20,7 @@ class Guard:
             yield
         except Exception as error:
             self.log(what, error)
-            self.troubles.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
+            self.troubles.failed(what)
 
     def log(self, what: str, error: Exception) -> None:
         if what not in self._logged:

@@ -13,6 +13,7 @@ from kinwatch.config import Config
 from kinwatch.engine import Engine
 from kinwatch.engine.notebook import Notebook, Page, Run
 from kinwatch.service.archive import Archive
+from kinwatch.service.threads import supervised
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Recorder:
         self._jobs: queue.Queue[_Job] = queue.Queue(_MOST_WAITING)
         self._size_bytes = 0
         self._trimmed_s = -math.inf
-        self._thread = threading.Thread(target=self._keep_writing, name="recorder", daemon=True)
+        self._thread = supervised("writing of recordings", self._keep_writing)
 
     def follow(self, config: Config) -> None:
         """Once the engine runs this config."""
@@ -100,9 +101,13 @@ class Recorder:
             job = self._jobs.get()
             try:
                 self._report(self._write(job))
-            except Exception as error:  # whatever it is, this thread must live for the next page
-                self._report(getattr(error, "strerror", None) or type(error).__name__)
-            job.done.set()
+            except OSError as error:
+                self._report(error.strerror or type(error).__name__)
+            except Exception as error:
+                self._report(type(error).__name__)
+                raise
+            finally:
+                job.done.set()
 
     def _write(self, job: _Job) -> str | None:
         """Returns what kept some of it from being written."""

@@ -15,6 +15,7 @@ from kinwatch.service.mqtt.broker import try_broker
 from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.plan import Plan, Planner
 from kinwatch.service.systemd import Notifier
+from kinwatch.service.threads import note_failure, supervised
 from kinwatch.topics import status_topic
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class Reloader:
     def start_if_wanted(self) -> None:
         if self.is_wanted:
             self.is_wanted = False
-            threading.Thread(target=self.reload, name="reload", daemon=True).start()
+            supervised("reload", self.reload).start()
 
     def reload(self) -> str | None:
         """Read the config, its secrets and the models again. Returns why not, if the old ones stay."""
@@ -66,6 +67,7 @@ class Reloader:
         except InputError as error:
             return str(error)
         except Exception as error:  # its text might hold a secret
+            note_failure("reload", error)
             return f"it failed with {type(error).__name__}, which is a bug; restart kinwatch"
         self.checkup.links.wait_until_settled()
         return None

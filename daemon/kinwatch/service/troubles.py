@@ -33,6 +33,10 @@ class Troubles:
             chosen = self._spokespeople.choose(residents or self._spokespeople.everyone, severity)
             self._readings += [Fault(each, part, reason, severity) for each in chosen]
 
+    def failed(self, what: str) -> None:
+        """A bug. It counts as mended once it has not come again for a while."""
+        self.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
+
     def end(self, part: str, residents: Collection[str] | None = None) -> None:
         """The first call always tells, since the fault may date from before a restart."""
         if self._reported_s.get(part, 0.0) is not None:

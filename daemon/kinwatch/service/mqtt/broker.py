@@ -19,6 +19,7 @@ from kinwatch.errors import InputError
 from kinwatch.service.mqtt.burst_client import BurstClient
 from kinwatch.service.mqtt.client import make_client
 from kinwatch.service.mqtt.packets import Publication
+from kinwatch.service.threads import supervised
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Connection:
         self._ended = threading.Event()
         self._accepted = False
         self._refusal = ""
-        self._thread = threading.Thread(target=self._keep_up, name="broker", daemon=True)
+        self._thread = supervised("connection to the broker", self._keep_up, self._stopping)
 
     def start(self) -> None:
         self._thread.start()

@@ -14,6 +14,7 @@ from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.outgoing.outbox import Outbox, Parcel
 from kinwatch.service.storage.database import Batch
+from kinwatch.service.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Courier:
         self._sending_s: float | None = None  # monotonic, like `_failing_s`
         self._failing_s: float | None = None
         self._cause: str | None = None
-        threading.Thread(target=self._work, name=name, daemon=True).start()
+        supervised(f"delivery to {name}", self._work).start()
 
     def redirect(self, destination: Destination) -> None:
         """What is on its way goes on unless it hangs. What failed is due at once, as this may cure it."""
@@ -105,9 +106,12 @@ class Courier:
     def _work(self) -> None:
         for destination, delivery, done in iter(self._jobs.get, None):
             self._sending_s = time.monotonic()
-            cause = self._outwait(destination, delivery)
-            self._sending_s = None
-            done(cause)
+            cause: str | None = "sending could not begin"
+            try:
+                cause = self._outwait(destination, delivery)
+            finally:
+                self._sending_s = None
+                done(cause)
 
     def _outwait(self, destination: Destination, delivery: Delivery) -> str | None:
         """An attempt cannot be interrupted, so it has a thread of its own, which can be left behind."""
@@ -128,12 +132,12 @@ class Courier:
                 return _SILENT
         return outcome.result()
 
-    @staticmethod
-    def _attempt(destination: Destination, delivery: Delivery) -> str | None:
+    def _attempt(self, destination: Destination, delivery: Delivery) -> str | None:
         try:
             destination.send(delivery)
         except DeliveryError as error:
             return str(error) or "it failed"
         except Exception as error:
+            note_failure(f"delivery to {self.name}", error)
             return f"sending failed with {type(error).__name__}"  # its text might hold a secret
         return None

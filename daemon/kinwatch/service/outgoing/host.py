@@ -1,8 +1,6 @@
 """The daemon as one output sees it, from any thread."""
 
-import logging
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -12,14 +10,11 @@ import msgspec
 
 from kinwatch.alarms.alarm import AlarmState
 from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.outputs.destination import Health, Task
+from kinwatch.outputs.destination import Health
 from kinwatch.service.storage.database import Batch
 from kinwatch.service.storage.store import Store
 
-log = logging.getLogger(__name__)
-
 MEMORY_SCOPE = "memory/"
-_RESTART_S = 10.0
 
 
 class StoredMemory:
@@ -65,18 +60,3 @@ class DaemonHost:
 
     def overview(self) -> Future[dict[str, Any]]:
         return self.ask_overview()
-
-
-def start_task(name: str, task: Task, stopping: threading.Event) -> None:
-    def keep_running() -> None:
-        while not stopping.is_set():
-            try:
-                return task()
-            except Exception as error:
-                # The frames alone: the error's own text might hold a secret.
-                frames = "".join(traceback.format_tb(error.__traceback__))
-                log.error("%s failed with %s, and starts again:\n%s", name, type(error).__name__, frames)
-                stopping.wait(_RESTART_S)
-        return None
-
-    threading.Thread(target=keep_running, name=f"{name} task", daemon=True).start()

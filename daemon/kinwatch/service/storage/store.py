@@ -14,7 +14,9 @@ from pathlib import Path
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation_cases import ENDED
+from kinwatch.errors import InputError
 from kinwatch.service.storage.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
+from kinwatch.service.threads import supervised
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,7 @@ _STALL_S = 0.5  # the longest that an alarm waits for the disk
 _FAULT_AFTER_S = 10.0  # of stalling
 _RETRY_S = 5.0
 _CLOSE_S = 3.0
+_FORESEEN = (OSError, sqlite3.Error, DamagedError, InputError)
 
 
 class Store:
@@ -40,7 +43,7 @@ class Store:
         self._is_damaged = self._is_unread = self._is_closing = False
         self._changed = threading.Condition()
         self._writer: Writer | None = None
-        self._thread = threading.Thread(target=self._keep_writing, name="store", daemon=True)
+        self._thread = supervised("writing of its store", self._keep_writing)
         self._load()
 
     @property
@@ -142,9 +145,12 @@ class Store:
                     batch, self._pending, ticket = self._pending, Batch(), self._submitted
                     whole = self._with_everything(batch) if writer.is_blank else batch
                 writer.write(whole)
-        except Exception as error:  # whatever it is, this thread must live to try again
+        except _FORESEEN as error:
             self._failed(batch, error)
             return
+        except Exception as error:
+            self._failed(batch, error)  # which keeps the batch for the thread's next start
+            raise
         with self._changed:
             if self._failure:
                 log.info("%s can be written again", self._path)
@@ -196,4 +202,6 @@ class Store:
 
 
 def _cause(error: Exception) -> str:
-    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) if isinstance(error, _FORESEEN) else type(error).__name__
