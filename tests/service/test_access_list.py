@@ -11,21 +11,26 @@ from support.mosquitto import wait_until
 ALARM, STATE, STATUS = "kinwatch/ann/alarm", "kinwatch/ann/state", "kinwatch/gateway/test/status"
 COMMAND, HUB_COMMAND, PROMPT = "kinwatch/ann/command", "kinwatch/ann/hub/command", "kinwatch/ann/prompt"
 OWN = {ALARM, STATE, STATUS, PROMPT, COMMAND, HUB_COMMAND, "kinwatch/ann/hub", "kinwatch/ann/hub/call"}
-OWN.add("kinwatch/gateway/test/pulse")
+WATCHING = "kinwatch/ann/hub/watching"
+OWN |= {"kinwatch/gateway/test/pulse", WATCHING}
 DISCOVERY, BIRTH = "homeassistant/sensor/kinwatch/ann-alarm/config", "homeassistant/status"
 ZIGBEE, ZIGBEE_DISCOVERY = button_topic(0), "homeassistant/sensor/0x01/battery/config"
+ZWAVE, ESPHOME_DISCOVERY = "zwave/5/status", "homeassistant/sensor/kettle/power/config"
+ANNOUNCED = {ZIGBEE_DISCOVERY, ESPHOME_DISCOVERY}
 KETTLE = {"kettle/events/rpc", "tele/kettle/SENSOR", "stat/kettle/RESULT"}
-TOPICS = {*OWN, *KETTLE, DISCOVERY, BIRTH, ZIGBEE, ZIGBEE_DISCOVERY, "wearables/ann", "wearables/bob"}
+TOPICS = {*OWN, *KETTLE, DISCOVERY, BIRTH, ZIGBEE, ZWAVE, *ANNOUNCED, "wearables/ann", "wearables/bob"}
 MAY_WRITE = {
-    "kettle": KETTLE,
+    "kettle": {*KETTLE, ESPHOME_DISCOVERY},
     "ann": {"wearables/ann"},
-    "zigbee2mqtt": {ZIGBEE, ZIGBEE_DISCOVERY},
+    "zigbee2mqtt": {ZIGBEE, *ANNOUNCED},
+    "zwave": {ZWAVE, *ANNOUNCED},
     "speaker": set(),
     "carer": {COMMAND},
-    "homeassistant": {COMMAND, HUB_COMMAND, BIRTH, DISCOVERY, ZIGBEE, ZIGBEE_DISCOVERY},
+    "homeassistant": {COMMAND, HUB_COMMAND, WATCHING, BIRTH, DISCOVERY, ZIGBEE, ZWAVE, *ANNOUNCED},
     "kinwatch": {*OWN, DISCOVERY, "wearables/ann", "wearables/bob"},
 }
 MAY_READ_OF_OWN = {"kettle": set(), "zigbee2mqtt": set(), "ann": {PROMPT}, "speaker": {PROMPT}, "carer": OWN}
+MAY_READ_OF_OWN["zwave"] = set()
 
 
 @pytest.fixture

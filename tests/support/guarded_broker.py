@@ -7,7 +7,7 @@ from pathlib import Path
 from support.mosquitto import Mosquitto, find_mosquitto
 
 SHIPPED = Path(__file__).parents[2] / "configs/mosquitto"
-USERS = ("kinwatch", "carer", "speaker", "homeassistant", "zigbee2mqtt", "kettle", "ann")
+USERS = ("kinwatch", "carer", "speaker", "homeassistant", "zigbee2mqtt", "zwave", "kettle", "ann")
 
 
 def password_of(user):
