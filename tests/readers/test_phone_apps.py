@@ -107,7 +107,7 @@ REFUSED = {
     "linear acceleration": {"Linear Accelerometer.csv": phyphox("")},
     "when the recording started": {"Raw Data.csv": phyphox(), "meta/time.csv": events().splitlines()[0]},
     "several recordings": {"a/Raw Data.csv": phyphox(), "b/Raw Data.csv": phyphox()},
-    "no Sensor Logger or phyphox": {"notes.txt": "hello"},
+    "no export of one recording": {"notes.txt": "hello"},
     "spreadsheet": {"[Content_Types].xml": "<Types/>"},
 }
 

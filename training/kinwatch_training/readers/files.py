@@ -6,7 +6,18 @@ from pathlib import Path
 
 from kinwatch.config import Sensor
 from kinwatch.errors import InputError
-from kinwatch_training.readers import capture, ha_history, home, phyphox, sensor_logger, sources, wearable
+from kinwatch_training.readers import (
+    capture,
+    ha_history,
+    home,
+    metawear,
+    phyphox,
+    physics_toolbox,
+    polar_logger,
+    sensor_logger,
+    sources,
+    wearable,
+)
 from kinwatch_training.readers.capture import Capture
 from kinwatch_training.readers.sources import Export, folder_export, zip_export
 from kinwatch_training.readers.table import Table, parse_table
@@ -16,6 +27,9 @@ _KNOWN_COLUMNS = {
     *wearable.COLUMNS,
     *sensor_logger.COLUMNS,
     *phyphox.COLUMNS,
+    *physics_toolbox.COLUMNS,
+    *metawear.COLUMNS,
+    *polar_logger.COLUMNS,
     *home.COLUMNS,
     *ha_history.COLUMNS,
 }
@@ -53,6 +67,13 @@ def _read(
     if capture.recognises(path, content):
         return capture.read_capture(str(path), content, zone)
     table, key, export = _open(path, content)
+    if not table.has("time", *wearable.AXES):
+        if physics_toolbox.recognises(table):
+            return physics_toolbox.read_physics_toolbox(table, zone)
+        if metawear.recognises(table):
+            return metawear.read_metawear(table, key)
+        if polar_logger.recognises(table):
+            return polar_logger.read_polar_logger(table, zone)
     if ha_history.recognises(table):
         return ha_history.read_history(table, zone, sensors)
     if home.recognises(table):
@@ -69,11 +90,11 @@ def _open(path: Path, content: bytes) -> tuple[Table, str, Export]:
     if path.is_dir():
         export = folder_export(path)
         key = _choose_file(path, export)
-        problem = "a folder, but no Sensor Logger or phyphox export; give the files in it"
+        problem = "a folder, but no export of one recording; give the files in it"
     elif content.startswith(b"PK\x03\x04"):
         export = zip_export(str(path), content)
         key = next(iter(export)) if len(export) == 1 else _choose_file(path, export)
-        problem = "a zip, but no Sensor Logger or phyphox acceleration; unpack it and give the files in it"
+        problem = "a zip, but no export of one recording's acceleration; unpack it and give the files in it"
     else:
         return parse_table(str(path), content, _KNOWN_COLUMNS), path.stem.lower(), {}
     if key is None:
@@ -82,4 +103,7 @@ def _open(path: Path, content: bytes) -> tuple[Table, str, Export]:
 
 
 def _choose_file(path: Path, export: Export) -> str | None:
-    return sensor_logger.choose_file(str(path), export) or phyphox.choose_file(export)
+    if key := sensor_logger.choose_file(str(path), export) or phyphox.choose_file(export):
+        return key
+    keys = [key for key in export if metawear.is_acceleration(key) or polar_logger.is_acceleration(key)]
+    return keys[0] if len(keys) == 1 else None

@@ -38,7 +38,7 @@ def read_file(path: Path) -> bytes:
 
 
 def folder_export(folder: Path) -> Export:
-    paths = [*folder.glob("*.csv"), *folder.glob("meta/*.csv")]
+    paths = [*folder.glob("*.csv"), *folder.glob("meta/*.csv"), *folder.glob("*_ACC.txt")]
     return {
         _key(PurePosixPath(path.as_posix()), path.parent != folder): Source(
             str(path), partial(read_file, path)
@@ -74,7 +74,7 @@ def _key(path: PurePosixPath, in_meta: bool) -> str:
 
 def _is_csv(member: zipfile.ZipInfo) -> bool:
     name = PurePosixPath(member.filename).name.lower()
-    return name.endswith(".csv") and not name.startswith(".") and member.file_size > 0
+    return name.endswith((".csv", "_acc.txt")) and not name.startswith(".") and member.file_size > 0
 
 
 def _read_member(label: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

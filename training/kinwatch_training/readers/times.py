@@ -27,6 +27,7 @@ _MINUTE = re.compile(
     r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
     r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?(?: utc)?"
 )
+_TIME_OF_DAY = r"^(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d+|:\d{3})?)$"
 _WEEKDAY_OR_ORDINAL = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(?<=\d)(st|nd|rd|th)\b")
 _PLAIN_DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
@@ -55,6 +56,22 @@ def parse_times(column: Column, zone: tzinfo | None, *, sparse: bool = False) ->
         return _checked(column, _parse_counts(column))
     local &= ~np.isnan(times_s) & (column.heading.unit not in ("utc", "gmt"))
     return local_to_unix(column, times_s, local, zone, sparse=sparse) if local.any() else times_s
+
+
+def parse_app_times(column: Column, zone: tzinfo | None) -> Floats:
+    """As `parse_times`, or times of day with no date, which count from the midnight before the first."""
+    text = column.cells.cast(pl.String)
+    if not text.drop_nulls().head(1).str.contains(_TIME_OF_DAY).any():
+        return parse_times(column, zone)
+    hours, minutes, seconds = (
+        part.str.replace("[,:]", ".").cast(pl.Float64).to_numpy()
+        for part in text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    )
+    times_s: Floats = 3600 * hours + 60 * minutes + seconds
+    filled = text.is_not_null().to_numpy()
+    column.refuse(np.isnan(times_s) & filled, "is not a time of day; correct it or delete the row")
+    times_s[filled] = np.unwrap(times_s[filled], period=12 * 3600)  # a 12-hour clock wraps round too
+    return times_s
 
 
 def _spelled_out(cells: pl.Series) -> bool:

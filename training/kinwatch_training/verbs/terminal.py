@@ -49,7 +49,8 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def _is_part_of(path: Path, given: Path) -> bool:
     if given.is_dir():  # an export, beside whose tables a page or a bundle may be kept
-        return path.suffix in (".csv", ".json", ".jsonl") and path.resolve().is_relative_to(given.resolve())
+        is_table = path.name.endswith((".csv", ".json", ".jsonl", "_ACC.txt"))
+        return is_table and path.resolve().is_relative_to(given.resolve())
     return given.exists() and path.samefile(given)
 
 
