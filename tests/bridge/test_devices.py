@@ -42,7 +42,7 @@ def test_the_bangle_app_sends_what_the_decoder_reads():
 @pytest.fixture(scope="module")
 def run_sketch(tmp_path_factory):
     folder = tmp_path_factory.mktemp("esp32")
-    for header in ("M5Unified.h", "PubSubClient.h", "WiFi.h", "esp_timer.h"):
+    for header in ("M5Unified.h", "MQTT.h", "WiFi.h", "esp_timer.h"):
         (folder / header).write_text('#include "board.h"\n')
     sketch = DEVICES / "esp32/kinwatch_wearable/kinwatch_wearable.ino"
     flags = "-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{folder}", f"-I{HERE / 'esp32'}"

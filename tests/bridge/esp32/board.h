@@ -92,26 +92,31 @@ inline struct {
   void waitForConnectResult(unsigned long) { delay(3000); }
 } WiFi;
 
-class PubSubClient {
-  size_t buffer_bytes = 256;
+class MQTTClient {
+  size_t buffer_bytes;
+  int timeout_ms = 1000;
   bool is_connected = false;
   static bool is_away() {
     return now_ms >= 1000 * atol(getenv("AWAY_FROM_S")) && now_ms < 1000 * atol(getenv("AWAY_UNTIL_S"));
   }
 
  public:
-  explicit PubSubClient(WiFiClient &) {}
-  void setServer(const char *, uint16_t) {}
-  bool setBufferSize(uint16_t bytes) { return (buffer_bytes = bytes) > 0; }
-  int state() { return -2; }
-  bool loop() { return is_connected; }  // as on a real link, it is a write that finds the loss
+  explicit MQTTClient(int bytes = 128) : buffer_bytes(bytes) {}
+  void begin(const char *, int, WiFiClient &) {}
+  void setTimeout(int ms) { timeout_ms = ms; }
+  int returnCode() { return 0; }
+  bool loop() { return is_connected; }  // as on a real link, it is a missing answer that shows the loss
   bool connect(const char *, const char *, const char *) {
     delay(is_away() ? 3000 : 20);
     return is_connected = !is_away();
   }
-  bool publish(const char *topic, const char *text) {
-    is_connected = is_connected && !is_away();
-    return is_connected && 7 + strlen(topic) + strlen(text) <= buffer_bytes && puts(text) >= 0;
+  bool publish(const char *topic, const char *text, int length, bool, int qos) {
+    if (is_connected && is_away()) {
+      if (qos == 0) return true;  // and it is lost
+      delay(timeout_ms);
+      is_connected = false;
+    }
+    return is_connected && 9 + strlen(topic) + length <= buffer_bytes && puts(text) >= 0;
   }
 };
 

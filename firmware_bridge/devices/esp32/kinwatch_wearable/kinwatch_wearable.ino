@@ -1,7 +1,7 @@
 // An M5StickC Plus, or another ESP32 that M5Unified knows, as a wearable that needs no bridge.
-// It needs the libraries M5Unified and PubSubClient 2.8. docs/wearables.md says how to install it.
+// It needs the libraries M5Unified and MQTT 2.5 (256dpi/arduino-mqtt). docs/wearables.md says how to install it.
 #include <M5Unified.h>
-#include <PubSubClient.h>
+#include <MQTT.h>
 #include <WiFi.h>
 #include <esp_timer.h>
 
@@ -11,8 +11,10 @@ const int RATE_HZ = 50;
 const int BATCH_SAMPLES = 25;
 const int BACKLOG_BATCHES = 240;  // two minutes, in 40 kB
 const int MESSAGE_BYTES = 1024;   // a batch at 16 g on every axis takes about 730
+const int QOS = 1;                // a batch is kept until the broker has confirmed it
+const int CONFIRM_WITHIN_MS = 3000;
 const uint32_t RETRY_MS = 2000;
-const uint32_t DAEMON_BACK_WITHIN_MS = 9000;  // of the broker, which keeps no samples for it
+const uint32_t DAEMON_BACK_WITHIN_MS = 9000;  // of the broker, which may have forgotten its session
 
 struct Batch {
   int64_t start_us;  // since power-on; millis() would wrap round after 49 days
@@ -22,7 +24,7 @@ struct Batch {
 };
 
 WiFiClient network;
-PubSubClient broker(network);
+MQTTClient broker(MESSAGE_BYTES + sizeof TOPIC + 8);  // its own 128 bytes would refuse every message
 QueueHandle_t backlog;
 
 // Over the limit the oldest go: it is the newest that tell whether someone needs help now.
@@ -62,7 +64,7 @@ bool publish(const Batch &batch) {
     at += snprintf(at, end - at, "%c[%.3f,%.3f,%.3f]", index ? ',' : '[', mg[0] / 1e3, mg[1] / 1e3, mg[2] / 1e3);
   }
   snprintf(at, end - at, "]}");
-  return broker.publish(TOPIC, text);
+  return broker.publish(TOPIC, text, strlen(text), false, QOS);
 }
 
 void connect() {
@@ -75,7 +77,7 @@ void connect() {
     delay(DAEMON_BACK_WITHIN_MS);
     return;
   } else {
-    Serial.printf("No broker (state %d); check BROKER_HOST, or for state 4 or 5 the login\n", broker.state());
+    Serial.printf("No broker (code %d); check BROKER_HOST, or for code 4 or 5 the login\n", (int)broker.returnCode());
   }
   delay(RETRY_MS);
 }
@@ -85,8 +87,8 @@ void setup() {
   Serial.begin(115200);
   M5.Display.setBrightness(0);
   WiFi.begin(WIFI_NAME, WIFI_PASSWORD);
-  broker.setServer(BROKER_HOST, BROKER_PORT);
-  broker.setBufferSize(MESSAGE_BYTES + sizeof TOPIC + 8);  // its own 256 bytes would refuse every message
+  broker.begin(BROKER_HOST, BROKER_PORT, network);
+  broker.setTimeout(CONFIRM_WITHIN_MS);
   backlog = xQueueCreate(BACKLOG_BATCHES, sizeof(Batch));
   xTaskCreate(sample, "sample", 4096, nullptr, 2, nullptr);
 }
