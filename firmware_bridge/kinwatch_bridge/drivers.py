@@ -1,8 +1,10 @@
 """What is said to each kind of device, to start it, to keep it going and to stop it."""
 
 import asyncio
+import logging
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import ClassVar
 
 from kinwatch.config.bridge import BridgeDevice, DriverName
@@ -14,6 +16,8 @@ from kinwatch_bridge.decoders.lines import LineDecoder
 from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.links.ble import BleLink, Profile
 from kinwatch_bridge.links.link import POLL_S, Link
+
+log = logging.getLogger(__name__)
 
 _WITMOTION_PAUSE_S = 0.1  # between two commands, as its maker's own programs wait
 _POLAR_ANSWER_S = 5.0
@@ -104,6 +108,8 @@ class Polar(Driver):
 
     async def start(self, link: Link) -> Decoder:
         assert isinstance(link, BleLink)
+        with suppress(DeviceError):  # a model that does not know the command might not answer
+            await self._enter_sdk_mode(link)  # first, since it changes what is offered
         try:
             chosen = polar.choose_settings(_settings(await _ask(link, polar.QUERY)))
         except PayloadError as error:
@@ -111,12 +117,25 @@ class Polar(Driver):
         start = polar.start_command(chosen)
         reply = await _ask(link, start)
         if reply.status == polar.Status.ALREADY_SO:  # left running, with settings that nobody knows
-            await _ask(link, polar.STOP)
-            await link.receive()
-            reply = await _ask(link, start)
+            reply = await _stop_and_ask(link, start)
         factor = _settings(reply).get(polar.Setting.FACTOR, [1.0])[0]
         link.replies.clear()
         return polar.PolarDecoder(chosen[polar.Setting.RATE_HZ], factor if 0 < factor < math.inf else 1.0)
+
+    async def _enter_sdk_mode(self, link: BleLink) -> None:
+        """Otherwise a Verity Sense switches itself off after ten minutes with no pulse.
+
+        An H10 refuses, and has no need. The mode is never left, so the sensor stays on through a restart.
+        """
+        reply = await _ask(link, polar.ENTER_SDK_MODE)
+        if reply.status == polar.Status.INVALID_STATE:  # a stream is running
+            reply = await _stop_and_ask(link, polar.ENTER_SDK_MODE)
+        if reply.status == polar.Status.INVALID_STATE:  # its samples are still better than none
+            log.warning(
+                "%s: it refuses SDK mode, so it switches off if it finds no pulse; "
+                "end any recording on it, and switch it off and on",
+                self._device.address,
+            )
 
     def check(self, link: Link) -> None:
         assert isinstance(link, BleLink)
@@ -141,6 +160,12 @@ async def _ask(link: BleLink, command: bytes) -> polar.Reply:
                     return polar.Reply(reply.status, False, settings)
         await asyncio.sleep(POLL_S)
     raise DeviceError("it does not answer a command", "switch it off and on")
+
+
+async def _stop_and_ask(link: BleLink, command: bytes) -> polar.Reply:
+    await _ask(link, polar.STOP)
+    await link.receive()
+    return await _ask(link, command)
 
 
 def _settings(reply: polar.Reply) -> dict[int, list[float]]:

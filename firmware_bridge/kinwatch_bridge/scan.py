@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from bleak.backends.scanner import AdvertisementData
 from serial.tools.list_ports import comports
 
 from kinwatch.config.bridge import DriverName
+from kinwatch.service.rfkill import unblock_bluetooth
 from kinwatch_bridge.drivers import DRIVERS
 from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.links.radio import Heard, listen
 from kinwatch_bridge.links.serial_port import how_to_permit
 
 LISTEN_S = 8.0
+POWER_ON_S = 3.0  # for BlueZ to start an adapter that has been unblocked
 LASTING_NAMES = Path("/dev/serial/by-id")  # ttyUSB0 may be ttyUSB1 once it has been plugged in again
 
 # Few devices advertise the service that they have.
@@ -26,6 +29,9 @@ def scan() -> bool:
     """Whether there was anything to list. No port is opened, and no device connected."""
     ports = list(_describe_ports())
     print("Serial ports:", *ports or ["  none; plug the adapter in"], sep="\n")
+    if unblock_bluetooth():
+        print("\nBluetooth was blocked by rfkill, and is now unblocked.")
+        time.sleep(POWER_ON_S)
     print(f"\nBluetooth, listening for {LISTEN_S:g} s:", flush=True)
     try:
         heard = asyncio.run(listen(LISTEN_S))

@@ -34,15 +34,47 @@ def test_three_kinds_share_the_adapter_and_lose_no_sample(air, start_relay, capl
     assert "WARNING" not in caplog.text
 
 
-def test_a_stream_that_is_already_running_is_stopped_and_started_again(air, start_relay):
-    """As a bridge that was killed leaves it: BlueZ still holds the connection, so it cannot be heard."""
+def test_a_verity_sense_that_finds_no_pulse_stays_on(air, start_relay):
     polar = air.add(Polar)
-    polar.is_running = polar.is_connected = True
+
+    async def scene():
+        relay = start_relay(driver="polar", ble=polar.address)
+        await asyncio.sleep(660)
+        return relay
+
+    assert np.ptp(run(scene()).times_s) > 640
+
+
+@pytest.mark.parametrize(("status", "is_told"), [(2, False), (3, False), (12, True)])
+def test_a_polar_that_refuses_sdk_mode_is_still_heard(air, start_relay, caplog, status, is_told):
+    polar = air.add(Polar)
+    polar.sdk_refusal = status
 
     async def scene():
         relay = start_relay(driver="polar", ble=polar.address)
         await until(lambda: relay.messages)
-        assert polar.commands == [QUERY, Polar.START, STOP, Polar.START]
+
+    run(scene())
+    assert ("refuses SDK mode" in caplog.text) == is_told
+
+
+@pytest.mark.parametrize(
+    ("refusal", "commands"),
+    [
+        (None, [Polar.SDK_MODE, STOP, Polar.SDK_MODE, QUERY, Polar.SDK_START]),
+        (3, [Polar.SDK_MODE, QUERY, Polar.START, STOP, Polar.START]),
+    ],
+)
+def test_a_stream_that_is_already_running_is_stopped_and_started_again(air, start_relay, refusal, commands):
+    """As a bridge that was killed leaves it: BlueZ still holds the connection, so it cannot be heard."""
+    polar = air.add(Polar)
+    polar.is_running = polar.is_connected = True
+    polar.sdk_refusal = refusal
+
+    async def scene():
+        relay = start_relay(driver="polar", ble=polar.address)
+        await until(lambda: relay.messages)
+        assert polar.commands == commands
         await relay.end()
 
     run(scene())
@@ -107,7 +139,7 @@ def test_a_device_that_is_not_there(air, start_relay):
     ("fault", "remedy"),
     [
         (BleakBluetoothNotAvailableError("", Reason.NO_BLUETOOTH), "plug one in"),
-        (BleakBluetoothNotAvailableError("", Reason.POWERED_OFF), "rfkill unblock"),
+        (BleakBluetoothNotAvailableError("", Reason.POWERED_OFF), "bluetoothctl power on"),
         (BleakBluetoothNotAvailableError("", Reason.DENIED_BY_SYSTEM), "usermod -aG bluetooth"),
         (BleakDBusError("org.freedesktop.DBus.Error.AccessDenied", []), "usermod -aG bluetooth"),
         (BleakDBusError("org.freedesktop.DBus.Error.ServiceUnknown", []), "apt install bluez"),

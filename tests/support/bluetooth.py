@@ -39,24 +39,35 @@ class Wearable:
 
 
 class Polar(Wearable):
-    """A Verity Sense."""
+    """A Verity Sense that finds no pulse."""
 
     name, battery, period_s = "Polar Sense 1A2B3C4D", 81, 1.0
     characteristics = CONTROL, DATA = tuple(f"fb005c8{n}-02e7-f387-1cad-8acd2d8df0c8" for n in (1, 2))
     START = bytes.fromhex("02 02 00 01 34 00 01 01 10 00 02 01 08 00 04 01 03")
-    is_running = is_charging = False
+    SDK_MODE = b"\x02\x09"
+    SDK_OFFER = bytes.fromhex("00 05 1A00 3400 6800 D000 A001 01 01 1000 02 04 0200 0400 0800 1000 04 01 03")
+    SDK_START = START.replace(b"\x08", b"\x10")  # at 16 g
+    is_running = is_charging = is_in_sdk_mode = False
+    sdk_refusal = None  # a status
 
     def obey(self, command):
         def reply(status, rest=b"\x00"):
             self.notify(self.CONTROL, bytes([0xF0, *command[:2], status]) + rest)
 
-        if command == b"\x01\x02":  # in two parts
-            reply(0, b"\x01" + self.START[2:10])
-            reply(0, b"\x00" + self.START[10:])
+        offer, start = (
+            (self.SDK_OFFER, self.SDK_START) if self.is_in_sdk_mode else (self.START[2:], self.START)
+        )
+        if command == self.SDK_MODE:
+            status = self.sdk_refusal or (12 if self.is_running else 6 if self.is_in_sdk_mode else 0)
+            self.is_in_sdk_mode |= status == 0
+            reply(status)
+        elif command == b"\x01\x02":  # in two parts
+            reply(0, b"\x01" + offer[:8])
+            reply(0, b"\x00" + offer[8:])
         elif command == b"\x03\x02":
             reply(0 if self.is_running else 6)
             self.is_running = False
-        elif command != self.START or self.is_charging:
+        elif command != start or self.is_charging:
             reply(13 if self.is_charging else 5)
         elif self.is_running:
             reply(6, b"")
@@ -65,6 +76,8 @@ class Polar(Wearable):
             self.is_running = True
 
     def tick(self):
+        if self.sent >= 600 * 52 and not self.is_in_sdk_mode:
+            self.is_running = self.is_connected = self.in_range = False
         if self.is_running:
             samples = [[round(1000 * g) for g in swaying_g(self.sent + n)] for n in range(52)]
             self.sent += 52

@@ -12,10 +12,10 @@ from kinwatch.service.config_file import load_config
 from kinwatch.service.verbs.site import print_json
 from kinwatch.setup.check_broker import check_broker, check_connection, check_login
 from kinwatch.setup.check_machine import (
+    check_bridge_links,
     check_clock,
     check_models,
     check_permissions,
-    check_serial_ports,
     clock_is_synchronised,
 )
 from kinwatch.setup.check_reach import check_cover, check_reach
@@ -66,5 +66,5 @@ def _examine_bridge(config: Config, path: Path, *, is_offline: bool) -> Iterator
         "it has no [[residents]], so nobody is watched from here; "
         "run `kinwatch check` on the daemon's machine too, which tries the samples and the alarms",
     )
-    yield from check_serial_ports(config, path)
+    yield from check_bridge_links(config, path)
     yield from check_login(config) if is_offline else check_connection(config)

@@ -21,6 +21,7 @@ from kinwatch.installed import SERVICE_USER, is_installed
 from kinwatch.phrases import counted
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
+from kinwatch.service.rfkill import bluetooth_block
 from kinwatch.service.storage.state_dir import is_claimed
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 
@@ -82,7 +83,7 @@ def check_permissions(config: Config, path: Path) -> Iterator[Verdict]:
         verdicts.append(
             warning("permissions", f"every user can read the secrets in it; run: chmod o-r {path}")
         )
-    verdicts += check_serial_ports(config, path)
+    verdicts += check_bridge_links(config, path)
     yield from verdicts or [ok("permissions", f"{user.pw_name} can read the config and write {state}")]
     with suppress(OSError):
         start = "sudo systemctl start kinwatch" if is_installed(path) else "kinwatch run"
@@ -107,8 +108,10 @@ def _check_state(state: Path, user: pwd.struct_passwd, *, is_made_for_it: bool) 
         yield warning("disk", f"only {free // 10**6} MB are free for {state}; make room")
 
 
-def check_serial_ports(config: Config, path: Path) -> Iterator[Verdict]:
+def check_bridge_links(config: Config, path: Path) -> Iterator[Verdict]:
     """The installed bridge is in the group dialout by its unit."""
+    if any(device.ble for device in config.bridge.devices) and (block := bluetooth_block()):
+        yield fault("bridge", "; ".join(block))
     folder = path.absolute().parent
     for port in (folder / device.serial for device in config.bridge.devices if device.serial):
         if _is_missing(port):

@@ -15,6 +15,7 @@ _REPLY, _STOPPED = 0xF0, 0x01
 _START = 0x02
 QUERY = bytes([0x01, _ACCELERATION])
 STOP = bytes([0x03, _ACCELERATION])
+ENTER_SDK_MODE = bytes([_START, 0x09])
 
 _HEADER_LENGTH = 10
 _RAW_WIDTHS = {0x00: 1, 0x01: 2, 0x02: 3}  # bytes for each axis, by the frame's type
@@ -38,6 +39,7 @@ _FORMATS: dict[int, str] = dict(zip(Setting, ("<H", "<H", "<H", "<I", "<B", "<f"
 class Status(IntEnum):
     OK = 0
     ALREADY_SO = 6
+    INVALID_STATE = 12
     IN_CHARGER = 13
 
 

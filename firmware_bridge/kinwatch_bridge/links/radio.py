@@ -13,6 +13,7 @@ from bleak.exc import BleakBluetoothNotAvailableError, BleakDBusError, BleakErro
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 from dbus_fast.errors import DBusFastError
 
+from kinwatch.service.rfkill import bluetooth_block
 from kinwatch_bridge.errors import DeviceError
 
 Heard: TypeAlias = dict[str, tuple[BLEDevice, AdvertisementData]]  # by address
@@ -24,7 +25,7 @@ _NO_ADAPTER = (
     "there is no Bluetooth Low Energy adapter",
     "plug one in, or on a Pi remove `dtoverlay=disable-bt` from config.txt",
 )
-_OFF = "Bluetooth is switched off", "run `sudo rfkill unblock bluetooth` and `bluetoothctl power on`"
+_OFF = "Bluetooth is switched off", "run `bluetoothctl power on`"
 _NO_SERVICE = (
     "the Bluetooth service does not answer",
     "check for an adapter, then run `sudo apt install bluez` and `sudo systemctl restart bluetooth`",
@@ -83,8 +84,8 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except BleakBluetoothNotAvailableError as error:
-        raise DeviceError(*_BY_REASON.get(error.reason, _DENIED)) from error
+        raise DeviceError(*(bluetooth_block() or _BY_REASON.get(error.reason, _DENIED))) from error
     except BleakDBusError as error:
-        raise DeviceError(*_BY_NAME.get(error.dbus_error, _NO_SERVICE)) from error
+        raise DeviceError(*(bluetooth_block() or _BY_NAME.get(error.dbus_error, _NO_SERVICE))) from error
     except FAILURES as error:
         raise DeviceError(*(_DENIED if isinstance(error, PermissionError) else _NO_SERVICE)) from error
