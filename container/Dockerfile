@@ -12,7 +12,7 @@ RUN groupadd --gid 10001 kinwatch \
     && install -d -m 2750 -g kinwatch /etc/kinwatch \
     && install -d -m 700 -o kinwatch -g kinwatch /var/lib/kinwatch
 COPY --from=build /opt/kinwatch /opt/kinwatch
-ENV PATH=/opt/kinwatch/bin:$PATH ORT_DISABLE_TELEMETRY=1
+ENV PATH=/opt/kinwatch/bin:$PATH ORT_DISABLE_TELEMETRY=1 KINWATCH_WATCHDOG_S=30
 USER kinwatch
 VOLUME /var/lib/kinwatch
 HEALTHCHECK --interval=60s --timeout=30s CMD ["kinwatch", "status"]

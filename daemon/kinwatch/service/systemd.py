@@ -13,6 +13,10 @@ import time
 from contextlib import suppress
 from importlib import import_module
 
+from kinwatch.service import memory_limit
+
+log = logging.getLogger(__name__)
+
 _SYSLOG_PRIORITY = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
 _FEEDS_IN_A_TIMEOUT = 4
 
@@ -23,8 +27,10 @@ class Notifier:
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._feed_every_s = _watchdog_timeout_s() / _FEEDS_IN_A_TIMEOUT
+        self._own_timeout_s = _own_timeout_s()
+        self._feed_every_s = (_watchdog_timeout_s() or self._own_timeout_s) / _FEEDS_IN_A_TIMEOUT
         self._fed_s = -math.inf
+        self._limit_mb = memory_limit.own_limit_mb()
         self._status: str | None = None
 
     def ready(self, status: str | None = None) -> None:
@@ -42,7 +48,10 @@ class Notifier:
         """Call this from the work itself, as often as is handy, and never from a timer of its own."""
         now_s = time.monotonic()
         is_due = self._feed_every_s and now_s - self._fed_s >= self._feed_every_s
-        if is_due and self._send("WATCHDOG=1"):
+        if is_due and self._own_timeout_s:
+            faulthandler.dump_traceback_later(self._own_timeout_s, exit=True)  # replaces the last one
+            self._fed_s = now_s
+        if is_due and self._send("WATCHDOG=trigger" if self._is_over_limit() else "WATCHDOG=1"):
             self._fed_s = now_s
 
     def reloading(self) -> None:
@@ -50,6 +59,17 @@ class Notifier:
 
     def stopping(self) -> None:
         self._send("STOPPING=1")
+
+    def _is_over_limit(self) -> bool:
+        with suppress(OSError):
+            if self._limit_mb and (used_mb := memory_limit.used_mb()) > self._limit_mb:
+                log.critical(
+                    "Restarting, since %d MB of memory are in use; if a large site needs that, raise %s",
+                    used_mb,
+                    memory_limit.VARIABLE,
+                )
+                return True
+        return False
 
     def _send(self, message: str, patience_s: float = 0.0) -> bool:
         if self._address:
@@ -91,6 +111,12 @@ def _watchdog_timeout_s() -> float:
     timeout_us = os.environ.get("WATCHDOG_USEC", "")
     is_ours = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
     return int(timeout_us) / 1e6 if is_ours and timeout_us.isdecimal() else 0.0
+
+
+def _own_timeout_s() -> int:
+    """For a container, whose engine restarts a process that ends but not one that freezes. 0 is none."""
+    timeout_s = os.environ.get("KINWATCH_WATCHDOG_S", "")
+    return int(timeout_s) if timeout_s.isdecimal() else 0
 
 
 def _is_journal_stream() -> bool:
