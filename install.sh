@@ -152,10 +152,23 @@ add_login() {
     rm "$login"
 }
 
+# A LoadCredential= whose file is missing stops a unit before kinwatch can say so, unless it has a default.
+# The drop-in sorts first, so that a default of the owner's wins.
+default_credentials() {
+    local unit=$1
+    mkdir -p "$UNIT_DIR/$unit.d"
+    {
+        echo '[Service]'
+        { cat "/etc/systemd/system/$unit.d/"*.conf 2>/dev/null || true; } |
+            sed -nE 's/^\s*LoadCredential(Encrypted)?\s*=\s*([^:[:space:]]+).*/SetCredential=\2:\\n/p'
+    } >"$UNIT_DIR/$unit.d/00-credentials.conf"
+}
+
 point_at() {
     local files=$1/share/kinwatch/systemd unit
     for unit in "${UNITS[@]}"; do
         install -D -m 644 "$files/$unit" "$UNIT_DIR/$unit"
+        default_credentials "$unit"
     done
     install -m 755 "$files/command" $COMMAND
     ln -sfn "$1" $CURRENT.next
@@ -265,7 +278,7 @@ install_or_upgrade() {
 remove_program() {
     stop_units
     systemctl disable --quiet "${UNITS[@]}" 2>/dev/null || true # they may be gone already
-    rm -rf "${UNITS[@]/#/$UNIT_DIR/}" $COMMAND $HOME_DIR
+    rm -rf $UNIT_DIR/kinwatch{,-bridge}.service{,.d} $COMMAND $HOME_DIR
     systemctl daemon-reload
     systemctl reset-failed 'kinwatch*'
 }
