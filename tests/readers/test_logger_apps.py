@@ -84,6 +84,12 @@ def test_polars_samples_are_spaced_by_the_sensor_however_they_reach_the_phone(tm
     assert recording.times_s[0] == pytest.approx(START_S, abs=1)
 
 
+@pytest.mark.parametrize("mark", ",.")
+def test_milli_g_that_a_spreadsheet_gave_thousands_separators(tmp_path, mark):
+    assert ";1000\n" in polar()
+    assert_whole(read(tmp_path, polar().replace(";1000\n", f";1{mark}000\n")), START_S)
+
+
 def among_other_sensors(every=1):
     rows = [[-0.01, 0, 0, 0, 0.3], [-0.005, 0, 0, 0, 0.2]]
     for at, s in enumerate(ELAPSED_S):

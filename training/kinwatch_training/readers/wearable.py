@@ -1,8 +1,10 @@
 """A table of time, x, y, z and perhaps label to a recording, and the checks that every recording passes."""
 
+from dataclasses import replace
 from datetime import tzinfo
 
 import numpy as np
+import polars as pl
 
 from kinwatch.arrays import Floats
 from kinwatch.inputs.readings import MAX_ACCEL_G
@@ -36,6 +38,8 @@ def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
     columns = [table.column(axis) for axis in axes]
     units = {column.heading.unit for column in columns} - {""}
     shared_unit = units.pop() if len(units) == 1 else ""
+    if _PER_G.get(shared_unit) == 1000:
+        columns = _without_thousands(columns)
     x, y, z = (
         parse_numbers(axis, small=True) / _PER_G.get(axis.heading.unit or shared_unit, 1) for axis in columns
     )
@@ -43,6 +47,17 @@ def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
     if not filled.any():
         raise table.places.error("there is a header but no samples; record or export it again")
     return table.filter(filled), np.column_stack([x[filled], y[filled], z[filled]])
+
+
+def _without_thousands(columns: list[Column]) -> list[Column]:
+    """Among whole numbers of milli-g, 1,002 and 1.002 are a spreadsheet's ways to write 1002."""
+    if any(column.cells.dtype != pl.String for column in columns):
+        return columns
+    cells = pl.concat([column.cells for column in columns])
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if len(marked) == cells.count() or not marked.str.contains(r"^\D?[1-9]\d?[.,]\d{3}$").all():
+        return columns
+    return [replace(column, cells=column.cells.str.replace("[.,]", "")) for column in columns]
 
 
 def checked_recording(table: Table, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
