@@ -65,6 +65,18 @@ def test_a_failed_beat_is_tried_again_soon_and_logged_once(host, web, monkeypatc
     assert caplog.text.count("HTTP 500") == 1
 
 
+@pytest.mark.parametrize("answer", [(404, {}), (503, {}, {"Retry-After": "300"})])
+def test_a_refused_beat_is_not_tried_again_soon(host, web, monkeypatch, answer):
+    monkeypatch.setattr(heartbeat, "_LOOK_S", 0.01)
+    monkeypatch.setattr(heartbeat, "_RETRY_S", 0.01)
+    web.answer = lambda _: answer
+    host.build(table(web, 60))
+    host.start_tasks()
+    wait_until(lambda: web.calls, "a heartbeat")
+    time.sleep(0.2)
+    assert len(web.calls) == 1
+
+
 def test_a_home_of_buttons_has_a_heartbeat(make_daemon, listener):
     with Web() as web:
         daemon = make_daemon(button_home() + f'[heartbeat]\nurl = "http://{web.address}/"\n').start()

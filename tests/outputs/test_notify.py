@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 from apprise.plugins import N_MGR, url_to_dict
+from apprise.plugins.custom_json import NotifyJSON
 
 from kinwatch.outputs.apprise_plugins import MODULES, find_by_name, parse_url
 from kinwatch.outputs.destination import DeliveryError
@@ -97,7 +99,7 @@ from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.wording import compose_test
 before = set(sys.modules)
 service = Service("url", "{scheme}://{web.address}/")
-service.notify(service.plugin, compose_test(0, None))
+service.notify(compose_test(0, None))
 loaded = sys.modules.keys() - before
 print(json.dumps([name for name in loaded if name.startswith(("apprise.plugins", "crypto"))]))
 """
@@ -128,24 +130,38 @@ def test_a_name_mentions_nobody_and_links_nowhere_in_a_chat(host, web):
     assert not any(markup in text for markup in ("@all", "<!", "]("))
 
 
-def test_a_retry_goes_only_to_those_who_were_not_reached(host, web):
-    web.answer = lambda call: (500 if call.json["topic"] == "bad" else 200, {})
-    phones, word = host.build(notify(f"ntfy://{web.address}/good/bad")), word_of(an_alarm())
-    for _ in range(2):
-        with pytest.raises(DeliveryError):
-            phones.send(word)
-    web.answer = lambda _: (200, {})
-    phones.send(word)
-    assert sorted(call.json["topic"] for call in web.calls) == ["bad", "bad", "bad", "good"]
-
-
-@pytest.mark.parametrize(("status", "cause"), [(301, "redirect"), (401, "refused access"), (500, "HTTP 500")])
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [
+        (202, "did not accept"),
+        (301, "redirect"),
+        (401, "refused access"),
+        (429, "used up"),
+        (500, "HTTP 500"),
+    ],
+)
 def test_a_failure_tells_its_cause_and_no_secret(host, web, status, cause):
-    web.answer = lambda _: (status, {"error": "s3cret"})
+    web.answer = lambda _: (status, {"error": "s3cret", "code": 20003})
     with pytest.raises(DeliveryError, match=cause) as failure:
         host.build(notify(f"ntfy://me:s3cret@{web.address}/s3cret")).send(word_of(an_alarm()))
     assert len(web.calls) == 1
     assert "s3cret" not in str(failure.value)
+
+
+def test_a_clock_that_is_put_back_holds_no_alarm(host, web, monkeypatch):
+    monkeypatch.setattr(NotifyJSON, "request_rate_per_sec", 1.0)
+    monkeypatch.setattr(time, "sleep", (sleeps_s := []).append)
+    phone = host.build(notify(f"json://{web.address}/"))
+    try:
+        with monkeypatch.context() as zones:
+            for zone in ("SUMMER-2", "WINTER-1"):
+                zones.setenv("TZ", zone)
+                time.tzset()
+                phone.send(word_of(an_alarm()))
+    finally:
+        time.tzset()
+    assert len(web.calls) == 2
+    assert max(sleeps_s) <= 1
 
 
 def test_a_service_that_is_down_is_a_failure(host):

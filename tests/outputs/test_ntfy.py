@@ -14,6 +14,7 @@ from support.buttons import button_home, press
 from support.mosquitto import wait_until
 from support.ntfy import Ntfy
 from support.outputs import an_alarm, word_of
+from support.sender import Sender
 
 TAKEN = AlarmCommand("ann", "acknowledge", "a1", "Tom")
 
@@ -86,6 +87,31 @@ def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(host,
         assert login not in json.dumps(message) + caplog.text
         ntfy.tap(message)
         assert wait_until(lambda: host.commands, "the answer") == [TAKEN]
+
+
+def test_a_used_up_quota_is_named_and_not_hammered(host, tmp_path):
+    with Ntfy(tmp_path / "ntfy", limits="visitor-message-daily-limit: 2") as ntfy:
+        sender = Sender(host, table(ntfy))
+        for number in range(20):
+            sender.add(an_alarm("battery_low", id=f"a{number}"))
+        sender.run(3600)
+        assert len(ntfy.messages("ann")) == 2
+        assert "used up (HTTP 429)" in sender.cause
+        assert len(sender.attempts_s) <= 20
+
+
+@pytest.mark.parametrize(("refusal", "faults"), [((403, {}), 1), ((429, {}, {"Retry-After": "300"}), 0)])
+def test_a_refused_listener_waits_until_a_new_emergency(host, web, monkeypatch, refusal, faults):
+    monkeypatch.setattr(ntfy_output, "RECONNECT_S", 0.01)
+    web.answer = lambda call: refusal if call.method == "GET" else (200, {})
+    phone = host.build(table(web))
+    phone.send(word_of(an_alarm()))
+    host.start_tasks()
+    wait_until(lambda: len(host.troubles) > 10, "ten turns")
+    assert [call.method for call in web.calls] == ["POST", "GET"]
+    assert len({each for each in host.troubles if each and "cannot hear when Tom" in each}) == faults
+    phone.send(word_of(an_alarm(id="a2")))
+    wait_until(lambda: [call.method for call in web.calls].count("GET") == 2, "another try")
 
 
 def test_text_stays_text_and_a_long_one_is_not_lost(host, ntfy):

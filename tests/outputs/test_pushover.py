@@ -1,16 +1,17 @@
 """Pushover's receipts, against a mock of its documented API."""
 
 import re
+from itertools import pairwise
 
 import pytest
 from apprise.plugins.pushover import NotifyPushover
 
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs import pushover as pushover_output
-from kinwatch.outputs.destination import DeliveryError
 from kinwatch.outputs.wording import compose_test
 from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of
+from support.sender import Sender
 
 TABLE = '[[notify]]\nurl = "pover://userkey@apptoken{}"\n{}\n'
 
@@ -56,6 +57,7 @@ class Pushover:
 def pushover(web, monkeypatch):
     monkeypatch.setattr(NotifyPushover, "notify_url", f"http://{web.address}/1/messages.json")
     monkeypatch.setattr(pushover_output, "POLL_S", 0.02)
+    monkeypatch.setattr(NotifyPushover, "request_rate_per_sec", 0)
     web.answer = Pushover()
     return web.answer
 
@@ -132,7 +134,49 @@ def test_a_receipt_that_pushover_has_forgotten_is_dropped(host, pushover):
     wait_until(lambda: not host.memory, "the receipt to be forgotten")
 
 
-def test_a_refusal_is_a_failure(host, pushover):
-    pushover.is_down = True
-    with pytest.raises(DeliveryError, match="HTTP 503"):
-        host.build(TABLE.format("", "")).send(word_of(an_alarm()))
+@pytest.mark.parametrize(
+    ("answer", "cause", "most"),
+    [
+        ((400, {"status": 0}), "HTTP 400", 10),
+        ((429, {"status": 0}), "used up", 10),
+        ((200, {"status": 0}), "did not accept", 10),
+        ((200, "a hotel's login page"), "not Pushover's", 720),
+        ((503, {}), "HTTP 503", 720),
+    ],
+)
+def test_a_refusal_is_tried_rarely_and_a_failure_not_within_five_seconds(host, web, answer, cause, most):
+    web.answer = lambda _: answer
+    sender = Sender(host, TABLE.format("", ""))
+    sender.add(an_alarm())
+    sender.run(600 if most > 10 else 3600)
+    assert 5 <= len(web.calls) <= most
+    assert min(later - earlier for earlier, later in pairwise(sender.attempts_s)) >= 5
+    assert cause in sender.cause
+
+
+@pytest.mark.parametrize(
+    ("refusal", "faults"), [((403, {"status": 0}), 1), ((429, {}, {"Retry-After": "300"}), 0)]
+)
+def test_refused_receipts_are_left_alone_until_a_new_emergency(host, web, pushover, refusal, faults):
+    host.states |= {"a2": "raised", "a3": "raised"}
+    phone = host.build(TABLE.format("", ""))
+    phone.send(word_of(an_alarm()))
+    phone.send(word_of(an_alarm(id="a2")))
+    web.answer = lambda _: refusal
+    host.start_tasks()
+    wait_until(lambda: len(host.troubles) > 10, "ten turns")
+    assert [call.method for call in web.calls] == ["POST", "POST", "GET"]
+    assert len({each for each in host.troubles if each and "cannot hear" in each}) == faults
+    web.answer = pushover
+    phone.send(word_of(an_alarm(id="a3")))
+    pushover.receipts["r2"]["acknowledged"] = 1
+    wait_until(lambda: host.commands and host.troubles[-1] is None, "the answer, and the end of the fault")
+
+
+def test_a_bad_group_holds_back_no_phone(host, web, pushover):
+    web.answer = lambda call: (400, {"status": 0}) if call.form["user"] == "gone" else pushover(call)
+    sender = Sender(host, TABLE.format("/#gone/pixel", ""))
+    sender.add(an_alarm())
+    sender.run(100)
+    assert [each["device"] for each in pushover.messages] == ["pixel"]
+    assert len(host.memory) == 1

@@ -1,20 +1,14 @@
 """Where secrets come from, and that none gets out."""
 
-import ipaddress
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import DeliveryError
 from support.buttons import button_home
 from support.mosquitto import free_port
-from support.outputs import Web, an_alarm, word_of
+from support.outputs import an_alarm, word_of
 
 KEY = 'secret = "whsec_' + "A" * 32 + '"'
 SIA = '[[sia]]\nhost = "127.0.0.1"\nport = 1\naccount = "1234"\n'
@@ -83,37 +77,10 @@ http.call("GET", "http://{web.address}/s3cret")
 for address in ("{web.address}", "127.0.0.1:{free_port()}"):
     service = apprise_service.Service("url", f"ntfy://me:s3cret@{{address}}/s3cret")
     with contextlib.suppress(http.DeliveryError):
-        service.notify(service.plugin, wording.compose_test(0, None))
+        service.notify(wording.compose_test(0, None))
 logging.debug("the log works")
 """
     log = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr
     assert len(web.calls) == 2
     assert "the log works" in log
     assert "s3cret" not in log
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "test")])
-    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    signed = builder.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "server.pem").write_bytes(signed.public_bytes(pem) + private)
-    return tmp_path / "server.pem"
-
-
-@pytest.mark.parametrize(
-    "table", ['[[notify]]\nurl = "jsons://{}/"', '[[webhook]]\nurl = "https://{}/"\n' + KEY]
-)
-def test_a_certificate_must_be_one_that_is_trusted(host, certificate, monkeypatch, table):
-    with Web(certificate) as web:
-        destination = host.build(table.format(web.address) + "\n")
-        with pytest.raises(DeliveryError, match="certificate"):
-            destination.send(word_of(an_alarm()))
-        assert web.calls == []
-        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
-        destination.send(word_of(an_alarm()))
-        assert len(web.calls) == 1

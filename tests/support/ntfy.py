@@ -12,9 +12,9 @@ from support.mosquitto import PATIENCE_S, free_port, wait_until
 
 
 class Ntfy:
-    """With `private`, nobody has access until `run` grants it."""
+    """With `private`, nobody has access until `run` grants it. `limits` are lines of its config."""
 
-    def __init__(self, folder, *, private=False):
+    def __init__(self, folder, *, private=False, limits="visitor-request-limit-exempt-hosts: 127.0.0.1"):
         self._program = shutil.which("ntfy") or pytest.skip("ntfy is not installed; conda-forge has it")
         self._port = free_port()
         self._folder = folder
@@ -24,7 +24,7 @@ class Ntfy:
         access = f"auth-file: {folder}/users.db\nauth-default-access: deny-all\n" if private else ""
         (folder / "server.yml").write_text(
             f"listen-http: {self.address}\ncache-file: {folder}/cache.db\nlog-level: error\n"
-            f"visitor-request-limit-exempt-hosts: 127.0.0.1\n{access}"
+            f"{limits}\n{access}"
         )
 
     def __enter__(self):

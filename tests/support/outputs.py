@@ -89,7 +89,7 @@ class Call:
 
 
 class Web:
-    """On the loopback. `answer(call)` gives a status and a JSON body; a 3xx points at /moved."""
+    """On the loopback. `answer(call)` gives a status, a JSON body and any headers; a 3xx means /moved."""
 
     def __init__(self, certificate=None):
         self.calls = []
@@ -125,10 +125,12 @@ class Web:
         url = urlsplit(request.path)
         body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
         call = Call(request.command, url.path, dict(parse_qsl(url.query)), request.headers, body)
-        status, answer = self.answer(call)
+        status, answer, *headers = self.answer(call)
         self.calls.append(call)
         body = json.dumps(answer).encode()
-        request.send_response(status)
+        request.send_response_only(status)
+        for name, value in dict(*headers).items():
+            request.send_header(name, value)
         request.send_header("Location", "/moved")
         request.send_header("Content-Length", str(len(body)))
         request.end_headers()

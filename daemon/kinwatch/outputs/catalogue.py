@@ -20,7 +20,7 @@ def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
     for index, (name, notify) in enumerate(named("notify", config.notify)):
         from kinwatch.outputs.notify import build_notify
 
-        _add(outputs, name, *build_notify(f"notify[{index}]", name, notify, host_for(name)))
+        _add(outputs, name, *build_notify(f"notify[{index}]", name, notify, host_for))
     for index, (name, sia) in enumerate(named("sia", config.sia)):
         from kinwatch.outputs.sia import SiaDestination
 

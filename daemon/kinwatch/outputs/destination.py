@@ -16,6 +16,9 @@ from kinwatch.kinds import Severity
 # A repeat of an acknowledged alarm is the new round of an emergency that nobody has resolved.
 Purpose: TypeAlias = Literal["change", "repeat", "digest", "test"]
 
+REFUSAL_WAIT_S = 30.0  # after a first refusal that is not expected to pass
+LONGEST_WAIT_S = 600.0  # whatever a service asks for
+
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     """One message for one destination. It is never about a suspected fall."""
@@ -27,6 +30,7 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     body: str  # plain text
     message: dict[str, Any]  # the alarm's JSON message; a digest's is {"time", "alarms"}, a test's {"time"}
     alarms: tuple[Alarm, ...] = ()  # one for a change or a repeat, several for a digest, none for a test
+    reached: tuple[str, ...] = ()  # from the `DeliveryError` of an attempt that partly succeeded
 
     @property
     def alarm(self) -> Alarm | None:
@@ -38,9 +42,27 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
         """False for news of who took an alarm or how it ended, which should wake nobody."""
         return self.purpose in ("repeat", "test") or (self.alarm is not None and self.alarm.state == "raised")
 
+    @property
+    def is_first_call(self) -> bool:
+        """News that someone needs help, which is worth a request even to a service that has been refusing."""
+        return self.needs_action and self.purpose != "repeat" and self.severity in ("emergency", "urgent")
+
 
 class DeliveryError(Exception):
-    """A failed attempt. Its text is logged and shown to users, so it must hold no URL, token or key."""
+    """A failed attempt. Its text is logged and shown to users, so it must hold no URL, token or key.
+
+    The service wants no request for `wait_s`. That doubles with each failure that `is_refusal`.
+    """
+
+    def __init__(self, cause: str, *, wait_s: float = 0.0, is_refusal: bool = False) -> None:
+        super().__init__(cause)
+        self.wait_s = wait_s
+        self.is_refusal = is_refusal
+        self.reached: tuple[str, ...] = ()  # the destination's own marks for what it need not send again
+
+    def pause_s(self, earlier_refusals: int) -> float:
+        doublings = min(earlier_refusals, 10) if self.is_refusal else 0
+        return min(self.wait_s * 2.0**doublings, LONGEST_WAIT_S)
 
 
 class Destination(Protocol):

@@ -27,18 +27,21 @@ class HeartbeatTask:
                 continue
             health = self._host.health()
             if health.ok:
-                due_s = now_s + (self._interval_s if self._beat() else min(self._interval_s, _RETRY_S))
+                due_s = now_s + self._beat()
             elif now_s >= overdue_s:
                 self._complaint.note(_ailment(health))
 
-    def _beat(self) -> bool:
+    def _beat(self) -> float:
+        """Returns the seconds until the next."""
         try:
             call("GET", self._url)
         except DeliveryError as error:
             self._complaint.note(f"as for `heartbeat.url`, {error}")
-            return False
+            if error.is_refusal:
+                return self._interval_s  # and no longer: once it is mended, silence would be a false alarm
+            return max(error.pause_s(0), min(self._interval_s, _RETRY_S))
         self._complaint.note(None)
-        return True
+        return self._interval_s
 
 
 def _ailment(health: Health) -> str:

@@ -1,5 +1,7 @@
 """A phone, or anything else that Apprise reaches."""
 
+from collections.abc import Callable
+
 from kinwatch.config.notify import Notify
 from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.destination import Delivery, Destination, Host, Task
@@ -13,24 +15,24 @@ class NotifyDestination:
         self._service = service
 
     def send(self, delivery: Delivery) -> None:
-        service = self._service
-        options = priority_options(service.name, level_of(delivery))
-        # Where it can be, the one plugin is kept, since some hold a login.
-        service.notify(service.build(**options) if options else service.plugin, delivery)
+        self._service.notify(delivery, priority_options(self._service.name, level_of(delivery)))
 
 
-def build_notify(place: str, name: str, settings: Notify, host: Host) -> tuple[Destination, Task | None]:
+def build_notify(
+    place: str, name: str, settings: Notify, host_for: Callable[[str], Host]
+) -> tuple[Destination, Task | None]:
     """The task, if there is one, listens for carers' answers."""
     key = f"{place}.url"
     service = Service(key, read_secret(key, settings.url))
+    host, task_host = host_for(name), host_for(f"answers from {name}")  # a fault of one is none of the other
     if service.name == "ntfy":
         from kinwatch.outputs.ntfy import NtfyDestination
 
-        ntfy = NtfyDestination(key, name, settings, service, host)
+        ntfy = NtfyDestination(key, name, settings, service, host, task_host)
         return ntfy, ntfy.listen
     if service.name == "pushover":
         from kinwatch.outputs.pushover import PushoverDestination
 
-        pushover = PushoverDestination(key, name, settings, service, host)
+        pushover = PushoverDestination(key, name, settings, service, host, task_host)
         return pushover, pushover.follow_receipts
     return NotifyDestination(settings, service), None

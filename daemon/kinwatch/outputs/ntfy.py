@@ -19,6 +19,7 @@ from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.complaint import Complaint
 from kinwatch.outputs.destination import Delivery, DeliveryError, Host
 from kinwatch.outputs.http import TIMEOUT_S, RefusedError, call, request
+from kinwatch.outputs.polling import Polling
 from kinwatch.outputs.priorities import level_of, priority_options
 from kinwatch.outputs.tokens import Tokens
 
@@ -37,7 +38,9 @@ class _Event(msgspec.Struct):
 
 
 class NtfyDestination:
-    def __init__(self, key: str, name: str, settings: Notify, service: Service, host: Host) -> None:
+    def __init__(
+        self, key: str, name: str, settings: Notify, service: Service, host: Host, task_host: Host
+    ) -> None:
         plugin = service.plugin
         # Apprise takes a server with no topic for a topic on the public ntfy.sh.
         if not plugin.topics or (plugin.mode == "cloud" and plugin.port):
@@ -51,7 +54,8 @@ class NtfyDestination:
         self._issued = threading.Event()
         digest = hashlib.sha256(min(plugin.topics).encode()).hexdigest()
         self._reply_url = f"{_server(plugin)}/{REPLY_PREFIX}{digest[:32]}"
-        self._complaint = Complaint(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
+        complaint = Complaint(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
+        self._polling = Polling(name, task_host, complaint)
 
     def send(self, delivery: Delivery) -> None:
         options = priority_options("ntfy", level_of(delivery))
@@ -62,9 +66,9 @@ class NtfyDestination:
             token = self._tokens.issue(delivery.id, alarm, action)
             options["actions"] = f"http, {action.capitalize()}, {self._reply_url}, body={token}, clear=true"
             self._issued.set()
-        plugin = self._service.build(**options)
-        plugin.body_maxlen = _MAX_CHARACTERS
-        self._service.notify(plugin, delivery)
+        self._service.notify(delivery, options, max_characters=_MAX_CHARACTERS)
+        if delivery.is_first_call:
+            self._polling.hurry()
 
     def listen(self) -> None:
         if self._has_buttons:
@@ -75,11 +79,12 @@ class NtfyDestination:
                 self._issued.wait(RECONNECT_S)
                 continue
             try:
-                self._read_replies()
+                if self._polling.is_due():
+                    self._read_replies()
             except DeliveryError as error:
-                self._complaint.note(str(error))
+                self._polling.failed(error)
             except HTTPError:
-                self._complaint.note("the connection broke")
+                self._polling.failed(DeliveryError("the connection broke"))
             if self._tokens.live():
                 self._host.stopping.wait(RECONNECT_S)
 
@@ -95,7 +100,7 @@ class NtfyDestination:
             verify=plugin.verify_certificate,
             timeout=(TIMEOUT_S, _SILENCE_S),
         ) as response:
-            self._complaint.note(None)
+            self._polling.succeeded()
             for line in iter(partial(response.raw.readline, _MAX_LINE_BYTES), b""):
                 self._tokens.redeem(_message(line))
                 if self._host.stopping.is_set() or not self._tokens.live():

@@ -5,23 +5,24 @@ ringing once the alarm has been taken or ended elsewhere, or a newer message rin
 """
 
 import re
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import msgspec
-from apprise.plugins.pushover import NotifyPushover
+import requests
 
 from kinwatch.config.notify import Notify
 from kinwatch.errors import InputError
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.complaint import Complaint
-from kinwatch.outputs.destination import Delivery, DeliveryError, Host
+from kinwatch.outputs.destination import REFUSAL_WAIT_S, Delivery, DeliveryError, Host
 from kinwatch.outputs.http import RefusedError, call, request
+from kinwatch.outputs.polling import Polling
 from kinwatch.outputs.priorities import Level, level_of, priority_options
 from kinwatch.outputs.wording import one_line
 
 POLL_S = 5.0  # the least that Pushover allows
+_RETRY_S = 5.0  # likewise, after it has failed
 _RECEIPT = "receipt/"
 # Seconds between rings, and until they end. Pushover rings at most 50 times.
 _RINGING = {"interval": 60, "expire": 3000}
@@ -42,57 +43,66 @@ class _Ringing(msgspec.Struct):
         return self.alarm == other.alarm and self.delivery != other.delivery and self.number > other.number
 
 
-class _Plugin(NotifyPushover):  # type: ignore[misc]
-    """Apprise builds the message, but would throw its receipt away."""
-
-    on_receipt: Callable[[str], None]
-    failure: DeliveryError | None = None
-
-    def _send(self, payload: dict[str, Any], attach: Any = None) -> bool:
-        try:
-            with request("POST", self.notify_url, data=payload, verify=self.verify_certificate) as response:
-                answer = response.json()
-            if answer.get("status") != 1:
-                raise DeliveryError("Pushover did not accept it")
-        except DeliveryError as error:
-            self.failure = error  # and on to the other groups
-            return False
-        if re.fullmatch("[A-Za-z0-9]+", answer.get("receipt", "")):
-            self.on_receipt(answer["receipt"])
-        return True
+class _Answer(msgspec.Struct):
+    status: int = 0
+    receipt: str = ""
 
 
 class PushoverDestination:
-    def __init__(self, key: str, name: str, settings: Notify, service: Service, host: Host) -> None:
+    def __init__(
+        self, key: str, name: str, settings: Notify, service: Service, host: Host, task_host: Host
+    ) -> None:
         try:
             plugin = service.build(priority="emergency")  # only then does Apprise check these two
         except Exception:
             raise InputError(f"`{key}`: `interval` must be 30 or more, and `expire` at most 10800") from None
-        if plugin.invalid_targets:
-            raise InputError(f"`{key}` names a device that cannot be; use up to 25 of a-z, 0-9, _ and -")
         self.settings = settings
         self._name = name
         self._service = service
         self._host = host
         self._receipts_url = plugin.notify_url.removesuffix("messages.json") + "receipts"
-        self._complaint = Complaint(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
+        complaint = Complaint(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
+        self._polling = Polling(name, task_host, complaint)
 
     def send(self, delivery: Delivery) -> None:
         level = level_of(delivery)
         ringing = _URGENT_RINGING if level == Level.URGENT else _RINGING
         options = priority_options("pushover", level) | (_TEST_RINGING if not delivery.alarm else ringing)
-        plugin = self._service.build(_Plugin, **options)
-        plugin.on_receipt = lambda receipt: self._remember(receipt, delivery)
         try:
-            self._service.notify(plugin, delivery)
+            self._service.notify(delivery, options, confirm=partial(self._confirm, delivery))
         except DeliveryError as error:
-            raise plugin.failure or error from None
+            # Its 429 is the month's quota, which no quick retry outlasts.
+            error.wait_s = max(error.wait_s, REFUSAL_WAIT_S if error.is_refusal else _RETRY_S)
+            raise
 
     def follow_receipts(self) -> None:
         while not self._host.stopping.wait(POLL_S):
             saved = self._saved()
-            causes = [self._try_to_follow(receipt, saved) for receipt in saved]
-            self._complaint.note(next(filter(None, causes), None))
+            if saved and not self._polling.is_due():
+                continue
+            errors = []
+            for receipt in sorted(saved, key=lambda each: -saved[each].number):
+                if error := self._try_to_follow(receipt, saved):
+                    errors.append(error)
+                    if error.wait_s:
+                        break  # Pushover blocks an address that goes on after a refusal
+            if errors:
+                self._polling.failed(errors[-1])
+            else:
+                self._polling.succeeded()
+
+    def _confirm(self, delivery: Delivery, response: requests.Response) -> None:
+        """Apprise looks only at the HTTP status, and throws the receipt away."""
+        try:
+            answer = msgspec.json.decode(response.content, type=_Answer)
+        except msgspec.DecodeError:
+            raise DeliveryError("its answer is not Pushover's") from None
+        if answer.status != 1:
+            raise DeliveryError("Pushover did not accept it", wait_s=REFUSAL_WAIT_S, is_refusal=True)
+        if re.fullmatch("[A-Za-z0-9]+", answer.receipt):
+            self._remember(answer.receipt, delivery)
+            if delivery.is_first_call:
+                self._polling.hurry()
 
     def _saved(self) -> dict[str, _Ringing]:
         """By receipt."""
@@ -109,16 +119,20 @@ class PushoverDestination:
             ringing = _Ringing(number, delivery.id, alarm.resident, alarm.id, alarm.state)
             self._host.memory.set(_RECEIPT + receipt, msgspec.to_builtins(ringing))
 
-    def _try_to_follow(self, receipt: str, saved: dict[str, _Ringing]) -> str | None:
-        """Returns the cause of a failure."""
+    def _try_to_follow(self, receipt: str, saved: dict[str, _Ringing]) -> DeliveryError | None:
         ringing = saved[receipt]
         try:
             if self._follow(receipt, ringing, any(each.replaces(ringing) for each in saved.values())):
                 self._host.memory.delete(_RECEIPT + receipt)
-        except DeliveryError as error:
-            if isinstance(error, RefusedError) and error.status in (400, 404):  # Pushover no longer knows it
+        except RefusedError as error:
+            if error.status in (400, 404):  # Pushover no longer knows it, which says nothing of the others
                 self._host.memory.delete(_RECEIPT + receipt)
-            return str(error)
+                return DeliveryError(str(error), wait_s=POLL_S)
+            if error.is_permanent and self._host.alarm_state(ringing.alarm) is None:
+                self._host.memory.delete(_RECEIPT + receipt)  # it cannot be stopped, and ends by itself
+            return error
+        except DeliveryError as error:
+            return error
         return None
 
     def _follow(self, receipt: str, ringing: _Ringing, is_replaced: bool) -> bool:

@@ -46,4 +46,4 @@ def try_outputs(config: Config) -> Outputs:
 
 
 def try_notify(settings: Notify) -> None:
-    build_notify("notify", "notify", settings, _IdleHost())
+    build_notify("notify", "notify", settings, lambda _: _IdleHost())

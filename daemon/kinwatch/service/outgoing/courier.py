@@ -23,7 +23,7 @@ _GIVE_UP_S = 5 * MINUTE_S  # a socket's timeout never ends an answer that trickl
 _MAX_GIVEN_UP = 8  # each still holds a thread and a socket
 _SILENT = "it does not answer"
 
-_Job: TypeAlias = tuple[Destination, Delivery, Callable[[str | None], None]]
+_Job: TypeAlias = tuple[Destination, Delivery, Callable[[DeliveryError | None], None]]
 
 
 class Courier:
@@ -38,6 +38,7 @@ class Courier:
         self._inbox = inbox
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._confirmed: list[Parcel] = []
+        self._partly_sent: list[Parcel] = []
         self._given_up: dict[threading.Thread, Destination] = {}  # attempts; the worker's alone
         self._is_busy = False
         self._sending_s: float | None = None  # monotonic, like `_failing_s`
@@ -71,6 +72,8 @@ class Courier:
         """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
         while self._confirmed:
             self.outbox.remove(self._confirmed.pop(), batch)
+        while self._partly_sent:
+            self.outbox.save_progress(self._partly_sent.pop(), batch)
 
     def send(self) -> None:
         for parcel in self.outbox.take(time.monotonic(), 0 if self._is_busy else 1):
@@ -80,7 +83,7 @@ class Courier:
     def test(self, delivery: Delivery) -> Future[str | None]:
         """One attempt, outside the outbox. The result is the cause of its failure."""
         result: Future[str | None] = Future()
-        self._jobs.put((self._destination, delivery, result.set_result))
+        self._jobs.put((self._destination, delivery, lambda error: result.set_result(_cause_of(error))))
         return result
 
     def report(self, cause: str | None) -> None:
@@ -92,33 +95,35 @@ class Courier:
         self._failing_s = (self._failing_s or time.monotonic()) if cause else None
         self.has_worked |= cause is None
 
-    def _hand_back(self, parcel: Parcel, cause: str | None) -> None:
-        self._inbox.call(partial(self._finish, parcel, cause))
+    def _hand_back(self, parcel: Parcel, error: DeliveryError | None) -> None:
+        self._inbox.call(partial(self._finish, parcel, error))
 
-    def _finish(self, parcel: Parcel, cause: str | None) -> None:
+    def _finish(self, parcel: Parcel, error: DeliveryError | None) -> None:
         self._is_busy = False
-        self.report(cause)
-        if cause:
-            self.outbox.failed(parcel, time.monotonic())
-        else:
+        self.report(_cause_of(error))
+        if error is None:
             self._confirmed.append(parcel)
+            return
+        self.outbox.failed(parcel, time.monotonic(), error)
+        if parcel.delivery.reached:
+            self._partly_sent.append(parcel)
 
     def _work(self) -> None:
         for destination, delivery, done in iter(self._jobs.get, None):
             self._sending_s = time.monotonic()
-            cause: str | None = "sending could not begin"
+            error: DeliveryError | None = DeliveryError("sending could not begin")
             try:
-                cause = self._outwait(destination, delivery)
+                error = self._outwait(destination, delivery)
             finally:
                 self._sending_s = None
-                done(cause)
+                done(error)
 
-    def _outwait(self, destination: Destination, delivery: Delivery) -> str | None:
+    def _outwait(self, destination: Destination, delivery: Delivery) -> DeliveryError | None:
         """An attempt cannot be interrupted, so it has a thread of its own, which can be left behind."""
         self._given_up = {thread: to for thread, to in self._given_up.items() if thread.is_alive()}
         if sum(to is destination for to in self._given_up.values()) >= _MAX_GIVEN_UP:
-            return _SILENT
-        outcome: Future[str | None] = Future()
+            return DeliveryError(_SILENT)
+        outcome: Future[DeliveryError | None] = Future()
         thread = threading.Thread(
             target=lambda: outcome.set_result(self._attempt(destination, delivery)),
             name=self.name,
@@ -129,15 +134,19 @@ class Courier:
         while not wait([outcome], _SLOW_S).done:
             if destination is not self._destination or time.monotonic() >= deadline_s:
                 self._given_up[thread] = destination
-                return _SILENT
+                return DeliveryError(_SILENT)
         return outcome.result()
 
-    def _attempt(self, destination: Destination, delivery: Delivery) -> str | None:
+    def _attempt(self, destination: Destination, delivery: Delivery) -> DeliveryError | None:
         try:
             destination.send(delivery)
         except DeliveryError as error:
-            return str(error) or "it failed"
+            return error
         except Exception as error:
             note_failure(f"delivery to {self.name}", error)
-            return f"sending failed with {type(error).__name__}"  # its text might hold a secret
+            return DeliveryError(f"sending failed with {type(error).__name__}")  # its text may hold a secret
         return None
+
+
+def _cause_of(error: DeliveryError | None) -> str | None:
+    return None if error is None else str(error) or "it failed"

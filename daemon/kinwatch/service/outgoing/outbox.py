@@ -3,12 +3,12 @@
 import logging
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
 from kinwatch.alarms.escalation_cases import PRESSING
-from kinwatch.outputs.destination import Delivery
+from kinwatch.outputs.destination import LONGEST_WAIT_S, Delivery, DeliveryError
 from kinwatch.service.storage.database import Batch
 from kinwatch.service.storage.store import Store
 
@@ -21,6 +21,7 @@ _SHORT = 32
 _LONGEST_PAUSE_S = 60.0
 _LONGEST_PRESSING_PAUSE_S = 15.0
 _SOLE_ATTEMPTS = 4  # of a pressing message; after that the rest get their turn, as it may never be accepted
+_FIRST_CALL_REFUSALS = 4  # until then a first call passes a hold
 
 
 @dataclass(eq=False)
@@ -29,6 +30,8 @@ class Parcel:
     delivery: Delivery
     attempts: int = 0
     retry_s: float = 0.0  # monotonic; infinite while it is on its way
+    refusals: int = 0
+    passes_hold: bool = False
 
     @property
     def subject(self) -> str:
@@ -38,6 +41,16 @@ class Parcel:
     @property
     def is_pressing(self) -> bool:
         return self.delivery.severity in PRESSING
+
+
+@dataclass
+class _Brake:
+    """One failure slows the other messages too, or a long queue would hammer a service that is down."""
+
+    pause_s: float = 0.0  # monotonic; for those that can wait
+    hold_s: float = 0.0  # likewise; for all but a first call, since the service has refused or asked for time
+    failures: int = 0  # of those that can wait, since one last left
+    refused: set[str] = field(default_factory=set)  # the keys of those refused since then
 
 
 def _back_off_s(failures: int, longest_s: float) -> float:
@@ -57,8 +70,9 @@ class Outbox:
         self._name = name
         self._scope = SCOPE + name
         self._parcels: dict[str, Parcel] = {}
-        self._wake_s = self._pause_s = 0.0
-        self._failures = 0  # of those that can wait, since one last left
+        self._wake_s = 0.0
+        # What is left for one bad recipient has a brake of its own, so that it slows nobody else's messages.
+        self._brake, self._leftover_brake = _Brake(), _Brake()
         saved = store.read(self._scope)
         self._count = max(map(int, saved), default=0)
         for key in sorted(saved):
@@ -76,13 +90,15 @@ class Outbox:
 
     def add(self, delivery: Delivery, batch: Batch) -> None:
         self._count += 1
-        parcel = Parcel(f"{self._count:012d}", delivery)
+        parcel = Parcel(f"{self._count:012d}", delivery, passes_hold=delivery.is_first_call)
         same = [each for each in self._parcels.values() if each.subject == parcel.subject]
-        if delivery.purpose == "repeat" and any(each.delivery.needs_action for each in same):
+        unsent = [each for each in same if not each.delivery.reached]
+        if delivery.purpose == "repeat" and any(each.delivery.needs_action for each in unsent):
             return  # a destination that comes back should get one call, not an hour's worth
         for each in same:
-            if each.delivery.purpose == "repeat" and each.retry_s != math.inf:
-                self.remove(each, batch)
+            if (each.delivery.purpose == "repeat" or each.delivery.reached) and each.retry_s != math.inf:
+                parcel.refusals = each.refusals if each.delivery.reached else 0
+                self._forget(each, batch)
         self._parcels[parcel.key] = parcel
         batch.entries[self._scope, parcel.key] = msgspec.json.encode(delivery)
         self._wake_s = 0.0
@@ -110,26 +126,63 @@ class Outbox:
         return due[:most]
 
     def remove(self, parcel: Parcel, batch: Batch) -> None:
-        self._parcels.pop(parcel.key, None)
-        batch.entries[self._scope, parcel.key] = None
-        self._wake_s, self._failures = 0.0, 0
+        self._forget(parcel, batch)
+        brake = self._brake_of(parcel)
+        brake.failures, brake.hold_s, brake.refused = 0, 0.0, set()
 
-    def failed(self, parcel: Parcel, now_s: float) -> None:
+    def failed(self, parcel: Parcel, now_s: float, error: DeliveryError | None = None) -> None:
+        """If some of it arrived, `save_progress` must follow."""
+        if error and error.reached:
+            if not parcel.delivery.reached:
+                self._brake = _Brake()  # the service works
+            parcel.delivery = msgspec.structs.replace(parcel.delivery, reached=error.reached)
+        brake = self._brake_of(parcel)
         longest_s = _LONGEST_PRESSING_PAUSE_S if parcel.is_pressing else _LONGEST_PAUSE_S
         parcel.retry_s = now_s + _back_off_s(parcel.attempts, longest_s)
         if not parcel.is_pressing:
-            self._pause_s = now_s + _back_off_s(self._failures, longest_s)
-            self._failures += 1
+            brake.pause_s = now_s + _back_off_s(brake.failures, longest_s)
+            brake.failures += 1
         elif parcel.attempts < _SOLE_ATTEMPTS:
-            self._pause_s = parcel.retry_s
+            brake.pause_s = parcel.retry_s
+        if error and error.wait_s:
+            self._hold(parcel, now_s, error)
         parcel.attempts += 1
         self._wake_s = 0.0
 
+    def save_progress(self, parcel: Parcel, batch: Batch) -> None:
+        """Of one that reached only some. Later word of its alarm takes its place, and so waits for nobody."""
+        if any(each.subject == parcel.subject and each.key > parcel.key for each in self._parcels.values()):
+            self._forget(parcel, batch)
+        elif parcel.key in self._parcels:
+            batch.entries[self._scope, parcel.key] = msgspec.json.encode(parcel.delivery)
+
     def recall(self) -> None:
         """Everything is due again, as after a reconnection."""
-        self._wake_s = self._pause_s = 0.0
+        self._wake_s = 0.0
+        self._brake, self._leftover_brake = _Brake(), _Brake()
         for parcel in self._parcels.values():
             parcel.retry_s = 0.0
+
+    def _forget(self, parcel: Parcel, batch: Batch) -> None:
+        self._parcels.pop(parcel.key, None)
+        batch.entries[self._scope, parcel.key] = None
+        self._wake_s = 0.0
+
+    def _brake_of(self, parcel: Parcel) -> _Brake:
+        return self._leftover_brake if parcel.delivery.reached else self._brake
+
+    def _hold(self, parcel: Parcel, now_s: float, error: DeliveryError) -> None:
+        """A refusal may be of this message alone, so the rest wait longer only as more are refused."""
+        brake = self._brake_of(parcel)
+        parcel.retry_s = max(parcel.retry_s, now_s + error.pause_s(parcel.refusals))
+        if error.is_refusal:
+            parcel.refusals += 1
+            brake.refused.add(parcel.key)
+            # Shorter than one message's longest wait, or that one would take every turn.
+            brake.hold_s = now_s + min(error.pause_s(len(brake.refused) - 1), LONGEST_WAIT_S / 2)
+        else:
+            brake.hold_s = now_s + error.pause_s(0)
+        parcel.passes_hold &= error.is_refusal and parcel.refusals < _FIRST_CALL_REFUSALS
 
     def _not_overtaking(self, due: list[Parcel], heads: Collection[Parcel]) -> list[Parcel]:
         free, held_up = [], set()
@@ -142,11 +195,12 @@ class Outbox:
         return free
 
     def _due_s(self, parcel: Parcel) -> float:
-        """One failure pauses all that can wait, or a long queue would hammer a service that is down."""
-        return parcel.retry_s if parcel.is_pressing else max(parcel.retry_s, self._pause_s)
+        brake = self._brake_of(parcel)
+        pause_s = 0.0 if parcel.is_pressing else brake.pause_s
+        return max(parcel.retry_s, pause_s, 0.0 if parcel.passes_hold else brake.hold_s)
 
     def _shed(self, batch: Batch) -> None:
         least = max(self._parcels.values(), key=lambda each: _RANK[each.delivery.severity])
         if least.delivery.severity != "emergency":
             log.warning("The outbox of %s is full; dropped the message about %s", self._name, least.subject)
-            self.remove(least, batch)
+            self._forget(least, batch)
