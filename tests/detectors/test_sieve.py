@@ -269,6 +269,29 @@ def test_an_action_sensor_is_pressed_whenever_its_action_changes():
     assert presses == [1, 1, 2, 2, 3, 3, 3]
 
 
+def test_a_radar_that_keeps_losing_and_finding_someone_still_is_no_activity(home):
+    rest(home)
+    for on in (True, False) * 10:
+        home.state("lounge", on)
+        home.wait(4)
+    assert home.last_activity_s - START_S <= 12 * 60
+    home.state("hall", True)
+    home.state("lounge", True)
+    assert home.events[-1].is_activity
+
+
+@pytest.mark.parametrize("kind", ["motion", "presence"])
+def test_a_radars_movement_is_activity_while_its_presence_is_held(kind):
+    home = HubHome(Zigbee2Mqtt(), (), sensors=[{"name": "radar", "kind": kind, "topic": HALL}])
+    home.send([(HALL, {"presence": True, "motion_state": "static"})], retained=True)
+    moved = []
+    for light, state in enumerate(("static", "large", "large", "small", "static", "static", "small")):
+        home.wait(40)
+        home.send([(HALL, {"presence": True, "motion_state": state, "illuminance": light})])
+        moved.append(home.last_activity_s == home.now.wall_s)
+    assert moved == [False, True, False, True, False, False, True]
+
+
 def test_a_hub_that_keeps_saying_it_is_online_costs_no_event(home):
     rest(home)
     for on in (True, False) * 15:

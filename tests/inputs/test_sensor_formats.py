@@ -62,6 +62,19 @@ CASES = [
     ("zigbee2mqtt", "fall", Z2M, {"status": "falling"}, {}, True),
     ("zigbee2mqtt", "fall", Z2M, {"status": "sitting"}, {}, False),
     ("zigbee2mqtt", "fall", Z2M, {"fall_status": "fall_warning"}, {}, False),
+    ("zigbee2mqtt", "fall", Z2M, {"fall_down_status": "maybe_fall", "presence": True}, {}, False),
+    ("zigbee2mqtt", "fall", Z2M, {"fall_status": "unknown"}, {}, None),
+    ("zigbee2mqtt", "fall", Z2M, {"fall_status": "unknown"}, {"on_values": ["fall_alarm"]}, False),
+    ("zigbee2mqtt", "fall", Z2M, {"a": "none"}, {"field": "a", "on_values": ["fall"]}, False),
+    ("zigbee2mqtt", "motion", Z2M, {"presence": True, "motion_state": "static"}, {}, False),
+    ("zigbee2mqtt", "motion", Z2M, {"presence": True, "motion_state": "static"}, {"on_values": [True]}, True),
+    ("zigbee2mqtt", "motion", Z2M, {"state": "move"}, {}, True),
+    ("zigbee2mqtt", "motion", Z2M, {"action": "tilt"}, {}, True),
+    ("zigbee2mqtt", "presence", Z2M, {"state": "ON", "linkquality": 9}, {}, None),
+    ("zigbee2mqtt", "sos", Z2M, {"action": "off_hold"}, {}, True),
+    ("zigbee2mqtt", "sos", Z2M, {"action": "off_hold_release"}, {}, None),
+    ("zigbee2mqtt", "sos", Z2M, {"contact": False}, {"field": "contact", "invert": True}, True),
+    ("zigbee2mqtt", "sos", Z2M, {"contact": False, "battery": 90}, {"field": "action"}, None),
     ("homeassistant", "exit_door", HA, "on", {}, True),
     ("homeassistant", "motion", HA, "unknown", {}, None),
     ("homeassistant", "motion", HA, "21.5", {}, REFUSED),
@@ -84,7 +97,12 @@ CASES = [
     ("tasmota", "power", TELE, {"ENERGY": {"Power": [900, 0]}}, {"field": "ENERGY.Power.1"}, False),
     ("tasmota", "power", TELE, {"Time": "2026-03-02T07:20:11"}, {}, REFUSED),
     ("tasmota", "motion", RESULT, {"Switch1": {"Action": "ON"}}, {}, True),
-    ("tasmota", "sos", RESULT, {"POWER": "ON"}, {}, None),
+    ("tasmota", "sos", RESULT, {"POWER": "ON"}, {}, True),
+    ("tasmota", "sos", RESULT, {"POWER": "ON"}, {"field": "Button1.Action"}, None),
+    ("tasmota", "sos", RESULT, {"POWER2": "ON"}, {}, None),
+    ("tasmota", "sos", RESULT, {"POWER2": "OFF"}, {"field": "POWER2"}, True),
+    ("tasmota", "sos", RESULT, {"Uptime": "0T01:00:00", "POWER": "ON"}, {}, None),
+    ("tasmota", "sos", RESULT, {"RfReceived": {"Data": "A1B2C3"}}, {}, REFUSED),
     ("tasmota", "sos", RESULT, {"Button2": {"Action": "SINGLE"}}, {"field": "Button2.Action"}, True),
     ("shelly", "power", RPC, status(**{"switch:0": {"output": True}}), {}, None),
     ("shelly", "power", RPC, status(**{"switch:1": {"apower": 90}}), {"field": "switch:1.apower"}, True),
@@ -94,6 +112,26 @@ CASES = [
     ("shelly", "sos", RPC, pushed("input:1", "long_push"), {}, True),
     ("shelly", "sos", RPC, pushed("sys", "config_changed"), {}, None),
     ("shelly", "contact", "shellies/dw2/sensor/state", "close", {}, False),
+    ("shelly", "motion", "shellies/pir/status", {"motion": True, "active": True, "bat": 87}, {}, True),
+    ("shelly", "contact", "gw/status/bthomesensor:201", {"id": 201, "value": True}, {}, True),
+    ("shelly", "sos", "gw/status/bthomesensor:200", {"id": 200, "value": 100}, {}, None),
+    (
+        "shelly",
+        "motion",
+        "shellyblugwg3/events/rpc",
+        status(**{"bthomesensor:202": {"value": True}}),
+        {},
+        True,
+    ),
+    ("shelly", "motion", RPC, status(**{"bthomesensor:202": {"value": True}}), {}, None),
+    (
+        "shelly",
+        "contact",
+        RPC,
+        status(**{"input:0": {"state": False}, "bthomesensor:202": {"value": True}}),
+        {"field": "bthomesensor:202"},
+        True,
+    ),
     ("shelly", "motion", RPC, {"hello": 1}, {}, REFUSED),
     ("json", "motion", "x", {"a": [{"b": "yes"}]}, {"field": "a.0.b"}, True),
     ("json", "motion", "x", {"a": 1}, {"field": "a.b"}, REFUSED),
@@ -111,6 +149,23 @@ def test_what_a_payload_says(format, kind, topic, payload, keys, expected):
     assert len(errors) == (expected is REFUSED)
 
 
+@pytest.mark.parametrize("format", ["zigbee2mqtt", "homeassistant", "esphome", "tasmota", "shelly", "json"])
+@pytest.mark.parametrize(
+    ("kind", "on", "off"),
+    [
+        ("motion", ["large", "small", "Micro-move", "moving"], ["none", "static", "peaceful", "presence"]),
+        ("presence", ["large", "static", "presence", "on_the_bed", "falling"], ["none", "absence"]),
+        ("bed", ["sit", "sedentary", "presence_30min"], ["None", "none_5min"]),
+        ("fall", ["fall", "Falling Detected"], ["none", "maybe_fall", "static", "motion", "Not Falling"]),
+    ],
+)
+def test_the_words_of_real_devices_are_known_in_every_format(format, kind, on, off):
+    router = router_of([{"name": "x", "kind": kind, "format": format, "topic": Z2M, "field": "a"}])
+    is_bare = format in ("homeassistant", "esphome")
+    said = {word: read(router, Z2M, word if is_bare else {"a": word})[0][0].active for word in on + off}
+    assert said == {word: word in on for word in on + off}
+
+
 @pytest.mark.parametrize(
     ("format", "topic", "hub", "availability", "battery"),
     [
@@ -126,6 +181,8 @@ def test_what_a_payload_says(format, kind, topic, payload, keys, expected):
         ("esphome", "flat/bed/binary_sensor/mat/state", "flat/bed/status", None, None),
         ("tasmota", "kettle/stat/RESULT", "kettle/tele/LWT", None, None),
         ("shelly", "shelly/status/switch:0", "shelly/online", None, None),
+        ("shelly", "shellies/plug/relay/0/power", "shellies/plug/online", None, None),
+        ("shelly", "shellies/door/sensor/state", None, None, "shellies/door/sensor/battery"),
         (
             "zwave",
             PIR,
@@ -168,6 +225,7 @@ WORDS = st.sampled_from(
         *("occupancy", "contact", "action", "battery", "battery_low", "last_seen", "power", "state", "value"),
         *("time", "status", "ENERGY", "Power", "Switch1", "Button1", "Action", "method", "params", "events"),
         *("event", "component", "NotifyEvent", "NotifyStatus", "input:0", "event_type", "on", "Dead", "id"),
+        *("POWER", "RfReceived", "Data", "event_cnt", "motion_state", "bat", "bthomesensor:200", "update"),
         *("unavailable", "fall_status", "0", "2026-13-45T25:00", "0001-01-01T00:00+23:00"),
     ]
 )

@@ -5,6 +5,8 @@
   unavailable, or if there is nothing to compare it with. So is an "on" that was only interrupted by
   the restart: a device starts as off, until it has measured.
 - A motion sensor that says "on" again, soon, with no other reading changed, has seen more motion.
+- So has a radar with a new word for how someone moves. One that soon finds again whom it lost has not.
+- An appliance that has switched itself on is only found.
 - A sensor that has not rested for a day and a night no longer shows activity.
 - A button is believed whenever it may have been pressed, since a swallowed press costs more than a false one.
 """
@@ -17,6 +19,7 @@ import msgspec
 from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.config import Resident, Sensor
 from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS
+from kinwatch.detectors.appliances import Cycles, Witness
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.sensor_formats import side_topics
@@ -33,7 +36,10 @@ _ONE_PRESS_S = 2.0  # messages this close together tell of one press
 _ONE_FALL_S = MINUTE_S
 _MORE_MOTION_S = (5.0, 150.0)  # after the last: later, and the hub's timer would have cleared it
 _LONGEST_MOTION_S = 30 * MINUTE_S  # the most by which a state that is stuck on can delay an alarm
-_THERMOSTAT_S = 10 * MINUTE_S  # an appliance that is back on this soon may have switched itself
+_LOST_AND_FOUND_S = 10 * MINUTE_S  # a radar may lose someone who lies still for this long
+_CONNECTING_S = 5.0  # after a device says that it is online
+_TYPE_WAIT_S = 2.0  # a press whose type has not come by then counts
+_OLD_S = 10 * MINUTE_S  # allows for two clocks that differ
 
 
 class Sifted(NamedTuple):
@@ -45,6 +51,13 @@ class _Track(msgspec.Struct):
     active: bool | None = None
     stamp: str | float | None = None
     fingerprint: int | None = None
+    other_readings: frozenset[int] | None = None
+    movement: str | None = None
+    arrived_s: float = -math.inf  # when a radar last found someone whom it had not just lost
+    cycles: Cycles | None = None
+    untyped: int = 0  # presses that wait for their type
+    untyped_s: float = -math.inf  # the latest of them
+    connected_s: float = -math.inf  # when its hub last said, live, that it is online
     battery_percent: float | None = None
     changed_s: float = -math.inf
     went_off_s: float = -math.inf
@@ -62,6 +75,7 @@ class _Track(msgspec.Struct):
 class _State(msgspec.Struct):
     tracks: dict[str, _Track] = {}
     online_s: dict[str, float] = {}  # when each hub last said so, unless it has said otherwise since
+    person_s: float = -math.inf  # the last activity, but for appliances
 
 
 class Sieve(Stateful[_State]):
@@ -91,21 +105,34 @@ class Sieve(Stateful[_State]):
     def hub_reported(self, report: HubReport, now_s: float) -> None:
         # A hub that says so all the time has not restarted, and at kinwatch's start there is nothing to hide.
         is_routine = now_s - self.state.online_s.get(report.hub, 0.0) < _ROUTINE_ONLINE_S
+        is_first = report.hub not in self.state.online_s
         self.state.online_s[report.hub] = now_s if report.online else -math.inf
-        if not report.retained and not (report.online and is_routine):
-            for name, hub in self._hubs.items():
-                if hub == report.hub:
-                    _expect_echo(self.state.tracks[name], now_s)
+        for name, track in self.state.tracks.items():
+            if self._hubs[name] == report.hub and not report.retained:
+                track.connected_s = now_s if report.online else -math.inf
+                is_latched = track.active and track.other_readings is not None  # a repeat would be a press
+                if (is_first and is_latched) or not (report.online and is_routine):
+                    _expect_echo(track, now_s)
 
-    def sift(self, report: SensorReport, now_s: float) -> Sifted:
+    def overdue(self, now_s: float) -> list[str]:
+        """The sensors with a press whose type has not come. Report for each that its type counts."""
+        tracks = self.state.tracks.items()
+        return [name for name, track in tracks if track.untyped and now_s - track.untyped_s >= _TYPE_WAIT_S]
+
+    def sift(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> Sifted:
+        """Without `wall_s`, no time in a report is old."""
         sensor, track = self._sensors[report.sensor], self.state.tracks[report.sensor]
         if report.battery_percent is not None:
             track.battery_percent = report.battery_percent
         if report.is_event and report.active is not None:
             track.active = report.active
             return Sifted(self._event(sensor, track, report.active, now_s, is_news=True), True)
+        if report.type_counts is not None:
+            is_press = track.untyped > 0 and report.type_counts and _stands_alone(sensor, track, now_s)
+            track.untyped = max(track.untyped - 1, 0)
+            return Sifted(self._event(sensor, track, True, now_s, is_news=True) if is_press else None, False)
+        is_copy = _is_copy(report, track, now_s, wall_s)
         is_echo = _is_echo(report, track, now_s)
-        is_copy = report.retained or (report.stamp is not None and report.stamp == track.stamp)
         event = None
         if report.active is not None:
             event = self._judge(sensor, track, report, now_s, is_echo, is_copy)
@@ -118,14 +145,19 @@ class Sieve(Stateful[_State]):
         self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float, is_echo: bool, is_copy: bool
     ) -> HomeEvent | None:
         active = bool(report.active)
-        if sensor.kind in URGENT_KINDS:
-            said = active and _is_call(sensor, track, report, is_echo, is_copy)
+        if sensor.kind in URGENT_KINDS or report.is_trigger:
+            if sensor.kind in URGENT_KINDS:
+                said = active and _is_call(sensor, track, report, is_echo, is_copy)
+            else:
+                said = active and not (is_echo or is_copy)
+            if said and report.awaits_type:
+                track.untyped, track.untyped_s = track.untyped + 1, now_s
+                return None
             happened = said and _stands_alone(sensor, track, now_s)
-        elif report.is_trigger:
-            happened = active and not (is_echo or is_copy) and _stands_alone(sensor, track, now_s)
         elif active != track.active:
             is_found = report.retained or is_echo or now_s - track.dipped_s <= WARM_UP_S
-            is_news = not is_found and _was_seen_to_change(sensor, track, report, now_s)
+            is_news = not is_found and _was_seen_to_change(sensor, track, report)
+            is_news = is_news and not (active and self._needs_no_person(sensor, track, report, now_s))
             track.dipped_s = now_s if is_echo and track.active else -math.inf
             track.said_on_s = now_s if is_news else -math.inf
             return self._event(sensor, track, active, now_s, is_news=is_news)
@@ -133,11 +165,37 @@ class Sieve(Stateful[_State]):
             happened = active and not (is_echo or is_copy) and _is_more_motion(sensor, track, report, now_s)
         return self._event(sensor, track, active, now_s, is_news=True) if happened else None
 
+    def _needs_no_person(self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
+        """Whether it may have gone on with nobody stirring."""
+        off_s = now_s - track.went_off_s
+        if sensor.kind == "presence":
+            if off_s >= _LOST_AND_FOUND_S or self.state.person_s >= track.went_off_s:
+                track.arrived_s = now_s
+            # Someone who has only just come may well go in and out.
+            return now_s - track.arrived_s > _LOST_AND_FOUND_S and not report.movement
+        if sensor.kind == "power":
+            track.cycles = track.cycles or Cycles()
+            return track.cycles.switched_itself(off_s, self._witness(sensor.room, now_s))
+        return False
+
+    def _witness(self, room: str | None, now_s: float) -> Witness:
+        tracks = [
+            self.state.tracks[name]
+            for name, each in self._sensors.items()
+            if room
+            and (each.kind, each.room) == ("motion", room)
+            and shows_activity(each, True, pets=self._pets)
+        ]
+        is_still = bool(tracks) and all(each.active is False and not each.unavailable for each in tracks)
+        return Witness(now_s - self.state.person_s, is_still)
+
     def _event(
         self, sensor: Sensor, track: _Track, active: bool, now_s: float, *, is_news: bool
     ) -> HomeEvent:
         is_believed = is_news and not (self._is_person and _chatters(track, now_s))
         is_activity = is_believed and shows_activity(sensor, active, pets=self._pets)
+        if is_activity and sensor.kind != "power":
+            self.state.person_s = now_s
         return HomeEvent(sensor, active, is_activity, is_news, track.battery_percent)
 
 
@@ -150,6 +208,17 @@ def _chatters(track: _Track, now_s: float) -> bool:
 
 def _expect_echo(track: _Track, due_s: float) -> None:
     track.echoes_s = [*track.echoes_s[-_ECHOES_KEPT:], due_s]
+
+
+def _is_copy(report: SensorReport, track: _Track, now_s: float, wall_s: float) -> bool:
+    new, old = report.stamp, track.stamp
+    may_have_toggled = report.is_said_on_connect and (track.missed or track.echoes_s)  # unheard, meanwhile
+    if report.retained or (new is not None and new == old and not may_have_toggled):
+        return True
+    if isinstance(new, float) and wall_s - new > _OLD_S:
+        # A time that moves on, with no restart between, is believed: either clock may be wrong.
+        return not (isinstance(old, float) and new > old and not track.echoes_s and not track.unavailable)
+    return report.is_said_on_connect and now_s - track.connected_s <= _CONNECTING_S
 
 
 def _is_echo(report: SensorReport, track: _Track, now_s: float) -> bool:
@@ -170,12 +239,14 @@ def _is_echo(report: SensorReport, track: _Track, now_s: float) -> bool:
 
 def _remember(track: _Track, report: SensorReport, now_s: float) -> None:
     track.spoke_live |= not report.retained
+    track.missed &= report.is_trigger and not report.is_said_on_connect
     if not report.is_trigger:
         if report.active != track.active:
             track.went_off_s = now_s if track.active else track.went_off_s
             track.active, track.changed_s = report.active, now_s
         track.clears |= not report.active
-        track.fingerprint, track.missed = report.fingerprint, False
+        track.fingerprint = report.fingerprint
+        track.other_readings, track.movement = report.other_readings, report.movement
 
 
 def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool, is_copy: bool) -> bool:
@@ -187,8 +258,13 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
         return not (is_copy or went_back)
     if not track.active:
         return True
-    never_clears = report.fingerprint is not None and not track.clears
-    return not (is_copy or is_echo) and (never_clears or not track.spoke_live)
+    if is_copy or is_echo:
+        return False
+    if report.fingerprint is not None and not track.clears:
+        return True
+    if report.other_readings is not None and track.other_readings is not None:
+        return report.other_readings <= track.other_readings  # it had nothing else to report
+    return not track.spoke_live
 
 
 def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
@@ -196,17 +272,19 @@ def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
     return since_s > (_ONE_FALL_S if sensor.kind == "fall" and track.active else _ONE_PRESS_S)
 
 
-def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
+def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport) -> bool:
     # After a gap, a door that changed meanwhile shows it in its next battery report.
     overtaken = (
         track.missed and sensor.kind in {*DOOR_KINDS, "bed"} and report.fingerprint != track.fingerprint
     )
     if track.active is None or overtaken:
         return bool(report.active) and sensor.kind in ("motion", "exit_door")  # neither stays on for long
-    return not (sensor.kind == "power" and report.active and now_s - track.went_off_s < _THERMOSTAT_S)
+    return True
 
 
 def _is_more_motion(sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
+    if report.movement and track.movement not in (None, report.movement):
+        return True
     alone = report.fingerprint is not None and report.fingerprint == track.fingerprint
     soon = _MORE_MOTION_S[0] <= now_s - track.said_on_s <= _MORE_MOTION_S[1]
     if sensor.kind == "motion" and alone and soon and now_s - track.changed_s <= _LONGEST_MOTION_S:

@@ -122,7 +122,7 @@ class Household:
     def take(self, message: Message) -> None:
         match message:
             case SensorReport():
-                event, is_fresh = self._sieve.sift(message, self.now.monotonic_s)
+                event, is_fresh = self._sieve.sift(message, self.now.monotonic_s, self.now.wall_s)
                 if event:
                     self._tell_all(lambda detector: detector.notice(event, self.now))
                 if event and self.notebook:
@@ -154,6 +154,8 @@ class Household:
                 self.changes += self._book.end_all(self.now.wall_s, reason)
 
     def tick(self) -> None:
+        for name in self._sieve.overdue(self.now.monotonic_s):
+            self.take(SensorReport(self.resident.id, name, is_heard=False, type_counts=True))
         self._tell_health(SensorHealth.tick)  # first, since the others ask what can be heard
         self._tell_all(lambda detector: detector.tick(self.now))
         self._record(self._faults.tick(self.now), "faults")

@@ -2,10 +2,22 @@
 
 import re
 
-from kinwatch.config.devices import Sensor
+from msgspec.structs import replace
+
+from kinwatch.config.devices import BUTTON_KINDS, Sensor
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, is_on, is_press, lookup, unknown_shape, word
+from kinwatch.inputs.values import (
+    decode,
+    is_on,
+    is_press,
+    lookup,
+    movement,
+    number,
+    sends_codes,
+    unknown_shape,
+    word,
+)
 
 _TOPIC = re.compile(r"(?P<node>.+)/[a-z_]+/[^/]+/state")
 
@@ -22,5 +34,16 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         if action is None:
             raise unknown_shape(sensor, message)
         return SensorReport(resident, sensor.name, is_press(sensor, action) or None, is_trigger=True)
-    measured = word(message) != "nan"  # the node is alive, but its sensor gives no reading
-    return SensorReport(resident, sensor.name, is_on(sensor, message), available=measured, is_heard=measured)
+    text = word(message)
+    if text == "nan":  # the node is alive, but its sensor gives no reading
+        return SensorReport(resident, sensor.name, available=False, is_heard=False)
+    active = is_on(sensor, message)
+    if sends_codes(sensor):
+        return SensorReport(
+            resident, sensor.name, active or None, is_trigger=True, is_said_on_connect=True, available=True
+        )
+    report = SensorReport(resident, sensor.name, active, movement=movement(text), available=True)
+    if sensor.kind in BUTTON_KINDS and text not in ("on", "off") and number(text) is None:
+        # A text sensor holds the last action, and says it again for the next.
+        return replace(report, fingerprint=0, other_readings=frozenset() if sensor.kind == "sos" else None)
+    return report

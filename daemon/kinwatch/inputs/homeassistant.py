@@ -3,11 +3,13 @@
 import re
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
-from kinwatch.inputs.values import decode, is_on, word
+from kinwatch.inputs.values import decode, is_on, movement, word
 
 _TOPIC = re.compile(r"(?P<base>.+)/(?P<domain>[a-z_]+)/(?P<object>\w+)/state")
 _READING = re.compile(r"_(occupancy|motion|presence|contact|opening|action)$")
@@ -22,11 +24,18 @@ def entity_id(topic: str) -> str | None:
 def side_topics(sensor: Sensor) -> SideTopics:
     found = _TOPIC.fullmatch(sensor.topic)
     battery = found and f"{found['base']}/sensor/{_READING.sub('', found['object'])}_battery/state"
-    return SideTopics(hub=HOME_ASSISTANT_STATUS, battery=battery)
+    return SideTopics(hub=HOME_ASSISTANT_STATUS, battery=battery, event_type=_event_type_topic(sensor))
+
+
+def _event_type_topic(sensor: Sensor) -> str | None:
+    """An event entity's state is only a time. Its type is an attribute, which statestream may not send."""
+    is_event = (entity_id(sensor.topic) or "").startswith("event.")
+    return f"{sensor.topic.removesuffix('state')}event_type" if is_event and sensor.on_values else None
 
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
-    return read_state(resident, sensor, word(decode(payload)))
+    report = read_state(resident, sensor, word(decode(payload)))
+    return replace(report, awaits_type=bool(report.active and _event_type_topic(sensor)))
 
 
 def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
@@ -47,7 +56,7 @@ def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
         return SensorReport(
             resident, sensor.name, pressed, is_trigger=True, stamp=state or "none", available=True
         )
-    return SensorReport(resident, sensor.name, is_on(sensor, state), available=True)
+    return SensorReport(resident, sensor.name, is_on(sensor, state), movement=movement(state), available=True)
 
 
 def _unix_s(state: str) -> float:

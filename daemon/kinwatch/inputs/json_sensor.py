@@ -6,20 +6,32 @@ from typing import Any
 from kinwatch.config.devices import BUTTON_KINDS, Sensor, SensorKind
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, fingerprint, first_of, is_on, lookup, percent, unknown_shape
+from kinwatch.inputs.values import (
+    checksums,
+    decode,
+    fingerprint,
+    first_of,
+    is_on,
+    lookup,
+    movement,
+    percent,
+    sends_codes,
+    unknown_shape,
+)
 
 _FIELDS: dict[SensorKind, tuple[str, ...]] = {
-    "motion": ("motion", "occupancy"),
+    "motion": ("motion", "motion_state", "occupancy"),
     "presence": ("presence", "occupancy"),
     "contact": ("open",),
     "exit_door": ("open",),
     "bed": ("occupied", "occupancy"),
     "power": ("power",),
-    "sos": ("sos", "pressed", "action"),
+    "sos": ("sos", "pressed", "action", "panic"),
     "ok": ("pressed", "action"),
-    "fall": ("fall",),
+    "fall": ("fall", "fall_status", "fall_down_status"),
 }
-_UNSTEADY = {"time", "timestamp", "ts", "seq", "rssi", "linkquality"}
+_ACTIONS = ("action", "event", "event_type", "click")
+_UNSTEADY = {"time", "timestamp", "ts", "seq", "count", "counter", "rssi", "linkquality"}
 
 
 def side_topics(sensor: Sensor) -> SideTopics:
@@ -28,7 +40,7 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    paths = (*_FIELDS[sensor.kind], "state", "value")
+    paths = (*_FIELDS[sensor.kind], "state", "value", *(_ACTIONS if sensor.kind in BUTTON_KINDS else ()))
     report = read_paths(resident, sensor, message, paths, "battery", says_on_again=True)
     if report.battery_percent is None and value_at(sensor, message, paths) is None:
         raise unknown_shape(sensor, message)
@@ -41,12 +53,17 @@ def read_paths(
     """`paths` and `battery` serve where the sensor names none."""
     value = value_at(sensor, message, paths)
     low = lookup(message, "battery_low")
+    active, is_code = is_on(sensor, value), value is not None and sends_codes(sensor)
+    is_action = sensor.kind in BUTTON_KINDS and value is not None and value == first_of(message, _ACTIONS)
+    ignored = {*_UNSTEADY, *paths, sensor.field or ""}
     return SensorReport(
         resident,
         sensor.name,
-        is_on(sensor, value),
-        is_trigger=sensor.kind in BUTTON_KINDS and value is not None and value == lookup(message, "action"),
-        fingerprint=fingerprint(message, {*_UNSTEADY, *paths, sensor.field or ""}) if says_on_again else None,
+        (active or None) if is_code else active,
+        is_trigger=is_action or is_code,
+        fingerprint=fingerprint(message, ignored) if says_on_again else None,
+        other_readings=checksums(message, ignored) if says_on_again and sensor.kind == "sos" else None,
+        movement=None if value is None else movement(value),
         battery_percent=percent(lookup(message, sensor.battery_field or battery)),
         battery_low=low if isinstance(low, bool) else None,
     )

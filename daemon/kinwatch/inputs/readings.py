@@ -50,6 +50,12 @@ class SensorReport(msgspec.Struct, frozen=True):
     stamp: str | float | None = None  # a report that repeats it is a copy; a number is a time
     # A checksum of the other readings in the message, from a source that says "on" again for something new.
     fingerprint: int | None = None
+    # A checksum of each, beside an SOS flag that may stay on: then only they tell a press from a report.
+    other_readings: frozenset[int] | None = None
+    movement: str | None = None  # a radar's word for how someone moves; empty while they are still
+    is_said_on_connect: bool = False  # the device also sends its last value whenever it comes online
+    awaits_type: bool = False  # a press that the next message may show to be of a type that does not count
+    type_counts: bool | None = None  # what that message says
     battery_percent: float | None = None
     battery_low: bool | None = None
     available: bool | None = None

@@ -18,7 +18,7 @@ from kinwatch.inputs.readings import HubReport, Motion, Reading, Samples, Sensor
 from kinwatch.inputs.sensor_formats import FORMATS, side_topics
 from kinwatch.inputs.sensor_logger import SensorLogger
 from kinwatch.inputs.unread import refused, unread
-from kinwatch.inputs.values import parse_battery, parse_online
+from kinwatch.inputs.values import decode, is_listed, parse_battery, parse_online
 from kinwatch.inputs.wearable import parse_wearable
 from kinwatch.inputs.zigbee2mqtt import ECHO_AFTER_S
 from kinwatch.topics import command_topic
@@ -89,6 +89,8 @@ class Router:
         self._add(beside.availability, Route(resident, partial(_availability, resident, sensor.name)))
         self._add(beside.battery, Route(resident, partial(_battery, resident, sensor.name)))
         self._add(beside.echo, Route(resident, partial(_echo, resident, sensor.name)))
+        parse = partial(_event_type, resident, sensor)  # on the connection of the press, to stay behind it
+        self._add(beside.event_type, Route(resident, parse, sensor.kind in URGENT_KINDS))
 
     def _add(self, topic: str | None, route: Route) -> None:
         if topic:
@@ -128,6 +130,13 @@ def _state(resident: str, sensor: Sensor, message: Message) -> Iterable[Reading]
     report = FORMATS[sensor.format].parse(resident, sensor, message.payload)
     report = replace(report, unread=unread(sensor, report, message.payload))
     return [replace(report, retained=message.retained, is_trigger=report.is_trigger or sensor.trigger_only)]
+
+
+def _event_type(resident: str, sensor: Sensor, message: Message) -> Iterable[Reading]:
+    if message.retained or not message.payload:
+        return []
+    counts = is_listed(sensor, decode(message.payload))
+    return [SensorReport(resident, sensor.name, is_heard=False, type_counts=counts)]
 
 
 def _hub(resident: str, message: Message) -> Iterable[Reading]:

@@ -10,3 +10,4 @@ class SideTopics(msgspec.Struct, frozen=True):
     availability: str | None = None
     battery: str | None = None
     echo: str | None = None  # half a minute after `online` here, the hub repeats what it has cached
+    event_type: str | None = None  # says, just after each press, what type of press it was

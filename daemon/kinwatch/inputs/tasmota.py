@@ -1,13 +1,18 @@
 """Tasmota: readings every few minutes on `tele/<device>/SENSOR`, and presses on `stat/<device>/RESULT`."""
 
-from kinwatch.config.devices import Sensor
+import re
+from typing import Any
+
+from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.errors import PayloadError
 from kinwatch.inputs.json_sensor import read_paths, value_at
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, first_of, is_press, unknown_shape, word
+from kinwatch.inputs.values import decode, first_of, is_listed, is_press, lookup, unknown_shape, word
 
 _POWER = ("ENERGY.Power.0", "ENERGY.Power")
 _SWITCH = ("Switch1.Action", "Switch1")
+_CODE = "RfReceived.Data"
 
 
 def side_topics(sensor: Sensor) -> SideTopics:
@@ -19,7 +24,17 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    paths = _POWER if sensor.kind == "power" else _SWITCH
+    if sensor.kind in BUTTON_KINDS and (relay := _relay_state(sensor, message)):
+        # With factory settings a button only toggles the relay, so each change is a press.
+        pressed = is_listed(sensor, relay) if sensor.on_values else True
+        return SensorReport(
+            resident, sensor.name, pressed or None, is_trigger=True, stamp=relay, is_said_on_connect=True
+        )
+    if not (sensor.field or sensor.on_values) and (code := lookup(message, _CODE)) is not None:
+        raise PayloadError(
+            f"it has the radio code {word(code)[:40]!r}; put the code of {sensor.name} in its `on_values`"
+        )
+    paths = _POWER if sensor.kind == "power" else (*_SWITCH, _CODE)
     value = value_at(sensor, message, paths)
     if sensor.field:
         action = value if sensor.field.startswith("Button") else None
@@ -30,3 +45,14 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     if value is None and not sensor.topic.endswith("/RESULT"):  # which answers every command too
         raise unknown_shape(sensor, message)
     return read_paths(resident, sensor, message, paths, "BatteryPercentage", says_on_again=False)
+
+
+def _relay_state(sensor: Sensor, message: Any) -> str | None:
+    """If it comes alone, as after a toggle. The periodic reports have it among other readings."""
+    key, state = sensor.topic.rpartition("/")[2], message
+    if isinstance(message, dict):
+        key = next(iter(message)) if len(message) == 1 else ""
+        state = message.get(key) if key in ([sensor.field] if sensor.field else ["POWER", "POWER1"]) else None
+    if not re.fullmatch(r"POWER\d*", key):
+        return None
+    return word(state) if word(state) in ("on", "off") else None

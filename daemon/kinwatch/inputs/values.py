@@ -7,37 +7,45 @@ from typing import Any
 
 import msgspec
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
 from kinwatch.errors import PayloadError
 
 POWER_THRESHOLD_W = 20.0  # above a television on standby
 
-_ON = {"on", "true", "yes", "open", "opened", "active", "detected", "motion", "occupied", "present", "alarm"}
-_OFF = {
-    "off",
-    "false",
-    "no",
-    "close",
-    "closed",
-    "inactive",
-    "clear",
-    "idle",
-    "unoccupied",
-    "vacant",
-    "absent",
-    "normal",
+_ON = {
+    *("1", "on", "true", "yes", "active", "detected", "occupied", "present", "alarm", "triggered", "motion"),
+    *("open", "opened", "tilted", "contact_open"),
 }
-_FALLEN = {"fall", "fall_alarm", "fallen", "falling"}
-_NOT_FALLEN = {"fall_warning", "no_fall", "occupied", "sitting", "standing", "on_the_bed", "low_posture"}
-_NO_VALUE = {"", "unknown", "unavailable", "none", "null", "nan"}
+_OFF = {
+    *("0", "off", "false", "no", "none", "inactive", "clear", "cleared", "idle", "normal", "not_detected"),
+    *("unoccupied", "vacant", "empty", "absent", "absence", "nobody", "no_presence", "not_present"),
+    *("close", "closed", "contact_closed", "no_motion", "none_5min", "none_30min", "leaving"),
+}
+# What radars and pressure strips say of someone who is there. Only the first are motion.
+_MOVING = {
+    *("move", "moving", "movement", "motion", "motion_and_presence", "active", "activity", "micro_move"),
+    *("large", "medium", "small", "large_movement", "small_movement", "near", "far"),
+}
+_STILL = {
+    *("presence", "static", "stationary", "still", "peaceful", "motionless", "no_movement", "standing"),
+    *("sit", "sitting", "sedentary", "lying", "on_the_bed", "in_bed", "presence_5min", "presence_30min"),
+}
+_FALLEN = {"fall", "fall_alarm", "fall_detected", "fall_down", "fallen", "falling", "falling_detected"}
+# A radar that is not sure follows it with a fall, or with none.
+_UNSURE_OF_FALL = {"fall_warning", "maybe_fall", "suspected_fall", "low_posture"}
+_NOT_FALLEN = {"no_fall", "not_fallen", "not_falling", "occupied", "present", "motion"}
+_PERSON = _MOVING | _STILL | _FALLEN | _UNSURE_OF_FALL
+_NO_VALUE = {"", "unknown", "unavailable", "null", "nan", "unknown_0", "unknown_1", "undefined"}
 _PRESS_WORDS = {
     *("single", "double", "triple", "quadruple", "quad", "penta", "many", "hold", "long", "short", "toggle"),
-    *("press", "pressed", "push", "click", "emergency", "sos", "panic", "help"),
+    *("press", "pressed", "push", "click", "emergency", "sos", "panic", "help", "pull", "pulled"),
 }
 _NO_PRESS_WORDS = {
     *("release", "released", "stop", "off", "clear", "idle", "none", "normal"),
     *("arm", "disarm", "wakeup", "heartbeat", "checkin", "battery", "tamper"),
 }
+_BUTTON_NAMES = {"off", "stop"}  # in an action such as `off_press`
+_CODE = re.compile(r"(0x|\{\d+\})?[0-9a-f]{4,}")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 
 
@@ -103,13 +111,18 @@ def unknown_shape(sensor: Sensor, message: Any) -> PayloadError:
 
 def is_on(sensor: Sensor, value: Any) -> bool | None:
     """A state as on or off. None if it says neither."""
-    text = word(value)
-    if text in _NO_VALUE:
+    if value is None:
         return None
-    amount = number(value)
+    text, amount = word(value), number(value)
     threshold = sensor.threshold or (POWER_THRESHOLD_W if sensor.kind == "power" else None)
-    if sensor.on_values:
-        on = text in map(word, sensor.on_values)
+    if sensor.on_values and is_listed(sensor, text):
+        on = True
+    elif text in _NO_VALUE or (threshold and text == "none"):
+        # A door that is unknown has not moved. But a call that is not ended would hide the next one.
+        ends_call = sensor.on_values and sensor.kind in URGENT_KINDS and not sensor.invert
+        return False if ends_call and text == "unknown" else None
+    elif sensor.on_values:
+        on = False
     elif amount is not None and threshold:
         if threshold / 2 <= amount < threshold:  # so that a reading which wavers makes no events
             return None
@@ -120,24 +133,50 @@ def is_on(sensor: Sensor, value: Any) -> bool | None:
 
 
 def _meaning(sensor: Sensor, text: str) -> bool:
-    if sensor.kind == "fall" and text in _FALLEN | _NOT_FALLEN:
-        return text in _FALLEN
-    if text in _ON | _OFF | {"0", "1"}:
-        return text in _ON or text == "1"
-    words = _words(text)
-    if sensor.kind in BUTTON_KINDS and len(text) <= 40 and words & (_PRESS_WORDS | _NO_PRESS_WORDS):
-        return not words & _NO_PRESS_WORDS
+    state = _joined(text)
+    if sensor.kind == "fall" and (state in _PERSON - _ON or state in _NOT_FALLEN):
+        return state in _FALLEN
+    if sensor.kind in ("motion", "presence", "bed") and state in _PERSON:
+        return sensor.kind != "motion" or state in _MOVING
+    if state in _ON or state in _OFF:
+        return state in _ON
+    if sensor.kind in BUTTON_KINDS and len(text) <= 40 and _words(text) & (_PRESS_WORDS | _NO_PRESS_WORDS):
+        return is_press(sensor, text)
     raise PayloadError(
         f"{text[:40]!r} is neither on nor off for {sensor.name}; set its `on_values` or `threshold`"
     )
 
 
+def movement(value: Any) -> str | None:
+    """A radar's word for how someone moves: empty if they do not, and None if this is no such word."""
+    state = _joined(word(value))
+    return state if state in _MOVING else "" if state in _STILL or state in _OFF else None
+
+
+def is_listed(sensor: Sensor, value: Any) -> bool:
+    return word(value) in map(word, sensor.on_values or ())
+
+
+def sends_codes(sensor: Sensor) -> bool:
+    """A 433 MHz device sends its code for each event, and never an off. Other codes are other devices'."""
+    if not sensor.on_values or sensor.invert or sensor.kind in ("presence", "bed", "power"):
+        return False
+    return all(_CODE.fullmatch(str(each).lower()) for each in sensor.on_values)
+
+
 def is_press(sensor: Sensor, action: Any) -> bool:
     """For a field that holds only what a button did. Models name presses freely, so an unknown one counts."""
-    text = word(action)
     if sensor.on_values:
-        return text in map(word, sensor.on_values)
-    return text not in _NO_VALUE | {"false"} and not _words(text) & _NO_PRESS_WORDS
+        return is_listed(sensor, action)
+    text = word(action)
+    words = _words(text)
+    if words & _PRESS_WORDS:
+        words -= _BUTTON_NAMES
+    return text not in _NO_VALUE | {"false"} and not words & _NO_PRESS_WORDS
+
+
+def _joined(text: str) -> str:
+    return re.sub("(?<=[a-z])[ -]", "_", text)
 
 
 def _words(text: str) -> set[str]:
@@ -146,11 +185,19 @@ def _words(text: str) -> set[str]:
 
 def fingerprint(message: Any, ignored: Collection[str]) -> int:
     """A checksum of the plain readings at the top of a message, but for the `ignored` ones."""
+    return zlib.crc32(msgspec.json.encode(_plain(message, ignored), order="sorted"))
+
+
+def checksums(message: Any, ignored: Collection[str]) -> frozenset[int]:
+    """One for each of the same readings."""
+    return frozenset(zlib.crc32(msgspec.json.encode(each)) for each in _plain(message, ignored).items())
+
+
+def _plain(message: Any, ignored: Collection[str]) -> dict[str, Any]:
     readings = message.items() if isinstance(message, dict) else ()
-    plain = {
+    return {
         key: value for key, value in readings if key not in ignored and not isinstance(value, dict | list)
     }
-    return zlib.crc32(msgspec.json.encode(plain, order="sorted"))
 
 
 def parse_online(payload: bytes) -> bool:

@@ -7,21 +7,45 @@ from msgspec.structs import replace
 from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor, SensorKind
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
-from kinwatch.inputs.values import decode, fingerprint, is_on, is_press, lookup, percent, unknown_shape, word
+from kinwatch.inputs.values import (
+    checksums,
+    decode,
+    fingerprint,
+    first_of,
+    is_listed,
+    is_on,
+    is_press,
+    lookup,
+    movement,
+    percent,
+    unknown_shape,
+    word,
+)
 
 ECHO_AFTER_S = 30.0
 
-_FIELDS: dict[SensorKind, tuple[str, ...]] = {
-    "motion": ("occupancy", "presence", "vibration"),
-    "presence": ("presence", "occupancy"),
-    "contact": ("contact",),
-    "exit_door": ("contact",),
-    "bed": ("occupancy", "presence", "contact", "water_leak"),  # a mat is often wired to one of the last two
+# The first that a message has is read. A radar's `presence` is held, so it is the last resort for motion.
+_MOVEMENT = ("motion_state", "human_motion_state", "movement", "activity_state")
+_DETECTION = ("pir_detection", "motion", "motion_status")
+_PRESENCE = ("presence_state", "presence_status", "occupancy_status")
+_CONTACTS = ("contact", "garage_door_contact")  # true is closed
+_OPENING = (*_CONTACTS, "door_state", "opening_state", "handle_position", "gate_state", "open")
+_PRESSURE = ("pressure_state", "work_state")
+FIELDS: dict[SensorKind, tuple[str, ...]] = {
+    "motion": (*_MOVEMENT, *_DETECTION, "occupancy", "presence", *_PRESENCE, "vibration"),
+    "presence": ("presence", "occupancy", *_PRESENCE, *_MOVEMENT, "pressure_state"),
+    "contact": _OPENING,
+    "exit_door": _OPENING,
+    # A mat is often wired to a contact or a leak sensor.
+    "bed": ("occupancy", "presence", *_PRESSURE, *_PRESENCE, "contact", "water_leak", "pressure"),
     "power": ("power",),
-    "sos": ("sos", "sos_alarm", "alarm"),
-    "ok": (),
-    "fall": ("fall_status", "fall", "status"),
+    "sos": ("sos", "sos_alarm", "alarm", "contact"),
+    "ok": ("contact",),
+    "fall": ("fall_status", "fall_down_status", "fall", "status"),
 }
+_RADAR_STATES = ("none", "absence", "presence", "move")
+_HELD = (*_CONTACTS, "water_leak")  # a cord or a switch, which says when it is let go
+_SHAKEN = ("vibration", "tilt", "drop")
 _STATES = {"occupancy", "presence", "contact", "power"}
 _RADIO = {"linkquality", "last_seen", "elapsed"}
 _HOUSEKEEPING = {*_RADIO, "battery", "battery_low", "voltage", "action", "update"}
@@ -29,7 +53,7 @@ _HOUSEKEEPING = {*_RADIO, "battery", "battery_low", "voltage", "action", "update
 
 def side_topics(sensor: Sensor) -> SideTopics:
     device, _, last = sensor.topic.rpartition("/")
-    if "/" not in device or last not in ("action", sensor.field, *_FIELDS[sensor.kind]):
+    if "/" not in device or last not in ("action", sensor.field, *FIELDS[sensor.kind]):
         device = sensor.topic
     return SideTopics(
         hub=f"{sensor.topic.partition('/')[0]}/bridge/state",
@@ -40,7 +64,7 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
-    fields = (sensor.field,) if sensor.field else _FIELDS[sensor.kind]
+    fields = (sensor.field,) if sensor.field else FIELDS[sensor.kind]
     message = _as_object(sensor, decode(payload), fields)
     low, seen = message.get("battery_low"), message.get("last_seen")
     report = SensorReport(
@@ -50,21 +74,51 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         battery_low=low if isinstance(low, bool) else None,
     )
     if sensor.field == "action" or (sensor.kind in BUTTON_KINDS and not sensor.field):
-        if is_press(sensor, message.get("action")):
+        if is_press(sensor, first_of(message, ("action", "click"))):
             return replace(report, active=True, is_trigger=True)
         fields = tuple(field for field in fields if field != "action")
+    elif (
+        sensor.kind == "motion"
+        and not (sensor.field or sensor.on_values)
+        and message.get("action") in _SHAKEN
+    ):
+        return replace(report, active=True, is_trigger=True)
     report = replace(report, stamp=None if seen is None else word(seen))
-    field = next((field for field in fields if lookup(message, field) is not None), None)
+    field = _state_field(sensor, message, fields)
     if field is None:
         # A new device reports its battery before it has any state. Another kind's state is a mistake.
         if _HOUSEKEEPING.isdisjoint(message) or (sensor.kind not in URGENT_KINDS and _has_state(message)):
             raise unknown_shape(sensor, message)
         return report
     active = is_on(sensor, lookup(message, field))
-    if active is not None and field == "contact" and sensor.kind in DOOR_KINDS and not sensor.on_values:
-        active = not active  # true is closed
-    others = None if sensor.kind in URGENT_KINDS else fingerprint(message, {*_RADIO, field})
-    return replace(report, active=active, fingerprint=others)
+    is_cord = sensor.kind in BUTTON_KINDS and not sensor.field  # which opens its contact when pulled
+    if active is not None and field in _CONTACTS and (sensor.kind in DOOR_KINDS or is_cord):
+        active = active if sensor.on_values else not active
+    ignored = {*_RADIO, field}
+    if sensor.kind not in URGENT_KINDS:
+        moves = _movement(sensor, message, field)
+        return replace(report, active=active, fingerprint=fingerprint(message, ignored), movement=moves)
+    if sensor.kind == "sos" and field not in _HELD:
+        others = checksums(message | {"update": str(message.get("update"))}, {*ignored, "action"})
+        return replace(report, active=active, other_readings=others)
+    return replace(report, active=active)
+
+
+def _state_field(sensor: Sensor, message: dict[str, Any], fields: tuple[str, ...]) -> str | None:
+    """`on_values` may speak of any of them, and a radar may say under `state` what others do under these."""
+    there = [field for field in fields if lookup(message, field) is not None]
+    if sensor.on_values:
+        there.sort(key=lambda field: not is_listed(sensor, lookup(message, field)))
+    if sensor.kind in ("motion", "presence") and not sensor.field and message.get("state") in _RADAR_STATES:
+        there.append("state")
+    return there[0] if there else None
+
+
+def _movement(sensor: Sensor, message: dict[str, Any], field: str) -> str | None:
+    if sensor.kind != "presence" or sensor.field:
+        return movement(lookup(message, field))
+    value = first_of(message, (*_MOVEMENT, *_DETECTION, "presence_state", "presence_status", "state"))
+    return "motion" if value is True else movement(value)
 
 
 def _as_object(sensor: Sensor, message: Any, fields: tuple[str, ...]) -> dict[str, Any]:

@@ -13,7 +13,8 @@ _SCENES = ("central_scene", "91", "scene_activation", "43")
 _KEY_RELEASED = 1
 # Notifications, and the 255 of a basic report. A door's 22 and 23 are both truthy.
 _MOTION = {0: False, 7: True, 8: True, 255: True}
-_DOOR = {0: False, 1: True, 2: True, 22: True, 23: False, 255: True, 5632: True, 5633: True}
+_OPEN_OR_SHUT = {22: True, 23: False, 5632: True, 5633: True}
+_DOOR = {0: False, 1: True, 2: True, 255: True, **_OPEN_OR_SHUT}
 
 
 def side_topics(sensor: Sensor) -> SideTopics:
@@ -38,12 +39,15 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         pressed = is_press(sensor, value) if sensor.on_values else key is not None and not released
         return SensorReport(resident, sensor.name, pressed or None, is_trigger=True)
     stamp = first_of(message, ("time", "lastUpdate"))
+    is_cord = sensor.kind in URGENT_KINDS and number(value) in _OPEN_OR_SHUT
     return SensorReport(
         resident,
         sensor.name,
         _is_on(sensor, value),
         stamp=None if stamp is None else word(stamp),
-        fingerprint=0,  # a node that never goes idle sends the same notification for each new event
+        # A node that does not go idle sends the same notification for each new event.
+        fingerprint=None if is_cord else 0,
+        other_readings=frozenset() if sensor.kind == "sos" and stamp is not None and not is_cord else None,
     )
 
 
@@ -52,6 +56,6 @@ def _is_on(sensor: Sensor, value: Any) -> bool | None:
     if code is None or sensor.on_values or sensor.threshold or sensor.kind == "power":
         return is_on(sensor, value)
     if sensor.kind in URGENT_KINDS:
-        return is_on(sensor, code != 0)
+        return is_on(sensor, _OPEN_OR_SHUT.get(int(code), code != 0))
     codes = _DOOR if sensor.kind in DOOR_KINDS else _MOTION
     return is_on(sensor, codes.get(int(code), value))

@@ -23,7 +23,7 @@ def sifted(
         elapsed_s = wall_s - reports[0][0]
         if isinstance(report, HubReport):
             sieve.hub_reported(report, elapsed_s)
-        elif event := sieve.sift(report, elapsed_s).event:
+        elif event := sieve.sift(report, elapsed_s, wall_s).event:
             name = report.sensor
             if event.is_news or (last_on.get(name) and not event.active and clears_by_itself(event.sensor)):
                 rows.append((wall_s, places[name], event.active))
