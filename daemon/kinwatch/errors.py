@@ -1,6 +1,6 @@
 """Errors, divided by who can mend them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -10,6 +10,19 @@ class InputError(Exception):
 
 class PayloadError(Exception):
     """A message that cannot be used. It is counted and dropped."""
+
+
+def refuse(error: InputError) -> None:
+    raise error
+
+
+@contextmanager
+def passing_to(handle: Callable[[InputError], None]) -> Iterator[None]:
+    """Round a part that the rest can do without, unless `handle` is `refuse`."""
+    try:
+        yield
+    except InputError as error:
+        handle(error)
 
 
 @contextmanager

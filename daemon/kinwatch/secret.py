@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +19,8 @@ from msgspec.structs import replace
 from kinwatch.errors import InputError
 
 _MAX_CHARACTERS = 16_000  # which fits an MQTT password in any alphabet
+
+_Part = TypeVar("_Part", bound=msgspec.Struct)
 
 
 class MissingCredentialsError(InputError):
@@ -64,6 +66,23 @@ def anchor_secrets(key: str, value: Any, anchored: Callable[[str, str], str | No
     }
     changed = {name: each for name, each in fields.items() if each != getattr(value, name)}
     return replace(value, **changed) if changed else value
+
+
+def swap_inline_secrets(table: _Part, swap: Callable[[str], str]) -> _Part:
+    """With each secret that is written out in it put through `swap`. A key that ends in `_file` is a path."""
+    changed: dict[str, Any] = {}
+    for field in msgspec.structs.fields(table):
+        value = getattr(table, field.name)
+        if isinstance(value, str) and Stored in get_args(field.type) and not field.name.endswith("_file"):
+            changed[field.name] = swap(value)
+        elif isinstance(value, msgspec.Struct):
+            changed[field.name] = swap_inline_secrets(value, swap)
+        elif isinstance(value, tuple) and field.name != "residents":  # who are many, and hold none
+            changed[field.name] = tuple(
+                swap_inline_secrets(each, swap) if isinstance(each, msgspec.Struct) else each
+                for each in value
+            )
+    return replace(table, **changed)
 
 
 def _read(key: str, stored: Stored) -> str:

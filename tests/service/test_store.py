@@ -19,7 +19,7 @@ from kinwatch.service.outgoing import outbox
 from kinwatch.service.outgoing.host import StoredMemory
 from kinwatch.service.outgoing.outbox import Outbox
 from kinwatch.service.storage import database
-from kinwatch.service.storage.database import Batch, reading
+from kinwatch.service.storage.database import Batch, Expiry, reading
 from kinwatch.service.storage.store import Store
 from support.buttons import send_command, wait_for_state
 from support.hurried_home import measure_writes
@@ -91,11 +91,11 @@ def test_a_memory_outlives_the_daemon_and_is_its_owners_alone(path):
 def test_retention_removes_whole_ended_alarms_and_never_an_open_one(path, monkeypatch):
     changes = [alarm(1, wall_s=10), alarm(2, wall_s=10), alarm(3, wall_s=10), alarm(2, "resolved", 20)]
     with opened(path) as store:
-        store.commit(Batch([*changes, alarm(3, "cancelled", 200)], prune_before_wall_s=100))
+        store.commit(Batch([*changes, alarm(3, "cancelled", 200)], expiry=Expiry(100)))
     assert history(path) == [("ann-1", "raised"), ("ann-3", "raised"), ("ann-3", "cancelled")]
     monkeypatch.setattr(database, "MAX_CHANGES", 2)
     with opened(path) as store:
-        store.commit(Batch([alarm(4), alarm(4, "resolved")], prune_before_wall_s=1))
+        store.commit(Batch([alarm(4), alarm(4, "resolved")], expiry=Expiry(1)))
     assert history(path) == [("ann-1", "raised"), ("ann-4", "raised"), ("ann-4", "resolved")]
 
 

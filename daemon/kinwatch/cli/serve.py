@@ -14,15 +14,16 @@ def serve(config: Path) -> None:
     hangups = threading.Event()
     signal.signal(signal.SIGHUP, lambda *_: hangups.set())  # first, or one during the start would end it
 
-    from kinwatch.service.config_file import load_config
     from kinwatch.service.daemon import Daemon
+    from kinwatch.service.last_config import usable_config
     from kinwatch.service.systemd import set_up_logging
     from kinwatch.service.threads import note_death
 
     set_up_logging()
     threading.excepthook = note_death
     os.umask(0o077)  # whatever it writes is about someone's health
-    daemon = Daemon(load_config(config), config_path=config)
+    usable, mistake = usable_config(config)
+    daemon = Daemon(usable, config_path=config, mistake=mistake)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: daemon.stop())
     signal.signal(signal.SIGHUP, lambda *_: daemon.reload())

@@ -20,8 +20,9 @@ class Tokens:
         self._host = host
         self._by = by
         self._lock = threading.Lock()
-        # Those of this run, by delivery. They age by the monotonic clock, as a Pi's wall clock jumps.
-        self._issued: dict[str, tuple[str, float]] = {}
+        # A Pi's wall clock jumps, so those of this run age from their issue, and earlier ones from its start.
+        self._started_s = time.monotonic()
+        self._issued: dict[str, tuple[str, float]] = {}  # by delivery
 
     def issue(self, delivery_id: str, alarm: Alarm, action: Literal["acknowledge", "resolve"]) -> str:
         """Each attempt at one delivery gets the same token, so an outage does not wear the disk."""
@@ -30,7 +31,7 @@ class Tokens:
                 token = secrets.token_hex(16)
                 self._issued[delivery_id] = token, time.monotonic()
                 grant = {"resident": alarm.resident, "alarm": alarm.id, "action": action}
-                self._host.memory.set(_hash(token), {**grant, "wall_s": time.time()})
+                self._host.memory.set(_hash(token), grant)
             return self._issued[delivery_id][0]
 
     def redeem(self, token: str) -> None:
@@ -48,7 +49,7 @@ class Tokens:
             for key, grant in self._host.memory.items().items():
                 if not key.startswith(_TOKEN):  # from when this name was another service's
                     continue
-                age_s = time.monotonic() - issued_s[key] if key in issued_s else time.time() - grant["wall_s"]
+                age_s = time.monotonic() - issued_s.get(key, self._started_s)
                 if age_s < LIFE_S and self._host.alarm_state(grant["alarm"]) is not None:
                     live.add(key)
                 else:

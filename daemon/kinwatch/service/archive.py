@@ -6,6 +6,7 @@ recordings/<resident>/20260302T070000000.motion  one page's raw motion, packed
 They are kept out of the store, since appending costs an SD card less, and so that no alarm waits for them.
 """
 
+import math
 import os
 import zlib
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,9 @@ import msgspec
 import numpy as np
 
 from kinwatch.arrays import Floats
+from kinwatch.clock import DAY_S
 from kinwatch.engine.notebook import Page, Run
+from kinwatch.service.storage.database import Expiry
 from kinwatch.service.storage.state_dir import RECORDINGS, make_private_folder, open_private
 
 _PAGES, _MOTION = ".pages", ".motion"
@@ -63,14 +66,14 @@ class Archive:
         packed = zlib.compress(msgspec.msgpack.encode([Strip.of(run, page) for run in runs]))
         return self._append(resident, _stamp(page.start_wall_s + page.length_s) + _MOTION, packed)
 
-    def trim(self, cap_bytes: float, before_wall_s: float) -> int:
+    def trim(self, cap_bytes: float, expiry: Expiry) -> int:
         """Motion goes before any page does, and the oldest first. Returns the bytes that are left."""
         paths = [*sorted(self._all(_MOTION), key=_name), *sorted(self._all(_PAGES), key=_name)]
         sizes = [path.stat().st_size for path in paths]
-        left, first_day = sum(sizes), _stamp(max(before_wall_s, 0))[:8]
+        left = sum(sizes)
         most = cap_bytes if left <= cap_bytes else _TRIMMED_TO * cap_bytes
         for path, size in zip(paths, sizes, strict=True):
-            if left > most or path.name < first_day:
+            if left > most or expiry.covers(_day_end_wall_s(path)):
                 path.unlink()
                 left -= size
         return left
@@ -116,6 +119,14 @@ class Archive:
 
 def _stamp(wall_s: float) -> str:
     return f"{datetime.fromtimestamp(wall_s, UTC):%Y%m%dT%H%M%S%f}"[:-3]
+
+
+def _day_end_wall_s(path: Path) -> float:
+    """Infinite for a file that kinwatch did not name."""
+    try:
+        return datetime.fromisoformat(path.name[:8]).replace(tzinfo=UTC).timestamp() + DAY_S - 1
+    except ValueError:
+        return math.inf
 
 
 def _name(path: Path) -> str:

@@ -69,6 +69,7 @@ class Checkup:
             "connected": self.links.is_online,
             "blind": [resident for resident in sorted(self.plan.residents) if self.engine.is_blind(resident)],
             "reload_refused": self._refusal,
+            "config_mistakes": self.plan.mistakes,
             "timezone": self.plan.config.timezone,
             "store_trouble": self.store.trouble,
             "destinations": [
@@ -89,6 +90,8 @@ class Checkup:
             facts.append(f"{counted(failing, 'destination')} FAILING")
         if self.store.trouble:
             facts.append("CANNOT SAVE")
+        if self.plan.mistakes:
+            facts.append("MISTAKE IN THE CONFIG (`kinwatch status` names it)")
         if self._refusal:
             facts.append("RELOAD REFUSED, so the old config runs (`kinwatch status` says why)")
         return "; ".join(facts)
@@ -99,13 +102,24 @@ class Checkup:
         return self.status_line()
 
     def _check_config(self) -> None:
-        if not self._refusal:
+        if self.plan.can_connect or self.links.is_online:
+            self.troubles.end("broker's login")
+        else:
+            reason = (
+                "kinwatch cannot read its password or certificate for the broker, so it hears no device "
+                "and no call for help. `kinwatch status` says more."
+            )
+            self.troubles.begin("broker's login", reason, severity="urgent")
+        if self.plan.mistakes:
+            reason = (
+                "kinwatch has started with a mistake in its config or secrets, and watches with what it can. "
+                "`kinwatch status` names the mistake: mend it, and reload."
+            )
+            self.troubles.begin("config", reason)
+        elif not self._refusal:
             self.troubles.end("config")
         elif time.monotonic() - self._refused_s > _BAD_CONFIG_S:
-            reason = (
-                "kinwatch has refused its new config, and may not start after a power cut: "
-                "mend and reload it."
-            )
+            reason = "kinwatch has refused its new config, so the change is not in force: mend and reload it."
             self.troubles.begin("config", reason)
 
     def _check_store(self) -> None:
@@ -139,7 +153,13 @@ class Checkup:
 
     def _check_models(self) -> None:
         reason = "The personal model cannot be read, so the starter models watch instead: install it again."
+        worse = "No model can be read, so the wearable detects no fall: install kinwatch again."
+        without_motion = self.plan.models.without_motion
         for resident in self.plan.residents:
+            if resident in without_motion:
+                self.troubles.begin(f"models of {resident}", worse, [resident], "urgent")
+                continue
+            self.troubles.end(f"models of {resident}", [resident])
             if resident in self.plan.models.fallen_back:
                 self.troubles.begin(f"bundle of {resident}", reason, [resident])
             else:

@@ -3,7 +3,6 @@
 So it works with no broker, and only for a user who may read the state.
 """
 
-import logging
 import os
 import socket
 import socketserver
@@ -15,10 +14,9 @@ from typing import Any, Literal
 import msgspec
 
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, ModeCommand
+from kinwatch.outputs.complaint import Complaint
 from kinwatch.service.storage.state_dir import inherit_owner
 from kinwatch.service.threads import note_failure, supervised
-
-log = logging.getLogger(__name__)
 
 SOCKET_NAME = "control.sock"
 TEST_PATIENCE_S = 40.0  # for the slowest destination
@@ -39,6 +37,7 @@ class ControlServer:
     def __init__(self, folder: Path, answer: Callable[[Request], Any]) -> None:
         """The caller holds the folder's lock, so a socket that is there is a dead daemon's."""
         self._folder = folder
+        self._complaint = Complaint("Commands cannot reach this daemon", "Commands reach this daemon again")
         self._server: socketserver.ThreadingUnixStreamServer | None = None
 
         class Handler(socketserver.StreamRequestHandler):
@@ -56,6 +55,9 @@ class ControlServer:
         self._handler = Handler
 
     def start(self) -> None:
+        """Does nothing once it has worked."""
+        if self._server:
+            return
         path = self._folder / SOCKET_NAME
         try:
             path.unlink(missing_ok=True)
@@ -68,10 +70,9 @@ class ControlServer:
             inherit_owner(path)
             server.server_activate()
         except OSError as error:
-            log.error(
-                "The verbs cannot reach this daemon, since %s cannot be made (%s)", path, error.strerror
-            )
+            self._complaint.note(f"{path} cannot be made ({error.strerror})")
             return
+        self._complaint.note(None)
         server.daemon_threads = True
         self._server = server
         supervised(_NAME, lambda: server.serve_forever(3600)).start()

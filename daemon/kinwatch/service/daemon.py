@@ -37,6 +37,7 @@ from kinwatch.service.incoming.inbox import Inbox, Letter, Post
 from kinwatch.service.incoming.intake import Intake
 from kinwatch.service.incoming.overload import Overload
 from kinwatch.service.incoming.triage import Triage
+from kinwatch.service.last_config import LastConfig, has_run
 from kinwatch.service.mqtt.links import SESSION_TAG, Links, session_tag
 from kinwatch.service.outgoing.courier import Courier
 from kinwatch.service.outgoing.dispatcher import Dispatcher
@@ -48,12 +49,13 @@ from kinwatch.service.plan import Plan, Planner
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
 from kinwatch.service.storage.database import FILE_NAME, Batch
+from kinwatch.service.storage.retention import Retention
 from kinwatch.service.storage.snapshots import Snapshots
-from kinwatch.service.storage.state_dir import claim
 from kinwatch.service.storage.store import Store
 from kinwatch.service.systemd import Notifier
 from kinwatch.service.threads import any_dead, supervised
 from kinwatch.service.troubles import Troubles
+from kinwatch.service.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -76,9 +78,16 @@ def _to_show_at_once(readings: Sequence[Reading]) -> set[str]:
 
 class Daemon:
     def __init__(
-        self, config: Config, clocks: Callable[[], Now] = read_clocks, config_path: Path | None = None
+        self,
+        config: Config,
+        clocks: Callable[[], Now] = read_clocks,
+        config_path: Path | None = None,
+        mistake: InputError | None = None,
     ) -> None:
-        """Raises `InputError` for whatever should stop the start. Nothing is sent or saved before `run`."""
+        """`mistake` is why `config` is not the file's. Only a first start raises for a part that is broken.
+
+        Nothing is sent or saved before `run`.
+        """
         folder = Path(config.state_dir)
         self._clocks = clocks
         self._must_stop = False
@@ -86,8 +95,10 @@ class Daemon:
         self._handled_s = self._swept_s = self._pruned_s = -math.inf
         self._batch = Batch()  # for the next commit
         self._notifier = Notifier()
-        self._lock = claim(folder)
+        last, is_first = LastConfig(folder, config_path) if config_path else None, not has_run(folder)
+        self._upkeep = upkeep = Upkeep(folder, last, lambda: self._plan)
         self._store = store = Store(folder / FILE_NAME)
+        self._retention = Retention(store, folder)
         self._inbox = inbox = Inbox()
         self._troubles = troubles = Troubles(config)
         self._guard = guard = Guard(troubles)
@@ -99,13 +110,15 @@ class Daemon:
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
         planner = Planner(store, publisher, Drops(), guard, clocks, self._host_for)
-        self._plan = plan = planner.make(config)
+        self._plan = plan = planner.make(config) if is_first else planner.make_anyway(config, mistake, last)
         self._engine = engine = plan.engine
         self._snapshots = Snapshots(engine, plan.residents, store)
         self._intake = Intake(plan, links, planner.drops, store, guard)
         self._checkup = Checkup(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
-        self._reloader = Reloader(config_path, planner, self._checkup, self._notifier, self._adopt)
-        self._recorder = Recorder(engine, config)
+        self._reloader = Reloader(
+            config_path, planner, self._checkup, self._notifier, self._adopt, upkeep.keep_config
+        )
+        self._recorder = Recorder(engine, plan.config, self._retention)
         self._desk = Desk(self._checkup, self._reloader, self._recorder, self._snapshots, self._handle)
         self._control = ControlServer(folder, self._desk.answer)
 
@@ -123,11 +136,11 @@ class Daemon:
             with self._guard("recording"):
                 self._recorder.close()
         finally:
+            self._upkeep.stop()
             self._control.stop()
             self._links.stop()
             self._store.close()
-            if self._lock:
-                self._lock.close()
+            self._upkeep.release()
 
     def stop(self) -> None:
         """Safe in a signal handler, like `reload`."""
@@ -145,7 +158,7 @@ class Daemon:
         with self._guard("memory of earlier events"):
             self._snapshots.resume()
         self._follow(self._plan)
-        self._control.start()
+        self._upkeep.start(self._control)
         gc.freeze()  # or the collector would walk every resident now and then, while an alarm waits
         self._notifier.ready(self._checkup.status_line())
 
@@ -268,9 +281,11 @@ class Daemon:
             for resident in due:
                 with self._guard("saving of what it has learned"):
                     self._snapshots.save(resident, batch)
+        history_days = self._plan.config.history_days
+        self._retention.note(self._engine.now, history_days, batch)
         if now.monotonic_s - self._pruned_s >= DAY_S:
             self._pruned_s = now.monotonic_s
-            batch.prune_before_wall_s = now.wall_s - self._plan.config.history_days * DAY_S
+            batch.expiry = self._retention.expiry(self._engine.now, history_days)
         if batch:
             self._store.commit(batch)
 

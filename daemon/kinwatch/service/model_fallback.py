@@ -1,6 +1,7 @@
-"""Each resident's models. A bundle that worked here before and no longer does must not stop the watch."""
+"""Each resident's models. A bundle that cannot be used stops only a first start."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config, Resident
 from kinwatch.errors import InputError
-from kinwatch.inference.models import ResidentModels
+from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.positions import Position
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
@@ -28,33 +29,71 @@ class ChosenModels:
     # By resident: the bundle that should be in force.
     paths: dict[str, str | None] = field(default_factory=dict)
     fallen_back: list[str] = field(default_factory=list)  # residents
-    batch: Batch = field(default_factory=Batch)  # to commit once they are in use
+    positions: dict[str, Position | None] = field(default_factory=dict)  # by path: what each was trained for
 
-    def has_lost(self, resident: str, path: str) -> bool:
+    @property
+    def batch(self) -> Batch:
+        """To commit once they are in use."""
+        return Batch(
+            entries={(SCOPE, path): msgspec.json.encode(each) for path, each in self.positions.items()}
+        )
+
+    @property
+    def without_motion(self) -> list[str]:
+        """Those for whom even the starters cannot be read."""
+        return [
+            resident
+            for resident in self.fallen_back
+            if not all(each.models for each in self.by_resident[resident].wearables.values())
+        ]
+
+    def has_lost(self, resident: str, path: str | None) -> bool:
         return resident in self.fallen_back and self.paths[resident] == path
 
 
-def choose_models(config: Config, store: Store, running: ChosenModels | None = None) -> ChosenModels:
-    """On a reload, what is `running` is better than the starters: so no one falls back who had not."""
-    known, chosen = store.read(SCOPE), ChosenModels(ModelLibrary(running.library if running else None))
+def choose_models(
+    config: Config,
+    store: Store,
+    running: ChosenModels | None = None,
+    positions: Mapping[str, Position | None] | None = None,
+) -> ChosenModels:
+    """With `positions`, which an earlier run has noted, anyone may fall back to the starters.
+
+    On a reload, what is `running` is better than the starters: so no one falls back who had not.
+    """
+    known = {path: msgspec.json.decode(each) for path, each in store.read(SCOPE).items()} | dict(
+        positions or {}
+    )
+    chosen = ChosenModels(ModelLibrary(running.library if running else None))
     for configured in config.residents:
         resident = as_installed(config, configured)
         chosen.paths[resident.id] = path = resident.model
-        if path:
-            try:
-                position = chosen.library.load(Path(path)).bundle.position
-                chosen.batch.entries[SCOPE, path] = msgspec.json.encode(position)
-            except InputError as error:
-                has_worked = path in known or path != configured.model
-                if not (running.has_lost(resident.id, path) if running else has_worked):
-                    raise
-                log.error("%s. The starter models watch over %s instead", error, resident.id)
-                chosen.fallen_back.append(resident.id)
-                resident = _with_starters(resident, msgspec.json.decode(known.get(path, b"null")))
-        chosen.by_resident[resident.id] = _models_of(resident, configured, chosen.library)
-        if warning := unknown_sensors(resident, chosen.by_resident[resident.id]):
+        try:
+            models = _models_of(resident, configured, chosen.library)
+            if path:
+                chosen.positions[path] = chosen.library.load(Path(path)).bundle.position
+        except InputError as error:
+            if not (running.has_lost(resident.id, path) if running else positions is not None):
+                raise
+            log.error("%s. The starter models watch over %s instead", error, resident.id)
+            chosen.fallen_back.append(resident.id)
+            if path:
+                chosen.positions[path] = known.get(path)
+            resident = _with_starters(resident, known.get(path or ""))
+            models = _starters_if_sound(resident, chosen.library)
+        chosen.by_resident[resident.id] = models
+        if warning := unknown_sensors(resident, models):
             log.warning("%s", warning)
     return chosen
+
+
+def _starters_if_sound(resident: Resident, library: ModelLibrary) -> ResidentModels:
+    """Buttons and home sensors need no model."""
+    try:
+        return library.for_resident(resident)
+    except InputError as error:
+        log.error("%s. No model judges the motion of %s; install kinwatch again", error, resident.id)
+        return ResidentModels({each.name: ModelSet({}) for each in resident.wearables})
 
 
 def _models_of(resident: Resident, configured: Resident, library: ModelLibrary) -> ResidentModels:

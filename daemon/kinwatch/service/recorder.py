@@ -13,6 +13,8 @@ from kinwatch.config import Config
 from kinwatch.engine import Engine
 from kinwatch.engine.notebook import Notebook, Page, Run
 from kinwatch.service.archive import Archive
+from kinwatch.service.storage.database import Expiry
+from kinwatch.service.storage.retention import Retention
 from kinwatch.service.threads import supervised
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,8 @@ _CLOSE_S = 3.0
 @dataclass
 class _Job:
     config: Config
-    wall_s: float
+    at: Now
+    expiry: Expiry
     pages: dict[str, tuple[Page, list[Run]]]  # by resident
     done: threading.Event = field(default_factory=threading.Event)
 
@@ -34,9 +37,10 @@ class _Job:
 class Recorder:
     """Used by the engine's thread."""
 
-    def __init__(self, engine: Engine, config: Config) -> None:
+    def __init__(self, engine: Engine, config: Config, retention: Retention) -> None:
         self.trouble: str | None = None
         self._engine = engine
+        self._retention = retention
         self._config = config
         self._archive = Archive(Path(config.state_dir))
         self._notebooks: dict[str, Notebook] = {}
@@ -88,7 +92,8 @@ class Recorder:
 
     def _turn(self, residents: list[str]) -> threading.Event:
         now = self._engine.now
-        job = _Job(self._config, now.wall_s, {each: self._notebooks[each].turn(now) for each in residents})
+        pages = {each: self._notebooks[each].turn(now) for each in residents}
+        job = _Job(self._config, now, self._retention.expiry(now, self._config.history_days), pages)
         try:
             self._jobs.put_nowait(job)
         except queue.Full:
@@ -121,9 +126,9 @@ class Recorder:
                     self._size_bytes += archive.add_motion(resident, page, runs)
         finally:
             cap_bytes = config.recordings_max_mb * 1e6
-            if self._size_bytes > cap_bytes or abs(job.wall_s - self._trimmed_s) >= DAY_S:
-                self._size_bytes = archive.trim(cap_bytes, job.wall_s - config.history_days * DAY_S)
-                self._trimmed_s = job.wall_s
+            if self._size_bytes > cap_bytes or job.at.monotonic_s - self._trimmed_s >= DAY_S:
+                self._size_bytes = archive.trim(cap_bytes, job.expiry)
+                self._trimmed_s = job.at.monotonic_s
         return cause
 
     def _report(self, cause: str | None) -> None:

@@ -28,6 +28,7 @@ class Reloader:
     checkup: Checkup
     notifier: Notifier
     adopt: Callable[[Plan], None]
+    keep_config: Callable[[], None]
     is_wanted: bool = False  # a signal handler may set this
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
 
@@ -60,15 +61,18 @@ class Reloader:
     def _attempt(self, config_path: Path | None) -> str | None:
         running = self.checkup.plan
         try:
-            config = load_config(config_path) if config_path else running.config
-            plan = self.planner.make(config, running)
-            self._check_move(running.config, config)
+            if config_path:
+                plan = self.planner.make(load_config(config_path), running)
+            else:
+                plan = self.planner.with_new_models(running)
+            self._check_move(running.config, plan.config)
             self.checkup.inbox.ask(partial(self._take_up, plan)).result()
         except InputError as error:
             return str(error)
         except Exception as error:  # its text might hold a secret
             note_failure("reload", error)
             return f"it failed with {type(error).__name__}, which is a bug; restart kinwatch"
+        self.keep_config()
         self.checkup.links.wait_until_settled()
         return None
 

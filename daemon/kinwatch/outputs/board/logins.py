@@ -13,7 +13,7 @@ import time
 import unicodedata
 
 from kinwatch.clock import DAY_S
-from kinwatch.config.board import Board, login_key
+from kinwatch.config.board import Board, Login, login_key
 from kinwatch.errors import InputError
 from kinwatch.outputs.board.throttle import Throttle
 from kinwatch.outputs.destination import Memory
@@ -30,6 +30,14 @@ class ThrottledError(Exception):
         self.wait_s = wait_s
 
 
+def read_password(index: int, login: Login) -> str:
+    key = f"board.logins[{index}].password"
+    password = read_secret(key, login.password)
+    if len(password) not in PASSWORD_CHARACTERS:
+        raise InputError(f"`{key}` must have 10 to 200 characters; three or four words will do")
+    return password
+
+
 class Logins:
     def __init__(self, settings: Board, memory: Memory) -> None:
         self._memory = memory
@@ -37,10 +45,7 @@ class Logins:
         self._names = {login_key(each.name): each.name for each in settings.logins}
         self._passwords: dict[str, str] = {}
         for index, login in enumerate(settings.logins):
-            key = f"board.logins[{index}].password"
-            password = self._passwords[login_key(login.name)] = read_secret(key, login.password)
-            if len(password) not in PASSWORD_CHARACTERS:
-                raise InputError(f"`{key}` must have 10 to 200 characters; three or four words will do")
+            self._passwords[login_key(login.name)] = read_password(index, login)
         # A name has more room than an address, so that one address cannot lock a carer out.
         self._by_address, self._by_name = Throttle(5, every_s=30), Throttle(20, every_s=15)
         self._lock = threading.Lock()
@@ -77,7 +82,13 @@ class Logins:
     def _make_room(self, key: str) -> None:
         sessions = sorted(self._memory.items().items(), key=lambda each: -each[1]["wall_s"])
         surplus = [digest for digest, each in sessions if each["login"] == key][MAX_SESSIONS - 1 :]
-        for digest in {*surplus, *(digest for digest, each in sessions if self._has_expired(each["wall_s"]))}:
+        # Age alone deletes none, since the clock may be wrong.
+        leavers = (
+            digest
+            for digest, each in sessions
+            if each["login"] not in self._names and self._has_expired(each["wall_s"])
+        )
+        for digest in (*surplus, *leavers):
             self._memory.delete(digest)
 
     def _has_expired(self, since_wall_s: float) -> bool:

@@ -13,6 +13,7 @@ from typing import TypeAlias
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
+from kinwatch.clock import DAY_S
 from kinwatch.errors import InputError
 from kinwatch.service.storage.state_dir import make_private_folder, open_private
 
@@ -52,21 +53,32 @@ class DamagedError(Exception):
     """The file is not what kinwatch wrote."""
 
 
+@dataclass(frozen=True)
+class Expiry:
+    """Which records have had their time."""
+
+    before_wall_s: float
+    spared_days: frozenset[int] = frozenset()  # since 1970, in UTC
+
+    def covers(self, wall_s: float) -> bool:
+        return wall_s < self.before_wall_s and wall_s // DAY_S not in self.spared_days
+
+
 @dataclass
 class Batch:
     """What is committed together, or not at all."""
 
     changes: list[Alarm] = field(default_factory=list)
     entries: dict[Place, bytes | None] = field(default_factory=dict)  # None deletes
-    prune_before_wall_s: float | None = None
+    expiry: Expiry | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.changes or self.entries or self.prune_before_wall_s)
+        return bool(self.changes or self.entries or self.expiry)
 
     def extend(self, later: "Batch") -> None:
         self.changes += later.changes
         self.entries |= later.entries
-        self.prune_before_wall_s = later.prune_before_wall_s or self.prune_before_wall_s
+        self.expiry = later.expiry or self.expiry
 
 
 @contextmanager
@@ -173,8 +185,8 @@ class Writer:
             )
             for place, value in batch.entries.items():
                 self._put(place, value)
-            if batch.prune_before_wall_s:
-                self._prune(batch.prune_before_wall_s)
+            if batch.expiry:
+                self._prune(batch.expiry)
         self._version = len(MIGRATIONS)
 
     def erase(self, resident: str, entries: dict[Place, bytes | None]) -> None:
@@ -204,12 +216,13 @@ class Writer:
                 (*place, zlib.compress(value)),  # which also gives each value a checksum
             )
 
-    def _prune(self, before_wall_s: float) -> None:
+    def _prune(self, expiry: Expiry) -> None:
         """Whole alarms, and only ended ones."""
+        self._connection.create_function("has_expired", 1, expiry.covers)
         self._connection.execute(
             f"""DELETE FROM changes WHERE alarm_id IN (
-                {_ENDED_IDS} AND (wall_s < ? OR seq <= (SELECT max(seq) FROM changes) - ?))""",
-            (before_wall_s, MAX_CHANGES),
+                {_ENDED_IDS} AND (has_expired(wall_s) OR seq <= (SELECT max(seq) FROM changes) - ?))""",
+            (MAX_CHANGES,),
         )
 
 

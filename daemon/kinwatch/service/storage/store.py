@@ -122,7 +122,7 @@ class Store:
                 del self._entries[scope][key]
             else:
                 self._entries[scope][key] = value
-        return Batch(batch.changes, fresh, batch.prune_before_wall_s)
+        return Batch(batch.changes, fresh, batch.expiry)
 
     def _keep_writing(self) -> None:
         is_last = False
@@ -193,7 +193,7 @@ class Store:
         earlier = [alarm for alarm in self._open_alarms.values() if alarm.id not in changed]
         scopes = self._entries.items()
         entries = {(scope, key): value for scope, each in scopes for key, value in each.items()}
-        return Batch(earlier + batch.changes, {**entries}, batch.prune_before_wall_s)
+        return Batch(earlier + batch.changes, {**entries}, batch.expiry)
 
     def _found_damage(self, error: Exception) -> None:
         log.error("%s is damaged (%.200r); a new one is begun with what is known", self._path, str(error))

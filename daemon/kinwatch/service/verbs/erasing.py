@@ -1,5 +1,6 @@
 """`erase`: all that kinwatch keeps of one resident or of everyone, in its folder and on the broker."""
 
+import os
 import re
 import shutil
 import sqlite3
@@ -13,7 +14,7 @@ import msgspec
 from kinwatch.alarms.escalation import without_resident
 from kinwatch.errors import InputError
 from kinwatch.phrases import counted
-from kinwatch.service import model_fallback
+from kinwatch.service import last_config, model_fallback
 from kinwatch.service.mqtt.links import SESSION_TAG, session_tag
 from kinwatch.service.outgoing.dispatcher import ESCALATION
 from kinwatch.service.storage import snapshots
@@ -46,7 +47,12 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
         else:
             for path in site.folder.glob(f"{FILE_NAME}*"):
                 path.unlink()
+        for path in site.folder.glob(f"{last_config.FILE_NAME}*"):  # the next start writes it afresh
+            path.unlink()
     print(f"Erased what {site.folder} held of {', '.join(residents)}.")
+    if site.mistake and site.folder.stat().st_uid != os.geteuid():
+        # The service can write that copy, and must not choose which files root sends where.
+        fail("the broker's retained topics remain; mend the config, and erase again")
     count = clear_retained(site.config, residents, tag, everything=resident is None)
     print(f"Removed {counted(count, 'retained topic')} from the broker.")
     if lock:

@@ -80,6 +80,8 @@ def _with_first_reasons(changes: Iterable[dict[str, Any]]) -> dict[str, dict[str
 
 def _describe(status: dict[str, Any]) -> Iterable[str]:
     yield "kinwatch is running" + ("." if status["connected"] else ", but CANNOT REACH THE BROKER.")
+    for mistake in status.get("config_mistakes", ()):
+        yield f"It STARTED WITH A MISTAKE, and watches with what it can: {one_line(mistake)}"
     if status["reload_refused"]:
         yield f"It REFUSED THE LAST RELOAD, and runs the old config: {one_line(status['reload_refused'])}"
     if status["store_trouble"]:

@@ -1,11 +1,10 @@
 """A daemon as a verb finds it: running or not, with a store or not yet."""
 
 import json
-import re
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
@@ -13,8 +12,8 @@ from zoneinfo import ZoneInfo
 from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message
-from kinwatch.service.config_file import load_config, parse_config
 from kinwatch.service.control import Request, ask_daemon
+from kinwatch.service.last_config import likely_folder, usable_config
 from kinwatch.service.storage.database import FILE_NAME, DamagedError, Reader, reading
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, is_claimed
 
@@ -30,28 +29,27 @@ def print_json(value: Any) -> None:
 
 class Site:
     def __init__(self, config_path: Path, *, needs_config: bool = False, tells_mistake: bool = True) -> None:
-        """A daemon that has refused its config file runs on, and a carer must still be able to reach it."""
+        """A daemon runs even if its config file is broken, and a carer must still be able to reach it."""
         self._config: Config | InputError
         try:
-            self._config = load_config(config_path)
+            self._config, self.mistake = usable_config(config_path)
         except InputError as error:
-            self._config = error
+            self._config = self.mistake = error
         config = self._config
-        self.folder = Path(config.state_dir) if isinstance(config, Config) else _likely_folder(config_path)
+        self.folder = Path(config.state_dir) if isinstance(config, Config) else likely_folder(config_path)
         self.store_path = self.folder / FILE_NAME
-        if isinstance(config, InputError):
-            if needs_config or not _is_seen_running(self.folder):
-                raise config
-            if tells_mistake:
-                self.tell_mistake()
-            self.is_running = True
-            status = self.ask(Request("status"))
-            self.residents: list[str] = sorted(status["residents"])
-            self.zone = ZoneInfo(status["timezone"]) if status["timezone"] else None
-            return
-        self.residents, self.zone = [resident.id for resident in config.residents], config.zone
+        if isinstance(config, InputError) and (needs_config or not _is_seen_running(self.folder)):
+            raise config
+        if tells_mistake:
+            self.tell_mistake()
         with self.reaching_folder():
             self.is_running = is_claimed(self.folder)
+        if isinstance(config, Config):
+            self.residents, self.zone = [resident.id for resident in config.residents], config.zone
+        else:
+            status = self.ask(Request("status"))
+            self.residents = sorted(status["residents"])
+            self.zone = ZoneInfo(status["timezone"]) if status["timezone"] else None
 
     @property
     def config(self) -> Config:
@@ -60,8 +58,8 @@ class Site:
         return self._config
 
     def tell_mistake(self) -> None:
-        if isinstance(self._config, InputError):
-            print(f"kinwatch: {self._config}", file=sys.stderr)
+        if self.mistake:
+            print(f"kinwatch: {self.mistake}", file=sys.stderr)
 
     def choose_resident(self, resident: str | None, what: str) -> str:
         if resident is None and len(self.residents) == 1:
@@ -129,14 +127,6 @@ class Site:
             yield
         except OSError as error:
             fail(f"{error.filename or self.folder}: {error.strerror}; check `state_dir`, and who may use it")
-
-
-def _likely_folder(config_path: Path) -> Path:
-    """The state folder of a config that does not load, from that one line of it."""
-    with suppress(OSError, InputError), config_path.open(encoding="utf-8-sig", errors="replace") as file:
-        line = re.search(r"^[ \t]*state_dir[ \t]*=.*", file.read(100_000), re.MULTILINE)
-        return Path(parse_config(line[0] if line else "", config_path, needs_residents=False).state_dir)
-    return config_path  # no folder, so nothing runs on it
 
 
 def _is_seen_running(folder: Path) -> bool:
