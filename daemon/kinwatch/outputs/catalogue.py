@@ -4,47 +4,70 @@ from collections.abc import Callable
 
 from kinwatch.config import Config
 from kinwatch.config.delivery import named
-from kinwatch.errors import InputError, needs_extra
+from kinwatch.config.notify import Notify
+from kinwatch.config.root import DESTINATION_KEYS
+from kinwatch.config.sia import Sia
+from kinwatch.config.webhook import Webhook
+from kinwatch.errors import InputError, needs_extra, passing_to, refuse
 from kinwatch.outputs.destination import Destination, Host, Outputs, Task
+from kinwatch.outputs.left_out import LeftOut
 
 BROKER = "mqtt"  # the name of the broker's own outbox
 _HEARTBEAT, _BOARD, _METRICS = "heartbeat", "live board", "metrics server"
 
 
-def build_outputs(config: Config, host_for: Callable[[str], Host]) -> Outputs:
+def build_outputs(
+    config: Config, host_for: Callable[[str], Host], on_broken: Callable[[InputError], None] = refuse
+) -> Outputs:
     """Connects to nothing. A bad setting is an `InputError` that names the key and hides the secret.
 
+    If `on_broken` returns from that, the part is left out.
     Each kind is imported only if it is configured, since Apprise and its like are large.
     """
     outputs = Outputs()
-    for index, (name, notify) in enumerate(named("notify", config.notify)):
-        from kinwatch.outputs.notify import build_notify
-
-        _add(outputs, name, *build_notify(f"notify[{index}]", name, notify, host_for))
-    for index, (name, sia) in enumerate(named("sia", config.sia)):
-        from kinwatch.outputs.sia import SiaDestination
-
-        centre = SiaDestination(f"sia[{index}]", sia, [each.id for each in config.residents], host_for(name))
-        _add(outputs, name, centre, centre.supervise)
-    for index, (name, webhook) in enumerate(named("webhook", config.webhook)):
-        from kinwatch.outputs.webhook import WebhookDestination
-
-        _add(outputs, name, WebhookDestination(f"webhook[{index}]", webhook), None)
+    for key in DESTINATION_KEYS:
+        for index, (name, table) in enumerate(named(key, getattr(config, key))):
+            stand_in = LeftOut(table, host_for(name))
+            built: tuple[Destination, Task | None] = stand_in, stand_in.report
+            with passing_to(on_broken):
+                built = _build(f"{key}[{index}]", name, table, config, host_for)
+            with passing_to(on_broken):
+                _add(outputs, name, *built)
     if config.heartbeat:
         from kinwatch.outputs.heartbeat import HeartbeatTask
 
-        outputs.tasks[_HEARTBEAT] = HeartbeatTask(config.heartbeat, host_for(_HEARTBEAT))
+        with passing_to(on_broken):
+            outputs.tasks[_HEARTBEAT] = HeartbeatTask(config.heartbeat, host_for(_HEARTBEAT))
     if config.board:
-        with needs_extra("board", "[board]"):
+        with passing_to(on_broken), needs_extra("board", "[board]"):
+            from kinwatch.outputs.board.logins import with_usable_logins
             from kinwatch.outputs.board.server import BoardTask
 
-        outputs.tasks[_BOARD] = BoardTask(config, config.board, host_for(_BOARD))
+            if board := with_usable_logins(config.board, on_broken):
+                outputs.tasks[_BOARD] = BoardTask(config, board, host_for(_BOARD))
     if config.metrics:
-        with needs_extra("metrics", "[metrics]"):
+        with passing_to(on_broken), needs_extra("metrics", "[metrics]"):
             from kinwatch.outputs.metrics import MetricsTask
 
-        outputs.tasks[_METRICS] = MetricsTask(config.metrics, host_for(_METRICS))
+            outputs.tasks[_METRICS] = MetricsTask(config.metrics, host_for(_METRICS))
     return outputs
+
+
+def _build(
+    place: str, name: str, table: Notify | Sia | Webhook, config: Config, host_for: Callable[[str], Host]
+) -> tuple[Destination, Task | None]:
+    if isinstance(table, Notify):
+        from kinwatch.outputs.notify import build_notify
+
+        return build_notify(place, name, table, host_for)
+    if isinstance(table, Sia):
+        from kinwatch.outputs.sia import SiaDestination
+
+        centre = SiaDestination(place, table, [each.id for each in config.residents], host_for(name))
+        return centre, centre.supervise
+    from kinwatch.outputs.webhook import WebhookDestination
+
+    return WebhookDestination(place, table), None
 
 
 def _add(outputs: Outputs, name: str, destination: Destination, task: Task | None) -> None:

@@ -94,7 +94,7 @@ class Planner:
         with passing_to(on_broken):
             make_client(config.mqtt)
         can_connect, retiring = not errors, threading.Event()
-        outputs = build_outputs(config, partial(self.host_for, retiring))
+        outputs = build_outputs(config, partial(self.host_for, retiring), on_broken)
         return Plan(
             config,
             frozenset(resident.id for resident in config.residents),

@@ -11,10 +11,13 @@ import secrets
 import threading
 import time
 import unicodedata
+from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from kinwatch.clock import DAY_S
 from kinwatch.config.board import Board, Login, login_key
-from kinwatch.errors import InputError
+from kinwatch.errors import InputError, passing_to
 from kinwatch.outputs.board.throttle import Throttle
 from kinwatch.outputs.destination import Memory
 from kinwatch.secret import read_secret
@@ -30,7 +33,17 @@ class ThrottledError(Exception):
         self.wait_s = wait_s
 
 
-def read_password(index: int, login: Login) -> str:
+def with_usable_logins(board: Board, on_broken: Callable[[InputError], None]) -> Board | None:
+    """So that one carer's password locks no other out."""
+    usable = []
+    for index, login in enumerate(board.logins):
+        with passing_to(on_broken):
+            _read_password(index, login)
+            usable.append(login)
+    return replace(board, logins=tuple(usable)) if usable else None
+
+
+def _read_password(index: int, login: Login) -> str:
     key = f"board.logins[{index}].password"
     password = read_secret(key, login.password)
     if len(password) not in PASSWORD_CHARACTERS:
@@ -45,7 +58,7 @@ class Logins:
         self._names = {login_key(each.name): each.name for each in settings.logins}
         self._passwords: dict[str, str] = {}
         for index, login in enumerate(settings.logins):
-            self._passwords[login_key(login.name)] = read_password(index, login)
+            self._passwords[login_key(login.name)] = _read_password(index, login)
         # A name has more room than an address, so that one address cannot lock a carer out.
         self._by_address, self._by_name = Throttle(5, every_s=30), Throttle(20, every_s=15)
         self._lock = threading.Lock()

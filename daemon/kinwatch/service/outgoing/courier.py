@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
+from kinwatch.outputs.left_out import LeftOut
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.outgoing.outbox import Outbox, Parcel
 from kinwatch.service.storage.database import Batch
@@ -48,6 +49,8 @@ class Courier:
 
     def redirect(self, destination: Destination) -> None:
         """What is on its way goes on unless it hangs. What failed is due at once, as this may cure it."""
+        if isinstance(self._destination, LeftOut) and not isinstance(destination, LeftOut):
+            self.report(None)
         self._destination, self.settings = destination, destination.settings
         self.outbox.recall()
 
