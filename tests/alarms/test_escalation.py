@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kinwatch import kinds
 from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
-from kinwatch.alarms.escalation import Escalation
+from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.clock import Now
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.detectors import findings
@@ -77,13 +77,60 @@ def test_by_default_a_pressing_alarm_goes_at_once_and_again_until_acknowledged(k
     ]
 
 
-def test_an_emergency_never_slows_down_but_an_urgent_alarm_does():
+def test_an_urgent_alarm_slows_down_sooner_than_an_emergency():
     emergency, urgent = Carers(), Carers()
     for carers, kind in ((emergency, "fall"), (urgent, "inactivity")):
         carers.begin(kind)
         carers.wait(160)
-    assert emergency.minutes() == list(range(0, 161, 5))
+    assert emergency.minutes() == [*range(0, 60, 5), *range(60, 161, 15)]
     assert urgent.minutes() == [0, 5, 10, 15, 20, 25, 30, 90, 150]
+
+
+def press_again(carers, alarm):
+    return carers.move(alarm, "raised", count=alarm.count + 1, by=None)
+
+
+@pytest.mark.parametrize("keys", [{}, {"repeat_min": 0, "daily_limit": 0}], ids=["phone", "machine"])
+def test_further_calls_are_passed_on_at_once_until_there_are_very_many(keys):
+    carers = Carers(phone=keys)
+    alarm = carers.begin("sos")
+    for _ in range(50):
+        alarm = press_again(carers, alarm)
+    carers.wait(2)
+    assert [each.message["count"] for each in carers.deliveries] == [*range(1, 12), 51]
+    assert carers.minutes() == [0] * 11 + [1]
+    assert {(each.purpose, each.needs_action) for each in carers.deliveries} == {("change", True)}
+    assert carers.deliveries[4].title == "EMERGENCY: Ann has called for help (5 calls)"
+    press_again(carers, carers.move(alarm, "acknowledged", by="Sam"))
+    assert carers.told["phone"][-2:] == [(2, "change", "acknowledged"), (2, "change", "raised")]
+
+
+def test_pressing_again_and_again_does_not_put_off_a_later_tier():
+    carers = Carers(phone={}, neighbour={"delay_min": 10})
+    alarm = carers.begin("sos")
+    for _ in range(10):
+        alarm = press_again(carers, alarm)
+        carers.wait(1)
+    assert carers.minutes("neighbour") == [10]
+
+
+def test_a_taken_urgent_alarm_reminds_those_who_knew_for_as_long_as_it_lasts():
+    carers = Carers(phone={}, neighbour={"delay_min": 10})
+    alarm = carers.move(carers.begin("inactivity"), "acknowledged", by="Sam")
+    carers.wait(DAY_MIN)
+    carers.move(alarm, "resolved", by=None, reason="There is activity again.")
+    carers.wait(DAY_MIN)
+    assert [minute / 60 for minute in carers.minutes()] == [0, 0, 1, 3, 7, 15, 23, 24]
+    assert carers.minutes("neighbour") == []
+    assert carers.deliveries[2].needs_action
+    assert carers.deliveries[2].title == "Urgent, still not resolved: No sign of activity from Ann"
+
+
+def test_a_hub_is_no_tier_to_wait_for():
+    carers = Carers(**{HUB: {}, "phone": {}, "late": {"delay_min": 10}})
+    carers.failing = {"phone"}
+    carers.begin("sos")
+    assert carers.minutes("late") == [0]
 
 
 def test_a_later_tier_is_told_only_if_nobody_has_taken_it_and_then_hears_the_rest():
@@ -254,6 +301,7 @@ def test_names_stay_text_and_a_title_stays_one_line(kind, by, name):
         {"kinds": []},
         {"kinds": ["falls"]},
         {"delay_min": -1},
+        {"daily_limit": -1},
         {"repeat_min": float("nan")},
     ],
 )

@@ -17,7 +17,10 @@ from kinwatch.detectors.findings import Change, Finding
 from kinwatch.inputs.readings import AlarmCommand
 
 RESIDENT = Resident(id="ann", wearables=(Wearable(name="pendant", topic="pendant"),))
-TABLES = {"first": DestinationTable(quiet_hours="00:00-23:00"), "second": DestinationTable(delay_min=10)}
+TABLES = {
+    "first": DestinationTable(quiet_hours="00:00-23:00", daily_limit=0),
+    "second": DestinationTable(delay_min=10),
+}
 NEXT = {
     None: {"suspected", "raised"},
     "suspected": {"raised", "cancelled"},
@@ -48,10 +51,14 @@ class LifeCycle(RuleBasedStateMachine):
     def apply(self, changes, *, by_a_person=False):
         for alarm in changes:
             before = self.latest.get(alarm.id)
-            assert alarm.state in NEXT[before and before.state]
-            if before and before.severity == "emergency" and before.state != "suspected":
-                assert by_a_person
-            if alarm.state == "raised":
+            if before and alarm.count != before.count:
+                assert before.state in ("raised", "acknowledged")
+                assert (alarm.severity, alarm.state, alarm.count) == ("emergency", "raised", before.count + 1)
+            else:
+                assert alarm.state in NEXT[before and before.state]
+                if before and before.severity == "emergency" and before.state != "suspected":
+                    assert by_a_person
+            if alarm.state == "raised" and not (before and before.state == "raised"):
                 self.raised_s[alarm.id] = self.now.monotonic_s
             self.latest[alarm.id] = alarm
         for name, word in self.escalation.step(changes, self.now):
@@ -67,10 +74,11 @@ class LifeCycle(RuleBasedStateMachine):
 
     @rule(kind=KINDS, source=SOURCES)
     def begin(self, kind, source):
-        known = set(self.latest)
-        self.find(Change.RAISE, kind, source)
+        calls = sum(each.count for each in self.latest.values())
+        changes = self.find(Change.RAISE, kind, source)
         if kind in ("fall", "sos"):
-            assert len(set(self.latest) - known) == 1
+            assert sum(each.count for each in self.latest.values()) == calls + 1
+            assert changes[-1].state == "raised"
 
     @rule(kind=KINDS, source=SOURCES)
     def end(self, kind, source):
@@ -115,9 +123,11 @@ class LifeCycle(RuleBasedStateMachine):
     def a_raised_emergency_is_being_called_out(self):
         for alarm in self.open_alarms:
             if (alarm.severity, alarm.state) == ("emergency", "raised"):
-                assert self.now.monotonic_s - self.told["first", alarm.id][-1][0] < 300
-                is_overdue = self.now.monotonic_s - self.raised_s[alarm.id] >= 600
-                assert bool(self.told["second", alarm.id]) == is_overdue
+                unanswered_s = self.now.monotonic_s - self.raised_s[alarm.id]
+                longest_s = 300 if unanswered_s <= 3600 else 1800
+                assert self.now.monotonic_s - self.told["first", alarm.id][-1][0] < longest_s
+                if alarm.count == 1 or unanswered_s >= 600:  # else it may know from before it was taken
+                    assert bool(self.told["second", alarm.id]) == (unanswered_s >= 600)
 
     @invariant()
     def whoever_was_told_of_a_pressing_alarm_knows_how_it_stands(self):

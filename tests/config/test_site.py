@@ -206,6 +206,16 @@ def test_a_shared_door_alarms_again_as_soon_as_its_last_alarm_is_resolved():
     assert [site.told_of(each) for each in site.raised("rule")] == [["West nurse", "duty manager"]] * 2
 
 
+def test_a_shared_door_alarms_later_in_the_night_though_its_last_alarm_is_taken():
+    site = Site(hour=2)
+    for _ in range(2):
+        for is_closed in (False, True):
+            site.send("zigbee2mqtt/garden_door", {"contact": is_closed})
+            site.wait(20 * 60)
+        site.send("kinwatch/garden-door/command", {"action": "acknowledge", "id": site.raised("rule")[-1].id})
+    assert len({each.id for each in site.raised("rule") if each.resident == "garden-door"}) == 2
+
+
 def test_a_dead_hub_is_urgent_for_a_person_and_maintenance_for_an_area():
     site = Site()
     site.send("zigbee2mqtt/bridge/state", {"state": "offline"})

@@ -21,9 +21,9 @@ def test_a_press_with_a_flat_battery_is_raised_says_so_and_can_be_marked_false()
 
 
 @pytest.mark.parametrize(("sensor", "kind"), [("red_button", "sos"), ("radar", "fall")])
-def test_each_call_is_a_new_emergency_that_neither_time_nor_the_ok_button_ends(sensor, kind):
+def test_calls_far_apart_are_emergencies_that_neither_time_nor_the_ok_button_ends(sensor, kind):
     home = LivedHome()
-    for minutes in (1, 60):
+    for minutes in (40, 60):
         home.trigger(sensor)
         home.trigger(sensor, False)
         home.wait(minutes)

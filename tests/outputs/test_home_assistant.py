@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from datetime import UTC
 
 import jinja2
 import msgspec
@@ -10,13 +11,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.alarms.escalation import HUB, Escalation
+from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import ModeCommand
 from kinwatch.inputs.router import Message
+from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S
 from kinwatch.outputs.home_assistant.output import Discovery
 from kinwatch.outputs.home_assistant.panel import SETTLE_S
+from kinwatch.outputs.messages import alarm_message
+from kinwatch.outputs.wording import compose
 from support.buttons import button_home, press, wait_for_state
 from support.mosquitto import wait_until
 
@@ -33,6 +40,7 @@ class Hub:
         self.retained, self.published, self.open = {}, defaultdict(list), {}
         config = msgspec.convert({"residents": [{"id": "ann", "name": name, "sensors": [SENSOR]}]}, Config)
         self.output = Discovery(config, "pi", lambda: self.now_s)
+        self.escalation, self.calls = Escalation({HUB: calls.SETTINGS}, UTC), calls.Calls()
         self.show()
 
     def retain(self, topic, payload):
@@ -43,19 +51,27 @@ class Hub:
 
     def show(self, activity=None):
         quiet = {"last_activity": None, "last_room": None, "mode": "home", "dropped_messages": 0}
-        self.output.state("ann", {"activity": activity, "alarms": list(self.open.values()), **quiet}, self)
+        alarms = [alarm_message(each, UTC) for each in self.open.values()]
+        self.output.state("ann", {"activity": activity, "alarms": alarms, **quiet}, self)
+
+    def escalate(self, *changes):
+        for _, word in self.escalation.step(changes, Now(self.now_s, 1.8e9)):
+            self.calls.add(compose(word, 1.8e9, UTC))
+        self.output.call(self.calls, self)
 
     def change(self, alarm_id, state, severity="emergency", reason="Help."):
         new = {"id": alarm_id, "resident": "ann", "kind": "fall", "severity": severity, "reason": reason}
-        self.open[alarm_id] = alarm = {**self.open.get(alarm_id, new), "state": state}
+        alarm = self.open.get(alarm_id) or Alarm(state=state, wall_s=1.8e9, **new)
+        self.open[alarm_id] = alarm = msgspec.structs.replace(alarm, state=state)
         if state in ("resolved", "cancelled"):
             del self.open[alarm_id]
-        self.output.alarm(alarm, self)
+        self.escalate(alarm)
         self.show()
 
     def wait(self, seconds):
         for _ in range(int(seconds)):
             self.now_s += 1
+            self.escalate()
             self.output.tick("ann", self)
 
     def press(self, button):
@@ -142,7 +158,7 @@ STEPS = ["acknowledge", "resolve", "emergency", "urgent", "maintenance", "taken"
 def test_a_press_acts_only_on_what_anyone_who_just_looked_would_have_seen(steps):
     hub, sights = Hub(), []  # each with when it ended
     for number, step in enumerate(steps):
-        before, states = hub.shown, {key: each["state"] for key, each in hub.open.items()}
+        before, states = hub.shown, {key: each.state for key, each in hub.open.items()}
         if step in ("acknowledge", "resolve"):
             if target := hub.press(step):
                 assert {each for each, at_s in sights if hub.now_s - at_s < SETTLE_S} <= {target, None}
@@ -186,16 +202,17 @@ def test_no_carer_hears_of_a_suspected_fall_or_its_end():
 @pytest.mark.parametrize(
     ("severity", "state", "loud_calls"),
     [
-        ("emergency", "raised", 1 + 24),
-        ("emergency", "acknowledged", 4),
+        ("emergency", "raised", 1 + 12 + 4),
+        ("emergency", "acknowledged", 1 + 4),
         ("urgent", "raised", 1 + 6 + 1),
-        ("urgent", "acknowledged", 0),
+        ("urgent", "acknowledged", 1 + 1),
         ("maintenance", "raised", 0),
     ],
 )
 def test_calls_repeat_for_two_hours_as_other_destinations_do(severity, state, loud_calls):
     hub = Hub()
-    hub.change("a", state, severity)
+    for each in dict.fromkeys(["raised", state]):
+        hub.change("a", each, severity)
     hub.wait(7200)
     assert sum(each["loud"] for each in hub.published[CALL]) == loud_calls
 

@@ -52,7 +52,7 @@ def test_presses_while_it_is_down_are_raised_when_it_returns(make_daemon, listen
     for number in range(30):  # Mosquitto can keep back some of a long backlog of mixed QoS
         listener.publish(button_topic(number), PRESS, qos=number % 2)
     daemon.start()
-    state = wait_for_state(listener, lambda state: len(state["alarms"]) == 31)
+    state = wait_for_state(listener, lambda state: sum(each["count"] for each in state["alarms"]) == 31)
     assert first["id"] in open_alarms(state)
     assert len({alarm["sensor"] for alarm in state["alarms"]}) == 30
 

@@ -36,3 +36,4 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
     sensor: str | None = None
     last_activity_wall_s: float | None = None
     by: str | None = None
+    count: int = 1  # the calls that it stands for: presses of a button, or a sensor's reports of a fall

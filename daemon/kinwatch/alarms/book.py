@@ -2,12 +2,14 @@
 
     suspected -> raised -> acknowledged -> resolved        cancelled ends any of the first three
 
-- An episode has one alarm, but a new fall or press is always a new alarm.
+- An episode has one alarm. A further call for help joins it, and raises it again if it was taken.
+- A new episode is a new alarm, whatever is still open.
 - When its cause ends, an alarm resolves itself. An emergency waits for a person.
 - A person's word is final: nothing that a detector says brings an ended alarm back.
 - The mode keeps some kinds from being raised (`mode_table.py`). It never keeps one from ending.
 """
 
+import math
 from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -17,11 +19,17 @@ from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm, AlarmState
 from kinwatch.alarms.mode_table import DEFERRED, RESOLVED_BY_GOING_AWAY, TURNED_OFF
+from kinwatch.clock import MINUTE_S
 from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.inputs.readings import AlarmCommand, Mode
+from kinwatch.kinds import Severity
 from kinwatch.saving import Saved, Stateful, decode
+
+# Calls closer together are one episode. This goes by their labels: a clock that is set between two can only
+# join or part them, and carers are told either way.
+_ONE_EPISODE_S = 30 * MINUTE_S
 
 _COMMANDS: dict[str, tuple[set[AlarmState], AlarmState]] = {
     "acknowledge": ({"raised"}, "acknowledged"),
@@ -35,6 +43,8 @@ class _Entry(msgspec.Struct):
     detector: str
     source: str | None  # None once the episode is over
     room: str | None = None  # the alarm's location, less the resident's address
+    raised_by: str | None = None  # the source that raised it outright, which may call again
+    raised_wall_s: float = -math.inf  # when it last did
 
 
 class _State(msgspec.Struct):
@@ -64,16 +74,17 @@ class AlarmBook(Stateful[_State]):
     def record(self, finding: Finding, detector: str) -> list[Alarm]:
         if finding.kind in DEFERRED:
             self._defer(finding, detector)
-        entry = self._episode(finding)
+        unended = self._unended(finding)
+        entry = unended[-1] if unended else None
         finding = self._located(finding, entry)
         changes: list[Alarm] = []
         if finding.change in (Change.RAISE, Change.SUSPECT):
             if finding.kind not in TURNED_OFF[self._context.mode]:
-                changes = self._begin(finding, detector, entry)
+                changes = self._raise(finding, detector, unended)
         elif finding.change is Change.REASSURE:
             changes = self._reassure(finding)
-        elif entry and finding.change is Change.END:
-            changes = self._end(entry, finding.wall_s, finding.reason)
+        elif finding.change is Change.END:
+            changes = [alarm for each in unended for alarm in self._end(each, finding.wall_s, finding.reason)]
         elif entry and entry.alarm.state == "suspected":
             state: AlarmState = "raised" if finding.change is Change.CONFIRM else "cancelled"
             entry.room = finding.location or entry.room
@@ -137,9 +148,19 @@ class AlarmBook(Stateful[_State]):
         super().restore(saved)
         self._share()
 
-    def _episode(self, finding: Finding) -> _Entry | None:
-        for entry in self.state.entries.values():
-            if entry.source == finding.source and entry.alarm.kind == finding.kind:
+    def _unended(self, finding: Finding) -> list[_Entry]:
+        """Oldest first. There are several if a cause, such as a door at night, came again before it ended."""
+        entries = self.state.entries.values()
+        return [each for each in entries if (each.alarm.kind, each.source) == (finding.kind, finding.source)]
+
+    def _just_raised(self, finding: Finding, severity: Severity) -> _Entry | None:
+        """The open alarm, if any, that this finding only says again."""
+        for entry in reversed(self.state.entries.values()):
+            if (
+                (entry.alarm.kind, entry.raised_by) == (finding.kind, finding.source)
+                and entry.alarm.severity == severity
+                and abs(finding.wall_s - entry.raised_wall_s) < _ONE_EPISODE_S
+            ):
                 return entry
         return None
 
@@ -189,12 +210,26 @@ class AlarmBook(Stateful[_State]):
             if (entry.alarm.kind, entry.alarm.state) == (finding.kind, "suspected")
         ]
 
-    def _begin(self, finding: Finding, detector: str, entry: _Entry | None) -> list[Alarm]:
+    def _raise(self, finding: Finding, detector: str, unended: list[_Entry]) -> list[Alarm]:
         severity = finding.severity or USUAL_SEVERITY[finding.kind]
-        if entry and severity == entry.alarm.severity != "emergency":
+        joined = self._just_raised(finding, severity) if finding.change is Change.RAISE else None
+        changes: list[Alarm] = []
+        for entry in unended:
+            # A change of severity is a new alarm: with the same id and state, it would look like a repeat.
+            if entry is not joined and (severity == "emergency" or severity != entry.alarm.severity):
+                changes += self._end(entry, finding.wall_s, entry.alarm.reason)
+        if joined:
+            return changes + self._join(joined, finding)
+        return [*changes, self._begin(finding, detector, severity)]
+
+    def _join(self, entry: _Entry, finding: Finding) -> list[Alarm]:
+        entry.source, entry.raised_wall_s = finding.source, finding.wall_s
+        if entry.alarm.severity != "emergency":
             return []
-        # A change of severity is a new alarm too: with the same id and state, it would look like a repeat.
-        changes = self._end(entry, finding.wall_s, entry.alarm.reason) if entry else []
+        count = entry.alarm.count + 1
+        return [self._move(entry, "raised", finding.wall_s, reason=finding.reason, by=None, count=count)]
+
+    def _begin(self, finding: Finding, detector: str, severity: Severity) -> Alarm:
         self.state.count += 1
         stamp = datetime.fromtimestamp(finding.wall_s, UTC).strftime("%Y%m%dT%H%M%S")
         alarm = Alarm(
@@ -212,8 +247,10 @@ class AlarmBook(Stateful[_State]):
             if self._resident.private
             else self._context.whereabouts.last_activity_wall_s,
         )
-        self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source, finding.location)
-        return [*changes, alarm]
+        entry = self.state.entries[alarm.id] = _Entry(alarm, detector, finding.source, finding.location)
+        if finding.change is Change.RAISE:
+            entry.raised_by, entry.raised_wall_s = finding.source, finding.wall_s
+        return alarm
 
     def _end(self, entry: _Entry, wall_s: float, reason: str) -> list[Alarm]:
         entry.source = None

@@ -1,5 +1,6 @@
 """Who is told what, and when. Changes of alarms and the time go in; words for destinations come out."""
 
+import math
 from collections.abc import Collection, Container, Iterable, Mapping
 from datetime import tzinfo
 from functools import partial
@@ -7,21 +8,36 @@ from functools import partial
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import ENDED, Word
+from kinwatch.alarms.allowance import Allowance, Quota
+from kinwatch.alarms.escalation_cases import ENDED, Case, Word
 from kinwatch.alarms.escalation_recipient import Owed, Recipient
-from kinwatch.clock import MINUTE_S, Now
+from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.saving import decode, encode
+
+# The phones behind a hub. It is no tier, since nothing shows whether they were reached.
+HUB = "home assistant"
 
 
 class _Snapshot(msgspec.Struct):
     at: Now
     owed: dict[str, Owed]
+    allowances: dict[str, Allowance] = {}  # by quota
 
 
 class Escalation:
-    def __init__(self, destinations: Mapping[str, DestinationTable], zone: tzinfo | None) -> None:
+    """Decides when each destination hears of each alarm."""
+
+    def __init__(
+        self,
+        destinations: Mapping[str, DestinationTable],
+        zone: tzinfo | None,
+        quotas: Mapping[str, Quota] | None = None,
+    ) -> None:
+        """`quotas` is by destination. One that is not in it has its daily limit to itself."""
         self._recipients = {name: Recipient(settings, zone) for name, settings in destinations.items()}
+        self._quotas = {name: Quota(name) for name in destinations} | dict(quotas or {})
+        self._allowances: dict[str, Allowance] = {}
 
     def step(
         self, changes: Iterable[Alarm], now: Now, failing: Container[str] = ()
@@ -37,28 +53,64 @@ class Escalation:
             is_unsaid = alarm.state not in ENDED
         return words + self._due(now, failing)
 
-    def save(self, now: Now) -> bytes:
-        return encode(_Snapshot(now, {name: each.owed for name, each in self._recipients.items()}))
+    def repeat_unanswered(self, name: str) -> None:
+        """For a destination that may have missed what it was sent."""
+        recipient = self._recipients.get(name)
+        for case in recipient.owed.cases.values() if recipient else ():
+            case.may_be_missed = case.is_pressing and case.told == case.alarm.state == "raised"
 
-    def restore(self, data: bytes, now: Now) -> None:
+    def save(self, now: Now) -> bytes:
+        owed = {name: each.owed for name, each in self._recipients.items()}
+        return encode(_Snapshot(now, owed, self._allowances))
+
+    def restore(self, data: bytes, now: Now, renamed: Mapping[str, str] | None = None) -> None:
         """Time spent down counts, as far as the wall clock shows it: someone was waiting for help."""
         snapshot = decode(data, _Snapshot)
         down_s = max(now.wall_s - snapshot.at.wall_s, 0.0)
-        for name, owed in snapshot.owed.items():
+        shift_s = now.monotonic_s - down_s - snapshot.at.monotonic_s
+        renamed = renamed or {}
+        kept = {name: owed for name, owed in snapshot.owed.items() if name not in renamed}
+        moved = {renamed[name]: owed for name, owed in snapshot.owed.items() if name in renamed}
+        for name, owed in (kept | moved).items():
             if name in self._recipients:
-                owed.shift(now.monotonic_s - down_s - snapshot.at.monotonic_s)
+                owed.shift(shift_s)
                 self._recipients[name].owed = owed
+        self._allowances = snapshot.allowances
+        for allowance in self._allowances.values():
+            allowance.at_s += shift_s
 
     def align(self, open_alarms: Collection[Alarm], now: Now) -> None:
         for recipient in self._recipients.values():
             recipient.align(open_alarms, now)
 
     def _due(self, now: Now, failing: Container[str]) -> list[tuple[str, Word]]:
-        return [
-            (name, word)
+        due = [
+            (name, case)
             for name, recipient in self._recipients.items()
-            for word in recipient.due(now, partial(self._delay_s, recipient, failing))
+            for case in recipient.due(now, partial(self._delay_s, recipient, failing))
         ]
+        due.sort(key=lambda each: self._turn(each[0], each[1], now))
+        words = [
+            (name, self._recipients[name].tell(case, now))
+            for name, case in due
+            if case.is_news or self._spend(name, case, now)
+        ]
+        digests = ((name, recipient.take_digest(now)) for name, recipient in self._recipients.items())
+        return words + [(name, digest) for name, digest in digests if digest]
+
+    def _turn(self, name: str, case: Case, now: Now) -> float:
+        """News first. If a quota is short, the rest slow down in proportion, and the slowest least."""
+        if case.is_news:
+            return -math.inf
+        pause_s = min(max(case.pause_s(self._recipients[name].settings), MINUTE_S), HOUR_S)
+        return (max(case.told_s, case.changed_s) - now.monotonic_s) / pause_s
+
+    def _spend(self, name: str, case: Case, now: Now) -> bool:
+        limit, quota = self._recipients[name].settings.daily_limit, self._quotas[name]
+        if not limit:
+            return True
+        allowance = self._allowances.setdefault(quota.name, Allowance(now.monotonic_s))
+        return allowance.spend(quota.cost / limit, now.monotonic_s, is_early=case.is_early)
 
     def _delay_s(self, recipient: Recipient, failing: Container[str], alarm: Alarm) -> float:
         """A tier does not wait for earlier ones if none of them can be reached."""
@@ -67,7 +119,7 @@ class Escalation:
             earlier = [
                 name
                 for name, each in self._recipients.items()
-                if each.settings.delay_min < delay_min and each.wants(alarm)
+                if name != HUB and each.settings.delay_min < delay_min and each.wants(alarm)
             ]
             if earlier and all(name in failing for name in earlier):
                 return 0.0

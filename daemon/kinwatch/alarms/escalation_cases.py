@@ -1,7 +1,8 @@
 """What one destination is owed of one alarm, and when.
 
-raised          told after the destination's delay; if pressing, repeated until acknowledged
-acknowledged    told if it knew; an emergency that stays unresolved goes round again
+raised          told after the destination's delay; if pressing, repeated ever more slowly until acknowledged
+called again    told at once, until the calls are so many that the button must be stuck
+acknowledged    told if it knew; if pressing and still not resolved, it goes round again
 ended           told if it knew; a fault that mended by itself must first stay mended
 """
 
@@ -16,7 +17,10 @@ from kinwatch.config.delivery import DestinationTable
 
 PRESSING = ("emergency", "urgent")  # never held back, and repeated
 ENDED = ("resolved", "cancelled")
-_BRISK_REPEATS = 6  # then an urgent alarm goes hourly, or a flat battery at night would teach people to mute
+_EARLY_REPEATS = 6  # then an urgent alarm goes hourly, or a flat battery at night would teach people to mute
+_PROMPT_CALLS = 10  # further calls that are passed on with no pause
+_LONGEST_CALL_PAUSE_S = 30 * MINUTE_S
+_REMINDER_DOUBLINGS = 4  # of the pause between reminders of a taken urgent alarm
 
 
 class Word(msgspec.Struct, frozen=True):
@@ -25,16 +29,22 @@ class Word(msgspec.Struct, frozen=True):
     purpose: Literal["change", "repeat", "digest"]
     alarms: tuple[Alarm, ...]  # one, as it now is; for a digest, each as it was raised
     raised: Alarm | None = None  # since an ending replaces the reason
-    waited_s: float = 0.0  # since its last change
+    waited_s: float = 0.0  # since it came into its state
 
 
 class Case(msgspec.Struct):
+    """One alarm, and what one destination has heard of it."""
+
     raised: Alarm
     alarm: Alarm
-    changed_s: float  # monotonic, like `told_s`
+    changed_s: float  # when it came into its state; monotonic, like `told_s`
     told: AlarmState | None = None
     told_s: float = -math.inf
     repeats: int = 0
+    told_count: int = 1  # the alarm's, when last told
+    calls_told: int = 0  # further calls while it was unanswered
+    returns_told: int = 0  # further calls after it was taken
+    may_be_missed: bool = False
 
     @property
     def is_pressing(self) -> bool:
@@ -44,25 +54,62 @@ class Case(msgspec.Struct):
     def has_ended(self) -> bool:
         return self.alarm.state in ENDED
 
+    @property
+    def is_news(self) -> bool:
+        """Whether the destination has yet to hear of this state. News never waits for a quota."""
+        return self.alarm.state == "raised" if self.told is None else self.told != self.alarm.state
+
+    @property
+    def is_early(self) -> bool:
+        """Whether the next word is among the first few, which have the best chance of an answer."""
+        if self._has_called_again:
+            return self.calls_told < _PROMPT_CALLS
+        return self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
+
+    def follow(self, alarm: Alarm, now_s: float) -> None:
+        """A further call leaves the clock running, or pressing again and again would put off a later tier."""
+        if alarm.state != self.alarm.state:
+            self.changed_s = now_s
+        self.alarm = alarm
+
     def due_s(self, settings: DestinationTable, delay_s: float) -> float:
         """When the destination is next owed a word of this."""
         state = self.alarm.state
-        if self.told is None and state == "raised":
+        if self.is_news and self.told is None:
             return self.changed_s + delay_s
-        if self.told not in (None, state):
+        if self.is_news and state == "raised":
+            return self.told_s + _call_pause_s(self.returns_told)
+        if self.is_news:
             return self.changed_s + (settings.calm_min * MINUTE_S if self._mended_itself else 0.0)
-        if state == "raised" and self.is_pressing and settings.repeat_min:
-            is_slow = self.alarm.severity == "urgent" and self.repeats >= _BRISK_REPEATS
-            return self.told_s + max(settings.repeat_min * MINUTE_S, HOUR_S if is_slow else 0.0)
-        if state == "acknowledged" and self.alarm.severity == "emergency" and settings.resolve_within_min:
-            return max(self.changed_s + delay_s, self.told_s) + settings.resolve_within_min * MINUTE_S
-        return math.inf
+        if state == "acknowledged":
+            return max(self.changed_s + delay_s, self.told_s) + self.pause_s(settings)
+        return self.told_s + (0.0 if self.may_be_missed else self.pause_s(settings))
+
+    def pause_s(self, settings: DestinationTable) -> float:
+        """Between the last word and the next, while the alarm stays in its state."""
+        pause_s = math.inf
+        if self.alarm.state == "raised" and self.is_pressing and settings.repeat_min:
+            pause_s = max(settings.repeat_min * MINUTE_S, self._least_repeat_s)
+        elif self.alarm.state == "acknowledged" and settings.resolve_within_min:
+            if self.alarm.severity == "emergency":
+                pause_s = settings.resolve_within_min * MINUTE_S
+            elif self.alarm.severity == "urgent" and self.told:  # it would have ended with its cause
+                doublings = min(self.repeats + 1, _REMINDER_DOUBLINGS)
+                pause_s = settings.resolve_within_min * MINUTE_S * 2**doublings
+        return min(pause_s, _call_pause_s(self.calls_told)) if self._has_called_again else pause_s
 
     def tell(self, now_s: float) -> Word:
-        state = self.alarm.state
-        is_news = state == "raised" if self.told is None else self.told != state
-        self.told, self.told_s, self.repeats = state, now_s, 0 if is_news else self.repeats + 1
-        return Word("change" if is_news else "repeat", (self.alarm,), self.raised, now_s - self.changed_s)
+        is_change = self.is_news or self._has_called_again
+        if self.is_news:
+            self.repeats = 0
+            self.returns_told += (self.told, self.alarm.state) == ("acknowledged", "raised")
+        elif is_change:
+            self.calls_told += 1
+        else:
+            self.repeats += 1
+        self.told, self.told_s, self.told_count = self.alarm.state, now_s, self.alarm.count
+        self.may_be_missed = False
+        return Word("change" if is_change else "repeat", (self.alarm,), self.raised, now_s - self.changed_s)
 
     def is_resumed_by(self, alarm: Alarm) -> bool:
         """Whether a new alarm is the same fault again, before the destination has heard of its end."""
@@ -75,8 +122,24 @@ class Case(msgspec.Struct):
         )
 
     @property
+    def _has_called_again(self) -> bool:
+        return self.told == self.alarm.state == "raised" and self.alarm.count > self.told_count
+
+    @property
+    def _least_repeat_s(self) -> float:
+        if self.alarm.severity == "urgent":
+            return 0.0 if self.repeats < _EARLY_REPEATS else HOUR_S
+        unanswered_h = (self.told_s - self.changed_s) / HOUR_S
+        return MINUTE_S * (0 if unanswered_h < 1 else 15 if unanswered_h < 4 else 30)
+
+    @property
     def _mended_itself(self) -> bool:
         """A detector gives an ending its own reason; a person's word leaves the reason as it was."""
         alarm = self.alarm
         is_detectors = alarm.state == "resolved" and alarm.by is None and alarm.reason != self.raised.reason
         return is_detectors and alarm.severity == "maintenance"
+
+
+def _call_pause_s(calls_told: int) -> float:
+    """None at first, and then one minute more for each."""
+    return min(max(calls_told + 1 - _PROMPT_CALLS, 0) * MINUTE_S, _LONGEST_CALL_PAUSE_S)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import ENDED, Case, Word
+from kinwatch.alarms.escalation_cases import Case, Word
 from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.config.delivery import DestinationTable
 
@@ -44,7 +44,7 @@ class Recipient:
         """A suspected fall opens no case, so its cancellation finds none."""
         owed = self.owed
         if case := owed.cases.get(alarm.id):
-            case.alarm, case.changed_s = alarm, now.monotonic_s
+            case.follow(alarm, now.monotonic_s)
             if case.has_ended and case.told is None:
                 del owed.cases[alarm.id]
         elif alarm.state == "cancelled":
@@ -65,22 +65,29 @@ class Recipient:
         self.owed.cases = {key: case for key, case in cases if key in open_ids or case.has_ended}
         for alarm in open_alarms:
             if alarm.id in self.owed.cases:
-                if self.owed.cases[alarm.id].alarm.state != alarm.state:
+                if self.owed.cases[alarm.id].alarm != alarm:
                     self.note(alarm, now)
             elif alarm.state != "suspected" and alarm.severity != "notice" and self.wants(alarm):
                 self._open(alarm, now)
 
-    def due(self, now: Now, delay_s: Callable[[Alarm], float]) -> Iterator[Word]:
-        owed = self.owed
-        for key, case in list(owed.cases.items()):
+    def due(self, now: Now, delay_s: Callable[[Alarm], float]) -> Iterator[Case]:
+        for case in list(self.owed.cases.values()):
             is_due = now.monotonic_s >= case.due_s(self.settings, delay_s(case.alarm))
             if is_due and (case.is_pressing or not self._is_quiet(now)):
-                yield case.tell(now.monotonic_s)
-                if case.told in ENDED:
-                    del owed.cases[key]
+                yield case
+
+    def tell(self, case: Case, now: Now) -> Word:
+        if case.has_ended:
+            del self.owed.cases[case.alarm.id]
+        return case.tell(now.monotonic_s)
+
+    def take_digest(self, now: Now) -> Word | None:
+        """If one is due."""
+        owed = self.owed
         if owed.digest and self._digest_is_due(now) and not self._is_quiet(now):
             notices, owed.digest = tuple(owed.digest.values()), {}
-            yield Word("digest", notices)
+            return Word("digest", notices)
+        return None
 
     def _open(self, alarm: Alarm, now: Now) -> None:
         cases = self.owed.cases

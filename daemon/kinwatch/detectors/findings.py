@@ -8,7 +8,7 @@ from kinwatch.kinds import Kind, Severity
 
 
 class Change(Enum):
-    RAISE = auto()  # an episode begins; said once
+    RAISE = auto()  # an episode begins, though an earlier one may not have ended; or a further call for help
     SUSPECT = auto()  # an episode begins, but the resident may yet recover
     CONFIRM = auto()  # raises a suspected alarm, unless a person has cancelled it
     WITHDRAW = auto()  # cancels a suspected alarm
@@ -17,7 +17,7 @@ class Change(Enum):
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """A change in an episode. `kind` and `source` say which: each pair has one episode at a time."""
+    """A change in an episode. `kind` and `source` say which: the latest of that pair."""
 
     change: Change
     kind: Kind

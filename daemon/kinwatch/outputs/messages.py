@@ -26,6 +26,7 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
         "state": alarm.state,
         "time": iso_time(alarm.wall_s, zone),
         "reason": alarm.reason,
+        "count": alarm.count,
         "name": alarm.name,
         "location": alarm.location,
         "sensor": alarm.sensor,

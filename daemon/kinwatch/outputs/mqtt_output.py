@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from kinwatch.config import Config
 from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
+from kinwatch.outputs.home_assistant.calls import Calls
 
 
 class Broker(Protocol):
@@ -40,8 +41,8 @@ class MqttOutput:
         """
         return ()
 
-    def alarm(self, message: dict[str, Any], broker: Broker) -> None:
-        """Each change of an alarm, once committed, as on `kinwatch/<resident>/alarm`."""
+    def call(self, calls: Calls, broker: Broker) -> None:
+        """After each step, once it is committed, with what escalation has for the phones behind a hub."""
 
     def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
         """A resident's first state and each change of it, as on `kinwatch/<resident>/state`."""

@@ -32,7 +32,7 @@ def compose(word: Word, wall_s: float, zone: tzinfo | None) -> Delivery:
     if word.raised is None:
         return _digest(word.alarms, wall_s, zone)
     (alarm,) = word.alarms
-    what = _what(alarm.kind, alarm.severity, _who(alarm))
+    what = _what(alarm.kind, alarm.severity, _who(alarm), alarm.count)
     lines = [*_news(word, zone), word.raised.reason, _facts(word.raised, zone)]
     return Delivery(
         id=_new_id(),
@@ -78,7 +78,8 @@ def title_of(message: dict[str, Any]) -> str:
 
 
 def what_happened(message: dict[str, Any]) -> str:
-    return _what(message["kind"], message["severity"], message.get("name") or message["resident"])
+    who = message.get("name") or message["resident"]
+    return _what(message["kind"], message["severity"], who, message["count"])
 
 
 def one_line(text: str) -> str:
@@ -86,9 +87,10 @@ def one_line(text: str) -> str:
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
 
 
-def _what(kind: Kind, severity: str, who: str) -> str:
+def _what(kind: Kind, severity: str, who: str, count: int) -> str:
     is_blind = (kind, severity) == ("sensor_silent", "urgent")
-    return f"{who} is not being watched" if is_blind else _WHAT[kind].format(who=who)
+    what = f"{who} is not being watched" if is_blind else _WHAT[kind].format(who=who)
+    return what if count == 1 else f"{what} ({count} {'calls' if kind == 'sos' else 'reports'})"
 
 
 def _heading(word: Word) -> str:
@@ -108,10 +110,12 @@ def _news(word: Word, zone: tzinfo | None) -> list[str]:
     (alarm,) = word.alarms
     if alarm.state == "raised":
         is_late = word.waited_s >= 1 and alarm.severity in PRESSING
-        return [f"Nobody has acknowledged this for {duration(word.waited_s)}."] if is_late else []
+        again = [f"This is call {alarm.count}, at {_clock(alarm.wall_s, zone)}."] if alarm.count > 1 else []
+        return [*again, f"Nobody has acknowledged this for {duration(word.waited_s)}."] if is_late else again
     done = f"{_STATES[alarm.state]}{_by(alarm.by)} at {_clock(alarm.wall_s, zone)}"
     if word.purpose == "repeat":
-        return [f"{done}, but still not resolved after {duration(word.waited_s)}: is help there?"]
+        question = "is help there?" if alarm.severity == "emergency" else "has someone seen to it?"
+        return [f"{done}, but still not resolved after {duration(word.waited_s)}: {question}"]
     has_own_reason = word.raised is not None and alarm.reason != word.raised.reason
     return [f"{done}. {alarm.reason}" if has_own_reason else f"{done}.", "The alarm was:"]
 

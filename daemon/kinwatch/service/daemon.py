@@ -242,7 +242,7 @@ class Daemon:
         for letter in letters:
             if letter.receipt:
                 letter.receipt.acknowledge()
-        plan.showcase.show_alarms([delivery.message for delivery in deliveries])
+        plan.showcase.show_calls(self._dispatcher.hub_calls)
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
         self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
         return changes

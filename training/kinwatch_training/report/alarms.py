@@ -86,5 +86,7 @@ def _sequel(period: Period, first: Alarm, told: Alarm, change: Alarm) -> str:
         if is_acted
         else change.state.capitalize() + (f" by {change.by}" if change.by else "")
     )
+    if change.state == "raised" and change.count > 1:
+        what = f"Call {change.count}"
     why = "" if change.reason in (first.reason, told.reason) else f" {change.reason}"
     return f"{what} after {duration(max(change.wall_s - first.wall_s, 0))}.{why}"

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -52,14 +53,16 @@ def replay_files(
     _print([alarm_message(alarm, config.zone if config else None) for alarm in alarms], as_json=as_json)
 
 
-def _print(messages: list[dict[str, str]], *, as_json: bool) -> None:
+def _print(messages: list[dict[str, Any]], *, as_json: bool) -> None:
     if as_json:
         sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(messages))
         return
     for message in messages:
         when = message["time"][:19].replace("T", " ")
-        print(f"{when}  {message['kind']:<16} {message['state']:<10} {message['reason']}")
-    raised = Counter(message["kind"] for message in messages if message["state"] == "raised")
+        is_further = message["state"] == "raised" and message["count"] > 1
+        what = f"call {message['count']}" if is_further else message["state"]
+        print(f"{when}  {message['kind']:<16} {what:<10} {message['reason']}")
+    raised = Counter({each["id"]: each["kind"] for each in messages if each["state"] == "raised"}.values())
     print(
         "Raised: " + ", ".join(f"{count} {kind}" for kind, count in raised.most_common()) + "."
         if raised

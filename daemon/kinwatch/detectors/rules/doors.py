@@ -30,7 +30,7 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         repeated = self.timing.since_s is not None and self.lasted_s(now) < _SETTLED_S
         self.start(event, now)
         self.timing.due_s = math.inf  # until they are seen indoors
-        if repeated and self.resident.is_person:  # at a shared door, it may be someone else
+        if repeated and self._is_alarm_open:  # once a carer has ended that, someone has gone out again
             return ()
         when = self.context.local_time(now.wall_s)
         what = "opened" if event.is_news else "found open"
@@ -47,8 +47,12 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         )
 
     def resume(self, now: Now) -> None:
-        if ("rule", self.source) not in self.context.open_episodes:
+        if not self._is_alarm_open:
             self.stop(now, "")  # a visitor's opening must not hide the resident's
+
+    @property
+    def _is_alarm_open(self) -> bool:
+        return ("rule", self.source) in self.context.open_episodes
 
     def _has_opened(self, event: HomeEvent) -> bool:
         """A door that was shut before an outage and is open after it was opened, though nobody saw when."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec.json import encode
@@ -11,7 +11,7 @@ from kinwatch.config import Config, Resident
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import ModeCommand, Reading
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.home_assistant.calls import Calls, unanswered
+from kinwatch.outputs.home_assistant.calls import Calls
 from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S, announcement, entities_of
 from kinwatch.outputs.home_assistant.panel import Panel
 from kinwatch.outputs.mqtt_output import Broker, MqttOutput
@@ -24,7 +24,6 @@ _RENEW_S = EXPIRY_S / 5
 class _Device:
     resident: Resident
     panel: Panel
-    calls: Calls = field(default_factory=Calls)
     payload: bytes = b""  # the panel's; empty until the device is announced
     renewed_s: float = 0.0
 
@@ -34,27 +33,27 @@ class Discovery(MqttOutput):
         self._settings = config.home_assistant
         self._gateway = gateway
         self._clock = clock
+        self._has_been_away = False
         self._devices = {each.id: _Device(each, Panel(each.id)) for each in config.residents}
         self._by_command_topic = {hub_command_topic(key): device for key, device in self._devices.items()}
         self.topics = {self._settings.birth_topic, *self._by_command_topic}
 
     def connected(self, broker: Broker) -> None:
-        for resident, device in self._devices.items():
-            for call in unanswered(device.panel.alarms):
-                broker.publish(hub_call_topic(resident), encode(call))
+        self._has_been_away = True
 
     def heard(self, message: Message, broker: Broker) -> Iterable[Reading]:
         if device := self._by_command_topic.get(message.topic):
             return [self._command(device, message)] if message.payload else []
         if message.payload == b"online" and not message.retained:  # a retained one is no news
             broker.resend_retained()
-            self.connected(broker)
+            self._has_been_away = True
         return []
 
-    def alarm(self, message: dict[str, Any], broker: Broker) -> None:
-        device = self._devices.get(message["resident"])
-        if device and (call := device.calls.changed(message, self._clock())):
-            broker.publish(hub_call_topic(device.resident.id), encode(call))
+    def call(self, calls: Calls, broker: Broker) -> None:
+        if self._has_been_away:
+            calls.may_be_missed, self._has_been_away = True, False
+        for call in calls.take():
+            broker.publish(hub_call_topic(call["resident"]), encode(call))
 
     def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
         device = self._devices[resident]
@@ -68,8 +67,6 @@ class Discovery(MqttOutput):
 
     def tick(self, resident: str, broker: Broker) -> None:
         device, now_s = self._devices[resident], self._clock()
-        for call in device.calls.due(device.panel.alarms, now_s):
-            broker.publish(hub_call_topic(resident), encode(call))
         if now_s - device.renewed_s >= _RENEW_S:
             device.renewed_s = now_s
             broker.publish(hub_topic(resident), device.payload)

@@ -21,7 +21,7 @@ _BY = "Home Assistant"
 _MAX_STATE_CHARACTERS = 255  # Home Assistant shows a longer state as unknown
 _MAX_LISTED = 20
 _FAULTS = ("sensor_silent", "not_worn", "battery_low", "monitor_fault")
-_ATTRIBUTES = ("id", "kind", "severity", "time", "reason", "location", "sensor", "by")
+_ATTRIBUTES = ("id", "kind", "severity", "time", "reason", "count", "location", "sensor", "by")
 
 
 class Panel:

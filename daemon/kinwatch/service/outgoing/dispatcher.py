@@ -1,20 +1,23 @@
 """Alarms to the outboxes of the destinations that escalation picks, and from there to their couriers."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import tzinfo
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation import Escalation
+from kinwatch.alarms.allowance import SharesQuota
+from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.destination import Destination
+from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.wording import compose
 from kinwatch.saving import StateError
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.outgoing import outbox
 from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.renaming import find_renamed
 from kinwatch.service.storage.database import Batch
 from kinwatch.service.storage.store import Store
 from kinwatch.service.troubles import Troubles
@@ -27,6 +30,7 @@ ESCALATION = ("service", "escalation")
 class Dispatcher:
     def __init__(self, store: Store, inbox: Inbox) -> None:
         self.couriers: dict[str, Courier] = {}
+        self.hub_calls = calls.Calls()
         self._store = store
         self._inbox = inbox
         self._zone: tzinfo | None = None
@@ -35,8 +39,10 @@ class Dispatcher:
         self._retired: list[str] = []
 
     def follow(self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Batch) -> None:
-        """Go on from what was last saved. A destination that keeps its name keeps its outbox and timers."""
+        """Go on from what was last saved. A destination keeps its outbox and timers by address or name."""
         self._zone, self._residents = config.zone, [resident.id for resident in config.residents]
+        tables = {name: each.settings for name, each in destinations.items()}
+        renamed = find_renamed(tables, self._store, batch)
         for name in self.couriers.keys() - destinations.keys():
             self.couriers.pop(name).retire()
             self._retired.append(name)
@@ -47,25 +53,39 @@ class Dispatcher:
                 self.couriers[name] = Courier(
                     name, destination, outbox.Outbox(name, self._store), self._inbox
                 )
-        self._escalation = Escalation(
-            {name: each.settings for name, each in destinations.items()}, self._zone
-        )
+        self._move_outboxes(renamed, batch)
+        if config.home_assistant.discovery:
+            tables[HUB] = calls.SETTINGS
+        quotas = {
+            name: each.quota
+            for name, each in destinations.items()
+            if isinstance(each, SharesQuota) and each.quota
+        }
+        self._escalation = Escalation(tables, self._zone, quotas)
         scope, key = ESCALATION
         try:
             if saved := self._store.read(scope).get(key):
-                self._escalation.restore(saved, now)
+                self._escalation.restore(saved, now, renamed)
         except StateError as error:
             log.error("It is not known who has been told what (%s); open alarms are sent again", error)
         watched = [alarm for alarm in self._store.open_alarms if alarm.resident in self._residents]
         self._escalation.align(watched, now)
-        self._drop_unwanted(batch)
+        self._drop_unwanted(renamed, batch)
+        self.save(now, batch)  # with the addresses, so that a crash cannot part the two
 
     def note(self, changes: Sequence[Alarm], now: Now, batch: Batch) -> None:
         """Also called with no changes, for repeats and digests."""
         failing = {name for name, courier in self.couriers.items() if courier.trouble}
+        if self.hub_calls.may_be_missed:
+            self.hub_calls.may_be_missed = False
+            self._escalation.repeat_unanswered(HUB)
         words = self._escalation.step(changes, now, failing)
         for name, word in words:
-            self.couriers[name].outbox.add(compose(word, now.wall_s, self._zone), batch)
+            delivery = compose(word, now.wall_s, self._zone)
+            if name == HUB:
+                self.hub_calls.add(delivery)
+            else:
+                self.couriers[name].outbox.add(delivery, batch)
         if changes or words:
             self.save(now, batch)
 
@@ -83,11 +103,21 @@ class Dispatcher:
             elif courier.has_worked and not courier.trouble:
                 troubles.end(f"destination {name}", residents)
 
-    def _drop_unwanted(self, batch: Batch) -> None:
+    def _move_outboxes(self, renamed: Mapping[str, str], batch: Batch) -> None:
+        """All are listed before any is moved, since two may have changed places."""
+        moves = []
+        for old, new in renamed.items():
+            box = self.couriers[old].outbox if old in self.couriers else outbox.Outbox(old, self._store)
+            moves += [(parcel, box, self.couriers[new].outbox) for parcel in box.parcels]
+        for parcel, old_box, new_box in moves:
+            old_box.remove(parcel, batch)
+            new_box.add(parcel.delivery, batch)
+
+    def _drop_unwanted(self, renamed: Container[str], batch: Batch) -> None:
         """What waits for a destination that the config no longer has, or no longer lets see it."""
         for scope in self._store.scopes():
             name = scope.removeprefix(outbox.SCOPE)
-            if name != scope and name != BROKER and name not in self.couriers:
+            if name != scope and name != BROKER and name not in self.couriers and name not in renamed:
                 log.warning("%s is no longer a destination, so what waited for it is dropped", name)
                 batch.entries |= {(scope, key): None for key in self._store.read(scope)}
         for courier in self.couriers.values():

@@ -1,6 +1,6 @@
 """What the broker shows besides alarms: each resident's state and prompt, and what the MQTT outputs add."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -11,6 +11,7 @@ from kinwatch.engine import Status
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
+from kinwatch.outputs.home_assistant.calls import Calls
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
 from kinwatch.outputs.peers import PeerWatch, Roll
@@ -62,11 +63,8 @@ class Showcase:
         self._show_change(resident, without_activity(status) if resident in self._private else status)
         self._tell_outputs(lambda output: output.tick(resident, self._publisher))
 
-    def show_alarms(self, messages: Sequence[dict[str, Any]]) -> None:
-        for message in messages:
-            for output in self._outputs:
-                with self._guard(_PART):
-                    output.alarm(message, self._publisher)
+    def show_calls(self, calls: Calls) -> None:
+        self._tell_outputs(lambda output: output.call(calls, self._publisher))
 
     def hear(self, message: Message) -> list[Reading]:
         readings: list[Reading] = []
