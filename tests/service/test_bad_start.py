@@ -15,7 +15,7 @@ from support.phone import Phone
 from support.verbs import assert_refused, call, done, listed
 
 ROOT = Path(__file__).parents[2]
-PASSWORD = "four words will do"
+PASSWORD = "teapot on the moon"
 
 
 @pytest.fixture
