@@ -12,6 +12,7 @@ from kinwatch.detectors.context import Details
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
 from kinwatch.inputs.readings import Mode, ModeCommand
+from kinwatch.saving import Saved
 
 _VISIT_S = 4 * HOUR_S
 _PACKING_S = HOUR_S  # activity this soon after going away is the resident getting ready
@@ -24,6 +25,7 @@ class _State(msgspec.Struct):
     set_s: float = 0.0
     ends_s: float = math.inf  # monotonic
     ends_wall_s: float = math.inf  # a date also comes while the daemon is down
+    due_wall_s: float = math.inf  # `ends_s` on the wall clock, following its jumps
     signs_s: list[float] = []
 
 
@@ -36,6 +38,11 @@ class ModeDetector(HomeDetector[_State]):
         self._shown_end_s = self.state.ends_wall_s
         seeing = witnesses(self.resident.sensors, pets=self.resident.pets)
         self._senses_indoors = any(sensor.kind != "exit_door" for sensor in seeing)
+
+    def restore(self, saved: Saved) -> None:
+        """Only the wall clock knows how long the daemon was down. If it is wrong, the mode ends early."""
+        super().restore(saved)
+        self.state.ends_wall_s = self._shown_end_s = min(self.state.ends_wall_s, self.state.due_wall_s)
 
     def obey(self, command: ModeCommand, now: Now) -> None:
         """An end that has already passed changes nothing."""
@@ -71,6 +78,8 @@ class ModeDetector(HomeDetector[_State]):
             self._enter(_State())
         elif abs(ends_wall_s - self._shown_end_s) > MINUTE_S:  # the two clocks jitter against each other
             self._shown_end_s = ends_wall_s
+            if state.ends_wall_s == math.inf:
+                state.due_wall_s = ends_wall_s
         return ()
 
     def details(self) -> Details:
