@@ -1,16 +1,32 @@
 """Too long out of bed at night, and too long in the bathroom."""
 
+import math
 from collections.abc import Iterable
 
-from kinwatch.clock import MINUTE_S, Now
+from kinwatch.clock import HOUR_S, MINUTE_S, Now
+from kinwatch.config import Resident
 from kinwatch.config.rules import BathroomStay, OutOfBed, is_in
+from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeEvent
-from kinwatch.detectors.rules.timer import RuleTimer
+from kinwatch.detectors.rules.timer import RuleTimer, Timing
 from kinwatch.phrases import duration
+
+_LOOK_EVERY_S = MINUTE_S
+_BEDTIME_S = HOUR_S  # whoever leaves the bed this soon before the night had already gone to bed
+_LEAST_QUIET_S = 30 * MINUTE_S  # someone who stays up may well sit still for less
 
 
 class OutOfBedTimer(RuleTimer[OutOfBed]):
+    """While it times nothing, it looks for a night with an empty bed. `timing.first_s` is when that began."""
+
+    def __init__(
+        self, rule: OutOfBed, source: str, timing: Timing, resident: Resident, context: Context
+    ) -> None:
+        super().__init__(rule, source, timing, resident, context)
+        if timing.since_s is None:
+            timing.due_s = 0.0
+
     @property
     def limit_s(self) -> float:
         return self.rule.after_min * MINUTE_S
@@ -30,12 +46,39 @@ class OutOfBedTimer(RuleTimer[OutOfBed]):
             return ()
         return self.stop(at, "It is morning, and the resident is up and about.")
 
+    def stop(self, now: Now, reason: str) -> list[Finding]:
+        findings = super().stop(now, reason)
+        self.timing.due_s = self.timing.first_s = now.monotonic_s
+        return findings
+
     def expire(self, now: Now) -> Iterable[Finding]:
-        self.timing.room = self.context.whereabouts.last_room
-        lasted = duration(self.lasted_s(now))
-        return self.alarm_on_absence(
-            now, f"The resident got up in the night and has been out of bed for {lasted}"
-        )
+        seen = self.context.whereabouts
+        if self.timing.since_s is None:
+            self._look(now)
+            if self.timing.due_s > now.monotonic_s:
+                return ()
+            self.timing.due_s = math.inf
+        self.timing.room, lasted = seen.last_room, duration(self.lasted_s(now))
+        if self.timing.since_s == seen.left_bed_s:
+            clause = f"The resident got up in the night and has been out of bed for {lasted}"
+        else:
+            quiet = duration(now.monotonic_s - seen.last_activity_s)
+            clause = f"The resident has not gone to bed, and has shown no activity for {quiet}"
+        return self.alarm_on_absence(now, clause)
+
+    def _look(self, now: Now) -> None:
+        timing, seen = self.timing, self.context.whereabouts
+        timing.due_s, timing.sensor = now.monotonic_s + _LOOK_EVERY_S, None
+        # A bed that has said nothing yet may be occupied.
+        is_known = seen.left_bed_s is not None or bool(seen.beds_that_report_leaving)
+        is_watching = self.context.mode == "home" and self.is_night(self.rule, now.wall_s)
+        quiet_since_s = max(timing.first_s, seen.last_activity_s)
+        if seen.occupied_beds or not (is_known and is_watching):
+            timing.first_s = now.monotonic_s
+        elif seen.left_bed_s is not None and timing.first_s - seen.left_bed_s <= _BEDTIME_S:
+            timing.since_s, timing.due_s = seen.left_bed_s, timing.first_s + self.limit_s
+        elif now.monotonic_s - quiet_since_s >= max(self.limit_s, _LEAST_QUIET_S):
+            timing.since_s, timing.due_s = quiet_since_s, now.monotonic_s
 
 
 class BathroomStayTimer(RuleTimer[BathroomStay]):
