@@ -94,6 +94,32 @@ def test_a_date_comes_while_the_daemon_is_down():
     assert home.status.mode == "home"
 
 
+@pytest.mark.parametrize("mode", ["away", "visitor"])
+@pytest.mark.parametrize("boots_at", ["2026-01-15 12:30", "2026-01-12 12:30", "1970-01-02 00:00"])
+def test_hours_run_out_while_the_daemon_is_down_once_the_clock_says_so(mode, boots_at):
+    home = LivedHome("2026-01-12 12:00")
+    home.set_mode(mode, hours=2)
+    home.wait(30)
+    home.set_clock(boots_at)
+    home.restart()
+    home.wait(2)
+    home.set_clock("2026-01-15 12:32")
+    home.wait(1)
+    assert home.status.mode == "home"
+
+
+def test_hours_outlast_a_short_restart_though_they_were_set_on_a_wrong_clock():
+    home = LivedHome("1970-01-02 00:00")
+    home.set_mode("away", hours=2)
+    home.set_clock("2026-01-12 12:00")
+    home.wait(30)
+    home.restart(down_min=30)
+    home.wait(59)
+    assert home.status.mode == "away"
+    home.wait(2)
+    assert home.status.mode == "home"
+
+
 def test_an_end_in_the_past_changes_nothing():
     home = LivedHome()
     home.set_mode("visitor")
@@ -142,7 +168,7 @@ def test_a_wearable_still_silent_when_away_ends_is_raised_then(mended):
     home.wait(50)
     if mended:
         home.wear(Body().walk(30))
-    home.wait(15)
+    home.wait(15, stride_s=20)
     assert home.times("sensor_silent") == ([] if mended else ["12 14:00"])
 
 

@@ -107,6 +107,13 @@ def test_another_speaks_for_one_who_is_away_or_has_left():
     assert site.told()[4:] == ["r41"]
 
 
+def test_a_lost_broker_is_told_though_everyone_is_away():
+    site = Site()
+    site.live(1, [ModeCommand(each, "away") for each in site.ids])
+    site.link(6, up=False)
+    assert site.told() == SPOKESPEOPLE
+
+
 def test_an_alarm_that_was_already_open_stands_for_nobody_else():
     site = Site()
     site.live(10, [HubReport("r0", HUB, online=False)])

@@ -289,6 +289,35 @@ def test_each_fault_of_a_login_has_its_remedy(check, tmp_path, monkeypatch):
         check(BUTTON, broker.port).expect("broker", "fault: it does not let kinwatch read")
 
 
+def test_a_login_that_cannot_read_the_sensors_is_a_fault(check, tmp_path):
+    (tmp_path / "acl").write_text("topic write #\ntopic read kinwatch/#\ntopic read hall/#\n")
+    tables = [
+        {"name": "red", "kind": "sos", "topic": "zigbee2mqtt/red"},
+        {"name": "hall", "kind": "motion", "format": "esphome", "topic": "hall/binary_sensor/pir/state"},
+    ]
+    with Mosquitto(tmp_path / "narrow", f"allow_anonymous true\nacl_file {tmp_path}/acl") as broker:
+        hubs = broker.listen()
+        for status in ("zigbee2mqtt/bridge/state", "hall/status"):
+            hubs.publish(status, "online", retain=True)
+        report = check(with_sensors(tables), broker.port)
+    report.expect("broker", "fault: nothing came on zigbee2mqtt/red, not even .*access list")
+
+
+def test_a_sensor_with_no_readable_state_is_a_fault_but_an_idle_button_is_not(check, mosquitto, live):
+    cases = {
+        "radar": ("fall", {"dp_112": 1, "linkquality": 80}, 'fault: no fall state .*"dp_112": 1'),
+        "hall": ("motion", {"linkquality": 80}, "fault: no motion state .*`field`"),
+        "cord": ("sos", {"dp_1": 1, "battery": 90}, "fault: no sos state"),
+        "red": ("sos", {"battery": 90, "voltage": 2900, "linkquality": 80}, "^ok: heard"),
+        "television": ("power", {"state": "ON", "power": 15, "linkquality": 80}, "^ok"),
+    }
+    live += [(f"zigbee2mqtt/{name}", case[1]) for name, case in cases.items()]
+    tables = ({"name": name, "kind": case[0], "topic": f"zigbee2mqtt/{name}"} for name, case in cases.items())
+    report = check(with_sensors(tables), mosquitto.port)
+    for name, case in cases.items():
+        report.expect(name, case[2])
+
+
 def test_each_fault_of_tls_has_its_remedy(check, tmp_path):
     Authority(tmp_path).issue("broker")
     settings = f"allow_anonymous true\ncertfile {tmp_path}/broker.crt\nkeyfile {tmp_path}/broker.key"

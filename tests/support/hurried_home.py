@@ -49,8 +49,8 @@ class HurriedHome:
         self._markers += 1
         self.elapsed_s += by_s
         since, topic = len(self.listener.heard), f"zigbee2mqtt/{ROOMS[0]}"
-        self.listener.publish(topic, "not a report")
-        self.listener.publish(topic, {"battery": 90})
+        self.listener.publish(f"{topic}/availability", "not a report")  # on its own topic, it would be blind
+        self.listener.publish(topic, {"occupancy": False, "battery": 90})
         wait_for_state(self.listener, lambda state: state["dropped_messages"] == self._markers, since=since)
 
     def trigger(self, sensor):

@@ -5,13 +5,15 @@ from kinwatch.kinds import Kind
 
 _RULES_AND_NOTICES: set[Kind] = {"rule", "wearer_changed", "abnormal_motion", "abnormal_routine"}
 
+# Whether `sensor_silent` can wait until someone is back depends on the device, so its detectors decide.
 TURNED_OFF: dict[Mode, set[Kind]] = {
     "home": set(),
     "visitor": _RULES_AND_NOTICES,
-    "away": {*_RULES_AND_NOTICES, "inactivity", "not_worn", "sensor_silent"},
+    "away": {*_RULES_AND_NOTICES, "inactivity", "not_worn"},
 }
 
 # Conditions that last. One that still holds when its kind is on again is raised then.
+# A saved book may hold a `sensor_silent` among them.
 DEFERRED: set[Kind] = {"not_worn", "sensor_silent", "wearer_changed"}
 
 # Whoever says that the resident is away has explained these.

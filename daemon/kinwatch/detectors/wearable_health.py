@@ -41,7 +41,8 @@ class SilenceDetector(WearableDetector[_Episode]):
         if silence.unheard_s < self._limit_s:
             return
         context.wearables[self.wearable].silent = True
-        if not self.state.open and not context.blindness_is_raised:
+        # Whoever is away has taken it out of range, or left it switched off.
+        if not (self.state.open or context.blindness_is_raised or context.mode == "away"):
             self.state.open = True
             reason = (
                 f"Nothing usable has come from {self.wearable} for {duration(silence.unheard_s)}, "

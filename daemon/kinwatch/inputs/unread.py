@@ -2,28 +2,36 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import SensorReport, Unread
 from kinwatch.inputs.sensor_formats import FORMATS
-from kinwatch.inputs.values import decode
+from kinwatch.inputs.values import decode, lookup
 
 _QUOTED_CHARACTERS = 160
 # Keys that tell of the device or its surroundings, and so cannot hold a state.
 _HOUSEKEEPING = re.compile(
     "batt|volt|charg|link|rssi|signal|wifi|seen|elapsed|time|update|version|firmware|tamper|trouble|fault"
     "|temp|humid|illumin|lux|distance|energy|count|mode|sensitivity|reports|identify|^action"
+    "|sound|volume|melody|enabled|_code$"
     "|^(id|ts|seq|src|dst|method|source|sys|cloud|mqtt|ws|ble|device|name|test|current|freq|pf)$",
     re.IGNORECASE,
 )
 _SENDS_ONLY_CHANGES = ("shelly", "tasmota")
 
 
-def refused(sensor: Sensor, payload: bytes, *, is_shared: bool) -> Unread:
+def refused(sensor: Sensor, payload: bytes, *, is_shared: bool) -> Unread | None:
     """On a topic that sensors share, it may have been meant for another."""
+    with suppress(PayloadError):
+        message = decode(payload)
+        is_idle = isinstance(message, dict) and lookup(message, sensor.field or "action") is None
+        if is_idle and not (_holds_state(sensor) or _says_more(message)):
+            return None
     return Unread(_quote(payload), is_certain=not is_shared or sensor.format == "zigbee2mqtt")
 
 
@@ -34,13 +42,17 @@ def unread(sensor: Sensor, report: SensorReport, payload: bytes) -> Unread | Non
     if _is_near_threshold(sensor, payload):
         return None
     is_pendant = sensor.kind == "fall" and (report.battery_percent, report.battery_low) != (None, None)
-    holds_state = not (sensor.kind in BUTTON_KINDS or sensor.trigger_only or sensor.field == "action")
+    holds_state = _holds_state(sensor)
     if _says_more(decode(payload)):
         # Zigbee2MQTT repeats a device's whole state in every message.
         return Unread(_quote(payload), is_certain=holds_state and sensor.format == "zigbee2mqtt")
     if holds_state and not is_pendant and sensor.format not in _SENDS_ONLY_CHANGES:
         return Unread(_quote(payload), is_certain=False)
     return None
+
+
+def _holds_state(sensor: Sensor) -> bool:
+    return not (sensor.kind in BUTTON_KINDS or sensor.trigger_only or sensor.field == "action")
 
 
 def _is_near_threshold(sensor: Sensor, payload: bytes) -> bool:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from kinwatch.config import Config, Sensor, Wearable
 from kinwatch.config.devices import BUTTON_KINDS
+from kinwatch.detectors.sensor_health.hubs import retains_status
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import HubReport, Motion, SensorReport
 from kinwatch.inputs.router import Message, Router
@@ -34,9 +35,11 @@ class _Said:
     available: bool | None = None
     battery_percent: float | None = None
     battery_low: bool | None = None
+    unread: str | None = None
 
     def note(self, report: SensorReport) -> None:
         self.is_heard |= report.is_heard
+        self.unread = report.unread.quote if report.unread else self.unread
         self.was_on |= bool(report.active) and not report.retained
         for key in ("active", "available", "battery_percent", "battery_low"):
             if getattr(report, key) is not None:
@@ -108,6 +111,7 @@ class Audition:
         for topic, online in self._hubs.items():
             if not online:
                 yield fault("hub", f"{topic} says offline; start that hub or device, or check its network")
+        yield from self._judge_access()
         for resident in self._config.residents:
             whose = f"{resident.id}: " if len(self._config.residents) > 1 else ""
             for wearable in resident.wearables:
@@ -121,6 +125,25 @@ class Audition:
                     yield fault(subject, self._silence(wearable, strays))
             for sensor in resident.sensors:
                 yield self._judge(whose + sensor.name, sensor, self._reports[resident.id, sensor.name])
+
+    def _judge_access(self) -> Iterator[Verdict]:
+        """Mosquitto grants a forbidden subscription, so only a message shows that a topic can be read."""
+        sensors = [sensor for resident in self._config.residents for sensor in resident.sensors]
+        heard = {sensor.format for sensor in sensors if self._has_come(sensor)}
+        # Other formats may just be quiet. But with a login, and nothing from any, an access list is likelier.
+        are_all_due = not heard and bool(self._config.mqtt.username)
+        due = (each for each in sensors if are_all_due or (retains_status(each) and side_topics(each).hub))
+        if topics := sorted({sensor.topic for sensor in due if sensor.format not in heard}):
+            yield fault(
+                "broker",
+                f"nothing came on {some_of(topics)}, not even a hub's status; let kinwatch's login read "
+                "those topics in the access list, or if it may, start the hub and set a sensor off",
+            )
+
+    def _has_come(self, sensor: Sensor) -> bool:
+        beside = side_topics(sensor)
+        topics = (sensor.topic, beside.hub, beside.availability, beside.battery)
+        return _zigbee_base(sensor) in self._paired or any(self._messages[each] for each in topics if each)
 
     def _note_drop(self, _: str, topic: str, error: PayloadError) -> None:
         self._errors.setdefault(topic, error)
@@ -146,8 +169,12 @@ class Audition:
 
     def _judge(self, subject: str, sensor: Sensor, said: _Said) -> Verdict:
         level = said.battery_percent
-        if dropped := self._drops(subject, sensor.topic, is_usable=said.active is not None):
+        is_unread = said.active is None and said.unread is not None
+        if dropped := self._drops(subject, sensor.topic, is_usable=not is_unread):
             return dropped
+        if is_unread:
+            remedy = "set it off while `check` listens, and if this stays, set its `field` and `on_values`"
+            return fault(subject, f"no {sensor.kind} state can be read in {said.unread}; {remedy}")
         if said.available is False:
             return fault(subject, "its hub reports it as offline; check its battery and range")
         if said.battery_low or (level is not None and level <= sensor.battery_low_percent):

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kinwatch.config import Sensor
+from kinwatch.config.devices import URGENT_KINDS
 from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
 from kinwatch.kinds import Kind, Severity
 
 # Sources. No device's name can hold a line break.
-BROKER, EVERYTHING, HUB = "\nbroker", "\neverything", "\nhub "
+BROKER, EVERYTHING, HUB, UNREAD = "\nbroker", "\neverything", "\nhub ", "\nunread "
+
+_ACCESS = "the broker's access list lets kinwatch read the topics"
 
 
 class Cause(NamedTuple):
@@ -17,6 +20,7 @@ class Cause(NamedTuple):
     reason: str | None  # None while it only keeps its alarm open
     sensor: Sensor | None = None
     shared: str | None = None  # the source behind it, if many residents have lost that too
+    can_wait: bool = False  # until the resident is back from being away
 
     @property
     def severity(self) -> Severity:
@@ -24,11 +28,19 @@ class Cause(NamedTuple):
 
 
 def sensor_causes(sensor: Sensor, vitals: Vitals, clocks: Clocks, reachable: bool) -> Iterator[Cause]:
+    can_wait = sensor.kind not in URGENT_KINDS
     reason = vitals.silence or vitals.stuck(sensor, clocks)
     if vitals.offline.is_current:
         reason = f"{sensor.name} is reported as offline: check its battery and range."
     if reason or vitals.offline.is_open:
-        yield Cause("sensor_silent", sensor.name, reason if reachable else None, sensor)
+        is_said = reachable and (vitals.unread is None or vitals.offline.is_current)
+        yield Cause("sensor_silent", sensor.name, reason if is_said else None, sensor, can_wait=can_wait)
+    if vitals.unread is not None:
+        reason = (
+            f"{sensor.name} keeps sending, but kinwatch can read no {sensor.kind} state in it: set it off "
+            f"once, and if this stays, check its `format`, `field` and `on_values`. It sent: {vitals.unread}"
+        )
+        yield Cause("sensor_silent", UNREAD + sensor.name, reason, sensor, can_wait=can_wait)
     if vitals.battery.is_open:
         percent = vitals.battery_percent
         level = "low" if percent is None or percent > 50 else f"down to {percent:.0f}%"
@@ -43,15 +55,27 @@ def hub_reason(topic: str, members: list[Sensor]) -> str:
     return f"The hub of {len(members)} sensors is down ({topic}): check its power and network."
 
 
-def blindness(silent: list[Cause]) -> Cause:
+def unheard_reason(what: str) -> str:
+    return (
+        f"Nothing at all has come from {what} since kinwatch connected to the broker: check that it is on, "
+        f"and that {_ACCESS}."
+    )
+
+
+def blindness(silent: list[Cause], *, is_away: bool) -> Cause:
     widest = next((cause for cause in silent if cause.shared), silent[0])
     why = (widest.reason or "").rstrip(".")
     if widest.shared:
         reason = f"This resident and others are not being watched at all, so look in on everyone ({why})."
     else:
-        why = why if len(silent) == 1 else f"none of {len(silent)} devices can be heard"
+        if len(silent) > 1:
+            is_withheld = all(_ACCESS in (cause.reason or "") for cause in silent)
+            why = f"none of {len(silent)} devices can be heard" + is_withheld * f": check that {_ACCESS}"
         reason = f"The resident is not being watched at all, so look in on them ({why})."
-    return Cause("sensor_silent", EVERYTHING, reason, shared=widest.shared)
+        if is_away:
+            reason = f"The resident is marked as away, but a call for help or a fall would be missed ({why})."
+    can_wait = all(cause.can_wait for cause in silent)
+    return Cause("sensor_silent", EVERYTHING, reason, shared=widest.shared, can_wait=can_wait)
 
 
 def end_reason(kind: Kind, source: str) -> str:
@@ -60,4 +84,4 @@ def end_reason(kind: Kind, source: str) -> str:
     if source.startswith(HUB):
         return f"The hub is back ({source.removeprefix(HUB)})."
     ends = {BROKER: "The broker is back.", EVERYTHING: "The resident is being watched again."}
-    return ends.get(source, f"{source} is working again.")
+    return ends.get(source, f"{source.removeprefix(UNREAD)} is working again.")

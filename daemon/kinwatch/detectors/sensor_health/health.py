@@ -6,6 +6,7 @@ import msgspec
 
 from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config import Resident, Sensor
+from kinwatch.config.devices import URGENT_KINDS
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import ACTIVITY_KINDS, HomeEvent, shows_activity
@@ -13,13 +14,15 @@ from kinwatch.detectors.sensor_health.causes import (
     BROKER,
     EVERYTHING,
     HUB,
+    UNREAD,
     Cause,
     blindness,
     end_reason,
     hub_reason,
     sensor_causes,
+    unheard_reason,
 )
-from kinwatch.detectors.sensor_health.hubs import Hub
+from kinwatch.detectors.sensor_health.hubs import AWAITED_S, Hub, retains_status
 from kinwatch.detectors.sensor_health.timers import Trouble
 from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
 from kinwatch.detectors.spokespeople import Outage, Spokespeople
@@ -49,6 +52,7 @@ class _State(msgspec.Struct):
     sensors: dict[str, Vitals] = {}
     hubs: dict[str, Hub] = {}
     link_is_up: bool = True
+    first_word_due_s: float | None = None  # watched: set only while no sensor has ever been heard
     broker: Trouble = msgspec.field(default_factory=Trouble)
     blind: Trouble = msgspec.field(default_factory=Trouble)
     raised: list[tuple[Kind, str]] = []
@@ -76,7 +80,9 @@ class SensorHealth(Stateful[_State]):
             sensor.silent_after_h * HOUR_S / 10 for sensor in resident.sensors if sensor.silent_after_h
         )
         self._look_every_s = min([_LOOK_EVERY_S, *limits_s])
-        self._due_s = 0.0
+        self._due_s, self._mode = 0.0, context.mode
+        self._has_heard = False  # anything, since this start
+        self._has_waited = False  # for someone else to speak of a shared fault
         self._shed_until_s: dict[str, float] = {}
         self.state = _State()
         self._fit_config()
@@ -89,6 +95,8 @@ class SensorHealth(Stateful[_State]):
 
     def link_reported(self, up: bool, now: Now) -> None:
         self._run_clock(now)
+        if not up:
+            self._await_words()
         self.state.link_is_up, self._due_s = up, 0.0
 
     def messages_lost(self, topic: str, now: Now) -> None:
@@ -99,7 +107,10 @@ class SensorHealth(Stateful[_State]):
                 self._due_s = min(self._due_s, now.monotonic_s + _SHED_S)
 
     def hub_reported(self, report: HubReport, now: Now) -> None:
-        self.state.hubs[report.hub].offline_s = None if report.online else now.monotonic_s
+        hub = self.state.hubs[report.hub]
+        hub.offline_s = None if report.online else now.monotonic_s
+        hub.hear(retained=report.retained)
+        self.state.first_word_due_s, self._has_heard = None, True
         self._due_s = 0.0
 
     def sensor_reported(
@@ -110,17 +121,24 @@ class SensorHealth(Stateful[_State]):
         if event and event.is_activity:
             self.moved(now)
         self._run_clock(now)
-        before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence)
+        before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
         vitals.note(sensor, report, event, state.clocks)
+        vitals.note_unread(report, now.monotonic_s)
         if is_fresh:
             fired = event is not None and event.is_news
-            vitals.hear(sensor, state.clocks, fired=fired, learn=self._context.mode == "home")
+            learn = self._context.mode == "home" or sensor.kind in URGENT_KINDS
+            vitals.hear(sensor, state.clocks, fired=fired, learn=learn)
             if not self._is_person:  # a ward's corridor may well be busy day and night
                 vitals.restless_since_s = vitals.event_s
         hub = self._hub_of[sensor.name]
+        if not report.echo_in_s:  # which is word from another program
+            state.first_word_due_s, self._has_heard = None, True
+            if hub and state.hubs[hub].hear(retained=report.retained):
+                self._due_s = 0.0
         if (
             (hub and report.is_heard and not report.retained and state.hubs[hub].relayed(now.monotonic_s))
-            or before != (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence)
+            or before
+            != (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
             or (event and ("sensor_silent", sensor.name) in state.raised)
         ):
             self._due_s = 0.0
@@ -132,18 +150,22 @@ class SensorHealth(Stateful[_State]):
         state.active_s = clocks.watched_s
 
     def tick(self, now: Now) -> Sequence[Finding]:
-        if now.monotonic_s < self._due_s:
+        if now.monotonic_s < self._due_s and self._context.mode == self._mode:
             return ()
         self._shed_until_s = {
             name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s
         }
         self._due_s = min([now.monotonic_s + self._look_every_s, *self._shed_until_s.values()])
         self._run_clock(now)
+        self._mode = self._context.mode
         self._time_troubles(now.monotonic_s)
         causes = list(self._causes())
         causes = self._unless_wholly_blind(causes, now.monotonic_s)
+        if self._mode == "away":
+            causes = [cause._replace(reason=None) if cause.can_wait else cause for cause in causes]
         self._step_down(causes)
         told = [self._unless_told(cause) for cause in causes]
+        self._has_waited = told != causes
         if told != causes or not all(trouble.is_settled for trouble in self._troubles()):
             self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
         return list(self._findings(told, now.wall_s))
@@ -158,9 +180,29 @@ class SensorHealth(Stateful[_State]):
 
     def _run_clock(self, now: Now) -> None:
         state = self.state
-        if state.link_is_up and self._context.mode != "away":
-            state.clocks.watched_s += now.monotonic_s - state.clocked_s
-        state.clocked_s = now.monotonic_s
+        elapsed_s, state.clocked_s = now.monotonic_s - state.clocked_s, now.monotonic_s
+        if not state.link_is_up:
+            return
+        for hub in state.hubs.values():
+            if hub.awaited_s is not None:
+                hub.awaited_s += elapsed_s
+        if self._context.mode != "away":
+            state.clocks.watched_s += elapsed_s
+            return
+        for name, sensor in self._sensors.items():
+            if sensor.kind in URGENT_KINDS and self._is_reachable(name):
+                state.sensors[name].charge(elapsed_s)
+
+    def _await_words(self) -> None:
+        """The next subscription must bring what the broker retains. Other sensors may be quiet at first."""
+        state = self.state
+        for topic, hub in state.hubs.items():
+            should_retain = not self._has_heard and any(map(retains_status, self._members[topic]))
+            if hub.awaited_s is None and (hub.retains or should_retain):
+                hub.awaited_s = 0.0
+        has_heard = self._has_heard or any(hub.retains for hub in state.hubs.values())
+        if not (has_heard or any(each.was_understood or each.pulse.count for each in state.sensors.values())):
+            state.first_word_due_s = state.first_word_due_s or state.clocks.watched_s + AWAITED_S
 
     def _time_troubles(self, now_s: float) -> None:
         state, clocks = self.state, self.state.clocks
@@ -178,6 +220,11 @@ class SensorHealth(Stateful[_State]):
             vitals.battery.update(vitals.battery_is_low(sensor), now_s, *_BATTERY_S)
             if reachable and not vitals.silence:
                 vitals.time_silence(sensor, clocks)
+        if state.first_word_due_s is not None and clocks.watched_s >= state.first_word_due_s:
+            for name in self._watchers:
+                hub_topic = self._hub_of[name]
+                if not hub_topic or state.hubs[hub_topic].awaited_s is None:  # else the hub is blamed
+                    state.sensors[name].silence = unheard_reason(name)
 
     def _causes(self) -> Iterator[Cause]:
         state = self.state
@@ -195,11 +242,17 @@ class SensorHealth(Stateful[_State]):
     def _hub_cause(self, topic: str, hub: Hub) -> Cause:
         source, members = HUB + topic, self._members[topic]
         # Only its own word shows that it is down for all: one room's sensors can also stop together.
-        if hub.offline_s is not None and self.spokespeople.are_many(topic):
+        is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
+        only = members[0] if len(members) == 1 and not is_shared else None
+        if hub.is_unheard:
+            reason = unheard_reason(f"{only.name if only else 'a hub'} ({topic})")
+        elif is_shared:
             reason = f"A hub that serves many residents is down ({topic}): check its power and network."
-            return Cause("sensor_silent", source, reason, shared=source)
-        only = members[0] if len(members) == 1 else None
-        return Cause("sensor_silent", source, hub_reason(topic, members), only)
+        else:
+            reason = hub_reason(topic, members)
+        # A plug or a lone sensor may have been switched off for the holiday.
+        can_wait = only is not None and only.kind not in URGENT_KINDS
+        return Cause("sensor_silent", source, reason, only, source if is_shared else None, can_wait)
 
     def _unless_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:
         state, context = self.state, self._context
@@ -214,16 +267,22 @@ class SensorHealth(Stateful[_State]):
         context.blindness_is_raised = state.blind.is_open
         if not state.blind.is_open:
             return causes
-        held = [cause._replace(reason=None) if cause.kind == "sensor_silent" else cause for cause in causes]
-        return [*held, blindness(silent) if is_blind else Cause("sensor_silent", EVERYTHING, None)]
+        # What cannot be read is still quoted, since that is the way to its remedy.
+        held = [
+            cause._replace(reason=None) if cause in silent and not cause.source.startswith(UNREAD) else cause
+            for cause in causes
+        ]
+        if not is_blind:
+            return [*held, Cause("sensor_silent", EVERYTHING, None)]
+        return [*held, blindness(silent, is_away=context.mode == "away")]
 
     def _unless_told(self, cause: Cause) -> Cause:
         state = self.state
         if not (cause.shared and cause.reason) or (cause.kind, cause.source) in state.raised:
             return cause
         outage = (cause.shared, cause.severity)
-        # The alarm of someone who is away is deferred, so it could stand for nobody.
-        if self._context.mode == "away" or self.spokespeople.is_told(self._id, outage):
+        # Someone who is at home is the better one to name, and gets the first chance.
+        if (self._mode == "away" and not self._has_waited) or self.spokespeople.is_told(self._id, outage):
             return cause._replace(reason=None)
         self.spokespeople.speak(self._id, outage)
         state.speaks_of = sorted({*state.speaks_of, outage})
@@ -247,7 +306,7 @@ class SensorHealth(Stateful[_State]):
             raised.remove((kind, source))
             yield Finding(Change.END, kind, source, wall_s, end_reason(kind, source))
         for cause in causes:
-            kind, source, reason, sensor, _ = cause
+            kind, source, reason, sensor, *_ = cause
             if reason and (kind, source) not in raised:
                 raised.append((kind, source))
                 name, room = (sensor.name, sensor.room) if sensor else (None, None)
@@ -271,4 +330,5 @@ class SensorHealth(Stateful[_State]):
         is_stuck = (
             vitals.stuck(sensor, state.clocks) if sensor.kind == "motion" else vitals.chatters(state.clocks)
         )
-        return not (vitals.silence or vitals.offline.is_current or is_stuck or name in self._shed_until_s)
+        is_lost = vitals.silence or vitals.offline.is_current or name in self._shed_until_s
+        return not (is_lost or is_stuck or vitals.unread is not None)

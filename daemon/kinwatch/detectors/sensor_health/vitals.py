@@ -18,6 +18,7 @@ from kinwatch.inputs.readings import SensorReport
 from kinwatch.phrases import duration
 
 _APART_S = 4 * MINUTE_S  # reports that are closer together have one cause
+_UNREAD_S = HOUR_S
 _BEATS_FOR_PULSE = 6.0
 _PULSE_LEAST_S = 2 * HOUR_S
 _PULSE_HALF_LIFE_S = 7 * DAY_S
@@ -78,6 +79,9 @@ class Vitals(msgspec.Struct):
     battery_percent: float | None = None
     says_low: bool = False
     battery: Trouble = msgspec.field(default_factory=Trouble)
+    was_understood: bool = False
+    unread_since_s: float | None = None  # monotonic: its first unreadable message since its last state
+    unread: str | None = None  # what it last sent, once that has gone on for too long
 
     @classmethod
     def starting(cls, clocks: Clocks) -> "Vitals":
@@ -99,6 +103,16 @@ class Vitals(msgspec.Struct):
             if event or self.on_since_s is None:
                 self.on_since_s = clocks.watched_s if holds else None
 
+    def note_unread(self, report: SensorReport, now_s: float) -> None:
+        said = None if report.retained else report.unread
+        if report.active is not None:
+            self.was_understood, self.unread_since_s, self.unread = True, None, None
+        elif said and (said.is_certain or not (self.was_understood or self.clears or self.fired.count)):
+            if self.unread_since_s is None:
+                self.unread_since_s = now_s
+            if now_s - self.unread_since_s >= _UNREAD_S:
+                self.unread = said.quote
+
     def hear(self, sensor: Sensor, clocks: Clocks, *, fired: bool, learn: bool) -> None:
         self._count_beat(clocks.watched_s, fired=fired, learn=learn)
         least_s = self._pulse_least_s if self.has_pulse else math.inf
@@ -118,6 +132,13 @@ class Vitals(msgspec.Struct):
             rhythm.last_s = min(rhythm.last_s + lively_s, clocks.lively_s)
         if self.on_since_s is not None:
             self.on_since_s += watched_s
+
+    def charge(self, away_s: float) -> None:
+        """Count time for which the watched clock stood still."""
+        self.pulse.last_s -= away_s
+        self.stirred_s -= away_s
+        if self.on_since_s is not None:
+            self.on_since_s -= away_s
 
     @property
     def has_pulse(self) -> bool:
