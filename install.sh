@@ -185,6 +185,8 @@ stop_units() {
     done
 }
 
+has_config() { [[ -e $CONFIG || -e $STATE/last-config.json ]]; }
+
 run_ids() { systemctl show --property InvocationID,ActiveState "${UNITS[@]}"; }
 
 starts_and_stays_up() {
@@ -207,7 +209,7 @@ switch_to_release() {
         mv $SAVED_STORE.part $SAVED_STORE
     fi
     point_at "$new"
-    if [[ -e $CONFIG ]]; then
+    if has_config; then
         say "Starting it, and seeing that it stays up..."
         if ! starts_and_stays_up; then
             journalctl --no-pager --output cat --lines 30 --since "@$switched" --unit 'kinwatch*' >&2
@@ -268,7 +270,7 @@ install_or_upgrade() {
     [[ ! $wants_broker || -e $CONFIG ]] || set_up_broker
     switch_to_release
 
-    if [[ -e $CONFIG ]]; then
+    if has_config; then
         say "$($COMMAND --version) is installed and running."
     else
         say "$($COMMAND --version) is installed, but watches nobody yet. Next: sudo kinwatch init"
@@ -300,7 +302,7 @@ purge() {
         sed -i '/^kinwatch:/d' $LOGINS
         systemctl try-reload-or-restart mosquitto || true # it may have been removed
     fi
-    rm -rf $CONFIG_DIR $STATE /etc/systemd/system/kinwatch{,-bridge}.service.d
+    rm -rf $CONFIG_DIR $STATE $STATE-bridge /etc/systemd/system/kinwatch{,-bridge}.service.d
     local user
     for user in kinwatch-bridge kinwatch; do
         ! id "$user" &>/dev/null || userdel "$user"

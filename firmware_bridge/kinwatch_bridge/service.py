@@ -14,7 +14,7 @@ from kinwatch_bridge.backlog import Backlog
 from kinwatch_bridge.links.link import monotonic_s
 from kinwatch_bridge.links.radio import Radio
 from kinwatch_bridge.relay import Relay
-from kinwatch_bridge.settings import Settings, load_settings
+from kinwatch_bridge.settings import Settings, load_settings, usable_settings
 from kinwatch_bridge.uplink import Uplink
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,10 @@ class BridgeService:
         loop.add_signal_handler(signal.SIGTERM, self.stop)
         loop.add_signal_handler(signal.SIGINT, self.stop)
         loop.add_signal_handler(signal.SIGHUP, self.reload)
-        await self._apply(load_settings(self._config_path))
+        settings, mistake = usable_settings(self._config_path)
+        if mistake:
+            log.error("The last config that ran is in force: %s", mistake)
+        await self._apply(settings)
         self._notifier.ready(self._status())
         try:
             while not self._should_stop:

@@ -1,6 +1,7 @@
 """The bridge's part of the config. Of the secrets that the config names, it reads only the broker's."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from kinwatch.config.bridge import BridgeDevice
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
 from kinwatch.service.config_file import load_config
+from kinwatch.service.last_config import LastConfig
 from kinwatch.service.mqtt.client import make_client
 
 log = logging.getLogger(__name__)
@@ -23,8 +25,34 @@ class Settings:
     buffer_s: float
 
 
+def usable_settings(path: Path) -> tuple[Settings, InputError | None]:
+    """The file's or else, with its mistake, the last that ran: a typo must not silence a wearable."""
+    try:
+        return load_settings(path), None
+    except InputError as mistake:
+        if (last := _last_config(path)) and (config := last.recall()):
+            return _settings_of(config, path), mistake
+        raise
+
+
 def load_settings(path: Path) -> Settings:
     config = load_config(path, needs_residents=False)
+    settings = _settings_of(config, path)
+    if last := _last_config(path):
+        try:
+            last.keep(Config(mqtt=config.mqtt, bridge=config.bridge), {})
+        except OSError as error:
+            log.warning("No copy of the config could be kept (%s); check the disk", error.strerror)
+    return settings
+
+
+def _last_config(path: Path) -> LastConfig | None:
+    """In the folder that systemd gives the service, since it may not read the daemon's."""
+    folder = os.environ.get("STATE_DIRECTORY")
+    return LastConfig(Path(folder), path) if folder else None
+
+
+def _settings_of(config: Config, path: Path) -> Settings:
     if not config.bridge.devices:
         raise InputError(f"{path}: it has no [[bridge.devices]]; `kinwatch bridge --scan` drafts them")
     make_client(config.mqtt)  # so that a password or certificate that cannot be read is said at once

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 # With one `pump` in 0.1 s, a backlog goes at 50 times real time, which does not overrun the broker's queue.
 _MOST_IN_FLIGHT = 10
-_DAEMON_BACK_WITHIN_S = 9.0  # of the broker; the broker keeps no samples for a daemon that is not there
+_DAEMON_BACK_WITHIN_S = 9.0  # of the broker, which may have forgotten the daemon's session
 
 
 class Uplink:

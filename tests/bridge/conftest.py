@@ -17,6 +17,7 @@ def _apart_from_this_machine(monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     monkeypatch.setattr("kinwatch.service.rfkill.SWITCHES", tmp_path / "rfkill")
     monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
+    monkeypatch.delenv("STATE_DIRECTORY", raising=False)
     caplog.set_level(logging.INFO)
     yield
     assert not [record for record in caplog.get_records("call") if record.exc_info]

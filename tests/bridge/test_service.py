@@ -11,7 +11,7 @@ from kinwatch.errors import InputError
 from kinwatch.service.config_file import load_config
 from kinwatch_bridge.relay import Relay
 from kinwatch_bridge.service import BridgeService
-from kinwatch_bridge.settings import load_settings
+from kinwatch_bridge.settings import load_settings, usable_settings
 from support.bluetooth import Polar, Uart
 from support.virtual_time import now_s, run, until, until_really
 
@@ -138,6 +138,32 @@ def test_a_reload_interrupts_no_device_and_survives_a_bad_config(air, config, co
 
 
 ADDRESS = "C0:FF:EE:00:00:01"
+
+
+@pytest.mark.parametrize("mishap", [lambda file: file.write_text("[[bridge"), lambda file: file.unlink()])
+def test_it_starts_on_the_last_config_that_ran(air, config, configure, told, caplog, monkeypatch, mishap):
+    monkeypatch.setenv("STATE_DIRECTORY", str(config.parent))
+    configure(table("polar", air.add(Polar).address))
+    load_settings(config)
+    mishap(config)
+
+    async def scene():
+        async with serving(config):
+            await until_really(lambda: "STATUS=1 of 1 devices sending" in told())
+
+    run(scene())
+    assert "The last config that ran is in force" in caplog.text
+
+
+def test_its_copy_of_the_config_has_no_secret_and_no_resident(config, monkeypatch):
+    monkeypatch.setenv("STATE_DIRECTORY", str(config.parent))
+    resident = '[[residents]]\nid = "bea"\nwearables = [{name = "watch", topic = "wearables/ann"}]\n'
+    config.write_text(f'[mqtt]\nusername = "u"\npassword = "hunter2"\n{resident}{table("polar", ADDRESS)}')
+    settings = load_settings(config)
+    config.write_text(config.read_text() + "[[bridge")
+    assert usable_settings(config)[0] == settings
+    kept = (config.parent / "last-config.json").read_text()
+    assert ("hunter2" in kept, '"bea"' in kept) == (False, False)
 
 
 def test_only_the_bridge_does_without_residents(config):
