@@ -131,6 +131,15 @@ def test_a_flag_that_its_hub_repeats_after_a_restart_is_no_press(greeting):
     assert heard(home, flag)
 
 
+@pytest.mark.parametrize(("field", "is_stuck"), [("sos", False), ("contact", True)])
+def test_a_cord_that_stays_pulled_is_stuck_but_a_flag_that_stays_true_is_not(field, is_stuck):
+    home = home_with("zigbee2mqtt", Z2M)
+    for is_pressed in (False, True):
+        home.send([(Z2M, {field: is_pressed != (field == "contact")})])
+    home.wait(120)
+    assert bool(home.alarms("sensor_silent")) == is_stuck
+
+
 def test_an_ok_flag_that_stays_true_does_not_keep_saying_that_all_is_well():
     home = home_with("zigbee2mqtt", Z2M, "ok", field="sos")
     assert [heard(home, (Z2M, {"sos": on})) for on in (False, True, True)] == [NOTHING, PRESS, NOTHING]

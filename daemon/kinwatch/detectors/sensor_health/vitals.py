@@ -96,6 +96,8 @@ class Vitals(msgspec.Struct):
             self.says_low = report.battery_low
         if report.active is False:
             self.on_since_s, self.clears = None, True
+        elif report.other_readings is not None:  # an SOS flag that stays on still shows each press
+            self.on_since_s = None
         elif report.active and not report.is_trigger:
             # A source that has never said "off" may say "on" for each new event, and hold no state.
             says_again = report.fingerprint is not None and sensor.kind in URGENT_KINDS
