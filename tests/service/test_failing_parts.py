@@ -12,6 +12,7 @@ import pytest
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.mosquitto import wait_until
 from support.phone import Phone
+from support.verbs import call, done
 
 on_linux = pytest.mark.skipif(
     sys.platform != "linux", reason="it limits the daemon in ways that only Linux has"
@@ -53,7 +54,7 @@ def test_with_a_full_disk_alarms_go_out_and_are_saved_once_there_is_room(make_da
 
 
 @on_linux
-def test_with_a_read_only_folder_it_still_remembers_and_raises(make_daemon, listener, phone):
+def test_with_a_read_only_folder_it_still_remembers_and_raises_and_later_obeys(make_daemon, listener, phone):
     daemon = make_daemon(button_home() + phone.table()).start()
     earlier = press(listener, 0)
     daemon.kill()  # which leaves that alarm in SQLite's log, and not yet in the main file
@@ -66,7 +67,13 @@ def test_with_a_read_only_folder_it_still_remembers_and_raises(make_daemon, list
     later = press(listener, 1)
     wait_until(lambda: later["id"] in [each.alarm_id for each in phone.received], "the phone to be told")
     assert "cannot save" in listener.wait_for_alarm(kind="monitor_fault")["reason"]
-    daemon.state_dir.chmod(0o700)
+    assert call(daemon, "status").exit_code == 1
+
+    for path in (daemon.state_dir, *daemon.state_dir.iterdir()):
+        path.chmod(path.stat().st_mode | 0o200)
+    daemon.wait_for_log("Commands reach this daemon again")
+    assert "acknowledged" in done(call(daemon, "ack", later["id"]))
+    wait_until(lambda: (later["id"], "acknowledged") in saved_states(daemon), "the store to be written")
 
 
 def test_a_commit_that_stalls_holds_no_alarm_back(make_daemon, listener, phone):

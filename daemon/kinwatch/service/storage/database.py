@@ -132,6 +132,11 @@ class Reader:
     def entries(self) -> dict[Place, bytes]:
         return dict(self.sound_entries())
 
+    def entry(self, place: Place) -> bytes | None:
+        query = "SELECT value FROM entries WHERE scope = ? AND key = ?"
+        row = None if self._is_blank else self._connection.execute(query, place).fetchone()
+        return zlib.decompress(row[0]) if row else None
+
     def sound_entries(self) -> Iterator[tuple[Place, bytes]]:
         """A value that fails its checksum is an error, but only once all the others have been given."""
         rows = () if self._is_blank else self._connection.execute("SELECT scope, key, value FROM entries")

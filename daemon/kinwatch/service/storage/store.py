@@ -1,7 +1,7 @@
 """What must outlive the daemon. It is held in memory, and one thread writes it to SQLite.
 
 A commit is waited for, but not for long: a failing or stalling disk must never hold an alarm back.
-What could not be written stays pending, and is written once the disk works again.
+What could not be written stays pending, in the reserve too, and is written once the disk works again.
 """
 
 import logging
@@ -16,6 +16,7 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation_cases import ENDED
 from kinwatch.errors import InputError
 from kinwatch.service.storage.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
+from kinwatch.service.storage.reserve import TAKEN_IN, Reserve
 from kinwatch.service.threads import supervised
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,8 @@ class Store:
         self._entries: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._open_alarms: dict[str, Alarm] = {}
         self._pending = Batch()
-        self._submitted = self._committed = 0
+        self._reserve = Reserve(path)
+        self._submitted = self._tried = self._committed = 0  # counts of commits
         self._behind_s: float | None = None  # monotonic: since when something has waited to be written
         self._failure: str | None = None
         self._damaged_after: int | None = None  # that many commits
@@ -45,6 +47,8 @@ class Store:
         self._writer: Writer | None = None
         self._thread = supervised("writing of its store", self._keep_writing)
         self._load()
+        if not self._is_unread:
+            self._pending = self._remember(self._reserve.read(self._entries[TAKEN_IN[0]].get(TAKEN_IN[1])))
 
     @property
     def trouble(self) -> str | None:
@@ -82,7 +86,7 @@ class Store:
             ticket, self._behind_s = self._submitted, self._behind_s or time.monotonic()
             self._changed.notify_all()
             left_s = self._behind_s + _STALL_S - time.monotonic()
-            self._changed.wait_for(lambda: self._committed >= ticket or self._failure, left_s)
+            self._changed.wait_for(lambda: self._tried >= ticket, left_s)
 
     def close(self) -> None:
         with self._changed:
@@ -128,8 +132,10 @@ class Store:
         is_last = False
         while not is_last:
             with self._changed:
-                if self._failure and not self._is_closing:
-                    self._changed.wait(_RETRY_S)
+                if self._failure:
+                    self._changed.wait_for(
+                        lambda: self._submitted > self._tried or self._is_closing, _RETRY_S
+                    )
                 self._changed.wait_for(lambda: self._pending or self._is_closing)
                 is_last = self._is_closing
             if self._pending:
@@ -155,8 +161,13 @@ class Store:
             if self._failure:
                 log.info("%s can be written again", self._path)
             self._committed, self._failure = ticket, None
-            self._behind_s = time.monotonic() if self._pending else None
-            self._changed.notify_all()
+            self._release(ticket)
+        self._reserve.prepare()
+
+    def _release(self, ticket: int) -> None:
+        self._tried = ticket
+        self._behind_s = time.monotonic() if self._submitted > ticket else None
+        self._changed.notify_all()
 
     def _failed(self, batch: Batch, error: Exception) -> None:
         # If even the new file seems damaged, setting each aside in turn would only fill the disk.
@@ -167,10 +178,16 @@ class Store:
             self._pending = batch
             if is_new_damage:
                 self._found_damage(error)
-            elif not self._failure:
+                return
+            if not self._failure:
                 self._failure = _cause(error)
                 log.error("Cannot write %s (%s); alarms are sent all the same", self._path, self._failure)
-            self._changed.notify_all()
+            ticket, unsaved = self._submitted, Batch(list(batch.changes), dict(batch.entries))
+        if ticket > self._tried:
+            mark = self._reserve.write(unsaved)
+            with self._changed:
+                self._pending.extend(self._remember(Batch(entries={**mark})))
+                self._release(ticket)
 
     def _connect(self) -> Writer:
         if not self._path.exists():  # SQLite would go on writing to a file that has been deleted

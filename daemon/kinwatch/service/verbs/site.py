@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
 
+from kinwatch.alarms.escalation_cases import ENDED
 from kinwatch.config import Config
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.service.control import Request, ask_daemon
 from kinwatch.service.last_config import likely_folder, usable_config
-from kinwatch.service.storage.database import FILE_NAME, DamagedError, Reader, reading
+from kinwatch.service.storage.database import FILE_NAME, Batch, DamagedError, Reader, reading
+from kinwatch.service.storage.reserve import TAKEN_IN, Reserve
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, is_claimed
 
 
@@ -86,7 +88,14 @@ class Site:
             states = self.ask(Request("status"))["residents"].values()
             return [alarm for state in states for alarm in state["alarms"]]
         with self.store() as store:
-            return [alarm_message(alarm, self.zone) for alarm in store.open_alarms()] if store else []
+            saved = store.open_alarms() if store else []
+        latest = {alarm.id: alarm for alarm in (*saved, *self.unsaved().changes)}
+        return [alarm_message(alarm, self.zone) for alarm in latest.values() if alarm.state not in ENDED]
+
+    def unsaved(self) -> Batch:
+        """What a full disk has left in the reserve."""
+        with self.store() as store:
+            return Reserve(self.store_path).read(store.entry(TAKEN_IN) if store else None)
 
     def history(self, resident: str | None = None) -> Iterator[dict[str, Any]]:
         """Each change of each alarm, oldest first."""

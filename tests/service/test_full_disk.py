@@ -1,0 +1,121 @@
+"""What is raised on a disk that is really full outlives the daemon."""
+
+import ctypes
+import errno
+import os
+import random
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from kinwatch.alarms.alarm import Alarm
+from kinwatch.service.storage.database import Batch, Writer, reading
+from kinwatch.service.storage.reserve import Reserve
+from kinwatch.service.storage.store import Store
+from support.buttons import button_home, press, send_command, wait_for_state
+from support.mosquitto import wait_until
+from support.phone import Phone
+
+
+def alarm(number, state="raised", resident="ann", severity="emergency"):
+    reason = random.Random(number).randbytes(30).hex()
+    fields = {"resident": resident, "kind": "sos", "severity": severity, "wall_s": 1e9, "reason": reason}
+    return Alarm(id=f"{resident}-{number}", state=state, **fields)
+
+
+def history(path):
+    with reading(path) as store:
+        return [(each.id, each.state) for each in store.changes()]
+
+
+class SmallDisk:
+    """A tmpfs in the namespaces of the process `pid`."""
+
+    def __init__(self, pid, folder):
+        self._pid = pid
+        self.folder = Path(f"/proc/{pid}/root{folder}")
+
+    def enter(self):
+        for kind in ("user", "mnt"):
+            assert ctypes.CDLL(None).setns(os.open(f"/proc/{self._pid}/ns/{kind}", os.O_RDONLY), 0) == 0
+
+    def fill(self):
+        with (
+            pytest.raises(OSError, match=os.strerror(errno.ENOSPC)),
+            (self.folder / "junk").open("ab") as junk,
+        ):
+            junk.write(bytes(4_000_000))
+
+
+@pytest.fixture
+def disk(tmp_path):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    script = 'unshare -rm sh -c \'mount -t tmpfs -o size=3m small "$0" && echo $$ && exec cat\' "$0"'
+    with subprocess.Popen(
+        ["sh", "-c", script, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        if not (pid := holder.stdout.readline()):
+            pytest.skip("this user cannot mount a tmpfs")
+        yield SmallDisk(int(pid), folder)
+
+
+def test_an_sos_on_a_full_disk_outlives_kills_and_is_then_saved_once(make_daemon, listener, disk, tmp_path):
+    def open_calls_after_a_kill():
+        daemon.kill()
+        disk.fill()
+        since = len(listener.heard)
+        daemon.start(preexec_fn=disk.enter)
+        state = wait_for_state(listener, since=since)
+        return [(each["id"], each["state"]) for each in state["alarms"] if each["kind"] == "sos"]
+
+    with Phone("fails") as phone:
+        daemon = make_daemon('state_dir = "../disk/state"\n' + button_home() + phone.table())
+        daemon.start(preexec_fn=disk.enter)
+        disk.fill()
+        sos = press(listener)
+        assert "cannot save" in listener.wait_for_alarm(kind="monitor_fault")["reason"]
+        assert open_calls_after_a_kill() == [(sos["id"], "raised")]
+        phone.behaviour = "works"
+        assert phone.wait_for("called for help").alarm_id == sos["id"]
+
+        send_command(listener, "acknowledge", sos)
+        listener.wait_for_alarm(id=sos["id"], state="acknowledged")
+        assert open_calls_after_a_kill() == [(sos["id"], "acknowledged")]
+
+        (disk.folder / "junk").unlink()
+        reserve = disk.folder / "state/kinwatch.db.reserve"
+        wait_until(lambda: not any(reserve.read_bytes()), "the store to take the reserve in")
+        daemon.stop()
+    copy = tmp_path / "copy.db"
+    copy.write_bytes((disk.folder / "state/kinwatch.db").read_bytes())
+    assert [state for each, state in history(copy) if each == sos["id"]] == ["raised", "acknowledged"]
+
+
+def test_a_record_that_the_store_has_taken_in_reopens_nothing(tmp_path):
+    path = tmp_path / "kinwatch.db"
+    mark = Reserve(path).write(Batch([alarm(1)]))
+    assert Store(path).open_alarms == [alarm(1)]
+    with closing(Writer(path)) as writer:  # and the power fails before the reserve is blanked
+        writer.write(Batch([alarm(1), alarm(1, "resolved")], dict(mark)))
+    assert Store(path).open_alarms == []
+
+
+def test_a_torn_record_leaves_the_one_before(tmp_path):
+    reserve = Reserve(tmp_path / "kinwatch.db")
+    reserve.prepare()
+    reserve.write(Batch([alarm(1)]))
+    reserve.write(Batch([alarm(1), alarm(2)]))
+    with reserve.path.open("r+b") as file:
+        file.seek(50)
+        file.write(bytes(20))
+    assert Store(tmp_path / "kinwatch.db").open_alarms == [alarm(1)]
+
+
+def test_when_too_much_waits_the_emergencies_are_kept(tmp_path):
+    notices = [alarm(number, severity="notice") for number in range(2, 9000)]
+    learned = {("resident/ann", "bulk"): random.Random(0).randbytes(500_000)}
+    Reserve(tmp_path / "kinwatch.db").write(Batch([alarm(1), *notices], learned))
+    assert alarm(1) in Store(tmp_path / "kinwatch.db").open_alarms
