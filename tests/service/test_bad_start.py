@@ -160,6 +160,19 @@ def test_a_damaged_bundle_with_a_damaged_store_falls_back_to_its_own_position(ma
     assert "has failed" not in daemon.log
 
 
+def test_a_mistyped_id_does_not_bury_an_open_emergency(make_daemon, listener):
+    daemon = make_daemon(button_home()).start()
+    sos = press(listener)
+    daemon.kill()
+    edit('id = "ann"', 'id = "anne"')(daemon)
+    daemon.start()
+    fault = listener.wait_for_alarm(kind="monitor_fault", severity="urgent")
+    assert "An emergency is open" in fault["reason"]
+    daemon.configure(button_home())
+    done(call(daemon, "reload"))
+    assert "acknowledged" in done(call(daemon, "ack", sos["id"]))
+
+
 def test_the_last_reload_is_what_it_goes_back_to(make_daemon, listener):
     daemon = make_daemon(button_home()).start()
     daemon.configure(button_home() + button_home("bob"))

@@ -45,6 +45,7 @@ class Checkup:
         for name in take_failures():
             self.troubles.failed(name)
         self._check_config()
+        self._check_leavers()
         self._check_store()
         self._check_broker()
         self._check_models()
@@ -122,9 +123,21 @@ class Checkup:
             reason = "kinwatch has refused its new config, so the change is not in force: mend and reload it."
             self.troubles.begin("config", reason)
 
+    def _check_leavers(self) -> None:
+        """A reload refuses to drop them, but a start cannot: one mistyped id is enough."""
+        emergencies = (alarm for alarm in self.store.open_alarms if alarm.severity == "emergency")
+        if any(alarm.resident not in self.plan.residents for alarm in emergencies):
+            reason = (
+                "An emergency is open for someone who is no longer in kinwatch's config, so nobody is "
+                "reminded of it. Check on them; then put them back in the config, or erase them."
+            )
+            self.troubles.begin("leavers", reason, severity="urgent")
+        else:
+            self.troubles.end("leavers")
+
     def _check_store(self) -> None:
         if self.store.trouble:
-            reason = "kinwatch cannot save its state, so a restart would lose alarms: check its disk."
+            reason = "kinwatch cannot save its state, so a restart may lose alarms: check its disk."
             self.troubles.begin("store", reason)
         else:
             self.troubles.end("store")
