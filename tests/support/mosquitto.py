@@ -53,6 +53,7 @@ class Mosquitto:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "mosquitto.conf").write_text(
             f"user {getpass.getuser()}\nqueue_qos0_messages true\nset_tcp_nodelay true\n"
+            "upgrade_outgoing_qos true\n"
             f"persistence {str(persistent).lower()}\npersistence_location {folder}/\n"
             f"listener {self.port} 127.0.0.1\n{settings}\n"
         )

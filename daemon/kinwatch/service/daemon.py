@@ -36,9 +36,10 @@ from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.incoming.inbox import Inbox, Letter, Post
 from kinwatch.service.incoming.intake import Intake
 from kinwatch.service.incoming.overload import Overload
+from kinwatch.service.incoming.sample_intake import SampleIntake
 from kinwatch.service.incoming.triage import Triage
 from kinwatch.service.last_config import LastConfig, has_run
-from kinwatch.service.mqtt.links import SESSION_TAG, Links, session_tag
+from kinwatch.service.mqtt.links import Links
 from kinwatch.service.outgoing.courier import Courier
 from kinwatch.service.outgoing.dispatcher import Dispatcher
 from kinwatch.service.outgoing.host import DaemonHost, StoredMemory
@@ -104,9 +105,13 @@ class Daemon:
         self._guard = guard = Guard(troubles)
         self._triage, self._overload = Triage(), Overload(troubles)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
-        tag = session_tag(config, store.read(SESSION_TAG[0]).get(SESSION_TAG[1]))
-        self._batch.entries[SESSION_TAG] = tag.encode()
-        self._links = links = Links(inbox, publisher, tag, lambda: self._plan.showcase.connected())
+        self._links = links = Links(
+            inbox,
+            publisher,
+            store,
+            lambda: self._plan.showcase.connected(),
+            lambda has_resumed: self._samples.connected(time.monotonic(), has_resumed=has_resumed),
+        )
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
         planner = Planner(store, publisher, Drops(), guard, clocks, self._host_for)
@@ -114,6 +119,7 @@ class Daemon:
         self._engine = engine = plan.engine
         self._snapshots = Snapshots(engine, plan.residents, store)
         self._intake = Intake(plan, links, planner.drops, store, guard)
+        self._samples = SampleIntake(self._intake, self._triage, store, troubles)
         self._checkup = Checkup(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
         self._reloader = Reloader(
             config_path, planner, self._checkup, self._notifier, self._adopt, upkeep.keep_config
@@ -186,6 +192,7 @@ class Daemon:
         self._recorder.follow(plan.config)
         self._intake.follow(plan)
         self._triage.follow(plan.config)
+        self._samples.follow(plan.config, time.monotonic())
         self._overload.follow(plan.config, plan.router)
         self._rota = Rota(plan.residents)
         self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
@@ -206,15 +213,8 @@ class Daemon:
 
     def _gather(self, post: Post) -> list[Reading]:
         """What was shed, the home's news, and those samples whose turn has come."""
-        triage, now_s = self._triage, time.monotonic()
-        news: list[Reading] = []
-        for reading in self._intake.read(post.ordinary):
-            if isinstance(reading, Motion):
-                triage.add(reading, now_s)
-            else:
-                news.append(reading)
-        motions = triage.take(now_s)
-        return [*self._overload.lose(post.lost, triage.take_lost()), *news, *motions]
+        readings = self._samples.read(post.ordinary, time.monotonic())
+        return [*self._overload.lose(post.lost, self._triage.take_lost()), *readings]
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
         now, batch, plan = self._clocks(), self._batch, self._plan
@@ -243,6 +243,7 @@ class Daemon:
             if letter.receipt:
                 letter.receipt.acknowledge()
         plan.showcase.show_calls(self._dispatcher.hub_calls)
+        self._samples.acknowledge_due(time.monotonic())
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
         self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
         return changes
@@ -281,6 +282,7 @@ class Daemon:
             for resident in due:
                 with self._guard("saving of what it has learned"):
                     self._snapshots.save(resident, batch)
+                    self._samples.save(resident, batch)
         history_days = self._plan.config.history_days
         self._retention.note(self._engine.now, history_days, batch)
         if now.monotonic_s - self._pruned_s >= DAY_S:

@@ -9,6 +9,7 @@ from kinwatch.inputs.router import Message
 from kinwatch.secret import MissingCredentialsError
 from kinwatch.service.mqtt.client import gateway_name, make_client
 from kinwatch.setup.check_devices import Audition
+from kinwatch.setup.check_queueing import check_queueing
 from kinwatch.setup.survey import Survey
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.setup.visit import BrokerError, Visit, address, visiting
@@ -21,7 +22,9 @@ def check_broker(config: Config, listen_s: float) -> Iterator[Verdict]:
     audition = Audition(config)
     try:
         with visiting(config.mqtt) as visit:
-            yield _check_access(config, visit)
+            yield (access := _check_access(config, visit))
+            if access.level == "ok":
+                yield from check_queueing(config, visit)
             visit.hear = audition.hear
             if refused := visit.subscribe(audition.topics):
                 yield fault("broker", f"it refuses to pass on {some_of(refused)}; widen its access list")

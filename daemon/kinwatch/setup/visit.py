@@ -45,20 +45,20 @@ class Visit:
             self.wait(lambda: self._greeting is not None, _PATIENCE_S / 2)
         return self._greeting
 
-    def subscribe(self, topics: Iterable[str]) -> list[str]:
+    def subscribe(self, topics: Iterable[str], qos: int = 0) -> list[str]:
         """Returns those that were refused. Mosquitto refuses none: it just keeps their messages back."""
         wanted = list(topics)
         refused: list[str] = []
         for start in range(0, len(wanted), _TOPICS_AT_ONCE):
             some = wanted[start : start + _TOPICS_AT_ONCE]
-            _, mid = self._client.subscribe([(topic, 0) for topic in some])
+            _, mid = self._client.subscribe([(topic, qos) for topic in some])
             answers = zip(some, self._answer(mid), strict=False)
             refused += [topic for topic, reason in answers if reason.is_failure]
         return refused
 
-    def publish(self, topic: str, payload: bytes) -> bool:
+    def publish(self, topic: str, payload: bytes, qos: int = 1) -> bool:
         """False if the broker says that it refuses."""
-        return not self._answer(self._client.publish(topic, payload, qos=1).mid)[0].is_failure
+        return not self._answer(self._client.publish(topic, payload, qos).mid)[0].is_failure
 
     def wait(self, is_done: Callable[[], bool], for_s: float) -> bool:
         deadline_s = time.monotonic() + for_s

@@ -82,9 +82,11 @@ class FairQueue(Generic[_Key, _Item]):
         """For a turn, by the times that it was given. A long line does not lengthen it: many lines do."""
         return now_s - next(iter(self._lines.values())).since_s if self._lines else 0.0
 
-    def keep_only(self, senders: Iterable[_Key]) -> None:
-        for sender in self._lines.keys() - senders:
-            self.size -= self._lines.pop(sender).size
+    def keep_only(self, senders: Iterable[_Key]) -> list[_Item]:
+        """Returns what the others had waiting."""
+        lines = [self._lines.pop(sender) for sender in self._lines.keys() - senders]
+        self.size -= sum(line.size for line in lines)
+        return [item for line in lines for _, _, item in line.entries]
 
     def _serve(self, sender: _Key, quantum: int, now_s: float, taken: list[tuple[int, int, _Item]]) -> int:
         line, served = self._lines.pop(sender), 0

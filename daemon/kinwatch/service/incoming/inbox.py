@@ -1,6 +1,7 @@
 """The bounded hand-over from every other thread to the one that owns the engine."""
 
 import threading
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from enum import Enum
@@ -39,8 +40,14 @@ class Receipt(msgspec.Struct, frozen=True):
 
 class Letter(msgspec.Struct, frozen=True, gc=False):
     message: Message
-    receipt: Receipt | None = None  # only on the buttons' connection
+    receipt: Receipt | None = None  # only on the connections that have a session
     was_queued: bool = False  # the broker kept it while kinwatch was away
+
+    @property
+    def mark(self) -> int:
+        """The same when the broker sends it again."""
+        packet_id = self.receipt.packet_id if self.receipt else 0
+        return packet_id << 32 | zlib.crc32(self.message.payload, zlib.crc32(self.message.topic.encode()))
 
 
 class Post(NamedTuple):
@@ -61,6 +68,9 @@ class Inbox:
 
     def __bool__(self) -> bool:
         return bool(self._calls or any(self._queues.values()))
+
+    def has_urgent(self) -> bool:
+        return bool(self._queues[Lane.URGENT])
 
     def put(self, letters: Iterable[Letter], lane: Lane) -> None:
         queue, receipts = self._queues[lane], []

@@ -1,7 +1,6 @@
 """Letters from the broker to readings: what is stale, resent or unusable goes no further."""
 
 import time
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -45,11 +44,17 @@ class Intake:
                 readings += self._read_kept(letter) if letter.receipt else self._read_live(letter)
         return readings
 
+    def read_live(self, letter: Letter) -> list[Reading]:
+        """For one that is no press or command, whether or not it has a receipt."""
+        with self._guard("reading of messages"):
+            return self._read_live(letter)
+        return []
+
     def remember(self, letters: Iterable[Letter], batch: Batch) -> None:
         """Call this with letters that raised an alarm, so that none raises a second."""
         now_s = time.monotonic()
         self._handled_s = {mark: at_s for mark, at_s in self._handled_s.items() if now_s - at_s < _REMEMBER_S}
-        self._handled_s |= {_mark(letter): now_s for letter in letters if letter.receipt}
+        self._handled_s |= {letter.mark: now_s for letter in letters if letter.receipt}
         batch.entries[_HANDLED] = msgspec.json.encode(list(self._handled_s))
 
     def with_changed_buttons(self, readings: Iterable[Reading]) -> set[str]:
@@ -96,10 +101,5 @@ class Intake:
     def _was_handled(self, letter: Letter) -> bool:
         if not (letter.receipt and letter.receipt.is_resent):
             return False
-        handled_s = self._handled_s.get(_mark(letter))
+        handled_s = self._handled_s.get(letter.mark)
         return handled_s is not None and time.monotonic() - handled_s < _REMEMBER_S
-
-
-def _mark(letter: Letter) -> int:
-    packet_id = letter.receipt.packet_id if letter.receipt else 0
-    return packet_id << 32 | zlib.crc32(letter.message.topic.encode() + letter.message.payload)

@@ -22,6 +22,9 @@ class Topics(Protocol):
     @property
     def command_topics(self) -> Collection[str]: ...
 
+    @property
+    def sample_topics(self) -> Collection[str]: ...
+
 
 class Reception:
     """One for each connection, which calls the one method that suits it."""
@@ -31,8 +34,13 @@ class Reception:
         self._topics = topics
         self._limit = RateLimit()
 
-    def hear_samples(self, client: Client, burst: list[Publication]) -> None:
-        self._inbox.put([Letter(_message(each)) for each in self._admit(client, burst)], Lane.SAMPLES)
+    def hear_samples(self, client: Client, burst: list[Publication], *, was_queued: bool) -> None:
+        _leave_others(client, burst, self._topics.sample_topics)
+        letters = [
+            Letter(_message(each), _receipt(client, each) if each.qos else None, was_queued)
+            for each in self._admit(client, burst)
+        ]
+        self._inbox.put(letters, Lane.SAMPLES)
 
     def hear_home(self, client: Client, burst: list[Publication]) -> None:
         commands = self._topics.command_topics
@@ -43,17 +51,12 @@ class Reception:
 
     def hear_buttons(self, client: Client, burst: list[Publication], *, was_queued: bool) -> None:
         buttons, commands, letters = self._topics.button_topics, self._topics.command_topics, []
-        for topic in {each.topic for each in burst}:
-            if topic not in buttons and topic not in commands:
-                client.unsubscribe(topic)  # the session remembers it from an earlier config
+        _leave_others(client, burst, buttons, commands)
         for each in self._admit(client, burst):
-            acknowledge = partial(client.ack, each.packet_id, each.qos)
             if each.topic in commands and not was_queued:
-                acknowledge()  # the main connection has it too
+                client.ack(each.packet_id, each.qos)  # the main connection has it too
             else:
-                letters.append(
-                    Letter(_message(each), Receipt(each.packet_id, each.is_resent, acknowledge), was_queued)
-                )
+                letters.append(Letter(_message(each), _receipt(client, each), was_queued))
         self._inbox.put(letters, Lane.URGENT)
 
     def _admit(self, client: Client, burst: list[Publication]) -> list[Publication]:
@@ -65,6 +68,18 @@ class Reception:
             if each.qos:
                 client.ack(each.packet_id, each.qos)
         return passed
+
+
+def _leave_others(client: Client, burst: list[Publication], *wanted: Collection[str]) -> None:
+    """A session remembers the topics of an earlier config."""
+    for topic in {each.topic for each in burst}:
+        if not any(topic in topics for topics in wanted):
+            client.unsubscribe(topic)
+
+
+def _receipt(client: Client, publication: Publication) -> Receipt:
+    acknowledge = partial(client.ack, publication.packet_id, publication.qos)
+    return Receipt(publication.packet_id, publication.is_resent, acknowledge)
 
 
 def _message(publication: Publication) -> Message:

@@ -18,6 +18,7 @@ from kinwatch.engine.strain import Strain
 from kinwatch.inference.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.incoming.fair_queue import FairQueue
+from kinwatch.service.incoming.sample_receipts import Pending
 
 Device: TypeAlias = tuple[str, str]  # resident and wearable
 
@@ -66,7 +67,9 @@ class Jolts:
 
 class Triage:
     def __init__(self) -> None:
-        self._queue = FairQueue[Device, Motion](_LIMIT_BYTES)
+        self.may_gather = True
+        self._queue = FairQueue[Device, tuple[Motion, Pending | None]](_LIMIT_BYTES)
+        self._finished: list[Pending | None] = []
         self._jolts: dict[Device, Jolts] = {}
         self._pressing: dict[Device, None] = {}  # in order
         self._suspected: set[tuple[str, str | None]] = set()  # what follows a fall decides if help is called
@@ -77,7 +80,7 @@ class Triage:
     def follow(self, config: Config) -> None:
         devices = [(resident.id, each.name) for resident in config.residents for each in resident.wearables]
         self._jolts = {device: self._jolts.get(device) or Jolts() for device in devices}
-        self._queue.keep_only(devices)
+        self._finished += [pending for _, pending in self._queue.keep_only(devices)]
         self._queue.limit = _LIMIT_BYTES + _EACH_BYTES * len(devices)
         self._pressing = {device: None for device in self._pressing if device in self._queue}
         self._gather_s = min(_GATHER_S_EACH * len(devices), _GATHER_S)
@@ -85,14 +88,16 @@ class Triage:
     def stop_gathering(self) -> None:
         self._gather_s = 0.0
 
-    def add(self, motion: Motion, now_s: float) -> None:
-        device = motion.resident, motion.wearable
-        for piece in _pieces(motion):
+    def add(self, motion: Motion, now_s: float, pending: Pending | None = None) -> None:
+        device, pieces = (motion.resident, motion.wearable), list(_pieces(motion))
+        for piece in pieces:
             samples = piece.samples
             if self._jolts[device].may_decide_a_fall(samples) or device in self._suspected:
                 self._pressing[device] = None
             size = int(len(samples.times_s) * max(RATE_HZ / samples.rate_hz, 1) * _SAMPLE_BYTES)
-            for shed in self._queue.push(device, piece, size + _MESSAGE_BYTES, now_s):
+            item = piece, pending if piece is pieces[-1] else None
+            for shed in self._queue.push(device, item, size + _MESSAGE_BYTES, now_s):
+                self._finished.append(shed.item[1])
                 if shed.sender not in self._queue:
                     self._pressing.pop(shed.sender, None)
                 self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
@@ -110,11 +115,13 @@ class Triage:
         """Those whose turn has come."""
         if self._gathered_in_s(now_s) <= (self._gather_s / 2 if self._pressing else 0.0):  # a step is dear
             self._taken_s = now_s
-            motions = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
+            taken = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
         elif self._pressing:
-            motions = self._queue.take_from(self._pressing, _TURN_BYTES, now_s)
+            taken = self._queue.take_from(self._pressing, _TURN_BYTES, now_s)
         else:
             return []
+        motions = [motion for motion, _ in taken]
+        self._finished += [pending for _, pending in taken]
         for device in {(motion.resident, motion.wearable) for motion in motions} & self._pressing.keys():
             del self._pressing[device]
             if device in self._queue:
@@ -122,6 +129,11 @@ class Triage:
         if self._queue.longest_wait_s(now_s) > BEHIND_S:
             self._behind_s = now_s
         return motions
+
+    def take_finished(self) -> list[Pending]:
+        """The messages of which nothing waits any more."""
+        finished, self._finished = self._finished, []
+        return list(filter(None, finished))
 
     def take_lost(self) -> dict[Device, bool]:
         """Each wearable of which something was shed, and whether its own flood was the cause."""
@@ -132,7 +144,7 @@ class Triage:
         return Strain(self._queue, sheds_notices=now_s - self._behind_s < CALM_S)
 
     def _gathered_in_s(self, now_s: float) -> float:
-        if self._queue.size >= _BATCH_BYTES:
+        if self._queue.size >= _BATCH_BYTES or (self._queue and not self.may_gather):
             return 0.0
         return max(self._taken_s + self._gather_s - now_s, 0.0) if self._queue else math.inf
 

@@ -1,13 +1,15 @@
 """One connection to the broker, kept up for ever by a thread of its own."""
 
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -17,19 +19,19 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
 from kinwatch.service.mqtt.burst_client import BurstClient
-from kinwatch.service.mqtt.client import make_client
+from kinwatch.service.mqtt.client import ReportingClient, make_client
 from kinwatch.service.mqtt.packets import Publication
-from kinwatch.service.threads import supervised
+from kinwatch.service.mqtt.sessions import end_session
+from kinwatch.service.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
 
-_KEEPALIVE_S = 20
+_KEEPALIVE_S = 10  # a dead link is given up after twice this, and a press may wait for that
 _BACK_OFF_S = (0.25, 5.0)  # short, since the broker is in the house and each second is a blind one
 _GOODBYE_S = 2.0
 _TRIAL_S = 10.0
 # A broker that has no MQTT 5 may misread the greeting, and wait for the rest of it for ever.
-_ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: _KEEPALIVE_S}
-_SESSION_EXPIRY_S = 30 * 86400
+_ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: 20.0}
 _MAX_UNACKNOWLEDGED = 65535
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
 
@@ -45,6 +47,13 @@ class Handlers:
     burst: Callable[[Client, list[Publication]], None] | None = None  # all the messages that have come
 
 
+class Session(NamedTuple):
+    """The broker keeps messages under `client_id`, for this long after a connection ends."""
+
+    client_id: str
+    expiry_s: int
+
+
 class Connection:
     """Each attempt has a new client, so that nothing is left queued in an old one to be sent out of order."""
 
@@ -55,27 +64,33 @@ class Connection:
         handlers: Handlers,
         *,
         will_topic: str | None = None,
-        session: str | None = None,
+        session: Session | None = None,
         rest_s: float = 0.0,
+        purpose: str = "",
     ) -> None:
         """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
         self.is_subscribed = False
+        self.has_resumed = False  # the broker still had the session
         self.trouble: str | None = None  # why the last attempt failed
         self._settings = settings
         self._topics = set(topics)
         self._listening: Client | None = None
         self._asked: dict[int, list[str]] = {}  # subscriptions that await their answer, by packet id
         self._subscribing = threading.Lock()
-        self._says_goodbye, self._ends_session = True, False
+        self._says_goodbye = True
         self._handlers = handlers
         self._will_topic = will_topic
         self._session = session
+        # The same for each attempt, so that the will of a half-open connection never follows the next one.
+        self._client_id = session.client_id if session else f"kinwatch{secrets.token_hex(7)}"
         self._rest_s = rest_s
+        self._purpose = purpose and f" for {purpose}"
+        self._name = f"connection to the broker{self._purpose}"
         self._stopping = threading.Event()
         self._ended = threading.Event()
         self._accepted = False
         self._refusal = ""
-        self._thread = supervised("connection to the broker", self._keep_up, self._stopping)
+        self._thread = supervised(self._name, self._keep_up, self._stopping)
 
     def start(self) -> None:
         self._thread.start()
@@ -95,12 +110,14 @@ class Connection:
                 for some in _in_packets(earlier - self._topics):
                     self._listening.unsubscribe(some)
 
-    def stop(self, *, goodbye: bool = True, end_session: bool = False) -> None:
-        self._says_goodbye, self._ends_session = goodbye, end_session
+    def stop(self, *, goodbye: bool = True, ends_session: bool = False) -> None:
+        self._says_goodbye = goodbye
         self._stopping.set()
         self._ended.set()
         if self._thread.is_alive():
             self._thread.join(_GOODBYE_S + 1)
+        if ends_session and self._session:
+            end_session(self._settings, self._client_id)
 
     def _keep_up(self) -> None:
         pause_s = _BACK_OFF_S[0]
@@ -126,7 +143,7 @@ class Connection:
         client = self._client(protocol)
         options: dict[str, Any] = {}
         if self._session and protocol == MQTTProtocolVersion.MQTTv5:
-            options = {"clean_start": False, "properties": _lasting_session()}
+            options = {"clean_start": False, "properties": _lasting(self._session)}
         client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
         client.loop_start()
         if not self._ended.wait(_ANSWER_S[protocol]) and self._accepted:
@@ -139,18 +156,20 @@ class Connection:
             goodbye = client.publish(self._will_topic, "offline", qos=1, retain=True)  # in place of the will
             if goodbye.rc == 0:
                 goodbye.wait_for_publish(_GOODBYE_S)
-        client.disconnect(properties=_no_session() if self._ends_session else None)
+        client.disconnect()
         client.loop_stop()
 
     def _client(self, protocol: MQTTProtocolVersion) -> Client:
         message, burst = self._handlers.message, self._handlers.burst
-        client = make_client(self._settings, protocol, self._session, BurstClient if burst else Client)
-        if burst and isinstance(client, BurstClient):
-            client.on_burst, client.rest_s = burst, self._rest_s
+        kind, is_clean = BurstClient if burst else ReportingClient, self._session is None
+        client = make_client(self._settings, protocol, self._client_id, kind, is_clean=is_clean)
+        assert isinstance(client, ReportingClient)
+        client.on_failure = self._on_failure
+        if isinstance(client, BurstClient):
+            client.on_burst, client.rest_s = self._on_burst, self._rest_s
         if message:
             client.on_message = lambda client, _, raw: message(client, raw)
         client.manual_ack_set(self._session is not None)
-        client.suppress_exceptions = True  # or one would end the network's thread, and leave it "connected"
         if self._will_topic:
             client.will_set(self._will_topic, "offline", qos=1, retain=True)
         client.on_connect = self._on_connect
@@ -159,12 +178,27 @@ class Connection:
         client.on_disconnect = lambda *_: self._ended.set()
         return client
 
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
+    def _on_failure(self, error: Exception) -> None:
+        note_failure(self._name, error)
+        self._ended.set()
+
+    def _on_burst(self, client: Client, burst: list[Publication]) -> None:
+        """After a failure each is tried alone. Were it to connect afresh, one might bar the rest for ever."""
+        assert self._handlers.burst
+        try:
+            self._handlers.burst(client, burst)
+        except Exception as error:
+            note_failure(self._name, error)
+            for publication in burst:
+                with suppress(Exception):
+                    self._handlers.burst(client, [publication])
+
+    def _on_connect(self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, __: Any) -> None:
         if reason.is_failure:
             self._refusal = f"it refused the connection ({reason})"
             self._ended.set()
         else:
-            self._accepted = True
+            self._accepted, self.has_resumed = True, flags.session_present
             with self._subscribing:
                 self._listening = client
                 self._subscribe(client, self._topics)
@@ -195,8 +229,7 @@ class Connection:
     def _complain(self, trouble: str) -> None:
         if trouble != self.trouble:
             self.trouble = trouble
-            purpose = " for buttons" if self._session else " for wearables" if self._rest_s else ""
-            where = f"{self._settings.host}:{self._settings.port}{purpose}"
+            where = f"{self._settings.host}:{self._settings.port}{self._purpose}"
             log.warning("No broker at %s: %s; trying again", where, trouble)
 
 
@@ -213,17 +246,11 @@ def _in_packets(topics: Collection[str]) -> list[list[str]]:
     return [ordered[at : at + _TOPICS_A_PACKET] for at in range(0, len(ordered), _TOPICS_A_PACKET)]
 
 
-def _lasting_session() -> Properties:
+def _lasting(session: Session) -> Properties:
     properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-    properties.SessionExpiryInterval = _SESSION_EXPIRY_S
+    properties.SessionExpiryInterval = session.expiry_s
     # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
     properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
-    return properties
-
-
-def _no_session() -> Properties:
-    properties = Properties(PacketTypes.DISCONNECT)  # type: ignore[no-untyped-call]
-    properties.SessionExpiryInterval = 0
     return properties
 
 

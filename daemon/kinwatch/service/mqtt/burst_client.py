@@ -15,6 +15,7 @@ from typing import Any, cast
 from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 
+from kinwatch.service.mqtt.client import ReportingClient
 from kinwatch.service.mqtt.packets import Publication, Splitter
 
 _READ_BYTES = 64_000
@@ -22,7 +23,7 @@ _BURST_BYTES = 1_000_000
 _FLOODED_REST_S = 0.05  # a flood's newest message passes from each read, and each costs the engine a step
 
 
-class BurstClient(Client):
+class BurstClient(ReportingClient):
     """Calls `on_burst` in place of `on_message`, and acknowledges nothing by itself."""
 
     on_burst: Callable[[Client, list[Publication]], None]

@@ -2,11 +2,12 @@
 
 import re
 import socket
+from collections.abc import Callable
 from typing import Any
 
 import paho.mqtt.client
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.secret import read_secret
@@ -24,6 +25,19 @@ def _waking_pair() -> tuple[socket.socket, socket.socket]:
 paho.mqtt.client._socketpair_compat = _waking_pair
 
 
+class ReportingClient(Client):
+    """Tells of an exception, in a callback or in paho, that ends its thread and leaves it "connected"."""
+
+    on_failure: Callable[[Exception], None]
+
+    def loop_forever(self, timeout: float = 1.0, retry_first_connection: bool = False) -> MQTTErrorCode:
+        try:
+            return super().loop_forever(timeout, retry_first_connection)
+        except Exception as error:
+            self.on_failure(error)
+            return MQTTErrorCode.MQTT_ERR_UNKNOWN
+
+
 def gateway_name(settings: Mqtt) -> str:
     return settings.gateway or re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname())
 
@@ -33,8 +47,10 @@ def make_client(
     protocol: MQTTProtocolVersion = MQTTProtocolVersion.MQTTv311,
     session: str | None = None,
     kind: type[Client] = Client,
+    *,
+    is_clean: bool = False,
 ) -> Client:
-    """Not yet connected. `session` is the client id of a persistent session.
+    """Not yet connected. `session` is the client id of a persistent session, which `is_clean` ends.
 
     Raises `InputError` for a secret or file that cannot be used. The daemon calls this once as it starts,
     so that such a fault stops it there, and then for each attempt to connect.
@@ -43,7 +59,7 @@ def make_client(
     client = kind(
         CallbackAPIVersion.VERSION2,
         client_id=session or "",
-        clean_session=None if is_v5 else session is None,
+        clean_session=None if is_v5 else is_clean or session is None,
         protocol=protocol,
         reconnect_on_failure=False,
     )

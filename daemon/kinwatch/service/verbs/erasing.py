@@ -15,7 +15,7 @@ from kinwatch.alarms.escalation import without_resident
 from kinwatch.errors import InputError
 from kinwatch.phrases import counted
 from kinwatch.service import last_config, model_fallback
-from kinwatch.service.mqtt.links import SESSION_TAG, session_tag
+from kinwatch.service.mqtt import sessions
 from kinwatch.service.outgoing.dispatcher import ESCALATION
 from kinwatch.service.storage import snapshots
 from kinwatch.service.storage.database import FILE_NAME, DamagedError, Place, Writer, reading
@@ -39,7 +39,8 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
             if resident
             else sorted({*site.residents, *site.with_folders(), *_stored_residents(entries)})
         )
-        tag = session_tag(site.config, entries.get(SESSION_TAG))
+        saved = {key: value for (scope, key), value in entries.items() if scope == sessions.SCOPE}
+        tags = sessions.Tags.of(site.config, saved)
         for kind in (RECORDINGS, MODELS):
             _remove_folders(site.folder / kind, residents)
         if resident:
@@ -53,7 +54,7 @@ def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
     if site.mistake and site.folder.stat().st_uid != os.geteuid():
         # The service can write that copy, and must not choose which files root sends where.
         fail("the broker's retained topics remain; mend the config, and erase again")
-    count = clear_retained(site.config, residents, tag, everything=resident is None)
+    count = clear_retained(site.config, residents, tags, everything=resident is None)
     print(f"Removed {counted(count, 'retained topic')} from the broker.")
     if lock:
         lock.close()

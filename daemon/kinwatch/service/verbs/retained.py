@@ -1,19 +1,17 @@
 """Removes what the broker keeps of kinwatch's."""
 
 import queue
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config import Config
 from kinwatch.outputs.mqtt_output import build_mqtt_outputs
 from kinwatch.service.mqtt.broker import Connection, Handlers
 from kinwatch.service.mqtt.client import gateway_name, make_client
-from kinwatch.service.mqtt.links import session_name
+from kinwatch.service.mqtt.sessions import Tags, buttons_id, end_session, samples_id
 from kinwatch.service.verbs.site import fail
 from kinwatch.topics import bridge_status_topic, pulse_topic, resident_filter, state_topic, status_topic
 
@@ -22,8 +20,8 @@ _LULL_S = 0.5  # MQTT does not say when the last retained message has come
 _AGAIN = "so its retained topics remain; mend that, and erase again"
 
 
-def clear_retained(config: Config, residents: Sequence[str], tag: str, *, everything: bool) -> int:
-    """Returns how many there were. With `everything`, the gateway's status and session go too."""
+def clear_retained(config: Config, residents: Sequence[str], tags: Tags, *, everything: bool) -> int:
+    """Returns how many there were. With `everything`, the gateway's status and sessions go too."""
     gateway = gateway_name(config.mqtt)
     outputs = build_mqtt_outputs(config, gateway)
     known = {topic for output in outputs for each in residents for topic in output.retained_topics(each)}
@@ -55,8 +53,10 @@ def clear_retained(config: Config, residents: Sequence[str], tag: str, *, everyt
         fail(f"the broker at {config.mqtt.host}:{config.mqtt.port} does not answer, {_AGAIN}")
     finally:
         connection.stop()
-    if everything:
-        _end_session(config, tag)
+    if everything:  # or the broker would go on keeping presses and samples
+        end_session(config.mqtt, samples_id(config.mqtt, tags.secret))
+        for tag in filter(None, tags):
+            end_session(config.mqtt, buttons_id(config.mqtt, tag))
     return len(retained)
 
 
@@ -76,16 +76,3 @@ def _until_lull(found: queue.SimpleQueue[str]) -> set[str]:
         while True:
             topics.add(found.get(timeout=_LULL_S))
     return topics
-
-
-def _end_session(config: Config, tag: str) -> None:
-    """Or the broker would go on keeping the buttons' messages."""
-    answered = threading.Event()
-    client = make_client(config.mqtt, MQTTProtocolVersion.MQTTv5, session_name(config, tag))
-    client.on_connect = client.on_disconnect = lambda *_: answered.set()
-    with suppress(OSError):
-        client.connect(config.mqtt.host, config.mqtt.port, clean_start=True)
-        client.loop_start()
-        answered.wait(_PATIENCE_S)
-        client.disconnect()
-        client.loop_stop()

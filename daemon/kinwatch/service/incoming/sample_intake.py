@@ -1,0 +1,117 @@
+"""Wearables' messages on their way to the engine: each is judged once, and what an outage cost is told."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import msgspec
+
+from kinwatch.config import Config
+from kinwatch.inputs.readings import Motion, Reading
+from kinwatch.saving import Saved, StateError, decode, encode
+from kinwatch.service.incoming.inbox import Letter
+from kinwatch.service.incoming.intake import Intake
+from kinwatch.service.incoming.sample_receipts import SampleReceipts
+from kinwatch.service.incoming.triage import Device, Triage
+from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.snapshots import SCOPE, read_piece
+from kinwatch.service.storage.store import Store
+from kinwatch.service.troubles import Troubles
+
+log = logging.getLogger(__name__)
+
+_KEY = "samples"  # among a resident's saved pieces
+_LOST_S = 10.0  # the least gap that is told
+_PAST_S = (20.0, 3600.0)  # newer repeats are known by their marks; an older time is a clock that restarted
+_CATCH_UP_S = 60.0  # after an outage; a later gap is the wearable's own
+
+
+class _Progress(msgspec.Struct):
+    marks: dict[str, list[int]]  # by topic
+    end_s: dict[str, float]  # by wearable, on its own clock
+
+
+class SampleIntake:
+    def __init__(self, intake: Intake, triage: Triage, store: Store, troubles: Troubles) -> None:
+        self._intake, self._triage, self._store, self._troubles = intake, triage, store, troubles
+        self._receipts = SampleReceipts()
+        self._topics: dict[str, dict[str, str]] = {}  # by resident and wearable
+        self._end_s: dict[Device, float] = {}  # of the latest samples in this run
+        self._judged_s: dict[Device, float] = {}  # of those judged; after a kill, as of the last save
+        self._cut_off_s: dict[Device, float] = {}  # where the samples ended when the broker forgot kinwatch
+        self._forgotten_s = self._backlog_s = -math.inf
+
+    def follow(self, config: Config, now_s: float) -> None:
+        earlier = self._topics
+        self._topics = {r.id: {w.name: w.topic for w in r.wearables} for r in config.residents if r.wearables}
+        for resident in self._topics.keys() - earlier.keys():
+            try:
+                progress = decode(read_piece(self._store.read(SCOPE + resident), _KEY).state, _Progress)
+            except (KeyError, StateError):
+                continue
+            self._judged_s |= {(resident, name): end_s for name, end_s in progress.end_s.items()}
+            for topic, marks in progress.marks.items():
+                self._receipts.restore(topic, marks, now_s)
+
+    def connected(self, now_s: float, *, has_resumed: bool) -> None:
+        self._receipts.reconnected()
+        if not has_resumed:
+            self._forgotten_s, self._cut_off_s = now_s, self._judged_s | self._end_s
+
+    def read(self, letters: Iterable[Letter], now_s: float) -> list[Reading]:
+        """The news in them, and then those samples whose turn has come. The engine must get these next."""
+        news: list[Reading] = []
+        for letter in letters:
+            pending = self._receipts.admit(letter, now_s) if letter.receipt else None
+            if letter.receipt and not pending:
+                continue
+            is_resent = bool(letter.receipt and letter.receipt.is_resent)
+            if letter.was_queued and not is_resent:
+                self._backlog_s = now_s
+            readings = self._intake.read_live(letter)
+            news += [each for each in readings if not isinstance(each, Motion)]
+            motions = [each for each in readings if isinstance(each, Motion)]
+            motions = [each for each in motions if not (is_resent and self._is_long_past(each))]
+            for motion in motions:
+                self._look_for_loss(motion, now_s)
+                self._triage.add(motion, now_s, pending if motion is motions[-1] else None)
+            if pending and not motions:
+                self._receipts.note_judged([pending], now_s)
+        due = self._triage.take(now_s)
+        self._judged_s |= {(each.resident, each.wearable): each.samples.times_s.item(-1) for each in due}
+        self._receipts.note_judged(self._triage.take_finished(), now_s)
+        return [*news, *due]
+
+    def save(self, resident: str, batch: Batch) -> None:
+        """With the rest of the resident's state."""
+        if topics := self._topics.get(resident):
+            marks = {topic: self._receipts.judged_marks(topic) for topic in topics.values()}
+            ends = {name: self._judged_s.get((resident, name)) for name in topics}
+            progress = _Progress(marks, {name: end_s for name, end_s in ends.items() if end_s is not None})
+            batch.entries[SCOPE + resident, _KEY] = encode(Saved(1, encode(progress)))
+
+    def acknowledge_due(self, now_s: float) -> None:
+        self._receipts.acknowledge_due(now_s)
+        self._triage.may_gather = not self._receipts.is_sparing
+
+    def _is_long_past(self, motion: Motion) -> bool:
+        """After a power cut a broker sends again what was unacknowledged at its last save."""
+        latest_s = self._judged_s.get((motion.resident, motion.wearable))
+        return latest_s is not None and _PAST_S[0] < latest_s - motion.samples.times_s.item(-1) < _PAST_S[1]
+
+    def _look_for_loss(self, motion: Motion, now_s: float) -> None:
+        """A broker drops a session that has waited too long, and the newest messages of a full queue."""
+        device, times_s = (motion.resident, motion.wearable), motion.samples.times_s
+        last_s, cut_off_s = math.inf, self._cut_off_s.pop(device, None)
+        if cut_off_s is not None and now_s - self._forgotten_s < _CATCH_UP_S:
+            last_s = cut_off_s
+        elif now_s - self._backlog_s < _CATCH_UP_S:
+            last_s = self._end_s.get(device, math.inf)
+        self._end_s[device] = times_s.item(-1)
+        if times_s.item(0) - last_s > _LOST_S:
+            log.warning("%.0f s of the samples of %s's %s never came", times_s.item(0) - last_s, *device)
+            reason = (
+                "Some of a wearable's motion from while kinwatch was stopped or cut off never reached it, "
+                "so a fall in that time would have been missed: check that all is well."
+            )
+            self._troubles.begin("lost samples", reason, self._topics)
