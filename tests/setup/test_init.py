@@ -59,9 +59,12 @@ def test_zigbee_devices_are_sorted_into_kinds_and_rooms(init, listener, config):
         "shower": hub.SOS,
         "keys": hub.FOB,
         "wc": hub.FALL,
+        "bed frame": hub.SHAKING,
+        "bath cord": hub.CONTACT,
+        "emergency exit": hub.CONTACT,
     }
     doubtful = {"fridge": hub.PLUG, "porch": hub.MOTION, "back gate": hub.CONTACT}
-    doubtful |= {"lamp": hub.SWITCH, "cube": hub.CUBE}
+    doubtful |= {"lamp": hub.SWITCH, "cube": hub.CUBE, "dryer": hub.SHAKING, "coat": hub.TAG}
     useless = hub.zigbee_device("old", hub.MOTION, disabled=True), hub.zigbee_device("warm", hub.THERMOMETER)
     hub.retain(listener, hub.zigbee_list(used | doubtful, *useless, {"friendly_name": 7}))
     resident = init()
@@ -75,14 +78,25 @@ def test_zigbee_devices_are_sorted_into_kinds_and_rooms(init, listener, config):
         "shower": ("sos", "bathroom"),
         "keys": ("sos", None),
         "wc": ("fall", "toilet"),
+        "bed frame": ("motion", "bedroom"),
+        "bath cord": ("sos", "bathroom"),
+        "emergency exit": ("exit_door", None),
     }
     assert [each.topic for each in resident.sensors] == [f"zigbee2mqtt/{name}" for name in used]
     assert resident.sensors[7].on_values == ("panic",)
     assert re.findall(r"left out  (.*?):", init.said) == list(doubtful)
+    assert re.findall(r"not used  (.*)", init.said) == [
+        "old: it is disabled in Zigbee2MQTT",
+        "warm: it reports no movement, presence, door, power, press or fall",
+    ]
+    assert "# Found and not used: it is disabled in Zigbee2MQTT.\n#   old\n" in config.read_text()
     assert "No alarm will reach anyone" in init.said
+    assert "Nobody will hear of a power cut" in init.said
 
     # What was left out needs only its comment marks removed.
-    config.write_text(re.sub(r"(?m)^# (?=\[\[residents|(name|kind|topic) = \"[a-z])", "", config.read_text()))
+    config.write_text(
+        re.sub(r"(?m)^# (?=\[\[residents|(name|kind|topic|field) = \"[a-z])", "", config.read_text())
+    )
     assert kinds(load_config(config).residents[0]).keys() == used.keys() | doubtful.keys()
 
 
@@ -124,14 +138,13 @@ def test_home_assistants_entities_are_each_found_once(init, listener):
     sensors = {each.name: each for each in init().sensors}
     assert {name: (each.kind, each.format) for name, each in sensors.items()} == {
         "hall": ("motion", "zigbee2mqtt"),
-        "study Radar": ("motion", "esphome"),
-        "Landing Motion sensor status": ("motion", "json"),
+        "study Radar": ("presence", "esphome"),
+        "Landing Motion sensor status": ("motion", "zwave"),
         "hall_cupboard": ("contact", "homeassistant"),
         "bed_mat": ("bed", "homeassistant"),
         "kettle_power": ("power", "homeassistant"),
     }
-    landing = sensors["Landing Motion sensor status"]
-    assert (landing.field, landing.on_values, landing.room) == ("value", (8,), "upstairs")
+    assert sensors["Landing Motion sensor status"].room == "upstairs"
     assert sensors["bed_mat"].invert
     assert "left out  odd Door: its value goes through a template" in init.said
 

@@ -25,6 +25,8 @@ SWITCH = "Wireless mini switch", enum("action", "single", "double", "hold"), BAT
 FOB = "Security remote", enum("action", "disarm", "arm_all_zones", "panic"), BATTERY
 FALL = "Fall sensor", enum("fall_status", "normal", "fall_warning", "fall_alarm", "unknown")
 CUBE = "Cube", enum("action", "shake", "fall", "tap"), BATTERY
+SHAKING = "Vibration sensor", binary("vibration"), BATTERY
+TAG = "Arrival sensor", binary("presence"), BATTERY
 THERMOMETER = "Temperature sensor", numeric("temperature", "°C"), BATTERY
 
 
@@ -52,6 +54,14 @@ def esphome_entity(node, name, device_class, **more):
         "dev": {"ids": "a0b1c2d3e4f5", "name": node, "sw": "esphome v2024.10.0", "mf": "espressif"},
     }
     return f"homeassistant/binary_sensor/{node}/{device_class}/config", config | more
+
+
+def zwave_entity(node, platform, value, **more):
+    """`value` is its topic after the node's."""
+    key = value.rpartition("/")[2].lower()
+    config = {"name": f"{node}_{key}", "state_topic": f"zwave/{node}/{value}", "device": {"name": node}}
+    config["value_template"] = "{{ value_json.value }}"
+    return f"homeassistant/{platform}/{node}/{key}/config", config | more
 
 
 def retain(listener, messages):

@@ -65,6 +65,8 @@ def _blocks(plan: Plan, path: Path) -> Iterator[Iterable[str]]:
         "# A service outside the house that tells you when kinwatch goes silent, as in a power cut.",
         *(heartbeat if plan.heartbeat else _commented(heartbeat)),
     )
+    for reason, names in plan.unused_by_reason.items():
+        yield _commented([f"Found and not used: {reason}.", *(f"  {name}" for name in names)])
 
 
 def _device(found: Found, taken: Counter[str]) -> Iterable[str]:

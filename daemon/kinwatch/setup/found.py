@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from kinwatch.config.devices import SensorKind
 from kinwatch.outputs.wording import one_line
@@ -23,9 +23,13 @@ _OUTDOORS = {
     *("shed", "garage", "car", "doorbell", "camera", "letterbox", "mailbox"),
 }
 _WAYS_OUT = {"front", "back", "main", "entrance", "entry", "exit", "patio", "garden"}
-_NO_WAY_OUT = {"window", "gate", "shed", "garage", "car"}
+_NO_WAY_OUT = {"gate", "shed", "garage", "car"}
 _STARTED_BY_HAND = {"kettle", "toaster", "microwave", "coffee", "cooker", "oven", "hob"}
+_MACHINES = {"washer", "washing", "dryer", "dishwasher", "fridge", "freezer", "boiler", "pump", "fan"}
 CALLS = {"sos", "panic", "emergency", "help"}
+FALLS = {"fall", "falls", "falling", "fallen"}
+SHOWS_NOBODY = "it reports no movement, presence, door, power, press or fall"
+A_TAG = "it seems to say that a tag or a phone is in range, which it also is while they lie on the floor"
 _LONGEST_NAME = 190  # with room for a number after it
 
 
@@ -42,11 +46,18 @@ class Found:
         return "kind" not in self.table
 
     def use_as(self, kind: SensorKind) -> None:
-        """A mat closes its contact under a sleeper. Every format but Zigbee2MQTT's calls closed off."""
+        """A mat closes its contact under a sleeper. Only Zigbee2MQTT's own key calls closed on."""
         self.table["kind"] = kind
         self.table.pop("invert", None)
-        if (self.reads, kind) == ("contact", "bed") and "format" in self.table:
+        if (self.reads, kind) == ("contact", "bed") and self.table.keys() & {"format", "on_values"}:
             self.table["invert"] = True
+
+
+class Unused(NamedTuple):
+    """Something on the broker of which no sensor can be made."""
+
+    name: str
+    reason: str
 
 
 def tidy(name: str) -> str:
@@ -54,8 +65,17 @@ def tidy(name: str) -> str:
     return one_line(name)[:_LONGEST_NAME].rstrip() or "device"
 
 
+def words_in_order(name: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def words(name: str) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return set(words_in_order(name))
+
+
+def is_pull_cord(name: str) -> bool:
+    """Of a contact. An emergency exit is a door."""
+    return bool(words(name) & {*CALLS, "cord"}) and not words(name) & {"door", "exit", "window"}
 
 
 def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Found:
@@ -64,9 +84,10 @@ def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Foun
     What could pass for the resident while they lie on the floor, or cry wolf, is in doubt.
     """
     said, kind, doubt = words(name), reads, None
+    is_window = "window" in said and "door" not in said  # Z-Wave calls every door "window/door"
     if reads in ("motion", "presence", "contact") and "bed" in said and not said & {"motion", "pir", "room"}:
         kind = "bed"
-    elif reads == "contact" and said & _WAYS_OUT and not said & _NO_WAY_OUT:
+    elif reads == "contact" and said & _WAYS_OUT and not said & _NO_WAY_OUT and not is_window:
         kind = "exit_door"
     elif reads in ("motion", "presence", "contact") and said & _OUTDOORS:
         doubt = "it seems to be outdoors, where a passer-by would count as the resident"
@@ -78,6 +99,15 @@ def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Foun
     table = {"name": tidy(name), "kind": kind, "room": room, **keys}
     found = Found({key: each for key, each in table.items() if each is not None}, origin, doubt, reads=reads)
     found.use_as(kind)
+    return found
+
+
+def found_vibration(name: str, origin: str, **keys: Any) -> Found:
+    """On a chair, a bed or a drawer it shows movement. It never shows that a bed is occupied."""
+    found = found_sensor(name, "motion", origin, **keys)
+    found.use_as("motion")
+    if words(name) & _MACHINES:
+        found.doubt = "it seems to be on a machine, whose shaking would count as the resident"
     return found
 
 

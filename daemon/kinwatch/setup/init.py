@@ -20,6 +20,7 @@ from kinwatch.setup.found import Found
 from kinwatch.setup.idle_host import try_outputs
 from kinwatch.setup.plan import Plan
 from kinwatch.setup.survey import Survey
+from kinwatch.setup.verdict import some_of
 from kinwatch.setup.visit import BrokerError, address, visiting
 
 
@@ -31,6 +32,8 @@ def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
     if asking and "host" not in plan.mqtt:
         questions.ask_broker(plan)
     survey = _survey(plan, listen_s, asking=asking)
+    while asking and survey.may_lack_entities and questions.ask_to_listen_again():
+        survey = _survey(plan, listen_s, asking=asking)
     if asking:
         questions.ask_resident(plan)
     plan.adopt(survey.wearables(), survey.sensors())
@@ -43,6 +46,8 @@ def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
     text = draft(plan, path)
     parse_config(text, path)
     _write_new(path, text)
+    if survey.may_lack_entities and not asking:
+        print(questions.SILENT_ENTITIES)
     _sum_up(plan, path)
 
 
@@ -117,8 +122,12 @@ def _sum_up(plan: Plan, path: Path) -> None:
     print(f"\nWrote {path}, with {counted(len(used), 'device')}.")
     for found in sorted(plan.devices, key=lambda each: bool(each.doubt)):
         print(f"  {'left out' if found.doubt else 'using':10}{one_line(_describe(found))}")
+    for reason, names in plan.unused_by_reason.items():
+        print(f"  {'not used':10}{some_of(names)}: {reason}")
     if not plan.notify:
         print("No alarm will reach anyone until you add a [[notify]] table to it.")
+    if not plan.heartbeat:
+        print("Nobody will hear of a power cut until you add a [heartbeat] table to it.")
     command = (
         "sudo systemctl start kinwatch kinwatch-bridge; sudo kinwatch check"
         if is_installed(path)

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
-from kinwatch.setup.found import Found
+from kinwatch.setup.found import Found, Unused, tidy
 
 
 @dataclass
@@ -22,6 +22,14 @@ class Plan:
     notify: list[str] = field(default_factory=list)
     heartbeat: str | None = None
     devices: list[Found] = field(default_factory=list)
+    unused: list[Unused] = field(default_factory=list)
+
+    @property
+    def unused_by_reason(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name, reason in self.unused:
+            names.setdefault(reason, []).append(tidy(name))
+        return names
 
     @property
     def id(self) -> str:
@@ -46,7 +54,7 @@ class Plan:
         link = "serial" if self.device.startswith("/") else "ble"
         return {"driver": self.driver, link: self.device, "topic": self.own_topic}
 
-    def adopt(self, wearables: list[Found], sensors: list[Found]) -> None:
+    def adopt(self, wearables: list[Found], sensors: list[Found | Unused]) -> None:
         """A stream that may be someone else's is left out, since their movement would hide a collapse."""
         topics = self.wearable_topics or ([self.own_topic] if self.bridged else [])
         usable = [found for found in wearables if found.is_usable]
@@ -56,7 +64,8 @@ class Plan:
                 found.doubt = "another wearable was chosen"
             elif (sum(each.table["topic"] == topic for each in usable) if topics else len(usable)) > 1:
                 found.doubt = "several wearables were heard; use only what the resident wears"
-        self.devices = [*wearables, *sensors]
+        self.devices = [*wearables, *(each for each in sensors if isinstance(each, Found))]
+        self.unused = [each for each in sensors if isinstance(each, Unused)]
         for topic in topics:
             self.expect_wearable(topic)
         for found in wearables:

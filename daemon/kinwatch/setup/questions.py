@@ -22,6 +22,10 @@ from kinwatch.setup.found import Found
 from kinwatch.setup.idle_host import try_notify
 from kinwatch.setup.plan import Plan
 
+SILENT_ENTITIES = (
+    "Home Assistant passes on no entity until its state changes, so an unused button or fall sensor is not "
+    "found. Add the blueprint entities.yaml there (docs/home-assistant.md), or set off each sensor once."
+)
 _NO = "no"
 _USES: dict[SensorKind | None, tuple[SensorKind, ...]] = {  # by what the device measures
     "motion": ("motion", "presence", "bed"),
@@ -51,6 +55,11 @@ def ask_broker(plan: Plan) -> None:
     plan.mqtt = {key: value for key, value in mqtt.items() if value}
 
 
+def ask_to_listen_again() -> bool:
+    print(SILENT_ENTITIES)
+    return typer.confirm("When that is done, listen again?", False)
+
+
 def ask_resident(plan: Plan) -> None:
     plan.name = plan.name or _ask("The resident's name, as alarms should give it", "", _named("name")) or None
     plan.pets = plan.pets or typer.confirm("Is there a pet that could set off a motion sensor?", False)
@@ -78,7 +87,7 @@ def ask_destinations(plan: Plan) -> None:
         while url := _ask("A carer's URL (Enter for no more)", "", lambda each: try_notify(Notify(url=each))):
             plan.notify.append(url)
     if not plan.heartbeat:
-        print("\nA heartbeat service, such as Healthchecks, tells you when kinwatch itself goes silent.")
+        print("\nIn a power cut kinwatch can tell nobody. A heartbeat service, such as Healthchecks, can.")
         plan.heartbeat = _ask("Its URL (Enter for none)", "", lambda each: read_url("url", each)) or None
 
 

@@ -1,22 +1,26 @@
 """Everything on the broker that kinwatch could use."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
 
 import msgspec
 
 from kinwatch.config import Sensor, Wearable
 from kinwatch.inputs.router import Message
-from kinwatch.setup.find_homeassistant import find_announced, find_streamed, read_entities
+from kinwatch.setup.find_homeassistant import Entity, find_announced, read_entities
+from kinwatch.setup.find_statestream import ENTITIES_SUFFIX, find_streamed, is_streaming
 from kinwatch.setup.find_wearables import find_wearables
 from kinwatch.setup.find_zigbee import LIST_SUFFIX, find_zigbee
-from kinwatch.setup.found import Found
+from kinwatch.setup.find_zwave import find_zwave, is_zwave
+from kinwatch.setup.found import Found, Unused
 from kinwatch.setup.visit import BrokerError, Visit
 
 _MAX_BYTES = 100_000_000
 _BYTES_A_STREAM = 20_000  # several seconds of samples
 _BATCHES_OF_PHONES = 20  # one can fill those bytes alone, and a second phone on its topic must be seen
 _OVERHEAD_BYTES = 300
+_UNANNOUNCED = re.compile(r"(tele/|shellies/|(?=shelly))(?P<name>[^/]+)/(LWT|online)")
+_BY_HAND = "a Tasmota or Shelly device does not say what it is for; add it by hand (docs/sensors.md)"
 
 
 class Survey:
@@ -53,32 +57,41 @@ class Survey:
 
     def wearables(self) -> list[Found]:
         heard = sorted(self._live.items())
-        return list(_usable([each for topic, payloads in heard for each in find_wearables(topic, payloads)]))
+        return [_checked(each) for topic, payloads in heard for each in find_wearables(topic, payloads)]
 
-    def sensors(self) -> list[Found]:
+    @property
+    def may_lack_entities(self) -> bool:
+        """Whether statestream is in use, and Home Assistant has not listed what it could pass on."""
+        return is_streaming(self._latest) and not any(each.endswith(ENTITIES_SUFFIX) for each in self._latest)
+
+    def sensors(self) -> list[Found | Unused]:
         """Each once, from the source that is nearest to the device."""
         latest = dict(sorted(self._latest.items()))
         lists = [topic for topic in latest if topic.endswith(LIST_SUFFIX)]
-        found = [each for topic in lists for each in find_zigbee(topic, latest[topic])]
+        seen = [each for topic in lists for each in find_zigbee(topic, latest[topic])]
         zigbee = tuple(f"{topic.removesuffix(LIST_SUFFIX)}/" for topic in lists)
         known: list[str] = []
+        entities: list[Entity] = []
         for entity in read_entities(latest):
             topic = entity.topic(entity.state_topic)
             if entity.is_kinwatchs:
                 known.append((entity.default_entity_id or "").partition(".")[2])
                 known.append(f"{entity.device.name} {entity.name}")  # as an older Home Assistant names it
-            elif not topic.startswith(zigbee) and (announced := find_announced(entity)):
-                found.append(announced)
-        taken = {each.table["topic"] for each in found}
-        known += [each.table["name"] for each in found]
-        rest = {topic: payload for topic, payload in latest.items() if topic not in taken}
-        return list(_usable([*found, *find_streamed(rest, list(filter(None, known)))]))
+            elif topic and not topic.startswith(zigbee):
+                entities.append(entity)
+        seen += find_zwave(filter(is_zwave, entities), latest)
+        seen += [find_announced(entity) for entity in entities if not is_zwave(entity)]
+        known += [each.table["name"] for each in seen if isinstance(each, Found)]
+        announced = {entity.topic(entity.state_topic) for entity in entities}
+        rest = {topic: payload for topic, payload in latest.items() if topic not in announced}
+        seen += find_streamed(rest, list(filter(None, known)))
+        seen += [Unused(each["name"], _BY_HAND) for each in map(_UNANNOUNCED.fullmatch, latest) if each]
+        return [_checked(each) if isinstance(each, Found) else each for each in seen]
 
 
-def _usable(devices: list[Found]) -> Iterator[Found]:
-    for found in devices:
-        try:
-            msgspec.convert(found.table, Wearable if found.is_wearable else Sensor)
-        except msgspec.ValidationError as error:
-            found.doubt, found.is_usable = f"give it another name or topic, since {error}", False
-        yield found
+def _checked(found: Found) -> Found:
+    try:
+        msgspec.convert(found.table, Wearable if found.is_wearable else Sensor)
+    except msgspec.ValidationError as error:
+        found.doubt, found.is_usable = f"give it another name or topic, since {error}", False
+    return found
