@@ -39,6 +39,10 @@ def hub_command_topic(resident: str) -> str:
     return f"kinwatch/{resident}/hub/command"
 
 
+def hub_watching_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/hub/watching"
+
+
 def hub_call_topic(resident: str) -> str:
     return f"kinwatch/{resident}/hub/call"
 

@@ -35,10 +35,18 @@ PROMPT = {
     "on_start": [{"action": "light.turn_on"}],
     "on_end": [{"action": "light.turn_off"}],
 }
+WATCH = {
+    "notify": "notify.kim",
+    "resident": "ann",
+    "safety": "binary_sensor.kinwatch_ann_safety",
+    "wait_min": 0,
+}
 AUTOMATIONS = {
     "sam": ("phone", {"notify": "notify.sam", "carer": CARER}),
     "kim": ("phone", {"notify": "notify.kim", "carer": "Kim", "resident": "ann"}),
     "prompt": ("prompt", PROMPT),
+    "watch": ("watch", WATCH),
+    "entities": ("entities", {}),
 }
 
 
@@ -195,7 +203,7 @@ def test_it_follows_restarts_the_will_and_an_erase(home):
 
 def test_the_blueprints_ask_the_resident_and_ring_the_carers(home):
     hass = home.hass
-    assert [hass.states()[f"automation.{name}"]["state"] for name in AUTOMATIONS] == ["on"] * 3
+    assert [hass.states()[f"automation.{name}"]["state"] for name in AUTOMATIONS] == ["on"] * len(AUTOMATIONS)
     body, pendant = Body(), home.broker.login("ann")
     for payload in payloads(recorded(body.walk(10), body.fall(), body.rest("on the floor", 6))):
         pendant.publish("wearables/ann", payload)
@@ -222,3 +230,23 @@ def test_the_blueprints_ask_the_resident_and_ring_the_carers(home):
     assert hass.wait_for_call("notify.sam", "Resolved by Kim")["data"]["actions"] == []
     assert len(home.carer.on("kinwatch/ann/command")) == 2
     assert {each["state"] for each in home.carer.alarms(id=other["id"])} == {"raised"}
+
+
+def test_the_hub_watches_the_gateway_and_lists_its_entities(home):
+    hass = home.hass
+
+    def run(name):
+        hass.ask("call", "automation.trigger", {"entity_id": f"automation.{name}", "skip_condition": False})
+
+    run("entities")
+    listed = home.broker.login("kinwatch").wait_for("ha/kinwatch_entities").json
+    assert {"id": WATCH["safety"], "device_class": "safety", "area": None} in listed
+    run("watch")
+    wait_until(
+        lambda: json.loads(home.daemon.verb("status", "--json").stdout)["watched_by"], "the hub's word"
+    )
+    assert not hass.calls("notify.kim")
+    home.daemon.kill()
+    hass.wait_for(WATCH["safety"], "unavailable")
+    run("watch")
+    assert hass.wait_for_call("notify.kim", "gone silent")["data"]["channel"] == "alarm_stream"

@@ -46,6 +46,7 @@ class Faults(Protocol):
 @dataclass
 class _Peer:
     pulse: Pulse
+    is_live: bool  # a retained pulse may be long dead
     unheard_s: float = 0.0  # counted only while this gateway could have heard it
 
 
@@ -80,6 +81,18 @@ class PeerWatch(MqttOutput):
         self._ticked_s, self._pulsed_s = clock(), -math.inf
         self._is_stopping = False
         self.topics = [pulse_topic("+" if config.peers.enabled else gateway)]
+
+    @property
+    def watching(self) -> list[str]:
+        """The gateways that would report this one's silence."""
+        return sorted(
+            name
+            for name, peer in self._roll.peers.items()
+            if self._settings.enabled
+            and peer.is_live
+            and peer.pulse.state == "watching"
+            and peer.unheard_s <= peer.pulse.patience_s
+        )
 
     def connected(self, broker: Broker) -> None:
         self._roll.own_rosters.add(self._roster)
@@ -143,7 +156,7 @@ class PeerWatch(MqttOutput):
         elif known is None and len(self._roll.peers) >= MAX_PEERS:
             raise PayloadError(f"over {MAX_PEERS:,} gateways share this broker; divide them between brokers")
         elif not message.retained or known is None or known.pulse != pulse:
-            self._roll.peers[name] = _Peer(pulse)
+            self._roll.peers[name] = _Peer(pulse, is_live=not message.retained)
             # One that was retained may be long dead, so it mends nothing.
             if pulse.state == "watching" and not message.retained:
                 self._faults.end(_part(name))

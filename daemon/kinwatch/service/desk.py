@@ -60,8 +60,13 @@ class Desk:
         return {"changes": changes, "state": plan.showcase.states[command.resident]}
 
     def status(self) -> dict[str, Any]:
-        states = dict(self.checkup.plan.showcase.states)
-        return {**self.checkup.describe(), "recording_trouble": self.recorder.trouble, "residents": states}
+        showcase = self.checkup.plan.showcase
+        return {
+            **self.checkup.describe(),
+            "recording_trouble": self.recorder.trouble,
+            "watched_by": showcase.watched_by,
+            "residents": dict(showcase.states),
+        }
 
     def _save(self) -> threading.Event:
         self.snapshots.hurry(self.checkup.plan.residents)

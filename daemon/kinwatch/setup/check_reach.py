@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from kinwatch.config import Config, Resident
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.config.rules import witnesses
 from kinwatch.errors import InputError
 from kinwatch.secret import MissingCredentialsError
+from kinwatch.service.control import Request, ask_daemon
 from kinwatch.setup.idle_host import try_outputs
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
 
@@ -35,12 +37,27 @@ def check_reach(config: Config) -> Iterator[Verdict]:
         )
     else:
         yield fault("alarms", "no alarm could reach anyone; add a [[notify]] table (docs/destinations.md)")
-    if config.heartbeat and not _is_placeholder(config.heartbeat):
-        yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")
-    elif not config.heartbeat:
+    yield from _check_watchers(config)
+
+
+def _check_watchers(config: Config) -> Iterator[Verdict]:
+    """Whether the gateway's own death would reach anyone. Only a running daemon knows of hubs and peers."""
+    if config.heartbeat:
+        if not _is_placeholder(config.heartbeat):
+            yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")
+        return
+    try:
+        watchers = ask_daemon(Path(config.state_dir), Request("status")).get("watched_by")
+    except OSError:
+        watchers = None
+    if watchers:
+        text = f"there is none, but {some_of(watchers)} would notice if this gateway alone went silent"
+        yield ok("heartbeat", text)
+    else:
         yield warning(
             "heartbeat",
-            "there is none, so a power cut would go unnoticed; add [heartbeat] (docs/destinations.md)",
+            "there is none, and no hub or other gateway is seen to watch this one, so a power cut would go "
+            "unnoticed; add [heartbeat] (docs/destinations.md)",
         )
 
 

@@ -12,6 +12,7 @@ from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant.calls import Calls
+from kinwatch.outputs.hub_watch import HubWatch
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
 from kinwatch.outputs.peers import PeerWatch, Roll
@@ -37,8 +38,10 @@ class Showcase:
         self._address = config.mqtt.host, config.mqtt.port
         self._roll: Roll = earlier._roll if earlier and earlier._address == self._address else Roll()
         gateway = gateway_name(config.mqtt)
-        peers = PeerWatch(config, gateway, self._roll, guard.troubles)
-        self._outputs = [*build_mqtt_outputs(config, gateway), peers]
+        self._peers = PeerWatch(config, gateway, self._roll, guard.troubles)
+        self._hub = HubWatch(config)
+        self._has_heartbeat = bool(config.heartbeat)
+        self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub]
         self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         for topic in self.topics:
             self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])
@@ -49,6 +52,13 @@ class Showcase:
     @property
     def topics(self) -> set[str]:
         return {topic for output in self._outputs for topic in output.topics}
+
+    @property
+    def watched_by(self) -> list[str]:
+        """Whoever would notice if this gateway died."""
+        others = {"the heartbeat": self._has_heartbeat, "the hub": self._hub.is_watched}
+        peers = (f"the gateway {name}" for name in self._peers.watching)
+        return [*(name for name, is_watching in others.items() if is_watching), *peers]
 
     def connected(self) -> None:
         """A prompt is not retained, or a speaker would say an old one; so one that was missed goes now."""

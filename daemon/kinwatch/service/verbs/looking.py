@@ -88,6 +88,8 @@ def _describe(status: dict[str, Any]) -> Iterable[str]:
         yield f"It CANNOT SAVE its state: {status['store_trouble']}."
     if status["recording_trouble"]:
         yield f"It CANNOT RECORD: {status['recording_trouble']}."
+    if status.get("watched_by") == []:  # a daemon from before an upgrade does not say
+        yield "NOTHING WATCHES this gateway, so a power cut would go unnoticed: add a [heartbeat]."
     for each in status["destinations"]:
         waiting = f"; {counted(each['waiting'], 'message')} waiting" if each["waiting"] else ""
         yield f"{each['name']}: {'FAILING: ' + each['trouble'] if each['trouble'] else 'no failure'}{waiting}"
