@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from kinwatch.alarms.allowance import Quota, SharesQuota
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs import ntfy as ntfy_output
 from kinwatch.outputs import tokens as tokens_module
@@ -42,6 +43,20 @@ def test_a_carer_takes_and_resolves_an_alarm_across_a_power_cut(make_daemon, lis
     listener.wait_for_alarm(id=alarm["id"], state="resolved")
     assert "actions" not in ntfy.wait_for("ann", "Resolved by Tom")
     assert {each["state"] for each in listener.alarms(id=other["id"])} == {"raised"}
+
+
+@pytest.mark.parametrize(
+    ("url", "quota"),
+    [
+        ("ntfy://ann", Quota("ntfy.sh")),
+        ("ntfys://ntfy.sh/tom/sue", Quota("ntfy.sh", cost=2)),
+        ("ntfys://ntfy.example.org/ann", None),
+    ],
+)
+def test_all_topics_on_the_public_server_share_its_daily_limit(host, url, quota):
+    phone = host.build(f'[[notify]]\nurl = "{url}"\n')  # which makes no request
+    assert isinstance(phone, SharesQuota)
+    assert phone.quota == quota
 
 
 def test_a_replayed_or_invented_token_does_nothing(host, ntfy):

@@ -9,10 +9,12 @@ import logging
 import threading
 from functools import partial
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from urllib3.exceptions import HTTPError
 
+from kinwatch.alarms.allowance import Quota
 from kinwatch.config.notify import Notify
 from kinwatch.errors import InputError
 from kinwatch.outputs.apprise_service import Service
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 
 REPLY_PREFIX = "kinwatch-reply-"
 RECONNECT_S = 10.0  # ntfy.sh allows one request in five seconds, and alarms need their share
+_PUBLIC_HOST = "ntfy.sh"
 _SILENCE_S = 100.0  # the server sends a keepalive every 45 s
 _MAX_LINE_BYTES = 65_536
 _MAX_CHARACTERS = 1000  # past 4096 bytes, ntfy turns a message into an attachment or refuses it
@@ -46,6 +49,9 @@ class NtfyDestination:
         if not plugin.topics or (plugin.mode == "cloud" and plugin.port):
             raise InputError(f"`{key}` names no topic; end it with /TOPIC, of up to 64 of a-z, 0-9, _ and -")
         self.settings = settings
+        # The public server counts by the sender's address, whatever the topic.
+        is_public = urlsplit(_server(plugin)).hostname == _PUBLIC_HOST
+        self.quota: Quota | None = Quota(_PUBLIC_HOST, cost=len(plugin.topics)) if is_public else None
         self._name = name
         self._service = service
         self._host = host
