@@ -58,6 +58,17 @@ def test_a_call_much_later_or_after_the_end_is_a_new_alarm(sensor, kind, action,
     assert (first.id != second.id, second.count) == (True, 1)
 
 
+def test_someone_who_presses_without_a_pause_raises_a_taken_alarm_again():
+    home = LivedHome()
+    for second in range(10):
+        home.step(SensorReport("ann", "red_button", True, is_trigger=True))
+        if second == 5:
+            take_all(home)
+        home.wait(1 / 60)
+    # Messages within two seconds of a press are copies of it.
+    assert [(each.state, each.count) for each in home.status.alarms] == [("raised", 4)]
+
+
 def test_a_replay_tells_a_burst_of_presses_from_a_later_one():
     start_s, press = wall_s("2026-01-12 12:00"), SensorReport("ann", "red_button", True, is_event=True)
     presses = [Timed(start_s + after_s, press) for after_s in (0, 20, 40, 3000)]

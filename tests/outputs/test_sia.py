@@ -18,7 +18,7 @@ from kinwatch.outputs.destination import DeliveryError, Health
 from kinwatch.outputs.sia import CODES
 from kinwatch.outputs.sia_frames import Message, crc16, read_answer, write_message
 from kinwatch.outputs.wording import compose_test
-from support.buttons import button_home, press, send_command
+from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import free_port, wait_until
 from support.outputs import an_alarm, word_of
 
@@ -81,8 +81,10 @@ def test_the_real_daemon_reports_an_sos_and_its_end(make_daemon, listener, make_
     alarm = press(listener)
     assert centre.heard(2) == ["1234 QA001", "1234 RP"]
     send_command(listener, "acknowledge", alarm)
+    listener.wait_for_alarm(state="acknowledged")
+    assert press_again(listener)["id"] == alarm["id"]  # signalled again, and one restore ends both
     send_command(listener, "resolve", alarm)
-    assert centre.heard(3) == ["1234 QA001", "1234 QH001", "1234 RP"]
+    assert centre.heard(4) == ["1234 QA001", "1234 QA001", "1234 QH001", "1234 RP"]
     assert KEY not in daemon.log
 
 

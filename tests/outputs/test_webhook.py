@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 from kinwatch.kinds import Kind
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.outputs.wording import compose_test
-from support.buttons import button_home, press, send_command
+from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of
 
@@ -33,12 +33,13 @@ def verified(call):
 
 def test_the_real_daemon_sends_what_it_publishes(make_daemon, listener, web):
     make_daemon(button_home() + table(web)).start()
-    alarm = press(listener)
+    alarm, again = press(listener), press_again(listener)
+    assert (again["id"], again["count"]) == (alarm["id"], 2)
     send_command(listener, "resolve", alarm, by="Tom")
     ended = listener.wait_for_alarm(state="resolved")
-    wait_until(lambda: len(web.calls) == 2, "both events")
+    wait_until(lambda: len(web.calls) == 3, "all three events")
     events = [(event["type"], event["data"]) for event in map(verified, web.calls)]
-    assert events == [("alarm.raised", alarm), ("alarm.resolved", ended)]
+    assert events == [("alarm.raised", alarm), ("alarm.raised", again), ("alarm.resolved", ended)]
 
 
 def test_the_schema_describes_every_message_and_nothing_more(host, web):

@@ -1,6 +1,6 @@
 """Further presses and reordered destinations, through the real daemon and broker."""
 
-from support.buttons import button_home, press, send_command
+from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import wait_until
 from support.phone import Phone
 
@@ -15,7 +15,7 @@ def test_further_presses_reach_the_broker_a_phone_and_the_hub_as_one_alarm(make_
         phone.wait_for("Taken by Sam")
         daemon.stop()
         daemon.start()
-        again = press(listener)
+        again = press_again(listener)
         assert (again["id"], again["count"], again.get("by")) == (first["id"], 2, None)
         title = "EMERGENCY: Ann has called for help (2 calls)"
         assert phone.wait_for(title).alarm_id == first["id"]

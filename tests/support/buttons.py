@@ -1,5 +1,7 @@
 """A home of SOS buttons, the quickest way to a real alarm. A quick second press needs another button."""
 
+import time
+
 from support.mosquitto import wait_until
 
 PRESS = {"action": "emergency"}
@@ -24,6 +26,12 @@ def press(listener, number=0, resident="ann"):
     since = len(listener.heard)
     listener.publish(button_topic(number, resident), PRESS)
     return listener.wait_for_alarm(since=since, resident=resident, sensor=f"button{number}", state="raised")
+
+
+def press_again(listener, number=0):
+    """Late enough not to be taken for a copy of the press before."""
+    time.sleep(2.1)
+    return press(listener, number)
 
 
 def send_command(listener, action, alarm, *, retain=False, **fields):

@@ -268,8 +268,11 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
 
 
 def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
-    since_s, track.said_on_s = now_s - track.said_on_s, now_s
-    return since_s > (_ONE_FALL_S if sensor.kind == "fall" and track.active else _ONE_PRESS_S)
+    is_same_fall = sensor.kind == "fall" and track.active
+    is_alone = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
+    if is_alone or sensor.kind != "sos":  # or someone who never pauses would call only once
+        track.said_on_s = now_s
+    return is_alone
 
 
 def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport) -> bool:
