@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from kinwatch.errors import InputError
 from kinwatch_training.readers import sources, table
+from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.files import read_recording
-from kinwatch_training.readers.numbers import parse_numbers
 from support.recording_files import assert_holds, csv_text, read_text, refusal, walk
 
 TIMES_S, ACCEL_G = walk(2)

@@ -14,8 +14,8 @@ from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
 from kinwatch.inputs.router import Router
 from kinwatch_training.readers.capture import Capture
-from kinwatch_training.readers.home import listed
-from kinwatch_training.readers.sifting import sifted
+from kinwatch_training.readers.home import recording_from_reports
+from kinwatch_training.readers.table import listed
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 from kinwatch_training.replay import Timed
 
@@ -56,7 +56,9 @@ def capture_recordings(capture: Capture, config: Config, dropped: Dropped) -> Re
         elif isinstance(reading, SensorReport | HubReport):
             reports[reading.resident].append((timed.wall_s, reading))
     homes = {
-        each.id: sifted(each.sensors, reports[each.id]) for each in config.residents if each.id in reports
+        each.id: recording_from_reports(each.sensors, reports[each.id])
+        for each in config.residents
+        if each.id in reports
     }
     return Recordings(
         {key: _joined(messages) for key, messages in motions.items()},

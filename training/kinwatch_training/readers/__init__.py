@@ -1,1 +1,1 @@
-"""Files, as people save them, to recordings."""
+"""Reads recordings from files as people and apps save them. `files.read_file` is the entry point."""

@@ -31,6 +31,8 @@ _DECODER = msgspec.json.Decoder(_Line)
 
 @dataclass(frozen=True)
 class Capture:
+    """The MQTT messages that were recorded from a broker."""
+
     source: str  # for messages
     messages: list[tuple[float, Message]]  # with the Unix time at which each came, in order
 

@@ -21,9 +21,10 @@ from kinwatch.service.verbs.export_manifest import (
     Manifest,
 )
 from kinwatch_training.readers import sources
+from kinwatch_training.readers.cells import texts
 from kinwatch_training.readers.files import read_file
-from kinwatch_training.readers.home import read_times, texts
 from kinwatch_training.readers.table import parse_table
+from kinwatch_training.readers.times import read_times
 from kinwatch_training.recordings import HomeRecording
 
 _DEPTH = 4  # from a file of motion up to the top
@@ -33,7 +34,7 @@ _SPELL_COLUMNS = ("start", "end", "kind", "source")
 
 
 @dataclass(frozen=True)
-class Record:
+class ResidentFolder:
     """One resident's part of an export."""
 
     top: Path
@@ -94,7 +95,7 @@ class Record:
         if not (path.is_file() and path.is_relative_to(self.chosen)):
             return None
         sensors = {as_text_cell(each.name): each for each in self.config.residents[0].sensors}
-        # The daemon has sifted these rows, so each is an event, even an "on" that follows an "on".
+        # The daemon has already filtered these rows, so each is an event, even an "on" that follows an "on".
         as_written = [
             msgspec.structs.replace(each, name=name, trigger_only=True) for name, each in sensors.items()
         ]
@@ -111,7 +112,7 @@ class Record:
         )
 
 
-def records_at(path: Path) -> list[Record] | None:
+def records_at(path: Path) -> list[ResidentFolder] | None:
     """None if the path is no part of an export."""
     path = path.resolve()
     top = next((each for each in (path, *path.parents[:_DEPTH]) if _is_top(each)), None)
@@ -123,11 +124,13 @@ def records_at(path: Path) -> list[Record] | None:
     if not (is_ours or path.name in _TOP_FILES):
         return None
     return [
-        Record(top, manifest.timezone, each, path) for each in residents if each.sensors or each.wearables
+        ResidentFolder(top, manifest.timezone, each, path)
+        for each in residents
+        if each.sensors or each.wearables
     ]
 
 
-def gaps_between(records: Sequence[Record]) -> list[Spell]:
+def gaps_between(records: Sequence[ResidentFolder]) -> list[Spell]:
     """From the end of one export of a home to the start of the next, nothing is known."""
     spans_s, gaps = sorted(filter(None, (record.span_s for record in records))), []
     for at, (start_s, _) in enumerate(spans_s[1:], start=1):

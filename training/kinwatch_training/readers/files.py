@@ -1,4 +1,4 @@
-"""The way in: a path to a recording, by the reader that its columns call for."""
+"""Opens a file, zip or folder, and chooses its reader by the names of its columns."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -8,8 +8,8 @@ from kinwatch.config import Sensor
 from kinwatch.errors import InputError
 from kinwatch_training.readers import (
     capture,
-    ha_history,
     home,
+    home_assistant,
     metawear,
     phyphox,
     physics_toolbox,
@@ -19,8 +19,8 @@ from kinwatch_training.readers import (
     wearable,
 )
 from kinwatch_training.readers.capture import Capture
-from kinwatch_training.readers.sources import Export, folder_export, zip_export
-from kinwatch_training.readers.table import Table, parse_table
+from kinwatch_training.readers.sources import AppExport, folder_export, zip_export
+from kinwatch_training.readers.table import InputTable, parse_table
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _KNOWN_COLUMNS = {
@@ -31,7 +31,7 @@ _KNOWN_COLUMNS = {
     *metawear.COLUMNS,
     *polar_logger.COLUMNS,
     *home.COLUMNS,
-    *ha_history.COLUMNS,
+    *home_assistant.COLUMNS,
 }
 
 
@@ -74,8 +74,8 @@ def _read(
             return metawear.read_metawear(table, key)
         if polar_logger.recognises(table):
             return polar_logger.read_polar_logger(table, zone)
-    if ha_history.recognises(table):
-        return ha_history.read_history(table, zone, sensors)
+    if home_assistant.recognises(table):
+        return home_assistant.read_history(table, zone, sensors)
     if home.recognises(table):
         return home.read_home(table, zone, sensors)
     if sensor_logger.recognises(table):
@@ -85,7 +85,7 @@ def _read(
     return wearable.read_wearable(table, zone)
 
 
-def _open(path: Path, content: bytes) -> tuple[Table, str, Export]:
+def _open(path: Path, content: bytes) -> tuple[InputTable, str, AppExport]:
     """The table with the samples, its name in an export, and the export if it came in a zip or folder."""
     if path.is_dir():
         export = folder_export(path)
@@ -102,7 +102,7 @@ def _open(path: Path, content: bytes) -> tuple[Table, str, Export]:
     return parse_table(export[key].name, export[key].read(), _KNOWN_COLUMNS), key, export
 
 
-def _choose_file(path: Path, export: Export) -> str | None:
+def _choose_file(path: Path, export: AppExport) -> str | None:
     if key := sensor_logger.choose_file(str(path), export) or phyphox.choose_file(export):
         return key
     keys = [key for key in export if metawear.is_acceleration(key) or polar_logger.is_acceleration(key)]

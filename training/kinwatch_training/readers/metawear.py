@@ -1,6 +1,6 @@
 """Files of MbientLab's MetaBase app for MetaWear sensors: one for each sensor, in Unix milliseconds."""
 
-from kinwatch_training.readers.table import Table
+from kinwatch_training.readers.table import InputTable
 from kinwatch_training.readers.times import parse_times
 from kinwatch_training.readers.wearable import checked_recording, read_axes
 from kinwatch_training.recordings import WearableRecording
@@ -10,7 +10,7 @@ _EPOCH = ("epoch", "epoc")  # versions differ. The local time beside it is not r
 COLUMNS = (*_EPOCH, "label", *_AXES)
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: InputTable) -> bool:
     return table.has("elapsed") and any(map(table.has, _EPOCH))
 
 
@@ -18,11 +18,11 @@ def is_acceleration(key: str) -> bool:
     return "_accelerometer" in key
 
 
-def read_metawear(table: Table, key: str) -> WearableRecording:
+def read_metawear(table: InputTable, key: str) -> WearableRecording:
     """`key` is the file's name, by which alone the sensor's own estimate of gravity can be told."""
     is_in_g = table.has(*_AXES) and table.column(_AXES[0]).heading.unit == "g"
     if not is_in_g or ("_gravity" in key and not is_acceleration(key)):
-        raise table.places.error(
+        raise table.locations.error(
             "this MetaWear file is not the acceleration; give the one with Accelerometer in its name"
         )
     table, accel_g = read_axes(table, _AXES)

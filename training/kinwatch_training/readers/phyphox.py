@@ -5,8 +5,8 @@ from datetime import tzinfo
 import numpy as np
 
 from kinwatch.arrays import Floats
-from kinwatch_training.readers.sources import Export, Source
-from kinwatch_training.readers.table import Table, parse_table
+from kinwatch_training.readers.sources import AppExport, AppFile
+from kinwatch_training.readers.table import InputTable, parse_table
 from kinwatch_training.readers.times import parse_times
 from kinwatch_training.readers.wearable import AXES, METRES_PER_S2, checked_recording, read_axes
 from kinwatch_training.recordings import WearableRecording
@@ -19,26 +19,26 @@ _FILES = ("raw data", "accelerometer", "linear acceleration", "linear accelerome
 _EVENTS = "meta/time"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: InputTable) -> bool:
     """Experiments made in the app name their axes plainly, as in "X (m/s^2)"."""
     units = {heading.name: heading.unit for heading in table.headings}
     firsts = (AXES[0], _WITH_GRAVITY[0], _WITHOUT_GRAVITY[0])
     return units.get("time") == "s" and any(units.get(name) in METRES_PER_S2 for name in firsts)
 
 
-def choose_file(export: Export) -> str | None:
+def choose_file(export: AppExport) -> str | None:
     return next((key for key in _FILES if key in export), None)
 
 
-def read_phyphox(table: Table, key: str, export: Export, zone: tzinfo | None) -> WearableRecording:
+def read_phyphox(table: InputTable, key: str, export: AppExport, zone: tzinfo | None) -> WearableRecording:
     """`key` is the table's own name in the export."""
     axes = AXES if table.has(*AXES) else _WITH_GRAVITY
     if key.startswith("linear accel") or (table.has(*_WITHOUT_GRAVITY) and not table.has(*axes)):
-        raise table.places.error(
+        raise table.locations.error(
             'phyphox\'s linear acceleration has gravity removed; record with "Acceleration with g"'
         )
     if key == "gravity":
-        raise table.places.error("this phyphox file is not the acceleration; give the whole zip or folder")
+        raise table.locations.error("this phyphox file is not the acceleration; give the whole zip or folder")
     table, accel_g = read_axes(table, axes)
     times_s = parse_times(table.column("time"), zone)
     if _EVENTS in export:
@@ -46,7 +46,7 @@ def read_phyphox(table: Table, key: str, export: Export, zone: tzinfo | None) ->
     return checked_recording(table, times_s, accel_g)
 
 
-def _on_wall_clock(experiment_s: Floats, source: Source) -> Floats:
+def _on_wall_clock(experiment_s: Floats, source: AppFile) -> Floats:
     """Each press of start is logged with both clocks."""
     events = parse_table(source.name, source.read(), ("event", "experiment_time", "system_time"))
     events = events.filter(events.column("event").cells.eq_missing("START").to_numpy())
@@ -54,6 +54,6 @@ def _on_wall_clock(experiment_s: Floats, source: Source) -> Floats:
         parse_times(events.column(name), None) for name in ("experiment_time", "system_time")
     )
     if not len(started_s) or np.isnan(started_s + wall_s).any():
-        raise events.places.error("does not say when the recording started; export it again")
+        raise events.locations.error("does not say when the recording started; export it again")
     run = np.searchsorted(started_s[1:], experiment_s, side="right")
     return experiment_s + (wall_s - started_s)[run]

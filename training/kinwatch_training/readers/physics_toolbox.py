@@ -6,7 +6,7 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats
 from kinwatch.inference.resampling import MAX_GAP_S
-from kinwatch_training.readers.table import Table
+from kinwatch_training.readers.table import InputTable
 from kinwatch_training.readers.times import parse_app_times
 from kinwatch_training.readers.wearable import checked_recording, read_axes
 from kinwatch_training.recordings import WearableRecording
@@ -16,13 +16,13 @@ _LINEAR = ("ax", "ay", "az")
 COLUMNS = ("time", "label", *_G_FORCE)
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: InputTable) -> bool:
     return table.has(_G_FORCE[0]) or any(table.has(*_LINEAR, total) for total in ("at", "atotal"))
 
 
-def read_physics_toolbox(table: Table, zone: tzinfo | None) -> WearableRecording:
+def read_physics_toolbox(table: InputTable, zone: tzinfo | None) -> WearableRecording:
     if not table.has(_G_FORCE[0]):
-        raise table.places.error(
+        raise table.locations.error(
             "Physics Toolbox's linear accelerometer has gravity removed; record with its g-Force Meter"
         )
     table, accel_g = read_axes(table, _G_FORCE)

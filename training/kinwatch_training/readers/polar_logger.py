@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kinwatch.arrays import Floats
-from kinwatch_training.readers.table import Table
+from kinwatch_training.readers.table import InputTable
 from kinwatch_training.readers.times import parse_app_times, parse_times
 from kinwatch_training.readers.wearable import AXES, checked_recording, read_axes
 from kinwatch_training.recordings import WearableRecording
@@ -17,7 +17,7 @@ COLUMNS = (_PHONE, _SENSOR, "label", *AXES)
 _CLOCK_JUMP_S = 10.0  # longer than a packet waits on its way to the phone
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: InputTable) -> bool:
     return table.has(_PHONE)
 
 
@@ -25,9 +25,9 @@ def is_acceleration(key: str) -> bool:
     return key.startswith("polar_") and key.endswith("_acc")
 
 
-def read_polar_logger(table: Table, zone: tzinfo | None) -> WearableRecording:
+def read_polar_logger(table: InputTable, zone: tzinfo | None) -> WearableRecording:
     if not table.has(*AXES) or table.column("x").heading.unit != "mg":  # the magnetometer's G is gauss
-        raise table.places.error(
+        raise table.locations.error(
             "this Polar Sensor Logger file is not the acceleration; give the one that ends in _ACC.txt"
         )
     table, accel_g = read_axes(table, AXES)

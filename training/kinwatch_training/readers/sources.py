@@ -18,13 +18,15 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Ru
 
 
 @dataclass(frozen=True)
-class Source:
+class AppFile:
+    """One file of an app's export, which is read only if it is needed."""
+
     name: str  # for messages
     read: Callable[[], bytes]
 
 
 # An app's export: its CSV files that are not empty, by names such as "gravity" and "meta/time".
-Export = dict[str, Source]
+AppExport = dict[str, AppFile]
 
 
 def read_file(path: Path) -> bytes:
@@ -37,10 +39,10 @@ def read_file(path: Path) -> bytes:
     raise InputError(f"{path}: {_TOO_LARGE}")
 
 
-def folder_export(folder: Path) -> Export:
+def folder_export(folder: Path) -> AppExport:
     paths = [*folder.glob("*.csv"), *folder.glob("meta/*.csv"), *folder.glob("*_ACC.txt")]
     return {
-        _key(PurePosixPath(path.as_posix()), path.parent != folder): Source(
+        _key(PurePosixPath(path.as_posix()), path.parent != folder): AppFile(
             str(path), partial(read_file, path)
         )
         for path in sorted(paths)
@@ -48,7 +50,7 @@ def folder_export(folder: Path) -> Export:
     }
 
 
-def zip_export(name: str, content: bytes) -> Export:
+def zip_export(name: str, content: bytes) -> AppExport:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except _ZIP_ERRORS as error:
@@ -58,13 +60,13 @@ def zip_export(name: str, content: bytes) -> Export:
     members = [member for member in archive.infolist() if _is_csv(member)]
     if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_BYTES:
         raise InputError(f"{name}: unpacked, it is over {MAX_MEMBERS} files or {_TOO_LARGE}")
-    export: Export = {}
+    export: AppExport = {}
     for member in members:
         path = PurePosixPath(member.filename)
         key, label = _key(path, path.parent.name == "meta"), f"{name}, {member.filename!r}"
         if key in export:
             raise InputError(f"{name}: holds several recordings; unpack it and give each by itself")
-        export[key] = Source(label, partial(_read_member, label, archive, member))
+        export[key] = AppFile(label, partial(_read_member, label, archive, member))
     return export
 
 

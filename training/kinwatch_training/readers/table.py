@@ -1,10 +1,10 @@
-"""A CSV or Parquet file to columns by name, with each row's place in the file for messages."""
+"""Reads a CSV or Parquet file as named columns, and keeps each row's line number for error messages."""
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -30,8 +30,14 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:8])) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
 @dataclass(frozen=True)
 class Heading:
+    """A column's header, split into a name and a unit."""
+
     text: str  # as written: " Acceleration X (m/s^2)"
     name: str  # "acceleration_x"
     unit: str  # "m/s^2"
@@ -45,14 +51,14 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Places:
-    """Where rows came from."""
+class RowLocations:
+    """The file that rows came from, and where each stood in it, for error messages."""
 
     source: str
     word: str  # "line" in text, "row" in Parquet
     numbers: Ints  # (n,) counted from 1
 
-    def __getitem__(self, rows: Bools | Ints) -> "Places":
+    def __getitem__(self, rows: Bools | Ints) -> "RowLocations":
         return replace(self, numbers=self.numbers[rows])
 
     def error(self, problem: str, row: int | np.integer | None = None) -> InputError:
@@ -61,24 +67,34 @@ class Places:
 
 
 @dataclass(frozen=True)
-class Column:
+class InputColumn:
+    """One column of a file, which can name a wrong cell in an error."""
+
     heading: Heading
     cells: pl.Series  # text is stripped, and an empty cell is null
-    places: Places
+    locations: RowLocations
+
+    def take(self, rows: Ints) -> "InputColumn":
+        return InputColumn(self.heading, self.cells.gather(rows), self.locations[rows])
+
+    def with_cells(self, cells: pl.Series) -> "InputColumn":
+        return replace(self, cells=cells)
 
     def refuse(self, wrong: Bools | pl.Series, problem: str) -> None:
         """Raise for the first wrong cell, if there is one. `problem` continues a sentence about it."""
         if wrong.any():
             row = int(np.argmax(np.asarray(wrong)))
             cell = f"{quoted(self.cells[row])} in column {quoted(self.heading.text)}"
-            raise self.places.error(f"{cell} {problem}", row)
+            raise self.locations.error(f"{cell} {problem}", row)
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
+    """The rows of a CSV or Parquet file, with columns that are found by name."""
+
     headings: list[Heading]  # all of them, known or not
     frame: pl.DataFrame  # the known columns, named by their position
-    places: Places
+    locations: RowLocations
 
     def has(self, *names: str) -> bool:
         return set(names) <= {heading.name for heading in self.headings}
@@ -86,29 +102,31 @@ class Table:
     def require(self, *names: str) -> None:
         if missing := [name for name in names if not self.has(name)]:
             found = ", ".join(quoted(heading.text) for heading in self.headings[:12])
-            raise self.places.error(
+            raise self.locations.error(
                 f"no column named {' or '.join(missing)} among {found}; name the columns {', '.join(names)}"
             )
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> InputColumn:
         self.require(name)
         first, *others = (at for at, heading in enumerate(self.headings) if heading.name == name)
         if others:
-            raise self.places.error(
+            raise self.locations.error(
                 f"columns {first + 1} and {others[0] + 1} are both named {name}; rename or delete one"
             )
         heading, cells = self.headings[first], self.frame[str(first)]
         if cells.dtype.is_nested():
-            raise self.places.error(
+            raise self.locations.error(
                 f"column {quoted(heading.text)} holds lists or records; give each row one value"
             )
-        return Column(heading, cells, self.places)
+        return InputColumn(heading, cells, self.locations)
 
-    def filter(self, keep: Bools) -> "Table":
-        return self if keep.all() else Table(self.headings, self.frame.filter(keep), self.places[keep])
+    def filter(self, keep: Bools) -> "InputTable":
+        return (
+            self if keep.all() else InputTable(self.headings, self.frame.filter(keep), self.locations[keep])
+        )
 
 
-def parse_table(source: str, content: bytes, known: Collection[str]) -> Table:
+def parse_table(source: str, content: bytes, known: Collection[str]) -> InputTable:
     """The columns whose `Heading.name` is `known`, without empty rows. `source` names the file in errors."""
     parse = _parse_parquet if content.startswith(b"PAR1") else _parse_csv
     table = parse(source, content, known)
@@ -119,7 +137,7 @@ def parse_table(source: str, content: bytes, known: Collection[str]) -> Table:
     return replace(table, frame=frame).filter(filled)
 
 
-def _repeated_headers(table: Table) -> Bools:
+def _repeated_headers(table: InputTable) -> Bools:
     """Files that were joined end to end keep their headers."""
     first, last = (
         cells.str.strip_chars('\ufeff" ').eq_missing(table.headings[int(cells.name)].text)
@@ -135,7 +153,7 @@ def _check_size(source: str, rows: int, columns: int) -> None:
         )
 
 
-def _parse_parquet(source: str, content: bytes, known: Collection[str]) -> Table:
+def _parse_parquet(source: str, content: bytes, known: Collection[str]) -> InputTable:
     try:
         scan = pl.scan_parquet(io.BytesIO(content))
         headings = [Heading.of(name) for name in scan.collect_schema()]
@@ -149,15 +167,15 @@ def _parse_parquet(source: str, content: bytes, known: Collection[str]) -> Table
         raise InputError(
             f"{source}: the Parquet file is damaged or cut short; copy or export it again"
         ) from error
-    return Table(headings, frame, Places(source, "row", np.arange(1, frame.height + 1)))
+    return InputTable(headings, frame, RowLocations(source, "row", np.arange(1, frame.height + 1)))
 
 
-def _parse_csv(source: str, content: bytes, known: Collection[str]) -> Table:
+def _parse_csv(source: str, content: bytes, known: Collection[str]) -> InputTable:
     content = _checked_text(source, content)
     header_line, separator, headings = _find_header(source, content, known)
     _check_size(source, content.count(b"\n"), len(headings))
     body = b"".join(content.split(b"\n", header_line)[header_line:])
-    beyond = str(len(headings))
+    surplus = str(len(headings))  # one more column than the header has, to catch rows that are too long
     wanted = [str(at) for at, heading in enumerate(headings) if heading.name in known]
     try:
         scan = pl.scan_csv(
@@ -170,17 +188,17 @@ def _parse_csv(source: str, content: bytes, known: Collection[str]) -> Table:
             truncate_ragged_lines=True,
             raise_if_empty=False,
         )
-        frame = scan.select(*wanted, beyond).collect()
+        frame = scan.select(*wanted, surplus).collect()
     except _POLARS_ERRORS as error:
         raise _quote_error(source, body, header_line) from error
-    places = Places(source, "line", header_line + _first_lines(body, frame.height))
-    overlong = frame[beyond].str.strip_chars().fill_null("") != ""
+    locations = RowLocations(source, "line", header_line + _first_lines(body, frame.height))
+    overlong = frame[surplus].str.strip_chars().fill_null("") != ""
     if overlong.any():
-        raise places.error(
+        raise locations.error(
             f"more cells than the header has; quote cells that hold {separator!r}, or name every column",
             overlong.arg_max(),
         )
-    table = Table(headings, frame.drop(beyond), places)
+    table = InputTable(headings, frame.drop(surplus), locations)
     return table.filter(~_repeated_headers(table))
 
 
@@ -198,7 +216,10 @@ def _checked_text(source: str, content: bytes) -> bytes:
 
 
 def _find_header(source: str, content: bytes, known: Collection[str]) -> tuple[int, str, list[Heading]]:
-    """The line and the separator that give the most known names: the first, where there is a tie."""
+    """The line and the separator that give the most known names: the first, where there is a tie.
+
+    `csv.Sniffer` goes by counts of characters, which titles and decimal commas mislead.
+    """
     best, most = None, 0
     for number, line in enumerate(islice(io.BytesIO(content), MAX_TITLE_LINES + 1), 1):
         for separator in _SEPARATORS:
@@ -206,7 +227,7 @@ def _find_header(source: str, content: bytes, known: Collection[str]) -> tuple[i
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=separator != " "), [])
             headings = [Heading.of(cell) for cell in cells[: MAX_COLUMNS + 1]]
             count = len({heading.name for heading in headings}.intersection(known))
-            # Any title splits at its spaces, so there it takes more than a word or two to be a header.
+            # A title also splits at spaces, so a header with spaces must have only known names.
             if count > most and (separator != " " or count == len(headings) > 2):
                 best, most = (number, separator, headings), count
     if best is None:

@@ -1,19 +1,19 @@
-"""Cells to Unix seconds: numbers, Parquet timestamps, and dates as people spell them."""
+"""Reads a column of times as Unix seconds: numbers, Parquet timestamps, and dates as people write them."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 import polars as pl
 
 from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch_training.readers.local_time import local_to_unix
-from kinwatch_training.readers.numbers import parse_numbers
-from kinwatch_training.readers.table import Column
+from kinwatch_training.readers.cells import parse_numbers
+from kinwatch_training.readers.table import InputColumn, InputTable
 
 _LATEST_S = 1e10  # in the year 2286
 _EARLIEST_S = -2e9  # in 1906
+_SERIAL_DAYS = (30_000, 60_000)  # 1982 to 2064, as a spreadsheet counts
 _PER_SECOND = {
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e3),
     **dict.fromkeys(["us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "microseconds"], 1e6),
@@ -40,7 +40,13 @@ _DATE_ORDERS = (
 )
 
 
-def parse_times(column: Column, zone: tzinfo | None, *, sparse: bool = False) -> Floats:
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_QUARTER_S = 900  # clocks change on a quarter of an hour
+_DAY_S = 86_400
+_NEAR_S = 60.0
+
+
+def parse_times(column: InputColumn, zone: tzinfo | None, *, sparse: bool = False) -> Floats:
     """In the order of the rows, with NaN for an empty cell. With no offset, a time is local to `zone`."""
     cells = column.cells
     if isinstance(cells.dtype, pl.Duration):
@@ -51,14 +57,30 @@ def parse_times(column: Column, zone: tzinfo | None, *, sparse: bool = False) ->
     elif cells.dtype == pl.String and _spelled_out(cells):
         times_s, local = _parse_spelled(column)
     elif cells.dtype.is_temporal():
-        raise column.places.error(f"the times lack a date or a time of day; {_WRITE_ISO}")
+        raise column.locations.error(f"the times lack a date or a time of day; {_WRITE_ISO}")
     else:
         return _checked(column, _parse_counts(column))
     local &= ~np.isnan(times_s) & (column.heading.unit not in ("utc", "gmt"))
-    return local_to_unix(column, times_s, local, zone, sparse=sparse) if local.any() else times_s
+    return _local_to_unix(column, times_s, local, zone, sparse=sparse) if local.any() else times_s
 
 
-def parse_app_times(column: Column, zone: tzinfo | None) -> Floats:
+def read_times(table: InputTable, name: str, zone: tzinfo | None) -> Floats:
+    column = table.column(name)
+    if column.cells.is_empty():
+        raise table.locations.error("there is a header but no rows; record or export it again")
+    times_s = parse_times(column, zone, sparse=True)
+    if np.isnan(times_s).any():
+        raise table.locations.error(
+            "the time is empty; fill it in or delete the row", np.isnan(times_s).argmax()
+        )
+    column.refuse(
+        np.full(len(times_s), _SERIAL_DAYS[0] < times_s.min() and times_s.max() < _SERIAL_DAYS[1]),
+        "seems to be a spreadsheet's count of days; write times as 2026-03-02T07:14:09",
+    )
+    return times_s
+
+
+def parse_app_times(column: InputColumn, zone: tzinfo | None) -> Floats:
     """As `parse_times`, or times of day with no date, which count from the midnight before the first."""
     text = column.cells.cast(pl.String)
     if not text.drop_nulls().head(1).str.contains(_TIME_OF_DAY).any():
@@ -79,15 +101,15 @@ def _spelled_out(cells: pl.Series) -> bool:
     return 2 * sample.str.contains(r"\d[:/T-]\d|\d\.\d\d?\.\d|[A-Za-z]{3}.*\d").sum() > len(sample)
 
 
-def _checked(column: Column, times_s: Floats) -> Floats:
+def _checked(column: InputColumn, times_s: Floats) -> Floats:
     wild = (times_s < _EARLIEST_S) | (times_s > _LATEST_S)
     if wild.any():
-        column = Column(column.heading, column.cells.to_physical(), column.places)
+        column = column.with_cells(column.cells.to_physical())
         column.refuse(wild, "is not a time in this century or the last; correct it or delete the row")
     return times_s
 
 
-def _parse_counts(column: Column) -> Floats:
+def _parse_counts(column: InputColumn) -> Floats:
     counts = parse_numbers(column)
     if column.heading.unit in _PER_SECOND:
         return counts / _PER_SECOND[column.heading.unit]
@@ -107,7 +129,7 @@ def wrong_unit(unit: str, symbol: str) -> str:
     return f"seems to be in {unit}; give seconds, or name the column 'time ({symbol})'"
 
 
-def _parse_spelled(column: Column) -> tuple[Floats, Bools]:
+def _parse_spelled(column: InputColumn) -> tuple[Floats, Bools]:
     """Seconds since 1970, and which of them are still on the local clock.
 
     Without their seconds, millions of cells are a few hundred texts, which Python can read one by one.
@@ -144,7 +166,7 @@ def _parse_minute(text: str) -> tuple[str, int, bool] | None:
     return found["date"], 60 * minutes, not (found["utc"] or found["sign"])
 
 
-def _midnights_s(column: Column, dates: tuple[str, ...], which: Ints) -> Floats:
+def _midnights_s(column: InputColumn, dates: tuple[str, ...], which: Ints) -> Floats:
     """One order of day and month must read every date, and no other order may read them differently."""
     readings = []
     for formats in _DATE_ORDERS:
@@ -167,3 +189,56 @@ def _parse_date(text: str, formats: tuple[str, ...]) -> float:
         with suppress(ValueError):
             return datetime.strptime(text, form).replace(tzinfo=UTC).timestamp()
     return np.nan
+
+
+def _local_to_unix(
+    column: InputColumn, clock_s: Floats, local: Bools, zone: tzinfo | None, *, sparse: bool
+) -> Floats:
+    """Convert the `local` ones of `clock_s`, which count seconds as if the clock showed UTC.
+
+    `sparse` events seldom show which pass through a repeated hour they were in, and are put in the first.
+    Their hour of day is right either way.
+    """
+    earlier_s, later_s = clock_s.copy(), clock_s.copy()
+    quarters, which = np.unique(clock_s[local] // _QUARTER_S * _QUARTER_S, return_inverse=True)
+    for fold, times_s in enumerate((earlier_s, later_s)):
+        times_s[local] -= np.array([_offset_s(quarter, zone, fold) for quarter in quarters])[which]
+    column.refuse(
+        earlier_s > later_s,
+        f"does not exist in {zone or 'local time'}, as the clocks went forward; "
+        "set the time zone that it was recorded in, or add offsets such as +01:00",
+    )
+    twice = later_s > earlier_s
+    for day in np.unique(clock_s[twice] // _DAY_S):
+        repeated = twice & (clock_s // _DAY_S == day)
+        second_pass = _second_pass(clock_s, repeated)
+        if second_pass is not None:
+            earlier_s[second_pass] = later_s[second_pass]
+        elif not sparse:
+            column.refuse(
+                repeated,
+                "came twice as the clocks went back, and the order of the rows does not say which is meant; "
+                "add offsets such as +01:00",
+            )
+    return earlier_s
+
+
+def _offset_s(clock_s: float, zone: tzinfo | None, fold: int) -> float:
+    return clock_s - (_EPOCH + timedelta(seconds=clock_s)).replace(tzinfo=zone, fold=fold).timestamp()
+
+
+def _second_pass(clock_s: Floats, repeated: Bools) -> Bools | None:
+    """Which rows in the repeated hour came after the change, if that can be told."""
+    steps_s = np.diff(clock_s)
+    newest_first = (steps_s < 0).sum() > (steps_s > 0).sum()
+    rows = np.flatnonzero(repeated)[:: -1 if newest_first else 1]
+    turns = np.flatnonzero(np.diff(clock_s[rows]) < -_NEAR_S)
+    second_pass = repeated.copy()
+    if len(turns) == 1:
+        second_pass[rows[: turns[0] + 1]] = False
+        return second_pass
+    # With one pass through the hour, the rows belong to the side that they run on from, or into.
+    outside_s, first_s, last_s = clock_s[~repeated], clock_s[rows[0]], clock_s[rows[-1]]
+    from_before = ((first_s - _NEAR_S < outside_s) & (outside_s < first_s)).any()
+    into_after = ((last_s < outside_s) & (outside_s < last_s + _NEAR_S)).any()
+    return None if len(turns) or from_before == into_after else second_pass & into_after

@@ -1,6 +1,5 @@
-"""A table of time, x, y, z and perhaps label to a recording, and the checks that every recording passes."""
+"""Reads a table of time, x, y, z and perhaps label, and checks every wearable's recording."""
 
-from dataclasses import replace
 from datetime import tzinfo
 
 import numpy as np
@@ -9,12 +8,11 @@ import polars as pl
 from kinwatch.arrays import Floats
 from kinwatch.inputs.readings import MAX_ACCEL_G
 from kinwatch.inputs.units import STANDARD_GRAVITY_MS2, UnitFault, lengths, unit_fault
-from kinwatch_training.readers.labels import read_labels
-from kinwatch_training.readers.numbers import parse_numbers
-from kinwatch_training.readers.table import Column, Places, Table
-from kinwatch_training.readers.timeline import put_in_order
+from kinwatch_training.readers.cells import parse_numbers
+from kinwatch_training.readers.sample_times import put_in_order
+from kinwatch_training.readers.table import InputColumn, InputTable, RowLocations
 from kinwatch_training.readers.times import parse_times
-from kinwatch_training.recordings import WearableRecording
+from kinwatch_training.recordings import Labels, WearableRecording
 
 AXES = ("x", "y", "z")
 COLUMNS = ("time", *AXES, "label")
@@ -23,16 +21,19 @@ METRES_PER_S2 = ("m/s^2", "m/s2", "m/s²", "m/s/s", "ms-2", "m s-2")
 _PER_G = {**dict.fromkeys(METRES_PER_S2, STANDARD_GRAVITY_MS2), "mg": 1000.0, "milli-g": 1000.0}
 _HEADER_UNITS = {UnitFault.METRES_PER_S2: "m/s^2", UnitFault.MILLI_G: "mg"}
 _MAX_INCOMPLETE_SHARE = 0.1
-_HEAVY_G, _HEAVY_FOR_S = 5.0, 10.0  # no one who is watched over bears this much for this long
+_HEAVY_G, _HEAVY_FOR_S = 5.0, 10.0  # no person sustains this, so it must be in another unit
 
 
-def read_wearable(table: Table, zone: tzinfo | None) -> WearableRecording:
+MAX_LABEL_CHARS = 200
+
+
+def read_wearable(table: InputTable, zone: tzinfo | None) -> WearableRecording:
     table.require("time", *AXES)
     table, accel_g = read_axes(table, AXES)
     return checked_recording(table, parse_times(table.column("time"), zone), accel_g)
 
 
-def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
+def read_axes(table: InputTable, axes: tuple[str, ...]) -> tuple[InputTable, Floats]:
     """The rows that hold any acceleration, and its (n, 3) values: in g, if the header gives their unit."""
     table.require(*axes)
     columns = [table.column(axis) for axis in axes]
@@ -45,11 +46,11 @@ def read_axes(table: Table, axes: tuple[str, ...]) -> tuple[Table, Floats]:
     )
     filled = ~(np.isnan(x) & np.isnan(y) & np.isnan(z))
     if not filled.any():
-        raise table.places.error("there is a header but no samples; record or export it again")
+        raise table.locations.error("there is a header but no samples; record or export it again")
     return table.filter(filled), np.column_stack([x[filled], y[filled], z[filled]])
 
 
-def _without_thousands(columns: list[Column]) -> list[Column]:
+def _without_thousands(columns: list[InputColumn]) -> list[InputColumn]:
     """Among whole numbers of milli-g, 1,002 and 1.002 are a spreadsheet's ways to write 1002."""
     if any(column.cells.dtype != pl.String for column in columns):
         return columns
@@ -57,47 +58,77 @@ def _without_thousands(columns: list[Column]) -> list[Column]:
     marked = cells.filter(cells.str.contains("[.,]"))
     if len(marked) == cells.count() or not marked.str.contains(r"^\D?[1-9]\d?[.,]\d{3}$").all():
         return columns
-    return [replace(column, cells=column.cells.str.replace("[.,]", "")) for column in columns]
+    return [column.with_cells(column.cells.str.replace("[.,]", "")) for column in columns]
 
 
-def checked_recording(table: Table, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
+def checked_recording(table: InputTable, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
     """From one stamp and one sample for each row of the table, NaN where a cell is empty."""
     accel_g = accel_g.clip(-1e9, 1e9).astype(np.float32)  # so that a wild value is named, not overflowed
     incomplete = np.isnan(stamps_s + lengths(accel_g))
     if incomplete.all() or incomplete.sum() > max(10, _MAX_INCOMPLETE_SHARE * len(incomplete)):
-        raise table.places.error(
+        raise table.locations.error(
             f"the time or an axis is empty here, as in {incomplete.mean():.0%} of the rows; "
             "fill them in or delete them",
             incomplete.argmax(),
         )
     complete = np.flatnonzero(~incomplete)
-    order, times_s = put_in_order(stamps_s[complete], accel_g.take(complete, axis=0), table.places[complete])
+    order, times_s = put_in_order(
+        stamps_s[complete], accel_g.take(complete, axis=0), table.locations[complete]
+    )
     rows = complete[order]
     accel_g = accel_g.take(rows, axis=0)
-    _check_units(accel_g, 1 / float(np.median(np.diff(times_s))), table.places[rows])
+    _check_units(accel_g, 1 / float(np.median(np.diff(times_s))), table.locations[rows])
     if not table.has("label"):
         return WearableRecording(times_s, accel_g)
-    column = table.column("label")
-    labels = read_labels(Column(column.heading, column.cells.gather(rows), column.places[rows]), times_s)
+    labels = _read_labels(table.column("label").take(rows), times_s)
     return WearableRecording(times_s, accel_g, labels)
 
 
-def _check_units(accel_g: Floats, rate_hz: float, places: Places) -> None:
+def _check_units(accel_g: Floats, rate_hz: float, locations: RowLocations) -> None:
     size_g = lengths(accel_g)
     wild = size_g > MAX_ACCEL_G
     # A few wild values are a fault of their own, and say nothing about the unit.
     if fault := unit_fault(accel_g[~wild] if 0 < wild.mean() < 0.1 else accel_g, rate_hz):
         rename = f", or name the columns as in 'x ({_HEADER_UNITS[fault]})'" if fault in _HEADER_UNITS else ""
-        raise places.error(f"the acceleration {fault.value}{rename}")
+        raise locations.error(f"the acceleration {fault.value}{rename}")
     length = round(_HEAVY_FOR_S * rate_hz)
     heavy = (size_g[: len(size_g) // length * length].reshape(-1, length) > _HEAVY_G).mean(axis=1) > 0.9
     if heavy.any():
-        raise places.error(
+        raise locations.error(
             "the acceleration is in another unit here, such as m/s² or milli-g; give the whole file in g",
             heavy.argmax() * length + length // 2,
         )
     if wild.any():
-        raise places.error(
+        raise locations.error(
             f"no wearable measures over {MAX_ACCEL_G:g} g; correct the value or delete the row",
             wild.argmax(),
         )
+
+
+def _read_labels(column: InputColumn, times_s: Floats) -> Labels:
+    """From one cell for each time. Spellings that differ in case or a full stop become the commonest one."""
+    text = column.cells.cast(pl.String).fill_null("")
+    column.refuse(text.str.len_chars() > MAX_LABEL_CHARS, f"is over {MAX_LABEL_CHARS} characters; shorten it")
+    name, rows = pl.col("name"), pl.col("rows")
+    runs = (
+        text.rle()
+        .struct.unnest()
+        .select(name=_tidied(pl.col("value")), rows=pl.col("len"))
+        .with_columns(start=rows.cum_sum() - rows, uses=rows.sum().over(name))
+        .with_columns(
+            name.get(pl.col("uses").arg_max()).over(name.str.to_lowercase().str.strip_chars_end("."))
+        )
+        .filter(name.ne_missing(name.shift()))
+    )
+    return Labels(times_s[runs["start"].to_numpy()], runs["name"].to_numpy().astype(str))
+
+
+def _tidied(label: pl.Expr) -> pl.Expr:
+    return (
+        label.str.normalize("NFKC")
+        .str.replace_all(r"(\x1b\[[\d;]*m|[\s\p{Cc}\x{200b}\x{feff}])+", " ")
+        .str.replace(r'^"(.*)"$', "${1}")
+        .str.strip_chars()
+        .str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # a column of codes turns to floats once it has a hole
+        .str.replace(r"^(?i:nan|null|na|#?n/a)$", "")
+    )

@@ -14,15 +14,15 @@ from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S
 from kinwatch.errors import InputError
 from kinwatch_training.readers import exported, sources
+from kinwatch_training.readers.cells import parse_numbers, texts
 from kinwatch_training.readers.files import read_recording
-from kinwatch_training.readers.home import read_times, texts
-from kinwatch_training.readers.numbers import parse_numbers
-from kinwatch_training.readers.table import Table, parse_table
+from kinwatch_training.readers.table import InputTable, parse_table
+from kinwatch_training.readers.times import read_times
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.report.record import NO_HOME, Doing, Record, Span, Spell, joined
 
 
-def read_record(export: exported.Record) -> Record:
+def read_record(export: exported.ResidentFolder) -> Record:
     resident, zone, own = export.resident, export.config.zone, export.top / export.resident.id
     if export.span_s is None:
         raise InputError(f"{export.top}: nothing is recorded of {resident.id}; let kinwatch run for longer")
@@ -74,7 +74,7 @@ def _limits_h(folder: Path) -> tuple[list[float] | None, float | None]:
     if table := _table(folder / "limit_by_hour.csv", "hour", "limit_h"):
         hours = _amounts(table, "hour")
         if sorted(hours) != list(range(24)):
-            raise table.places.error("it must have one row for each hour from 0 to 23; export again")
+            raise table.locations.error("it must have one row for each hour from 0 to 23; export again")
         return _amounts(table, "limit_h")[np.argsort(hours)].tolist(), None
     return None, None
 
@@ -97,7 +97,7 @@ def _change(message: dict[str, Any]) -> Alarm:
     return msgspec.convert(message | times_s, Alarm)
 
 
-def _table(path: Path, *columns: str) -> Table | None:
+def _table(path: Path, *columns: str) -> InputTable | None:
     """None for a table with no rows, which an export leaves out."""
     if not path.exists():
         return None
@@ -113,12 +113,12 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}; copy the whole export again") from error
 
 
-def _names(table: Table, name: str) -> list[str]:
+def _names(table: InputTable, name: str) -> list[str]:
     """Without the apostrophe that kept a spreadsheet from running them."""
     return texts(table.column(name)).cells.str.replace(r"^'(\s*[=+@-])", "${1}").to_list()
 
 
-def _amounts(table: Table, name: str) -> Floats:
+def _amounts(table: InputTable, name: str) -> Floats:
     column = table.column(name)
     values = parse_numbers(column)
     column.refuse(~((values >= 0) & (values <= 24 * HOUR_S)), "is empty or out of range; export again")

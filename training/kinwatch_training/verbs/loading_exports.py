@@ -14,7 +14,7 @@ from kinwatch.phrases import duration
 from kinwatch.positions import Position
 from kinwatch_training.ordinary import ordinary_events, ordinary_motion
 from kinwatch_training.progress import Progress
-from kinwatch_training.readers.exported import Record, gaps_between, records_at
+from kinwatch_training.readers.exported import ResidentFolder, gaps_between, records_at
 from kinwatch_training.readers.files import read_recording
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
@@ -32,7 +32,9 @@ def with_exports(config: Config | None, paths: Sequence[Path]) -> Config | None:
     return Config(residents=tuple(residents.values()), timezone=timezone) if residents else None
 
 
-def records_of(records: Sequence[Record], config: Config | None, who: str | None) -> list[Record]:
+def records_of(
+    records: Sequence[ResidentFolder], config: Config | None, who: str | None
+) -> list[ResidentFolder]:
     if who is None and config and len(config.residents) == 1:
         who = config.residents[0].id
     chosen = [record for record in records if who in (None, record.resident.id)]
@@ -45,7 +47,7 @@ def records_of(records: Sequence[Record], config: Config | None, who: str | None
     return chosen
 
 
-def read_homes(records: Sequence[Record], *, ordinary_only: bool) -> list[HomeRecording]:
+def read_homes(records: Sequence[ResidentFolder], *, ordinary_only: bool) -> list[HomeRecording]:
     """Each fit leaves out the spells in its own way, so here they are only counted."""
     gaps = gaps_between(records)
     homes = [replace(home, spells=(*home.spells, *gaps)) for record in records if (home := record.home())]
@@ -56,7 +58,7 @@ def read_homes(records: Sequence[Record], *, ordinary_only: bool) -> list[HomeRe
 
 
 def read_motion(
-    records: Sequence[Record], position: Position | None, progress: Progress, *, ordinary_only: bool
+    records: Sequence[ResidentFolder], position: Position | None, progress: Progress, *, ordinary_only: bool
 ) -> list[WearableRecording]:
     files = _motion_files(records, position)
     spells = [spell for record in records for spell in record.spells]
@@ -74,7 +76,7 @@ def read_motion(
     return [each for each in recordings if len(each.times_s) > 1]
 
 
-def _motion_files(records: Sequence[Record], position: Position | None) -> list[tuple[str, Path]]:
+def _motion_files(records: Sequence[ResidentFolder], position: Position | None) -> list[tuple[str, Path]]:
     """Of the wearables at one position. An hour that two exports hold counts once."""
     found = [
         (each, path)

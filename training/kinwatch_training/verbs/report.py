@@ -47,7 +47,7 @@ def report_files(
     print(f"Wrote {out} ({len(page) / 1000:,.0f} kB). Open it in a browser.")
 
 
-def _export_in(files: Sequence[Path], who: str | None) -> exported.Record | None:
+def _export_in(files: Sequence[Path], who: str | None) -> exported.ResidentFolder | None:
     """Whichever part of a resident's export is named, the report is of all of it."""
     found = [exported.records_at(path) for path in files]
     if all(records is None for records in found):

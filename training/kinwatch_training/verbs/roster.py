@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kinwatch.config import Config
 from kinwatch.errors import InputError
-from kinwatch_training.readers.exported import Record, records_at
+from kinwatch_training.readers.exported import ResidentFolder, records_at
 from kinwatch_training.verbs.train import Job
 
 # Anything else is taken for a recording, so that a resident in a wrong format fails aloud.
@@ -48,7 +48,7 @@ def _entries(name: str, paths: list[Path], out: Path, common: Job) -> list[Entry
     ]
 
 
-def _exported(name: str, record: Record, common: Job) -> Entry:
+def _exported(name: str, record: ResidentFolder, common: Job) -> Entry:
     own = record.top / record.resident.id
     if not own.is_dir():
         return Entry(name, "the export holds no recording of them; let kinwatch record for longer")
