@@ -93,6 +93,7 @@ class Daemon:
         self._clocks = clocks
         self._must_stop = False
         self._link_is_up: bool | None = None  # as the engine was last told
+        self._has_stepped = False
         self._handled_s = self._swept_s = self._pruned_s = -math.inf
         self._batch = Batch()  # for the next commit
         self._notifier = Notifier()
@@ -267,10 +268,13 @@ class Daemon:
         return changes
 
     def _link_news(self) -> list[BrokerLink]:
-        if self._publisher.is_connected == self._link_is_up:
-            return []
-        self._link_is_up = self._publisher.is_connected
-        return [BrokerLink(resident, self._link_is_up) for resident in self._plan.residents]
+        # Every run begins unconnected, so that the engine expects what a subscription brings.
+        news = [] if self._has_stepped else [False]
+        if self._publisher.is_connected != self._link_is_up:
+            news.append(self._publisher.is_connected)
+            self._link_is_up = news[-1]
+        self._has_stepped = True
+        return [BrokerLink(resident, up) for up in news for resident in self._plan.residents]
 
     def _commit(self, now: Now) -> None:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
