@@ -17,6 +17,7 @@ from kinwatch.service.storage.store import Store
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.mosquitto import wait_until
 from support.phone import Phone
+from support.verbs import call, done, listed
 
 
 def alarm(number, state="raised", resident="ann", severity="emergency"):
@@ -101,6 +102,17 @@ def test_a_record_that_the_store_has_taken_in_reopens_nothing(tmp_path):
     with closing(Writer(path)) as writer:  # and the power fails before the reserve is blanked
         writer.write(Batch([alarm(1), alarm(1, "resolved")], dict(mark)))
     assert Store(path).open_alarms == []
+
+
+def test_the_verbs_see_the_reserve_and_erase_takes_one_resident_out_of_it(make_daemon):
+    daemon = make_daemon(button_home() + button_home("bob"))
+    daemon.start().stop()
+    reserve = Reserve(daemon.state_dir / "kinwatch.db")
+    reserve.write(Batch([alarm(1), alarm(2, resident="bob")]))
+    assert [each["id"] for each in listed(daemon, "alarms")] == ["ann-1", "bob-2"]
+    done(call(daemon, "erase", "--yes", "--resident", "bob"))
+    assert not reserve.path.exists()
+    assert history(daemon.state_dir / "kinwatch.db") == [("ann-1", "raised")]
 
 
 def test_a_torn_record_leaves_the_one_before(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -19,6 +19,7 @@ from kinwatch.service.mqtt import sessions
 from kinwatch.service.outgoing.dispatcher import ESCALATION
 from kinwatch.service.storage import snapshots
 from kinwatch.service.storage.database import FILE_NAME, DamagedError, Place, Writer, reading
+from kinwatch.service.storage.reserve import Reserve
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
 from kinwatch.service.verbs.site import Site, fail
@@ -94,17 +95,32 @@ def _stored_residents(entries: dict[Place, bytes]) -> set[str]:
 
 
 def _erase_resident(site: Site, resident: str) -> None:
+    _empty_reserve(site)
     alarm_ids = {change["id"] for change in site.history(resident)}
     with site.store() as store:
         entries = store.entries() if store else None
     if entries is not None:
-        try:
-            with closing(Writer(site.store_path)) as writer:
-                writer.erase(resident, dict(_without(resident, alarm_ids, entries)))
-        except sqlite3.Error as error:
-            fail(f"{site.store_path} cannot be written ({error}); mend that, and erase again")
+        with _writing(site) as writer:
+            writer.erase(resident, dict(_without(resident, alarm_ids, entries)))
     for path in sorted(site.folder.glob(f"{FILE_NAME}.damaged-*")):
         print(f"{path} is kept, and may hold some of it; delete it if nobody needs it.", file=sys.stderr)
+
+
+def _empty_reserve(site: Site) -> None:
+    """Into the store, since it may hold others' alarms too."""
+    if unsaved := site.unsaved():
+        with _writing(site) as writer:
+            writer.write(unsaved)
+    Reserve(site.store_path).path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(site: Site) -> Iterator[Writer]:
+    try:
+        with closing(Writer(site.store_path)) as writer:
+            yield writer
+    except sqlite3.Error as error:
+        fail(f"{site.store_path} cannot be written ({error}); mend that, and erase again")
 
 
 def _without(
