@@ -9,8 +9,10 @@ from kinwatch.service.config_file import load_config
 from kinwatch.service.config_salvage import salvage_config
 from kinwatch.service.last_config import LastConfig
 from kinwatch.service.model_files import STARTER_DIR
+from support.board import Staff, board_table
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.mosquitto import free_port, wait_until
+from support.outputs import Web
 from support.phone import Phone
 from support.verbs import assert_refused, call, done, listed
 
@@ -158,6 +160,35 @@ def test_a_damaged_bundle_with_a_damaged_store_falls_back_to_its_own_position(ma
     listener.publish("wearables/ann", {"time": 0, "rate_hz": 50, "accel": [[0, -1, 0]] * 1000})
     press(listener)
     assert "has failed" not in daemon.log
+
+
+def test_one_short_password_locks_no_other_carer_out(make_daemon):
+    port = free_port()
+    daemon = make_daemon(
+        button_home() + board_table(port) + f'[[board.logins]]\nname = "Kim"\npassword = "{PASSWORD}"\n'
+    )
+    daemon.start().kill()
+    edit(PASSWORD, "short")(daemon)
+    daemon.start()
+    assert Staff(port).log_in().post("login", name="Kim", password="short").status_code != 200
+
+
+def test_with_the_only_phone_left_out_the_heartbeat_stops_until_it_is_mended(make_daemon, phone):
+    with Web() as monitor:
+        daemon = make_daemon(
+            button_home()
+            + '[[notify]]\nurl = { file = "url" }\nfault_after_min = 0\nseverities = ["emergency"]\n'
+            + f'[heartbeat]\nurl = "http://{monitor.address}/"\ninterval_s = 1\n'
+        )
+        (daemon.folder / "url").write_text(phone.url)
+        daemon.start().kill()
+        (daemon.folder / "url").unlink()
+        since = len(daemon.log)
+        daemon.start().wait_for_log("No heartbeat is getting out: kinwatch cannot deliver", since)
+        monitor.calls.clear()
+        (daemon.folder / "url").write_text(phone.url)
+        done(call(daemon, "reload"))
+        wait_until(lambda: monitor.calls, "a heartbeat")
 
 
 def test_a_mistyped_id_does_not_bury_an_open_emergency(make_daemon, listener):
