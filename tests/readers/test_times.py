@@ -8,7 +8,7 @@ import pytest
 
 from kinwatch_training.readers.files import read_recording
 from kinwatch_training.readers.table import parse_table
-from kinwatch_training.readers.times import parse_times
+from kinwatch_training.readers.times import parse_app_times, parse_times
 from support.recording_files import START_S, assert_holds, csv_text, read_text, refusal, walk
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -35,7 +35,10 @@ def on_the_clock(times_s, zone=BERLIN):
         "2026-03-20 18:35:09.25 +0530",
         "2026-03-20 14:05:09.250 UTC+01:00",
         "2026-03-20 14:05:09:250",
+        "2026-03-20 09:35:09.25 GMT-3:30",
         "20260320T140509.25",
+        "20.03.26 14:05:09.25",
+        "20 March 2026 14:05:09.25",
         "2026/3/20 14:05:09.25",
         "20/03/2026 14:05:09.25",
         "3/20/26 2:05:09.25 PM",
@@ -53,6 +56,13 @@ def test_spellings(cell):
 
 def test_midnight_and_noon():
     assert parsed(["1970-01-01 12:30 AM", "1970-01-01 12:30 PM"]).tolist() == [1800, 45_000]
+    assert parsed(["1970-01-01 0:30 AM"]).tolist() == [1800]
+
+
+def test_a_time_of_day_in_other_digits_is_named():
+    content = "time;x\n05:41:31\n05:4\N{ARABIC-INDIC DIGIT THREE}:32".encode()
+    column = parse_table("f", content, ["time", "x"]).column("time")
+    assert "line 3" in refusal(parse_app_times, column, UTC)
 
 
 def test_one_date_settles_the_order_for_all():
@@ -70,6 +80,9 @@ def test_one_date_settles_the_order_for_all():
         (["24-03-20 10:00"], "ambiguous"),
         (["13/02/2024 10:00", "02/13/2024 10:00"], "line 3"),
         (["2024-02-30 10:00"], "date that cannot be read"),
+        (["13/3/6 10:00"], "date that cannot be read"),
+        (["2024-02-03 24:00"], "not a date with a time"),
+        (["2024-02-03 13:00 PM"], "not a date with a time"),
         (["2024-02-03 10:00 EST"], "not a date with a time"),
         (["2024-02-03 10:00:75"], "not a date with a time"),
         (["2024-02-03"], "not a date with a time"),

@@ -1,13 +1,11 @@
 """Reads a column of times as Unix seconds: numbers, Parquet timestamps, and dates as people write them."""
 
-import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Bools, Floats, Ints
+from kinwatch.arrays import Bools, Floats
 from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.table import InputColumn, InputTable
 
@@ -22,23 +20,21 @@ _PER_SECOND = {
 _WRITE_ISO = "write times as 2026-03-02T07:14:09.120+01:00, or in Unix seconds"
 
 _SECONDS = r"(\d:\d\d|T\d{4}| \d\d?\.\d\d)[:.]?(\d\d(?:[.,]\d+|:\d{3})?)"
-_MINUTE = re.compile(
-    r"(?P<date>.{6,40}?)(?:t|,? (?:at |- )?|_)(?P<hour>\d\d?)[:.]?(?P<minute>[0-5]\d)"
-    r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
-    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?(?: utc)?"
+_WITHOUT_SECONDS = (
+    r"^(?<date>.{6,40}?)(?:t|,? (?:at |- )?|_)"
+    r"(?<hour>\d\d?)[:.]?(?<minute>\d\d) ?(?:(?<am_pm>[ap])\.? ?m\.?)?"
+    r" ?(?<utc>z|utc|gmt)? ?(?<offset>[+-][01]?\d(?::?\d\d)?)?(?: utc)?$"
 )
-_TIME_OF_DAY = r"^(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d+|:\d{3})?)$"
-_WEEKDAY_OR_ORDINAL = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(?<=\d)(st|nd|rd|th)\b")
-_PLAIN_DATES = (
+_WEEKDAY_OR_ORDINAL = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(\d)(?:st|nd|rd|th)\b"
+_CLEAR_DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d %Y", "%B %d %Y"),
+    *("%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%B %d %Y"),
 )
 _DATE_ORDERS = (
-    (*_PLAIN_DATES, "%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"),
-    (*_PLAIN_DATES, "%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"),
-    (*_PLAIN_DATES, "%y-%m-%d"),
+    (*_CLEAR_DATES, "%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"),
+    (*_CLEAR_DATES, "%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"),
+    (*_CLEAR_DATES, "%y-%m-%d"),
 )
-
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _QUARTER_S = 900  # clocks change on a quarter of an hour
@@ -50,21 +46,22 @@ def parse_times(column: InputColumn, zone: tzinfo | None, *, sparse: bool = Fals
     """In the order of the rows, with NaN for an empty cell. With no offset, a time is local to `zone`."""
     cells = column.cells
     if isinstance(cells.dtype, pl.Duration):
-        return _checked(column, cells.dt.total_microseconds().to_numpy() / 1e6)
+        return _within_range(column, cells.dt.total_microseconds().to_numpy() / 1e6)
     if isinstance(cells.dtype, pl.Datetime):
-        times_s = _checked(column, cells.dt.epoch("us").to_numpy() / 1e6)
+        times_s = _within_range(column, cells.dt.epoch("us").to_numpy() / 1e6)
         local = np.full(len(cells), cells.dtype.time_zone is None)
-    elif cells.dtype == pl.String and _spelled_out(cells):
-        times_s, local = _parse_spelled(column)
+    elif cells.dtype == pl.String and _looks_like_dates(cells):
+        times_s, local = _parse_dates_and_times(column)
     elif cells.dtype.is_temporal():
         raise column.locations.error(f"the times lack a date or a time of day; {_WRITE_ISO}")
     else:
-        return _checked(column, _parse_counts(column))
+        return _within_range(column, _parse_counts(column))
     local &= ~np.isnan(times_s) & (column.heading.unit not in ("utc", "gmt"))
     return _local_to_unix(column, times_s, local, zone, sparse=sparse) if local.any() else times_s
 
 
 def read_times(table: InputTable, name: str, zone: tzinfo | None) -> Floats:
+    """The times of events, such as a home's, where every row must have one."""
     column = table.column(name)
     if column.cells.is_empty():
         raise table.locations.error("there is a header but no rows; record or export it again")
@@ -83,29 +80,26 @@ def read_times(table: InputTable, name: str, zone: tzinfo | None) -> Floats:
 def parse_app_times(column: InputColumn, zone: tzinfo | None) -> Floats:
     """As `parse_times`, or times of day with no date, which count from the midnight before the first."""
     text = column.cells.cast(pl.String)
-    if not text.drop_nulls().head(1).str.contains(_TIME_OF_DAY).any():
+    if not text.drop_nulls().head(1).str.contains(r"^\d\d?:\d\d:[\d.,:]+$").any():
         return parse_times(column, zone)
-    hours, minutes, seconds = (
-        part.str.replace("[,:]", ".").cast(pl.Float64).to_numpy()
-        for part in text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
-    )
-    times_s: Floats = 3600 * hours + 60 * minutes + seconds
+    clock = text.str.replace(r"^(\d+:\d+:\d+)[,:]", "${1}.").str.to_time("%H:%M:%S%.f", strict=False)
+    times_s: Floats = clock.to_physical().to_numpy() / 1e9
     filled = text.is_not_null().to_numpy()
     column.refuse(np.isnan(times_s) & filled, "is not a time of day; correct it or delete the row")
     times_s[filled] = np.unwrap(times_s[filled], period=12 * 3600)  # a 12-hour clock wraps round too
     return times_s
 
 
-def _spelled_out(cells: pl.Series) -> bool:
+def _looks_like_dates(cells: pl.Series) -> bool:
     sample = cells.drop_nulls().head(101)
     return 2 * sample.str.contains(r"\d[:/T-]\d|\d\.\d\d?\.\d|[A-Za-z]{3}.*\d").sum() > len(sample)
 
 
-def _checked(column: InputColumn, times_s: Floats) -> Floats:
-    wild = (times_s < _EARLIEST_S) | (times_s > _LATEST_S)
-    if wild.any():
+def _within_range(column: InputColumn, times_s: Floats) -> Floats:
+    out_of_range = (times_s < _EARLIEST_S) | (times_s > _LATEST_S)
+    if out_of_range.any():
         column = column.with_cells(column.cells.to_physical())
-        column.refuse(wild, "is not a time in this century or the last; correct it or delete the row")
+        column.refuse(out_of_range, "is not a time in this century or the last; correct it or delete the row")
     return times_s
 
 
@@ -115,7 +109,7 @@ def _parse_counts(column: InputColumn) -> Floats:
         return counts / _PER_SECOND[column.heading.unit]
     too_large = counts > _LATEST_S
     if too_large.sum() > min(10, len(counts) / 2):
-        # Only Unix time tells its unit by its size. A count from 0 this large shows it by its steps.
+        # The size of a Unix time shows its unit. For a count from 0, the steps between rows show it.
         size, step = np.median(counts[too_large]), np.median(np.abs(np.diff(counts[too_large], prepend=0)))
         if size > 1e17 or (size < 1e15 and step > 4e5):
             column.refuse(too_large, wrong_unit("nanoseconds", "ns"))
@@ -129,66 +123,73 @@ def wrong_unit(unit: str, symbol: str) -> str:
     return f"seems to be in {unit}; give seconds, or name the column 'time ({symbol})'"
 
 
-def _parse_spelled(column: InputColumn) -> tuple[Floats, Bools]:
+def _parse_dates_and_times(column: InputColumn) -> tuple[Floats, Bools]:
     """Seconds since 1970, and which of them are still on the local clock.
 
-    Without their seconds, millions of cells are a few hundred texts, which Python can read one by one.
+    Without their seconds, millions of cells are a few hundred texts, so each format is tried only on those.
     """
     text = pl.first().str.strip_chars("\"'")
-    parts = column.cells.to_frame().select(
-        minute=text.str.replace(_SECONDS, "${1}"),
+    rows = column.cells.to_frame().select(
+        text=text.str.replace(_SECONDS, "${1}"),
         seconds=text.str.extract(_SECONDS, 2).str.replace("[,:]", ".").cast(pl.Float64, strict=False),
     )
-    texts = parts["minute"].drop_nulls().unique(maintain_order=True)
-    which = parts["minute"].cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    clocks = [_parse_minute(text) for text in texts]
-    unread = np.array([clock is None for clock in clocks] + [False])[which]
-    column.refuse(
-        unread | (parts["seconds"].fill_null(0).to_numpy() >= 61),
-        f"is not a date with a time of day; {_WRITE_ISO}",
+    rows = rows.join(_parse_minutes(rows["text"].unique()), on="text", how="left", maintain_order="left")
+    seconds = rows["seconds"].fill_null(0)
+    unread = rows["text"].is_not_null() & rows["clock_s"].is_null()
+    column.refuse(unread | (seconds >= 61), f"is not a date with a time of day; {_WRITE_ISO}")
+    times_s = _midnights_s(column, rows["date"]) + rows["clock_s"] + seconds
+    return _within_range(column, times_s.to_numpy()), rows["local"].fill_null(False).to_numpy(writable=True)
+
+
+def _parse_minutes(texts: pl.Series) -> pl.DataFrame:
+    """For each text: its date as written, the seconds from midnight less any offset, and if it is local."""
+    parts = texts.str.to_lowercase().str.replace_all(r"\s+", " ").str.extract_groups(_WITHOUT_SECONDS)
+    offset = pl.col("offset").str.replace(r"^([+-])(\d(:?\d\d)?)$", "${1}0${2}").fill_null("Z")
+    clock_24 = pl.format("1970-01-01 {}:{} {}", "hour", "minute", offset)
+    clock_12 = pl.format(
+        "1970-01-01 {}:{}{}m {}", pl.col("hour").str.replace("^0+$", "12"), "minute", "am_pm", offset
     )
-    dates, clock_s, local = zip(*filter(None, clocks), strict=True)
-    minutes_s = np.append(_midnights_s(column, dates, which) + clock_s, np.nan)
-    times_s = minutes_s[which] + parts["seconds"].fill_null(0).to_numpy()
-    return _checked(column, times_s), np.append(local, False)[which]
+    clock = (
+        pl.when(pl.col("am_pm").is_null())
+        .then(clock_24.str.to_datetime("%F %H:%M %#z", strict=False))
+        .otherwise(clock_12.str.to_datetime("%F %I:%M%p %#z", strict=False))
+    )
+    return parts.struct.unnest().select(
+        text=texts,
+        date=pl.col("date").str.replace_all(_WEEKDAY_OR_ORDINAL, "${1}").str.replace_all(",", ""),
+        clock_s=clock.dt.epoch("s"),
+        local=pl.col("utc").is_null() & pl.col("offset").is_null(),
+    )
 
 
-def _parse_minute(text: str) -> tuple[str, int, bool] | None:
-    """The date's text, the seconds from its midnight less any offset, and whether the time is local."""
-    found = _MINUTE.fullmatch(" ".join(text.lower().split()))
-    if not found or int(found["hour"]) > (12 if found["half"] else 23):
-        return None
-    hour = int(found["hour"])
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "p")
-    offset_min = 60 * int(found["hours"] or 0) + int(found["minutes"] or 0)
-    minutes = 60 * hour + int(found["minute"]) + (offset_min if found["sign"] == "-" else -offset_min)
-    return found["date"], 60 * minutes, not (found["utc"] or found["sign"])
-
-
-def _midnights_s(column: InputColumn, dates: tuple[str, ...], which: Ints) -> Floats:
+def _midnights_s(column: InputColumn, dates: pl.Series) -> pl.Series:
     """One order of day and month must read every date, and no other order may read them differently."""
-    readings = []
-    for formats in _DATE_ORDERS:
-        midnights_s = {date: _parse_date(date, formats) for date in set(dates)}
-        readings.append(np.array([midnights_s[date] for date in dates]))
-    best, *others = sorted(readings, key=lambda reading: np.isnan(reading).sum())
-    column.refuse(np.append(np.isnan(best), False)[which], f"has a date that cannot be read; {_WRITE_ISO}")
+    distinct = dates.drop_nulls().unique()
+
+    def refuse(wrong: pl.Series, problem: str) -> None:
+        if wrong.any():
+            column.refuse(dates.is_in(distinct.filter(wrong).implode()).fill_null(False), problem)
+
+    readings = [_parse_dates(distinct, formats) for formats in _DATE_ORDERS]
+    best, *others = sorted(readings, key=pl.Series.null_count)
+    refuse(best.is_null(), f"has a date that cannot be read; {_WRITE_ISO}")
     for other in others:
-        if not np.isnan(other).any():
-            column.refuse(
-                np.append(other != best, False)[which],
+        if not other.has_nulls():
+            refuse(
+                other != best,
                 "is ambiguous: day and month could be in either order; write dates as 2026-03-02",
             )
-    return best
+    return dates.replace_strict(distinct, best.dt.epoch("s"))
 
 
-def _parse_date(text: str, formats: tuple[str, ...]) -> float:
-    text = _WEEKDAY_OR_ORDINAL.sub("", text).replace(",", "")
+def _parse_dates(dates: pl.Series, formats: tuple[str, ...]) -> pl.Series:
+    """Each date by the first format that fits it, or null."""
+    date, attempts = pl.first(), []
     for form in formats:
-        with suppress(ValueError):
-            return datetime.strptime(text, form).replace(tzinfo=UTC).timestamp()
-    return np.nan
+        # Polars takes a year of any length, so %Y would read 26 as the year 26.
+        year = r"\d{4}" if "%Y" in form else r"^\d\d\b" if form.startswith("%y") else r"\b\d\d$"
+        attempts.append(pl.when(date.str.contains(year)).then(date.str.to_date(form, strict=False)))
+    return dates.to_frame().select(pl.coalesce(attempts)).to_series()
 
 
 def _local_to_unix(
@@ -237,7 +238,8 @@ def _second_pass(clock_s: Floats, repeated: Bools) -> Bools | None:
     if len(turns) == 1:
         second_pass[rows[: turns[0] + 1]] = False
         return second_pass
-    # With one pass through the hour, the rows belong to the side that they run on from, or into.
+    # The rows cover the hour only once. They are the first pass if they follow closely on earlier rows,
+    # and the second if later rows follow closely on them.
     outside_s, first_s, last_s = clock_s[~repeated], clock_s[rows[0]], clock_s[rows[-1]]
     from_before = ((first_s - _NEAR_S < outside_s) & (outside_s < first_s)).any()
     into_after = ((last_s < outside_s) & (outside_s < last_s + _NEAR_S)).any()
