@@ -218,7 +218,7 @@ def _checked_text(source: str, content: bytes) -> bytes:
 def _find_header(source: str, content: bytes, known: Collection[str]) -> tuple[int, str, list[Heading]]:
     """The line and the separator that give the most known names: the first, where there is a tie.
 
-    `csv.Sniffer` goes by counts of characters, which titles and decimal commas mislead.
+    `csv.Sniffer` does not say which line is the header, and the lines above it can make it fail.
     """
     best, most = None, 0
     for number, line in enumerate(islice(io.BytesIO(content), MAX_TITLE_LINES + 1), 1):
