@@ -60,6 +60,16 @@ def test_a_fridge_that_was_already_cycling_delays_nothing_after_a_collapse_or_a_
     assert not any(use(home, 150) for _ in range(4))
 
 
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_heater_with_long_uneven_pauses_stops_counting_until_someone_is_seen(is_watched):
+    home = kitchen(is_watched=is_watched)
+    for _ in range(2):
+        pass_by(home)
+        assert [use(home, 60 * hours) for hours in (2.5, 5, 3, 7, 2.2, 4)][3:] == [False] * 3
+    pass_by(home)
+    assert use(home, 400)
+
+
 def test_a_cat_does_not_vouch_for_an_oven():
     home, counted = kitchen(is_watched=True, pets=True), []
     for _ in range(6):

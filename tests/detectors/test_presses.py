@@ -29,6 +29,11 @@ def radio(code):
     return {"Time": "2026-01-12T14:00:00", "RfReceived": {"Sync": 9000, "Data": code}}
 
 
+def scripted(**data):
+    event = {"component": "script:1", "event": "shelly-blu", "data": data}
+    return {"method": "NotifyEvent", "params": {"events": [event]}}
+
+
 def timed(wall_s):
     return datetime.fromtimestamp(wall_s, UTC).isoformat()
 
@@ -75,6 +80,37 @@ STORIES = {
     ]),
     "a code at an ESPHome bridge": ("esphome", TEXT, {"on_values": ["A1B2C3"]}, [
         ("0F0F0F", NOTHING), ("A1B2C3", PRESS), ("A1B2C3", PRESS),
+    ]),
+    "a short code from rtl_433": ("json", "rtl_433/events", {"field": "id", "on_values": [912]}, [
+        ({"id": 7, "cmd": 14}, NOTHING), ({"id": 912, "cmd": 14}, PRESS), ({"id": 912, "cmd": 2}, PRESS),
+    ]),
+    "a key learnt by a bridge": ("tasmota", RESULT, {"field": "RfReceived.RfKey", "on_values": [1]}, [
+        ({"RfReceived": {"RfKey": 1}}, PRESS),
+    ] * 2),
+    "a code in Home Assistant": ("homeassistant", "ha/sensor/x/state", {"on_values": ["A1B2C3"]}, [
+        ("0F0F0F", NOTHING), ("A1B2C3", PRESS), ("A1B2C3", PRESS), ("0F0F0F", NOTHING),
+    ]),
+    "a JSON flag beside an uptime": ("json", "x", {}, [
+        ({"sos": on, "uptime": at, "snr": at}, on) for at, on in enumerate((NOTHING, PRESS, PRESS))
+    ]),
+    "a JSON pull cord": ("json", "x", {}, [
+        ({"open": False}, NOTHING), ({"open": True}, PRESS), ({"open": True}, NOTHING),
+        ({"state": "closed"}, NOTHING), ({"state": "open"}, PRESS), ({"state": "open"}, NOTHING),
+    ]),
+    "a pull cord on a contact with a siren": ("zigbee2mqtt", Z2M, {}, [
+        ({"contact": True, "alarm": False}, NOTHING), ({"contact": False, "alarm": False}, PRESS),
+    ]),
+    "a Z-Wave scene from the cache": ("zwave", "zwave/5/91/0/scene/001", {}, [
+        ({"time": 1000 * (START_S - 9e6), "value": 0}, NOTHING),
+        ({"time": 1000 * (START_S + 1200), "value": 0}, PRESS),
+    ]),
+    "a Z-Wave notification from the cache": ("zwave", PANIC, {}, [
+        ({"time": 1000 * (START_S - 9e6), "value": 3}, NOTHING),
+        ({"time": 1000 * (START_S + 1200), "value": 3}, PRESS),
+    ]),
+    "a Shelly BLU button through a script": ("shelly", "gw/events/rpc", {}, [
+        (scripted(battery=100), NOTHING), (scripted(button=1), PRESS), (scripted(button=0), NOTHING),
+        (scripted(button=[0, 2, 0, 0]), PRESS),
     ]),
     "an ESPHome action": ("esphome", TEXT, {}, [("idle", NOTHING), ("single", PRESS), ("single", PRESS)]),
     "a Shelly Gen1 button": ("shelly", GEN1, {}, [
@@ -138,6 +174,40 @@ def test_a_cord_that_stays_pulled_is_stuck_but_a_flag_that_stays_true_is_not(fie
         home.send([(Z2M, {field: is_pressed != (field == "contact")})])
     home.wait(120)
     assert bool(home.alarms("sensor_silent")) == is_stuck
+
+
+def says_flag(home, after_min, on=True):
+    """Whether it is taken for a press."""
+    home.wait(after_min)
+    before = len(home.news())
+    home.send([(Z2M, {"sos": on, "battery": 90})])
+    return len(home.news()) > before
+
+
+@pytest.mark.parametrize("format", ["zigbee2mqtt", "json"])
+@pytest.mark.parametrize("period_min", [5, 55, 240])
+@pytest.mark.parametrize("restarts_its_timer", [False, True])
+def test_a_check_in_with_the_flag_still_true_is_no_press(format, period_min, restarts_its_timer):
+    home = home_with(format, Z2M)
+    assert not any(says_flag(home, period_min, False) for _ in range(4))
+    assert says_flag(home, 0.3 * period_min)
+    assert not says_flag(home, period_min * (1 if restarts_its_timer else 0.7))
+    assert not any(says_flag(home, period_min) for _ in range(5))
+    assert says_flag(home, 0.1)  # even just after one
+    assert says_flag(home, 0.4 * period_min)
+
+
+@pytest.mark.parametrize(("gap_min", "believed"), [(60, 4), (10, 8), (1440, 8)])
+def test_a_flag_that_was_never_false_shows_its_rhythm_unless_a_person_could_keep_it(gap_min, believed):
+    home = home_with("zigbee2mqtt", Z2M)
+    assert [says_flag(home, gap_min) for _ in range(8)] == [PRESS] * believed + [NOTHING] * (8 - believed)
+
+
+def test_a_button_that_says_nothing_but_its_presses_has_no_rhythm():
+    home = home_with("json", "x")
+    for _ in range(8):
+        home.wait(50)
+        assert heard(home, ("x", {"sos": True}))
 
 
 def test_an_ok_flag_that_stays_true_does_not_keep_saying_that_all_is_well():

@@ -1,5 +1,6 @@
 """Whether an appliance that has gone on was started by a person, or by its own thermostat or timer."""
 
+import math
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ class Witness(NamedTuple):
 
     quiet_s: float  # since any showed activity
     room_is_still: bool  # the appliance's room has motion sensors, and all are clear
+    home_is_still: bool  # the same of the whole home
 
 
 class Cycles(msgspec.Struct):
@@ -37,5 +39,7 @@ class Cycles(msgspec.Struct):
         spread = _STILL_EVEN if self.was_itself else _EVEN
         is_even = len(pauses_s) == 3 and max(pauses_s) < min(spread * min(pauses_s), _DAILY_S)
         is_unseen = witness.room_is_still and off_s < _UNSEEN_S
-        self.was_itself = witness.quiet_s > _ABOUT_S and (is_often or is_even or is_unseen)
+        # Whoever used it again and again would have passed a motion sensor, if those have ever worked.
+        is_alone = witness.home_is_still and len(pauses_s) == 3 and sum(pauses_s) < witness.quiet_s < math.inf
+        self.was_itself = witness.quiet_s > _ABOUT_S and (is_often or is_even or is_unseen or is_alone)
         return self.was_itself

@@ -20,6 +20,7 @@ from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.config import Resident, Sensor
 from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS
 from kinwatch.detectors.appliances import Cycles, Witness
+from kinwatch.detectors.check_ins import CheckIns
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.sensor_formats import side_topics
@@ -55,6 +56,7 @@ class _Track(msgspec.Struct):
     movement: str | None = None
     arrived_s: float = -math.inf  # when a radar last found someone whom it had not just lost
     cycles: Cycles | None = None
+    check_ins: CheckIns | None = None
     untyped: int = 0  # presses that wait for their type
     untyped_s: float = -math.inf  # the latest of them
     connected_s: float = -math.inf  # when its hub last said, live, that it is online
@@ -147,7 +149,8 @@ class Sieve(Stateful[_State]):
         active = bool(report.active)
         if sensor.kind in URGENT_KINDS or report.is_trigger:
             if sensor.kind in URGENT_KINDS:
-                said = active and _is_call(sensor, track, report, is_echo, is_copy)
+                is_check_in = not (is_echo or is_copy) and _is_check_in(track, report, now_s)
+                said = active and not is_check_in and _is_call(sensor, track, report, is_echo, is_copy)
             else:
                 said = active and not (is_echo or is_copy)
             if said and report.awaits_type:
@@ -179,15 +182,17 @@ class Sieve(Stateful[_State]):
         return False
 
     def _witness(self, room: str | None, now_s: float) -> Witness:
-        tracks = [
-            self.state.tracks[name]
-            for name, each in self._sensors.items()
-            if room
-            and (each.kind, each.room) == ("motion", room)
-            and shows_activity(each, True, pets=self._pets)
+        seeing = [
+            each
+            for each in self._sensors.values()
+            if each.kind == "motion" and shows_activity(each, True, pets=self._pets)
         ]
-        is_still = bool(tracks) and all(each.active is False and not each.unavailable for each in tracks)
-        return Witness(now_s - self.state.person_s, is_still)
+        in_room = [each for each in seeing if room and each.room == room]
+        return Witness(now_s - self.state.person_s, self._are_clear(in_room), self._are_clear(seeing))
+
+    def _are_clear(self, sensors: list[Sensor]) -> bool:
+        tracks = [self.state.tracks[each.name] for each in sensors]
+        return bool(tracks) and all(each.active is False and not each.unavailable for each in tracks)
 
     def _event(
         self, sensor: Sensor, track: _Track, active: bool, now_s: float, *, is_news: bool
@@ -249,6 +254,18 @@ def _remember(track: _Track, report: SensorReport, now_s: float) -> None:
         track.other_readings, track.movement = report.other_readings, report.movement
 
 
+def _is_check_in(track: _Track, report: SensorReport, now_s: float) -> bool:
+    """Whether an SOS flag is said again, with nothing new, just when the button's periodic report is due."""
+    speaks_only_when_pressed = report.is_trigger or (
+        report.active and not (report.other_readings or track.clears)
+    )
+    if report.other_readings is None or speaks_only_when_pressed:
+        return False
+    is_repeat = report.active == track.active and report.other_readings == track.other_readings
+    track.check_ins = track.check_ins or CheckIns()
+    return track.check_ins.is_due(now_s, is_repeat=is_repeat, is_on=bool(report.active)) and is_repeat
+
+
 def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool, is_copy: bool) -> bool:
     if report.retained:  # but a fall that began while kinwatch was not listening, and still holds, is one
         return sensor.kind == "fall" and track.active is False and not report.is_trigger
@@ -256,8 +273,8 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
         new, old = report.stamp, track.stamp  # after a crash, a hub may come back with an earlier press
         went_back = is_echo and isinstance(new, float) and isinstance(old, float) and new < old
         return not (is_copy or went_back)
-    if not track.active:
-        return True
+    if not track.active:  # but a first state with an old time is from the hub's cache
+        return not (track.active is None and is_copy and isinstance(report.stamp, float))
     if is_copy or is_echo:
         return False
     if report.fingerprint is not None and not track.clears:

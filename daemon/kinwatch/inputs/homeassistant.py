@@ -9,7 +9,7 @@ from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
-from kinwatch.inputs.values import decode, is_on, movement, word
+from kinwatch.inputs.values import decode, is_on, movement, sends_codes, word
 
 _TOPIC = re.compile(r"(?P<base>.+)/(?P<domain>[a-z_]+)/(?P<object>\w+)/state")
 _READING = re.compile(r"_(occupancy|motion|presence|contact|opening|action)$")
@@ -48,6 +48,9 @@ def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
         return SensorReport(
             resident, sensor.name, True, is_trigger=True, stamp=_unix_s(state), available=True
         )
+    if sensor.kind == "sos" and sends_codes(sensor):  # it holds the last code, and says it again for the next
+        is_own = is_on(sensor, state) or False
+        return SensorReport(resident, sensor.name, is_own, other_readings=frozenset(), available=True)
     if sensor.kind in BUTTON_KINDS and state not in (
         "on",
         "off",

@@ -17,6 +17,7 @@ from kinwatch.inputs.values import (
     percent,
     sends_codes,
     unknown_shape,
+    word,
 )
 
 _FIELDS: dict[SensorKind, tuple[str, ...]] = {
@@ -30,8 +31,18 @@ _FIELDS: dict[SensorKind, tuple[str, ...]] = {
     "ok": ("pressed", "action"),
     "fall": ("fall", "fall_status", "fall_down_status"),
 }
+# Tried after `state` and `value`.
+_RARER_FIELDS: dict[SensorKind, tuple[str, ...]] = {
+    "presence": ("presence_state",),
+    "bed": ("pressure_state", "presence"),
+    "sos": ("open",),
+    "fall": ("fall_state", "fall_detected"),
+}
 _ACTIONS = ("action", "event", "event_type", "click")
-_UNSTEADY = {"time", "timestamp", "ts", "seq", "count", "counter", "rssi", "linkquality"}
+_UNSTEADY = {
+    *("time", "timestamp", "ts", "last_seen", "uptime", "seq", "count", "counter"),
+    *("rssi", "linkquality", "lqi", "snr", "noise", "freq"),
+}
 
 
 def side_topics(sensor: Sensor) -> SideTopics:
@@ -40,7 +51,8 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    paths = (*_FIELDS[sensor.kind], "state", "value", *(_ACTIONS if sensor.kind in BUTTON_KINDS else ()))
+    actions = _ACTIONS if sensor.kind in BUTTON_KINDS else ()
+    paths = (*_FIELDS[sensor.kind], "state", "value", *actions, *_RARER_FIELDS.get(sensor.kind, ()))
     report = read_paths(resident, sensor, message, paths, "battery", says_on_again=True)
     if report.battery_percent is None and value_at(sensor, message, paths) is None:
         raise unknown_shape(sensor, message)
@@ -56,13 +68,15 @@ def read_paths(
     active, is_code = is_on(sensor, value), value is not None and sends_codes(sensor)
     is_action = sensor.kind in BUTTON_KINDS and value is not None and value == first_of(message, _ACTIONS)
     ignored = {*_UNSTEADY, *paths, sensor.field or ""}
+    is_cord = value is not None and (word(value) in ("open", "opened") or value is lookup(message, "open"))
+    may_latch = says_on_again and sensor.kind == "sos" and not is_cord  # a cord says when it is let go
     return SensorReport(
         resident,
         sensor.name,
         (active or None) if is_code else active,
         is_trigger=is_action or is_code,
         fingerprint=fingerprint(message, ignored) if says_on_again else None,
-        other_readings=checksums(message, ignored) if says_on_again and sensor.kind == "sos" else None,
+        other_readings=checksums(message, ignored) if may_latch else None,
         movement=None if value is None else movement(value),
         battery_percent=percent(lookup(message, sensor.battery_field or battery)),
         battery_low=low if isinstance(low, bool) else None,

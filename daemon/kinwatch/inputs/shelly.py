@@ -56,7 +56,7 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         paths = tuple(path for path in paths if "." not in path)
     code, at_s = number(lookup(message, "value")), number(lookup(message, "last_updated_ts"))
     if sensor.kind in BUTTON_KINDS and code is not None and not sensor.threshold:  # a BLU button's last press
-        pressed = is_listed(sensor, code) if sensor.on_values else code in _BLU_PRESSES
+        pressed = _is_blu_press(sensor, code)
         stamp_s = at_s if at_s and at_s > _CLOCK_IS_SET_S else None
         return SensorReport(resident, sensor.name, pressed or None, is_trigger=True, stamp=stamp_s)
     battery = next((path for path in ("bat.value", "bat") if lookup(message, path) is not None), _BATTERY)
@@ -73,9 +73,16 @@ def _component(sensor: Sensor, message: Any) -> Any:
     return next((status for status in sensors if isinstance(lookup(status, "value"), bool)), None)
 
 
+def _is_blu_press(sensor: Sensor, code: Any) -> bool:
+    return is_listed(sensor, code) if sensor.on_values else number(code) in _BLU_PRESSES
+
+
 def _is_press(sensor: Sensor, event: Any) -> bool:
     """Each press also makes a `btn_down` and a `btn_up`."""
     if sensor.field and lookup(event, "component") not in sensor.field.split("."):
         return False
     action = lookup(event, "event")
+    if action == "shelly-blu":  # from the script that Shelly gives for gateways without BTHome components
+        codes = lookup(event, "data.button")
+        return any(_is_blu_press(sensor, code) for code in (codes if isinstance(codes, list) else [codes]))
     return is_press(sensor, action) if sensor.on_values else word(action).endswith("_push")

@@ -46,6 +46,7 @@ _NO_PRESS_WORDS = {
 }
 _BUTTON_NAMES = {"off", "stop"}  # in an action such as `off_press`
 _CODE = re.compile(r"(0x|\{\d+\})?[0-9a-f]{4,}")
+_CODE_KEYS = {"id", "code", "rfkey"}  # these name the sender, however short its code
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 
 
@@ -161,7 +162,8 @@ def sends_codes(sensor: Sensor) -> bool:
     """A 433 MHz device sends its code for each event, and never an off. Other codes are other devices'."""
     if not sensor.on_values or sensor.invert or sensor.kind in ("presence", "bed", "power"):
         return False
-    return all(_CODE.fullmatch(str(each).lower()) for each in sensor.on_values)
+    key = (sensor.field or "").rpartition(".")[2].lower()
+    return key in _CODE_KEYS or all(_CODE.fullmatch(str(each).lower()) for each in sensor.on_values)
 
 
 def is_press(sensor: Sensor, action: Any) -> bool:

@@ -39,9 +39,9 @@ FIELDS: dict[SensorKind, tuple[str, ...]] = {
     # A mat is often wired to a contact or a leak sensor.
     "bed": ("occupancy", "presence", *_PRESSURE, *_PRESENCE, "contact", "water_leak", "pressure"),
     "power": ("power",),
-    "sos": ("sos", "sos_alarm", "alarm", "contact"),
+    "sos": ("sos", "sos_alarm", "contact", "alarm"),
     "ok": ("contact",),
-    "fall": ("fall_status", "fall_down_status", "fall", "status"),
+    "fall": ("fall_status", "fall_down_status", "fall", "fall_state", "fall_detected", "status"),
 }
 _RADAR_STATES = ("none", "absence", "presence", "move")
 _HELD = (*_CONTACTS, "water_leak")  # a cord or a switch, which says when it is let go

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS, Sensor
+from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.side_topics import SideTopics
 from kinwatch.inputs.values import decode, first_of, is_on, is_press, lookup, number, unknown_shape, word
@@ -11,6 +11,7 @@ from kinwatch.inputs.values import decode, first_of, is_on, is_press, lookup, nu
 _TOPIC = re.compile(r"(?P<node>.+?)/(?P<kind>[^/]+)/(?P<endpoint>endpoint_\d+|\d+)/[A-Za-z].*")
 _SCENES = ("central_scene", "91", "scene_activation", "43")
 _KEY_RELEASED = 1
+_CLOCK_IS_SET_MS = 1e12
 # Notifications, and the 255 of a basic report. A door's 22 and 23 are both truthy.
 _MOTION = {0: False, 7: True, 8: True, 255: True}
 _OPEN_OR_SHUT = {22: True, 23: False, 5632: True, 5633: True}
@@ -32,23 +33,31 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         if {"value", "time", "lastUpdate"}.isdisjoint(message):
             raise unknown_shape(sensor, message)
         value = lookup(message, sensor.field or "value")
-    found = _TOPIC.fullmatch(sensor.topic)
+    found, stamp = _TOPIC.fullmatch(sensor.topic), _stamp(sensor, message)
     if found and found["kind"] in _SCENES:
         key = number(value)  # 0 is one press; the value is taken away a second later
         released = key == _KEY_RELEASED and found["kind"] in _SCENES[:2]
         pressed = is_press(sensor, value) if sensor.on_values else key is not None and not released
-        return SensorReport(resident, sensor.name, pressed or None, is_trigger=True)
-    stamp = first_of(message, ("time", "lastUpdate"))
+        return SensorReport(resident, sensor.name, pressed or None, is_trigger=True, stamp=stamp)
     is_cord = sensor.kind in URGENT_KINDS and number(value) in _OPEN_OR_SHUT
     return SensorReport(
         resident,
         sensor.name,
         _is_on(sensor, value),
-        stamp=None if stamp is None else word(stamp),
+        stamp=stamp,
         # A node that does not go idle sends the same notification for each new event.
         fingerprint=None if is_cord else 0,
         other_readings=frozenset() if sensor.kind == "sos" and stamp is not None and not is_cord else None,
     )
+
+
+def _stamp(sensor: Sensor, message: Any) -> str | float | None:
+    """A button's is a time, so that an old press is known as one."""
+    stamp = first_of(message, ("time", "lastUpdate"))
+    at_ms = number(stamp) or 0.0
+    if sensor.kind in BUTTON_KINDS and at_ms > _CLOCK_IS_SET_MS:
+        return at_ms / 1000
+    return None if stamp is None else word(stamp)
 
 
 def _is_on(sensor: Sensor, value: Any) -> bool | None:
