@@ -40,7 +40,7 @@ class Home:
     def __init__(self, phones=1, **keys):
         names = [f"phone{number}" for number in range(phones)]
         self.tables = dict.fromkeys(names, DestinationTable(**keys)) | {HUB: calls.SETTINGS}
-        self.quotas = dict.fromkeys(names, Quota("ntfy.sh"))
+        self.quotas = dict.fromkeys(names, Quota("ntfy.sh", 250)) | {HUB: calls.QUOTA}
         self.ntfy, self.android = Service(250), Service(500)
         self.escalation = Escalation(self.tables, UTC, self.quotas)
         self.book = AlarmBook(Resident(id="ann", wearables=(Wearable(name="w", topic="w"),)), Context())
@@ -136,6 +136,29 @@ def test_a_sensor_that_raises_a_new_alarm_twice_an_hour_stays_within_the_limits(
     home.wait(2 * DAY_MIN, lambda: home.minute % 31 or home.call("radar", "fall"))
     home.call("new")
     assert home.told["phone0", "new"] == home.told[HUB, "new"] == [home.minute]
+
+
+@pytest.mark.parametrize("kind", ["battery_low", "abnormal_motion"])
+def test_a_flood_of_lesser_alarms_leaves_room_and_is_told_in_the_end(kind):
+    home = Home(phones=3, digest=False)
+    for number in range(100):
+        home.call(f"lesser{number}", kind)
+    home.call("new")
+    home.wait(30)
+    assert [home.told[name, "new"] for name in home.tables] == [list(range(0, 31, 5))] * 4
+    for _ in range(7 * 24):
+        home.minute += 60
+        home.step()
+    assert {len(home.told[name, f"lesser{number}"]) for name in home.tables for number in range(100)} == {1}
+
+
+def test_a_service_with_no_known_limit_gets_every_repeat():
+    home = Home()
+    home.escalation = Escalation({"phone0": DestinationTable()}, UTC)
+    for number in range(10):
+        home.call(f"button{number}")
+    home.wait(60)
+    assert {len(minutes) for minutes in home.told.values()} == {13}
 
 
 def test_with_no_limit_nothing_is_held_back():

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from kinwatch.alarms.allowance import Quota, SharesQuota
+from kinwatch.alarms.allowance import HasQuota, Quota
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs import ntfy as ntfy_output
 from kinwatch.outputs import tokens as tokens_module
@@ -48,14 +48,16 @@ def test_a_carer_takes_and_resolves_an_alarm_across_a_power_cut(make_daemon, lis
 @pytest.mark.parametrize(
     ("url", "quota"),
     [
-        ("ntfy://ann", Quota("ntfy.sh")),
-        ("ntfys://ntfy.sh/tom/sue", Quota("ntfy.sh", cost=2)),
+        ("ntfy://ann", Quota("ntfy.sh", 250)),
+        ("ntfys://ntfy.sh/tom/sue", Quota("ntfy.sh", 250, cost=2)),
         ("ntfys://ntfy.example.org/ann", None),
+        ("json://example.org/ann", None),
+        ("hassio://hub.example.org/token", Quota("notify-1", 500)),
     ],
 )
-def test_all_topics_on_the_public_server_share_its_daily_limit(host, url, quota):
+def test_only_a_known_daily_limit_applies_and_all_topics_on_ntfy_sh_share_one(host, url, quota):
     phone = host.build(f'[[notify]]\nurl = "{url}"\n')  # which makes no request
-    assert isinstance(phone, SharesQuota)
+    assert isinstance(phone, HasQuota)
     assert phone.quota == quota
 
 
@@ -87,21 +89,26 @@ def test_an_answer_is_heard_after_the_server_restarts(host, ntfy, monkeypatch, c
 
 
 @pytest.mark.parametrize("by_token", [False, True])
-def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(host, tmp_path, caplog, by_token):
+def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(
+    host, tmp_path, caplog, monkeypatch, by_token
+):
+    monkeypatch.setattr("kinwatch.outputs.ntfy.RECONNECT_S", 0.05)
     with Ntfy(tmp_path / "ntfy", private=True) as ntfy:
         ntfy.run("user", "add", "--role=admin", "me", password="s3cret")
         ntfy.login = ("me", "s3cret")
         login = re.search(r"tk_\w+", ntfy.run("token", "add", "me"))[0] if by_token else "me:s3cret"
         phone = host.build(table(ntfy, f"{login}@"))
         host.start_tasks()
-        remedy = wait_until(lambda: re.search(r"ntfy access (\w+) '(.*)' (\S+)", caplog.text), "the remedy")
+        fault = wait_until(lambda: next(filter(None, host.troubles), None), "the fault")
+        remedy = re.search(r"`ntfy access (\w+) '(.*)' (\S+)`", fault)
         ntfy.run("access", *remedy.groups())
         phone.send(word_of(an_alarm()))
         (message,) = ntfy.messages("ann")
         assert set(message["actions"][0]) <= {"id", "action", "label", "url", "body", "clear"}
-        assert login not in json.dumps(message) + caplog.text
+        assert login not in json.dumps(message) + caplog.text + fault
         ntfy.tap(message)
         assert wait_until(lambda: host.commands, "the answer") == [TAKEN]
+        assert host.troubles[-1] is None
 
 
 def test_a_used_up_quota_is_named_and_not_hammered(host, tmp_path):

@@ -95,6 +95,19 @@ def test_a_recipient_who_would_get_nothing_is_refused_with_the_config(host, url,
     assert "s3cret" not in str(refusal.value)
 
 
+def test_a_later_start_reaches_the_good_recipients_and_reports_the_mistyped_one(make_daemon, listener, web):
+    def topics():
+        return {call.json["topic"] for call in web.calls if b"EMERGENCY" in call.body}
+
+    daemon = make_daemon(button_home()).start()
+    daemon.stop()
+    daemon.config.write_text(daemon.config.read_text() + notify(f"ntfy://{web.address}/tom/s3cret!/sue"))
+    daemon.start()
+    assert "s3cret" not in listener.wait_for_alarm(kind="monitor_fault")["reason"]
+    press(listener)
+    wait_until(lambda: topics() == {"tom", "sue"}, "both good recipients")
+
+
 def test_a_plugin_that_skips_its_recipient_as_it_sends_has_failed(host, web, monkeypatch):
     monkeypatch.setattr(NotifyJSON, "send", lambda self, **_: self.logger.warning("skipped") or True)
     with pytest.raises(DeliveryError, match="did not send it"):

@@ -38,3 +38,17 @@ def test_what_waits_for_a_carer_follows_them_when_a_table_is_put_above_theirs(ma
         daughter.wait_for("EMERGENCY", 2)
         son.wait_for("EMERGENCY")
         assert {each.alarm_id for each in son.received} == {still_open["id"]}
+
+
+def test_what_waits_for_a_removed_table_does_not_go_to_the_next(make_daemon, listener):
+    with Phone("fails") as daughter, Phone() as son:
+        daemon = make_daemon(button_home() + daughter.table() + son.table()).start()
+        send_command(listener, "resolve", press(listener))
+        son.wait_for("Resolved")
+        daemon.stop()
+        daemon.config.write_text(daemon.config.read_text().replace(daughter.table(), ""))
+        son.received.clear()
+        daemon.start()
+        later = press(listener, 1)
+        wait_until(lambda: later["id"] in {each.alarm_id for each in son.received}, "the later call")
+        assert [each.alarm_id for each in son.received if "EMERGENCY" in each.title] == [later["id"]]

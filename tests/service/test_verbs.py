@@ -103,9 +103,9 @@ def test_names_stay_text_in_an_export_and_on_a_terminal(make_daemon, listener, t
 
     assert call(daemon, "export", "--out", tmp_path / "out", "--resident", "ann").exit_code == 0
     with (tmp_path / "out/alarms.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert [(row["state"], row["by"]) for row in csv.DictReader(file)] == [
-            ("raised", ""),
-            ("acknowledged", f"'{by}"),
+        assert [(row["state"], row["by"], row["count"]) for row in csv.DictReader(file)] == [
+            ("raised", "", "1"),
+            ("acknowledged", f"'{by}", "1"),
         ]
     lines = (tmp_path / "out/alarms.jsonl").read_text().splitlines()
     assert list(map(json.loads, lines)) == listener.alarms(resident="ann")

@@ -1,7 +1,7 @@
-"""How much of a service's daily limit may go on saying again what a carer has already been told.
+"""How much of a service's daily limit may go on what can wait: repeats, maintenance and notices.
 
 Two token buckets, in shares of that limit. In any 24 hours they give at most 70% of it, so the rest is free
-for new alarms and their answers, which never wait.
+for new emergencies and urgent alarms and their answers, which never wait.
 """
 
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -10,17 +10,20 @@ import msgspec
 
 from kinwatch.clock import DAY_S
 
+HUB_APP_LIMIT = 500  # the messages a day that Home Assistant's app takes for each phone
+
 
 class Quota(NamedTuple):
-    """A daily limit that a service counts for several destinations together."""
+    """A daily limit that a service counts, for all the destinations that give this name."""
 
     name: str
+    limit: int = 0  # none; a destination's `daily_limit` overrules it
     cost: int = 1  # what one message uses of it
 
 
 @runtime_checkable
-class SharesQuota(Protocol):
-    """A destination whose daily limit may not be its own."""
+class HasQuota(Protocol):
+    """A destination whose service may have a known daily limit."""
 
     quota: Quota | None
 

@@ -34,7 +34,7 @@ class Escalation:
         zone: tzinfo | None,
         quotas: Mapping[str, Quota] | None = None,
     ) -> None:
-        """`quotas` is by destination. One that is not in it has its daily limit to itself."""
+        """`quotas` is by destination. One that is not in it has only the daily limit that it sets itself."""
         self._recipients = {name: Recipient(settings, zone) for name, settings in destinations.items()}
         self._quotas = {name: Quota(name) for name in destinations} | dict(quotas or {})
         self._allowances: dict[str, Allowance] = {}
@@ -93,20 +93,21 @@ class Escalation:
         words = [
             (name, self._recipients[name].tell(case, now))
             for name, case in due
-            if case.is_news or self._spend(name, case, now)
+            if not case.can_wait or self._spend(name, case, now)
         ]
         digests = ((name, recipient.take_digest(now)) for name, recipient in self._recipients.items())
         return words + [(name, digest) for name, digest in digests if digest]
 
     def _turn(self, name: str, case: Case, now: Now) -> float:
-        """News first. If a quota is short, the rest slow down in proportion, and the slowest least."""
-        if case.is_news:
+        """If a quota is short, all that can wait slows down in proportion, and the slowest least."""
+        if not case.can_wait:
             return -math.inf
         pause_s = min(max(case.pause_s(self._recipients[name].settings), MINUTE_S), HOUR_S)
         return (max(case.told_s, case.changed_s) - now.monotonic_s) / pause_s
 
     def _spend(self, name: str, case: Case, now: Now) -> bool:
         limit, quota = self._recipients[name].settings.daily_limit, self._quotas[name]
+        limit = quota.limit if limit is None else limit
         if not limit:
             return True
         allowance = self._allowances.setdefault(quota.name, Allowance(now.monotonic_s))

@@ -56,15 +56,20 @@ class Case(msgspec.Struct):
 
     @property
     def is_news(self) -> bool:
-        """Whether the destination has yet to hear of this state. News never waits for a quota."""
+        """Whether the destination has yet to hear of this state."""
         return self.alarm.state == "raised" if self.told is None else self.told != self.alarm.state
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether the next word gives way when a daily limit is short."""
+        return not (self.is_news and self.is_pressing)
 
     @property
     def is_early(self) -> bool:
         """Whether the next word is among the first few, which have the best chance of an answer."""
         if self._has_called_again:
             return self.calls_told < _PROMPT_CALLS
-        return self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
+        return self.is_pressing and self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
 
     def follow(self, alarm: Alarm, now_s: float) -> None:
         """A further call leaves the clock running, or pressing again and again would put off a later tier."""

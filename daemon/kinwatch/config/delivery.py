@@ -15,7 +15,7 @@ _Table = TypeVar("_Table", bound="DestinationTable")
 class DestinationTable(Section, frozen=True, kw_only=True):
     """The base of `[[notify]]` and its kin. A subclass's `__post_init__` must call this one.
 
-    One for a machine sets other defaults: `repeat_min = 0`, `calm_min = 0`, `daily_limit = 0`, no digest.
+    One for a machine sets other defaults: `repeat_min = 0`, `calm_min = 0`, no digest.
     """
 
     name: str | None = None  # default: the table and its number, as in "notify-1"
@@ -26,7 +26,7 @@ class DestinationTable(Section, frozen=True, kw_only=True):
     delay_min: float = 0.0  # its tier: told only if nobody has acknowledged by then
     repeat_min: float = 5.0  # until acknowledged; 0 is never
     resolve_within_min: float = 30.0  # before an acknowledged emergency starts a new round; 0 is never
-    daily_limit: int = 250  # the messages a day that the service takes, by default ntfy.sh's; 0 is no limit
+    daily_limit: int | None = None  # messages; by default the service's own, if it is known; 0 is no limit
     calm_min: float = 120.0  # how long a maintenance fault must stay mended to count as over
     digest: bool = True  # False sends each notice as it comes
     digest_at: str = "09:00"
@@ -41,7 +41,7 @@ class DestinationTable(Section, frozen=True, kw_only=True):
                 raise ValueError(f"`{key}` is empty, so nothing would be sent; leave it out to send all")
         for key in ("delay_min", "repeat_min", "resolve_within_min", "calm_min", "fault_after_min"):
             check_range(key, getattr(self, key), 0, 1440)
-        check_range("daily_limit", self.daily_limit, 0, 1_000_000)
+        check_range("daily_limit", self.daily_limit or 0, 0, 1_000_000)
         if not re.fullmatch(_HOUR, self.digest_at):
             raise ValueError('`digest_at` must be a time of day, such as "09:00"')
         if self.quiet_hours is not None:

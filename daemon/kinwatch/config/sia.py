@@ -26,7 +26,6 @@ class Sia(DestinationTable, frozen=True, kw_only=True):
     severities: tuple[Severity, ...] = ("emergency", "urgent", "maintenance")
     repeat_min: float = 0.0
     resolve_within_min: float = 0.0
-    daily_limit: int = 0
     calm_min: float = 0.0
     digest: bool = False
 

@@ -9,7 +9,6 @@ class Webhook(DestinationTable, frozen=True, kw_only=True):
     url: Secret
     secret: Secret  # the signing key: "whsec_" and base64
     repeat_min: float = 0.0
-    daily_limit: int = 0
     calm_min: float = 0.0
     digest: bool = False
 

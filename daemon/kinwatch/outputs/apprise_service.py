@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import requests
 from apprise import AppriseAsset, NotifyFormat, NotifyType, PersistentStoreMode
 
-from kinwatch.errors import InputError
+from kinwatch.errors import InputError, refuse
 from kinwatch.outputs.apprise_failures import failure_of
 from kinwatch.outputs.apprise_plugins import parse_url
 from kinwatch.outputs.apprise_trace import Trace, tracing
@@ -104,7 +104,8 @@ class _Overrides:
 class Service:
     """`plugin` is set up as the URL says, for reading its settings."""
 
-    def __init__(self, key: str, url: str) -> None:
+    def __init__(self, key: str, url: str, on_broken: Callable[[InputError], None] = refuse) -> None:
+        """If `on_broken` returns from a mistyped recipient, the others are still sent to."""
         if _SECOND_URL.search(url.strip()):
             raise InputError(f"`{key}` holds more than one URL; give each a [[notify]] table of its own")
         try:
@@ -123,7 +124,7 @@ class Service:
         self.name = plugin_class.__module__.split(".")[2]
         # Nostr's plugin has `requests` only for attachments.
         self._is_http = hasattr(sys.modules[plugin_class.__module__], "requests") and self.name != "nostr"
-        self._recipients = self._read_recipients(key)
+        self._recipients = self._read_recipients(key, on_broken)
         self._kept = {mark: self.build(own) for mark, own in self._recipients.items()}  # some hold a login
 
     def sets(self, option: str) -> bool:
@@ -183,7 +184,9 @@ class Service:
         if not plugin.notify(body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT):
             raise failure_of(Trace(), self.name)
 
-    def _read_recipients(self, key: str) -> dict[str, dict[str, Any]]:
+    def _read_recipients(
+        self, key: str, on_broken: Callable[[InputError], None]
+    ) -> dict[str, dict[str, Any]]:
         """The arguments that narrow the URL to each, by a mark that does not give the recipient away."""
         copies = [each for each in ("cc", "bcc") if self._arguments.get(each)]
         nobody: dict[str, Any] = dict.fromkeys(copies)
@@ -196,6 +199,7 @@ class Service:
         recipients = {} if targets else {"default": nobody}
         targets += [target for each in copies for target in self._listed(each)]
         usual_warnings = self._try_to_build(nobody | {"targets": []})[1]
+        mistyped = []
         for number, target in enumerate(targets, 1):
             recipient = nobody | {"targets": [target]}
             is_built, warnings = self._try_to_build(recipient)
@@ -203,11 +207,17 @@ class Service:
             is_nowhere = domain and domain[1] not in ("localhost", self.plugin.host)
             # A warning is all that a plugin gives as it drops one.
             if not is_built or is_nowhere or warnings - usual_warnings:
-                raise InputError(
-                    f"`{key}`: recipient {number} of {len(targets)} is not in a form that "
-                    f"{self.plugin.service_name} takes, and would get nothing; check it for a typing mistake"
-                )
-            recipients[hashlib.sha256(target.encode()).hexdigest()[:8]] = recipient
+                mistyped.append(f"recipient {number} of {len(targets)}")
+            else:
+                recipients[hashlib.sha256(target.encode()).hexdigest()[:8]] = recipient
+        if mistyped:
+            error = InputError(
+                f"`{key}`: {self.plugin.service_name} does not take the form of {' or '.join(mistyped)}, "
+                "who would get nothing; check it for a typing mistake"
+            )
+            if not recipients:
+                raise error
+            on_broken(error)
         return recipients
 
     def _listed(self, argument: str) -> list[str]:

@@ -30,7 +30,7 @@ def build_outputs(
             stand_in = LeftOut(table, host_for(name))
             built: tuple[Destination, Task | None] = stand_in, stand_in.report
             with passing_to(on_broken):
-                built = _build(f"{key}[{index}]", name, table, config, host_for)
+                built = _build(f"{key}[{index}]", name, table, config, host_for, on_broken)
             with passing_to(on_broken):
                 _add(outputs, name, *built)
     if config.heartbeat:
@@ -54,12 +54,17 @@ def build_outputs(
 
 
 def _build(
-    place: str, name: str, table: Notify | Sia | Webhook, config: Config, host_for: Callable[[str], Host]
+    place: str,
+    name: str,
+    table: Notify | Sia | Webhook,
+    config: Config,
+    host_for: Callable[[str], Host],
+    on_broken: Callable[[InputError], None],
 ) -> tuple[Destination, Task | None]:
     if isinstance(table, Notify):
         from kinwatch.outputs.notify import build_notify
 
-        return build_notify(place, name, table, host_for)
+        return build_notify(place, name, table, host_for, on_broken)
     if isinstance(table, Sia):
         from kinwatch.outputs.sia import SiaDestination
 

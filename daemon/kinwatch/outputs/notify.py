@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from kinwatch.alarms.allowance import HUB_APP_LIMIT, Quota
 from kinwatch.config.notify import Notify
+from kinwatch.errors import InputError, refuse
 from kinwatch.outputs.apprise_service import Service
 from kinwatch.outputs.destination import Delivery, Destination, Host, Task
 from kinwatch.outputs.priorities import level_of, priority_options
@@ -10,8 +12,9 @@ from kinwatch.secret import read_secret
 
 
 class NotifyDestination:
-    def __init__(self, settings: Notify, service: Service) -> None:
+    def __init__(self, name: str, settings: Notify, service: Service) -> None:
         self.settings = settings
+        self.quota = Quota(name, HUB_APP_LIMIT) if service.name == "home_assistant" else None
         self._service = service
 
     def send(self, delivery: Delivery) -> None:
@@ -19,11 +22,15 @@ class NotifyDestination:
 
 
 def build_notify(
-    place: str, name: str, settings: Notify, host_for: Callable[[str], Host]
+    place: str,
+    name: str,
+    settings: Notify,
+    host_for: Callable[[str], Host],
+    on_broken: Callable[[InputError], None] = refuse,
 ) -> tuple[Destination, Task | None]:
     """The task, if there is one, listens for carers' answers."""
     key = f"{place}.url"
-    service = Service(key, read_secret(key, settings.url))
+    service = Service(key, read_secret(key, settings.url), on_broken)
     host, task_host = host_for(name), host_for(f"answers from {name}")  # a fault of one is none of the other
     if service.name == "ntfy":
         from kinwatch.outputs.ntfy import NtfyDestination
@@ -35,4 +42,4 @@ def build_notify(
 
         pushover = PushoverDestination(key, name, settings, service, host, task_host)
         return pushover, pushover.follow_receipts
-    return NotifyDestination(settings, service), None
+    return NotifyDestination(name, settings, service), None

@@ -5,7 +5,6 @@ listens while any token is live. It holds no password: whoever reads the notific
 """
 
 import hashlib
-import logging
 import threading
 from functools import partial
 from typing import Any, Literal
@@ -25,11 +24,10 @@ from kinwatch.outputs.polling import Polling
 from kinwatch.outputs.priorities import level_of, priority_options
 from kinwatch.outputs.tokens import Tokens
 
-log = logging.getLogger(__name__)
-
 REPLY_PREFIX = "kinwatch-reply-"
 RECONNECT_S = 10.0  # ntfy.sh allows one request in five seconds, and alarms need their share
 _PUBLIC_HOST = "ntfy.sh"
+_PUBLIC_DAILY_LIMIT = 250
 _SILENCE_S = 100.0  # the server sends a keepalive every 45 s
 _MAX_LINE_BYTES = 65_536
 _MAX_CHARACTERS = 1000  # past 4096 bytes, ntfy turns a message into an attachment or refuses it
@@ -51,8 +49,7 @@ class NtfyDestination:
         self.settings = settings
         # The public server counts by the sender's address, whatever the topic.
         is_public = urlsplit(_server(plugin)).hostname == _PUBLIC_HOST
-        self.quota: Quota | None = Quota(_PUBLIC_HOST, cost=len(plugin.topics)) if is_public else None
-        self._name = name
+        self.quota = Quota(_PUBLIC_HOST, _PUBLIC_DAILY_LIMIT, len(plugin.topics)) if is_public else None
         self._service = service
         self._host = host
         self._tokens = Tokens(host, by=name)
@@ -77,8 +74,9 @@ class NtfyDestination:
             self._polling.hurry()
 
     def listen(self) -> None:
-        if self._has_buttons:
-            self._check_access()
+        while self._has_buttons and not (self._polling.is_due() and self._check_access()):
+            if self._host.stopping.wait(RECONNECT_S):
+                return
         while self._has_buttons and not self._host.stopping.is_set():
             self._issued.clear()
             if not self._tokens.live():
@@ -112,21 +110,21 @@ class NtfyDestination:
                 if self._host.stopping.is_set() or not self._tokens.live():
                     return
 
-    def _check_access(self) -> None:
-        """A server with logins may turn the phone's post away, which is best known before an alarm."""
+    def _check_access(self) -> bool:
+        """False if a server with logins turns a phone's post away, which is best known before an alarm."""
         plugin = self._service.plugin
         if not (plugin.token or plugin.request_auth):
-            return
+            return True
         try:
             call("POST", self._reply_url, data="check", verify=plugin.verify_certificate)
         except DeliveryError as error:
             if isinstance(error, RefusedError) and error.status in (401, 403):
-                log.warning(
-                    "The buttons of %s will not work until you run this on its server: "
-                    "ntfy access everyone '%s*' read-write",
-                    self._name,
-                    REPLY_PREFIX,
-                )
+                remedy = f"ntfy access everyone '{REPLY_PREFIX}*' read-write"
+                error.args = (f"its server turns the buttons away until `{remedy}` is run there",)
+                self._polling.failed(error)
+                return False
+        self._polling.succeeded()
+        return True
 
 
 def _server(plugin: Any) -> str:

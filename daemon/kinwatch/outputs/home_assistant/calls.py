@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from kinwatch.alarms.allowance import HUB_APP_LIMIT, Quota
+from kinwatch.alarms.escalation import HUB
 from kinwatch.alarms.escalation_cases import PRESSING
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.wording import title_of
 
-# The Android app's limit is for each phone, and one phone may follow every resident.
-SETTINGS = DestinationTable(digest=False, daily_limit=500)
+SETTINGS = DestinationTable(digest=False)
+QUOTA = Quota(HUB, HUB_APP_LIMIT)  # one phone may follow every resident
 
 
 class Calls:

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Container, Mapping, Sequence
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.allowance import SharesQuota
+from kinwatch.alarms.allowance import HasQuota
 from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.clock import Now
 from kinwatch.config import Config
@@ -54,13 +56,14 @@ class Dispatcher:
                     name, destination, outbox.Outbox(name, self._store), self._inbox
                 )
         self._move_outboxes(renamed, batch)
-        if config.home_assistant.discovery:
-            tables[HUB] = calls.SETTINGS
         quotas = {
             name: each.quota
             for name, each in destinations.items()
-            if isinstance(each, SharesQuota) and each.quota
+            if isinstance(each, HasQuota) and each.quota
         }
+        if config.home_assistant.discovery:
+            tables[HUB] = replace(calls.SETTINGS, daily_limit=config.home_assistant.daily_limit)
+            quotas[HUB] = calls.QUOTA
         self._escalation = Escalation(tables, self._zone, quotas)
         scope, key = ESCALATION
         try:
@@ -105,6 +108,9 @@ class Dispatcher:
 
     def _move_outboxes(self, renamed: Mapping[str, str], batch: Batch) -> None:
         """All are listed before any is moved, since two may have changed places."""
+        for name in set(renamed.values()) - renamed.keys():  # whoever had that name has been removed
+            for parcel in self.couriers[name].outbox.parcels:
+                self.couriers[name].outbox.remove(parcel, batch)
         moves = []
         for old, new in renamed.items():
             box = self.couriers[old].outbox if old in self.couriers else outbox.Outbox(old, self._store)

@@ -77,7 +77,8 @@ class Outbox:
         self._count = max(map(int, saved), default=0)
         for key in sorted(saved):
             try:
-                self._parcels[key] = Parcel(key, msgspec.json.decode(saved[key], type=Delivery))
+                delivery = msgspec.json.decode(saved[key], type=Delivery)
+                self._parcels[key] = Parcel(key, delivery, passes_hold=delivery.is_first_call)
             except msgspec.DecodeError as error:
                 log.error("A message that waited for %s cannot be read (%s)", name, error)
 

@@ -39,6 +39,7 @@ _COLUMNS = (
     "location",
     "sensor",
     "last_activity",
+    "count",
 )
 
 
