@@ -1,4 +1,4 @@
-"""Kills the real daemon again and again, restarts its broker, fails its phone, and checks every alarm."""
+"""Kills the real daemon again and again, fails what it rests on, and checks each press and fall."""
 
 import argparse
 import sys
@@ -13,7 +13,7 @@ from support.chaos import run_chaos
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
