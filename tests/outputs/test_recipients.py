@@ -95,6 +95,11 @@ def test_a_recipient_who_would_get_nothing_is_refused_with_the_config(host, url,
     assert "s3cret" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("url", [f"join://{'a' * 32}", "wxpusher://UID_tom?token=AT_s3cret"])
+def test_a_recipient_that_is_implied_or_oddly_placed_is_accepted(host, url):
+    assert host.build(notify(url))  # which makes no request
+
+
 def test_a_later_start_reaches_the_good_recipients_and_reports_the_mistyped_one(make_daemon, listener, web):
     def topics():
         return {call.json["topic"] for call in web.calls if b"EMERGENCY" in call.body}

@@ -221,8 +221,7 @@ class Service:
         return recipients
 
     def _listed(self, argument: str) -> list[str]:
-        value = self._arguments.get(argument) or []
-        entries = [value] if isinstance(value, str) else list(filter(None, value))
+        entries = _flatten(self._arguments.get(argument))
         if "cc" in self.plugin.template_args:  # mail; elsewhere a comma may be part of one recipient
             entries = _ADDRESS.findall(",".join(entries))
         return [each.strip() for each in entries if each.strip()]
@@ -230,7 +229,8 @@ class Service:
     def _needs_recipient(self) -> bool:
         is_required = self.plugin.template_tokens.get("targets", {}).get("required", False)
         is_in_every_form = all("{targets}" in each for each in self.plugin.templates)
-        return self.name in _NEEDED or (is_required and is_in_every_form)
+        has_default = bool(getattr(self.plugin, "targets", None))  # such as all of the account's devices
+        return self.name in _NEEDED or (is_required and is_in_every_form and not has_default)
 
     def _try_to_build(self, recipient: dict[str, Any]) -> tuple[bool, set[str]]:
         """Whether it can be done, and the warnings on the way."""
@@ -240,3 +240,8 @@ class Service:
             except Exception:
                 return False, trace.warnings
         return True, trace.warnings
+
+
+def _flatten(value: Any) -> list[str]:
+    """A plugin's parser may give nothing, a string, or lists within lists."""
+    return [value] if isinstance(value, str) else [text for each in value or () for text in _flatten(each)]
