@@ -23,6 +23,7 @@ PARTS = (
     "config_load",
     "verb_times",
     "report_time",
+    "replay_memory",
     "training_cost",
     "latency",
     "load",

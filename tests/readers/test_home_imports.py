@@ -281,7 +281,7 @@ def test_what_the_real_mosquitto_sub_writes_is_read_back(tmp_path):
 
 def test_a_capture_may_be_cut_short_but_not_damaged(read):
     whole = line(0, "a", 1) + line(1, "a", 2)
-    assert len(read(whole[:-9]).messages) == 1
+    assert len(list(read(whole[:-9]))) == 1
     with pytest.raises(InputError, match="line 2: not a captured message"):
         read(whole[:-9] + "\n" + whole)
 

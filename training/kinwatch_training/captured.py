@@ -1,7 +1,8 @@
 """A capture of the broker, read as the daemon would have read it: for `replay`, and for `train`."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.errors import InputError, PayloadError
-from kinwatch.inference.ordering import Ordering
+from kinwatch.inference.ordering import Arrival, Ordering
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
 from kinwatch.inputs.router import Router
@@ -32,27 +33,26 @@ class Recordings:
 
 def capture_timeline(capture: Capture, config: Config, dropped: Dropped) -> Iterator[Timed]:
     router = Router(config)
-    topics = list(dict.fromkeys(message.topic for _, message in capture))
-    if router.routes.keys().isdisjoint(topics):
+    if router.routes.keys().isdisjoint(capture.topics):
         raise InputError(
-            f"{capture.source}: the config has none of its topics ({listed(topics)}); check both"
+            f"{capture.source}: the config has none of its topics ({listed(capture.topics)}); check both"
         )
     # Watching lasts as long as the capture, though the resident's devices may fall silent long before.
     listening = BrokerLink(config.residents[0].id, up=True)
-    yield Timed(capture.messages[0][0], listening)
+    yield Timed(capture.span_s[0], listening)
     for wall_s, message in capture:
         for reading in router.read(message, dropped):
             yield Timed(wall_s, reading)
-    yield Timed(capture.messages[-1][0], listening)
+    yield Timed(capture.span_s[1], listening)
 
 
 def capture_recordings(capture: Capture, config: Config, dropped: Dropped) -> Recordings:
-    motions: dict[tuple[str, str], list[tuple[float, Samples]]] = defaultdict(list)
+    motions: dict[tuple[str, str], _MotionJoiner] = defaultdict(_MotionJoiner)
     reports: dict[str, list[tuple[float, SensorReport | HubReport]]] = defaultdict(list)
     for timed in capture_timeline(capture, config, dropped):
         reading = timed.reading
         if isinstance(reading, Motion):
-            motions[reading.resident, reading.wearable].append((timed.wall_s, reading.samples))
+            motions[reading.resident, reading.wearable].add(reading.samples, timed.wall_s)
         elif isinstance(reading, SensorReport | HubReport):
             reports[reading.resident].append((timed.wall_s, reading))
     homes = {
@@ -61,22 +61,31 @@ def capture_recordings(capture: Capture, config: Config, dropped: Dropped) -> Re
         if each.id in reports
     }
     return Recordings(
-        {key: _joined(messages) for key, messages in motions.items()},
+        {key: joiner.recording() for key, joiner in motions.items()},
         {resident: home for resident, home in homes.items() if len(home.times_s)},
     )
 
 
-def _joined(messages: list[tuple[float, Samples]]) -> WearableRecording:
-    """A device's clock may have any origin, so each stretch is put at the time when it came."""
-    ordering = Ordering()
-    arrivals = [each for wall_s, samples in messages for each in ordering.push(samples, Now(wall_s, wall_s))]
-    arrivals += ordering.release()
-    pieces_s, to_wall_s, free_s = [], 0.0, -np.inf
-    for arrival in arrivals:
-        times_s = arrival.samples.times_s
-        if arrival.starts_stretch:
-            to_wall_s = max(arrival.at.wall_s - times_s[-1], free_s - times_s[0])
-        pieces_s.append(times_s + to_wall_s)
-        free_s = pieces_s[-1][-1] + 2 * MAX_GAP_S
-    accel_g = np.concatenate([arrival.samples.accel_g for arrival in arrivals])
-    return WearableRecording(np.concatenate(pieces_s), accel_g)
+class _MotionJoiner:
+    """Joins a wearable's messages. Its clock may have any origin, so each stretch is put where it came."""
+
+    def __init__(self) -> None:
+        self._ordering = Ordering()
+        self._times_s, self._accel_g = array("d"), array("f")  # these grow in place
+        self._to_wall_s = 0.0
+
+    def add(self, samples: Samples, wall_s: float) -> None:
+        self._append(self._ordering.push(samples, Now(wall_s, wall_s)))
+
+    def recording(self) -> WearableRecording:
+        self._append(self._ordering.release())
+        return WearableRecording(np.asarray(self._times_s), np.asarray(self._accel_g).reshape(-1, 3))
+
+    def _append(self, arrivals: Iterable[Arrival]) -> None:
+        for arrival in arrivals:
+            times_s = arrival.samples.times_s
+            if arrival.starts_stretch:
+                free_s = self._times_s[-1] + 2 * MAX_GAP_S if self._times_s else -np.inf
+                self._to_wall_s = max(arrival.at.wall_s - times_s[-1], free_s - times_s[0])
+            self._times_s.frombytes((times_s + self._to_wall_s).tobytes())
+            self._accel_g.frombytes(arrival.samples.accel_g.astype(np.float32).tobytes())

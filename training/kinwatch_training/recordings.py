@@ -13,6 +13,11 @@ from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import Samples
 
 
+def rate_of(times_s: Floats) -> float:
+    """In Hz, from the median step."""
+    return 1 / float(np.median(np.diff(times_s), overwrite_input=True))
+
+
 @dataclass(frozen=True)
 class Labels:
     """Runs of one label. Each lasts until the next begins; an empty name means no label."""
@@ -38,7 +43,7 @@ class WearableRecording:
         for start, stop in pairwise([0, *gaps.tolist(), len(self.times_s)]):
             if stop - start > 1:
                 times_s = self.times_s[start:stop]
-                yield Samples(times_s, self.accel_g[start:stop], 1 / float(np.median(np.diff(times_s))))
+                yield Samples(times_s, self.accel_g[start:stop], rate_of(times_s))
 
 
 @dataclass(frozen=True)

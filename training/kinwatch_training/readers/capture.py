@@ -1,18 +1,22 @@
 """A capture of the broker: one JSON object a line, as `mosquitto_sub -t '#' -F %j` writes it."""
 
 import codecs
-import io
+import heapq
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
 
 from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message
+
+START_BYTES = 1000  # enough to recognise a capture
 
 _LATEST_S = 1e10
 _START = re.compile(rb"\s*\{")
@@ -31,37 +35,67 @@ _DECODER = msgspec.json.Decoder(_Line)
 
 @dataclass(frozen=True)
 class Capture:
-    """The MQTT messages that were recorded from a broker."""
+    """The MQTT messages that were recorded from a broker. They stay on the disk until they are wanted."""
 
     source: str  # for messages
-    messages: list[tuple[float, Message]]  # with the Unix time at which each came, in order
+    span_s: tuple[float, float]
+    topics: list[str]
+    read: Callable[[], Iterator[tuple[float, Message]]]  # with the Unix time at which each came, in order
 
     def __iter__(self) -> Iterator[tuple[float, Message]]:
-        return iter(self.messages)
+        return self.read()
 
 
-def recognises(path: Path, content: bytes) -> bool:
-    starts_as_one = _START.match(content[:1000].removeprefix(codecs.BOM_UTF8))
-    return bool(starts_as_one or (path.suffix.lower() == ".jsonl" and content.strip()))
+def recognises(path: Path, start: bytes) -> bool:
+    starts_as_one = _START.match(start.removeprefix(codecs.BOM_UTF8))
+    return bool(starts_as_one or (path.suffix.lower() == ".jsonl" and start.strip()))
 
 
-def read_capture(source: str, content: bytes, zone: tzinfo | None) -> Capture:
-    messages: list[tuple[float, Message]] = []
-    for number, raw in enumerate(io.BytesIO(content), 1):
-        text = raw.decode("utf-8-sig", errors="replace")  # a binary payload is written as it came
-        if not text.strip():
-            continue
+def read_capture(source: str, reopen: Callable[[], BinaryIO], zone: tzinfo | None) -> Capture:
+    """Checks every line, and notes where it is."""
+    times_s, offsets, topics = array("d"), array("q"), dict[str, None]()
+    with reopen() as file:
+        for number, raw in enumerate(file, 1):
+            if not (text := _text(raw)).strip():
+                continue
+            try:
+                line = _DECODER.decode(text)
+                times_s.append(_wall_s(line.tst, zone))
+            except (ValueError, OverflowError, RecursionError) as error:
+                if times_s and not text.rstrip().endswith("}") and not text.endswith("\n"):
+                    break  # the recording was stopped in mid-line
+                raise InputError(
+                    f"{source}, line {number}: not a captured message ({error!s:.80}); {_REMEDY}"
+                ) from error
+            offsets.append(file.tell() - len(raw))
+            topics[line.topic] = None
+    if not times_s:
+        raise InputError(f"{source}: it holds no message; {_REMEDY}")
+
+    def read() -> Iterator[tuple[float, Message]]:
         try:
-            line = _DECODER.decode(text)
-            messages.append((_wall_s(line.tst, zone), Message(line.topic, _payload(line), bool(line.retain))))
-        except (ValueError, OverflowError, RecursionError) as error:
-            if messages and not text.rstrip().endswith("}") and not text.endswith("\n"):
-                break  # the recording was stopped in mid-line
-            raise InputError(
-                f"{source}, line {number}: not a captured message ({error!s:.80}); {_REMEDY}"
-            ) from error
-    messages.sort(key=lambda timed: timed[0])
-    return Capture(source, messages)
+            with reopen() as file:
+                for at in np.argsort(times_s, kind="stable"):
+                    file.seek(offsets[at])
+                    line = _DECODER.decode(_text(file.readline()))
+                    yield times_s[at], Message(line.topic, _payload(line), bool(line.retain))
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{source}: it changed while it was read; give a copy of it") from error
+
+    return Capture(source, (min(times_s), max(times_s)), list(topics), read)
+
+
+def join_captures(captures: Sequence[Capture]) -> Capture:
+    return Capture(
+        captures[0].source,
+        (min(each.span_s[0] for each in captures), max(each.span_s[1] for each in captures)),
+        list(dict.fromkeys(topic for each in captures for topic in each.topics)),
+        lambda: iter(heapq.merge(*captures, key=lambda timed: timed[0])),
+    )
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode("utf-8-sig", errors="replace")  # a binary payload is written as it came
 
 
 def _payload(line: _Line) -> bytes:

@@ -19,6 +19,7 @@ from kinwatch_training.readers import (
     wearable,
 )
 from kinwatch_training.readers.capture import Capture
+from kinwatch_training.readers.long_files import read_in_blocks
 from kinwatch_training.readers.sources import AppExport, folder_export, zip_export
 from kinwatch_training.readers.table import InputTable, parse_table
 from kinwatch_training.recordings import HomeRecording, WearableRecording
@@ -63,10 +64,14 @@ def read_file(
 def _read(
     path: Path, zone: tzinfo | None, sensors: Sequence[Sensor]
 ) -> WearableRecording | HomeRecording | Capture:
-    content = b"" if path.is_dir() else sources.read_file(path)
-    if capture.recognises(path, content):
-        return capture.read_capture(str(path), content, zone)
-    table, key, export = _open(path, content)
+    reopen = sources.opener(path)
+    with reopen() as file:
+        if capture.recognises(path, file.read(capture.START_BYTES)):
+            return capture.read_capture(str(path), reopen, zone)
+    if path.is_file() and (recording := read_in_blocks(path, _KNOWN_COLUMNS, _is_plain)):
+        return recording
+    with reopen() as file:
+        table, key, export = _open(path, file.read())
     if not table.has("time", *wearable.AXES):
         if physics_toolbox.recognises(table):
             return physics_toolbox.read_physics_toolbox(table, zone)
@@ -83,6 +88,11 @@ def _read(
     if phyphox.recognises(table):
         return phyphox.read_phyphox(table, key, export or folder_export(path.parent), zone)
     return wearable.read_wearable(table, zone)
+
+
+def _is_plain(table: InputTable) -> bool:
+    others = (home_assistant, home, sensor_logger, phyphox)
+    return table.has("time", *wearable.AXES) and not any(each.recognises(table) for each in others)
 
 
 def _open(path: Path, content: bytes) -> tuple[InputTable, str, AppExport]:

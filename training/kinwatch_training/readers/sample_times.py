@@ -27,13 +27,12 @@ _UNPACKING_S = 0.0015  # a logger that stamps each sample as it unpacks a burst 
 _ANCHOR_EVERY_S = 5.0  # samples are interpolated between stamps this far apart, to smooth their jitter
 
 
-def put_in_order(stamps_s: Floats, accel: Floats, locations: RowLocations) -> tuple[Ints, Floats]:
-    """The rows to keep, in order of time, and their times."""
-    steps_s = np.diff(stamps_s)
-    rows = np.arange(len(stamps_s))
-    if (steps_s > 0).all() and not _comes_in_bursts(stamps_s):
+def put_in_order(stamps_s: Floats, accel: Floats, locations: RowLocations) -> tuple[Ints | None, Floats]:
+    """The rows to keep, in order of time, or None if that is all of them as they are; and their times."""
+    if (stamps_s[1:] > stamps_s[:-1]).all() and not _comes_in_bursts(stamps_s):
         _check_rate(stamps_s, locations)
-        return rows, stamps_s
+        return None, stamps_s
+    steps_s, rows = np.diff(stamps_s), np.arange(len(stamps_s))
     if (steps_s < 0).sum() > (steps_s > 0).sum():
         rows = rows[::-1]
     stamps_s = _undo_restarts(stamps_s[rows], accel[rows])[rows]
@@ -86,7 +85,7 @@ def _pieces_interleave(stamps_s: Floats, accel: Floats, pieces: Ints) -> bool:
 
 
 def _typical_step_s(times_s: Floats) -> float:
-    return float(np.median(np.diff(times_s))) if len(times_s) > 1 else np.inf
+    return float(np.median(np.diff(times_s), overwrite_input=True)) if len(times_s) > 1 else np.inf
 
 
 def _check_rate(times_s: Floats, locations: RowLocations) -> None:
@@ -101,8 +100,9 @@ def _check_rate(times_s: Floats, locations: RowLocations) -> None:
     blocks = max(1, len(steps_s) // _RATE_BLOCK_ROWS)
     length = len(steps_s) // blocks
     # Over two steps, so that stamps that are early and late by turns cancel.
-    pairs_s = (steps_s + np.roll(steps_s, 1)) / 2
-    typical_s = np.median(pairs_s[: blocks * length].reshape(blocks, length), axis=1)
+    steps_s += np.roll(steps_s, 1)
+    pairs_s = steps_s[: blocks * length].reshape(blocks, length)
+    typical_s = np.median(pairs_s, axis=1, overwrite_input=True) / 2
     slow = typical_s > 1 / (_RATE_ALLOWANCE * MIN_RATE_HZ)
     if slow.any():
         block = int(slow.argmax())

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from kinwatch.errors import InputError
 
@@ -37,6 +38,13 @@ def read_file(path: Path) -> bytes:
         if len(content) <= MAX_BYTES:
             return content
     raise InputError(f"{path}: {_TOO_LARGE}")
+
+
+def opener(path: Path) -> Callable[[], BinaryIO]:
+    """Opens the file any number of times. A pipe can be read only once, so its content is kept."""
+    if path.is_file() and path.stat().st_size <= MAX_BYTES:
+        return lambda: path.open("rb")
+    return partial(io.BytesIO, b"" if path.is_dir() else read_file(path))
 
 
 def folder_export(folder: Path) -> AppExport:

@@ -12,7 +12,7 @@ from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.sample_times import put_in_order
 from kinwatch_training.readers.table import InputColumn, InputTable, RowLocations
 from kinwatch_training.readers.times import parse_times
-from kinwatch_training.recordings import Labels, WearableRecording
+from kinwatch_training.recordings import Labels, WearableRecording, rate_of
 
 AXES = ("x", "y", "z")
 COLUMNS = ("time", *AXES, "label")
@@ -50,6 +50,19 @@ def read_axes(table: InputTable, axes: tuple[str, ...]) -> tuple[InputTable, Flo
     return table.filter(filled), np.column_stack([x[filled], y[filled], z[filled]])
 
 
+def has_thousands(table: InputTable) -> bool:
+    """Whether a point in an axis may be a thousands separator, which only the whole column shows."""
+    columns = [table.column(axis) for axis in AXES]
+    return any(_PER_G.get(each.heading.unit) == 1000 for each in columns) and any(
+        each.cells.dtype == pl.String and each.cells.str.contains("[.,]").any() for each in columns
+    )
+
+
+def as_float32(accel_g: Floats) -> Floats:
+    """Clipped first, so that a wild value is named and does not overflow."""
+    return accel_g if accel_g.dtype == np.float32 else accel_g.clip(-1e9, 1e9).astype(np.float32)
+
+
 def _without_thousands(columns: list[InputColumn]) -> list[InputColumn]:
     """Among whole numbers of milli-g, 1,002 and 1.002 are a spreadsheet's ways to write 1002."""
     if any(column.cells.dtype != pl.String for column in columns):
@@ -63,7 +76,7 @@ def _without_thousands(columns: list[InputColumn]) -> list[InputColumn]:
 
 def checked_recording(table: InputTable, stamps_s: Floats, accel_g: Floats) -> WearableRecording:
     """From one stamp and one sample for each row of the table, NaN where a cell is empty."""
-    accel_g = accel_g.clip(-1e9, 1e9).astype(np.float32)  # so that a wild value is named, not overflowed
+    accel_g = as_float32(accel_g)
     incomplete = np.isnan(stamps_s + lengths(accel_g))
     if incomplete.all() or incomplete.sum() > max(10, _MAX_INCOMPLETE_SHARE * len(incomplete)):
         raise table.locations.error(
@@ -71,17 +84,15 @@ def checked_recording(table: InputTable, stamps_s: Floats, accel_g: Floats) -> W
             "fill them in or delete them",
             incomplete.argmax(),
         )
-    complete = np.flatnonzero(~incomplete)
-    order, times_s = put_in_order(
-        stamps_s[complete], accel_g.take(complete, axis=0), table.locations[complete]
-    )
-    rows = complete[order]
-    accel_g = accel_g.take(rows, axis=0)
-    _check_units(accel_g, 1 / float(np.median(np.diff(times_s))), table.locations[rows])
-    if not table.has("label"):
-        return WearableRecording(times_s, accel_g)
-    labels = _read_labels(table.column("label").take(rows), times_s)
-    return WearableRecording(times_s, accel_g, labels)
+    # Rows are copied only if some must go or move, since a day of them takes 100 MB.
+    if incomplete.any():
+        table, stamps_s, accel_g = table.filter(~incomplete), stamps_s[~incomplete], accel_g[~incomplete]
+    rows, times_s = put_in_order(stamps_s, accel_g, table.locations)
+    locations, label = table.locations, table.column("label") if table.has("label") else None
+    if rows is not None:
+        accel_g, locations, label = accel_g.take(rows, axis=0), locations[rows], label and label.take(rows)
+    _check_units(accel_g, rate_of(times_s), locations)
+    return WearableRecording(times_s, accel_g, _read_labels(label, times_s) if label else Labels())
 
 
 def _check_units(accel_g: Floats, rate_hz: float, locations: RowLocations) -> None:
@@ -107,13 +118,13 @@ def _check_units(accel_g: Floats, rate_hz: float, locations: RowLocations) -> No
 
 def _read_labels(column: InputColumn, times_s: Floats) -> Labels:
     """From one cell for each time. Spellings that differ in case or a full stop become the commonest one."""
-    text = column.cells.cast(pl.String).fill_null("")
-    column.refuse(text.str.len_chars() > MAX_LABEL_CHARS, f"is over {MAX_LABEL_CHARS} characters; shorten it")
     name, rows = pl.col("name"), pl.col("rows")
+    written = column.cells.rle().struct.unnest()
+    text = written["value"].cast(pl.String).fill_null("")
+    firsts = column.take((written["len"].cum_sum() - written["len"]).to_numpy())
+    firsts.refuse(text.str.len_chars() > MAX_LABEL_CHARS, f"is over {MAX_LABEL_CHARS} characters; shorten it")
     runs = (
-        text.rle()
-        .struct.unnest()
-        .select(name=_tidied(pl.col("value")), rows=pl.col("len"))
+        written.select(name=_tidied(pl.lit(text)), rows=pl.col("len"))
         .with_columns(start=rows.cum_sum() - rows, uses=rows.sum().over(name))
         .with_columns(
             name.get(pl.col("uses").arg_max()).over(name.str.to_lowercase().str.strip_chars_end("."))

@@ -11,7 +11,7 @@ from kinwatch.config import Config, Resident
 from kinwatch.errors import InputError, PayloadError
 from kinwatch.positions import Position
 from kinwatch_training.progress import Progress
-from kinwatch_training.readers.capture import Capture
+from kinwatch_training.readers.capture import Capture, join_captures
 from kinwatch_training.readers.exported import records_at
 from kinwatch_training.readers.files import read_file
 from kinwatch_training.recordings import HomeRecording, WearableRecording
@@ -26,8 +26,7 @@ class Loaded:
 
     def capture(self) -> Capture:
         """All of them as one."""
-        messages = sorted((each for capture in self.captures for each in capture), key=lambda timed: timed[0])
-        return Capture(self.captures[0].source, messages)
+        return join_captures(self.captures)
 
 
 def choose_resident(config: Config | None, wanted: str | None) -> Resident | None:

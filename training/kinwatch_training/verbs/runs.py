@@ -55,8 +55,7 @@ def _captured_run(
 ) -> Run:
     if resident := choose_resident(config, who) if who or model or position else None:
         config = Config(residents=(_overridden(resident, model, position),), timezone=config.timezone)
-    span_s = (capture.messages[0][0], capture.messages[-1][0])
-    return Run(config, capture_timeline(capture, config, DropNotes()), span_s)
+    return Run(config, capture_timeline(capture, config, DropNotes()), capture.span_s)
 
 
 def _overridden(resident: Resident, model: Path | None, position: Position | None) -> Resident:
