@@ -5,6 +5,7 @@ These tests use only commands, topics and SQL, so they do not depend on any name
 
 import hashlib
 import json
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from support.buttons import PRESS
 from support.mosquitto import wait_until
 from support.stored_home import FIXTURES, StoredHome, entries, flattened, values_in
 from support.verbs import call, done, kinwatch, listed, read_table
@@ -63,8 +65,19 @@ def test_the_daemon_answers_as_the_release_did_and_saves_every_piece_again(relea
     answers, expected = home.answers(), release.expected["answers"]
     assert {path: answers.get(path, "missing") for path in expected} == expected
     assert home.daemon.stop() == 0
-    assert release.lost_from(home.daemon.state_dir) == {}
+    lost = release.lost_from(home.daemon.state_dir)
+    lost.pop("service session", None)  # a secret tag replaces it; the next test covers the old session
+    assert lost == {}
     assert "ERROR" not in home.daemon.log
+
+
+def test_a_press_that_the_broker_kept_for_the_release_is_heard(release, home):
+    session = f"kinwatch-test-{zlib.crc32(b'ann'):08x}"
+    home.broker.listen("zigbee2mqtt/cord", session=session).close()
+    listener = home.broker.listen()
+    listener.publish("zigbee2mqtt/cord", PRESS)
+    home.start(release.expected["wall_s"])
+    listener.wait_for_alarm(resident="bob", kind="sos", state="raised", count=2)
 
 
 def test_pieces_that_were_dropped_would_be_noticed(release, home):
@@ -74,7 +87,7 @@ def test_pieces_that_were_dropped_would_be_noticed(release, home):
     lost = {place.split()[-1].removeprefix("pendant/") for place in release.lost_from(home.daemon.state_dir)}
     assert {each.removeprefix("clip/").split("/")[0] for each in lost} >= {
         *("alarms", "buttons", "drift", "faults", "health", "inactivity", "inactivity#bulk", "mode"),
-        *("oddities", "routine", "rules", "sieve", "whereabouts", "escalation", "session"),
+        *("oddities", "routine", "rules", "sieve", "whereabouts", "escalation"),
         *("abnormal", "activity", "battery", "fall", "silence", "stream", "units", "wearer", "worn"),
     }
 
@@ -113,7 +126,8 @@ def test_what_waited_is_delivered_in_its_original_words(release, home):
 def test_a_token_and_a_receipt_still_acknowledge(release, home):
     home.pressed_token = release.expected["token"]
     grant = release.under("memory/ntfy token/")[hashlib.sha256(home.pressed_token.encode()).hexdigest()]
-    ((home.answered_receipt, ringing),) = release.under("memory/pushover receipt/").items()
+    receipts = release.under("memory/pushover receipt/").items()
+    home.answered_receipt, ringing = next(each for each in receipts if each[1]["resident"] == "bob")
     home.mend()
     listener = home.broker.listen()
     home.start(release.expected["wall_s"])
