@@ -1,20 +1,25 @@
 """`kinwatch init` by its flags, against Mosquitto."""
 
 import re
+import shutil
 import stat
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from kinwatch import installed
+from kinwatch.secret import read_secret
 from kinwatch.service.config_file import load_config
+from kinwatch.setup.check_reach import check_reach
 from kinwatch.setup.visit import Visit
 from kinwatch_training.demo.body import Body
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import free_port
 from support.motion import START_S, payloads, recorded
+from support.phone import Phone
 
 WALK_G = Body().walk(4)
 
@@ -209,13 +214,35 @@ def test_flags_fill_in_the_rest_and_only_the_owner_can_read_it(init, config):
     )
     whole = load_config(config)
     assert (resident.id, resident.name, resident.pets) == ("zoe-zo-muller", 'Zoë "Zo" Müller', True)
-    assert (whole.timezone, whole.heartbeat.url) == ("Europe/Berlin", "http://127.0.0.1:9/ping")
-    assert tuple(each.url for each in whole.notify) == urls
+    assert (whole.timezone, read_secret("", whole.heartbeat.url)) == (
+        "Europe/Berlin",
+        "http://127.0.0.1:9/ping",
+    )
+    assert tuple(read_secret("", each.url) for each in whole.notify) == urls
     assert (whole.bridge.devices[0].topic, "wrist") == (
         resident.wearables[0].topic,
         resident.wearables[0].position,
     )
-    assert stat.S_IMODE(config.stat().st_mode) == 0o600
+    for path in (config, *(Path(each.url.file) for each in (*whole.notify, whole.heartbeat))):
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_drafted_home_tells_its_carer_after_the_config_is_lost(init, config, make_daemon):
+    config.with_name("carer.url").write_text("mine")
+    with Phone() as carer:
+        init("--notify", carer.url)
+        daemon = make_daemon(config.read_text())
+        shutil.copy(config.with_name("carer-2.url"), daemon.folder)
+        daemon.start().kill()
+        daemon.config.write_text("")
+        daemon.start()
+        carer.wait_for("mistake")
+    assert config.with_name("carer.url").read_text() == "mine"
+
+
+def test_check_knows_an_examples_url_in_its_file(init, config):
+    init("--notify", "ntfys://ntfy.example.org/topic")
+    assert "no alarm could reach anyone" in str(list(check_reach(load_config(config))))
 
 
 HOSTILE = [

@@ -2,6 +2,7 @@
 
 import re
 
+from kinwatch.secret import read_secret
 from kinwatch.service.config_file import load_config
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
@@ -57,7 +58,7 @@ def test_answers_become_the_config_and_a_wrong_one_is_asked_again(config, tmp_pa
         assert re.search(r"such as ntfys://ntfy.sh/kinwatch-[0-9a-f]{20}\b", terminal.screen)
     whole = load_config(config)
     (resident,) = whole.residents
-    assert (whole.mqtt.port, whole.mqtt.password) == (broker.port, password_of("kinwatch"))
+    assert (whole.mqtt.port, read_secret("", whole.mqtt.password)) == (broker.port, password_of("kinwatch"))
     assert (resident.id, resident.name, resident.pets) == ("zoe", "Zoë", True)
     assert [(each.name, each.kind, each.room, each.pet_safe) for each in resident.sensors] == [
         ("sensor 1", "exit_door", "porch", False),
@@ -68,7 +69,9 @@ def test_answers_become_the_config_and_a_wrong_one_is_asked_again(config, tmp_pa
     assert [(each.ble, each.topic) for each in whole.bridge.devices] == [
         ("A0:9E:1A:00:11:22", "wearables/zoe")
     ]
-    assert (whole.notify[0].url, whole.heartbeat.url) == ("json://127.0.0.1:9/tom", "http://127.0.0.1:9/ping")
+    urls = [read_secret("", each.url) for each in (*whole.notify, whole.heartbeat)]
+    assert urls == ["json://127.0.0.1:9/tom", "http://127.0.0.1:9/ping"]
+    assert not [each for each in (*urls, password_of("kinwatch")) if each in config.read_text()]
 
 
 def test_enter_throughout_gives_what_yes_gives(config, mosquitto, listener):

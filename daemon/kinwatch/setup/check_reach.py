@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from kinwatch.config import Config, Resident
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.config.rules import witnesses
 from kinwatch.errors import InputError
-from kinwatch.secret import MissingCredentialsError
+from kinwatch.secret import MissingCredentialsError, read_secret
 from kinwatch.service.control import Request, ask_daemon
 from kinwatch.setup.idle_host import try_outputs
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
@@ -68,8 +69,9 @@ def _check_placeholders(config: Config) -> Iterator[Verdict]:
 
 
 def _is_placeholder(table: object) -> bool:
-    url = getattr(table, "url", None)
-    return isinstance(url, str) and bool(_PLACEHOLDER.search(url))
+    with suppress(InputError):
+        return bool(_PLACEHOLDER.search(read_secret("url", getattr(table, "url", None) or "")))
+    return False
 
 
 def _check_filters(config: Config, destinations: list[tuple[str, DestinationTable]]) -> Iterator[Verdict]:

@@ -2,8 +2,12 @@
 
 import os
 import shlex
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -43,9 +47,10 @@ def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
     if all(found.doubt for found in plan.devices):  # a config needs one
         print("No device was found that is sure to be the resident's, so the draft expects a wearable.")
         plan.expect_wearable(plan.free_topic)
-    text = draft(plan, path)
-    parse_config(text, path)
-    _write_new(path, text)
+    files = _move_secrets(plan, path.parent)
+    files[path] = draft(plan, path)
+    parse_config(files[path], path)
+    _write_all(files)
     if survey.may_lack_entities and not asking:
         print(questions.SILENT_ENTITIES)
     _sum_up(plan, path)
@@ -97,24 +102,40 @@ def _survey(plan: Plan, listen_s: float, *, asking: bool) -> Survey:
             return survey
 
 
-def _write_new(path: Path, text: str) -> None:
-    """It holds secrets, so only its owner may read it, and the service through its folder's group."""
-    try:
-        with open(
-            path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-        ) as file:
+def _move_secrets(plan: Plan, folder: Path) -> dict[Path, str]:
+    """Gives each a file of its own, which outlasts the loss of the config. Returns what to write."""
+    files: dict[Path, str] = {}
+
+    def stored(secret: Any, stem: str, suffix: str) -> Any:
+        if not isinstance(secret, str):
+            return secret
+        paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+        path = next(each for each in paths if each not in files and not os.path.lexists(each))
+        files[path] = f"{secret}\n"
+        return {"file": path.name}
+
+    plan.notify = [stored(url, "carer", ".url") for url in plan.notify]
+    plan.heartbeat = stored(plan.heartbeat, "heartbeat", ".url")
+    plan.mqtt["password"] = stored(plan.mqtt.get("password"), "broker", ".password")
+    return files
+
+
+def _write_all(files: dict[Path, str]) -> None:
+    """Or none. Only their owner may read them, and the service through its folder's group."""
+    with ExitStack() as undo:
+        for path, text in files.items():
             try:
-                if is_installed(path):
-                    os.fchown(file.fileno(), -1, path.absolute().parent.stat().st_gid)
-                    os.fchmod(file.fileno(), 0o640)
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            except OSError:
-                path.unlink()
-                raise
-    except OSError as error:
-        fail(f"{path} cannot be written ({error.strerror}); mend that, and run init again")
+                with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+                    undo.callback(path.unlink)
+                    if is_installed(path):
+                        os.fchown(file.fileno(), -1, path.absolute().parent.stat().st_gid)
+                        os.fchmod(file.fileno(), 0o640)
+                    file.write(text)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError as error:
+                fail(f"{path} cannot be written ({error.strerror}); mend that, and run init again")
+        undo.pop_all()
 
 
 def _sum_up(plan: Plan, path: Path) -> None:

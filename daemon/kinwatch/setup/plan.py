@@ -19,8 +19,8 @@ class Plan:
     position: str | None = None
     driver: str | None = None  # of a wearable that needs the bridge
     device: str | None = None
-    notify: list[str] = field(default_factory=list)
-    heartbeat: str | None = None
+    notify: list[Any] = field(default_factory=list)  # each a secret, as in the config; so is the next
+    heartbeat: Any = None
     devices: list[Found] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
 
