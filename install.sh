@@ -225,8 +225,8 @@ switch_back() {
     stop_units
     point_at "$old"
     # The store as it is now, if the old one will have it, since it may hold an alarm of the last seconds.
-    if ! systemctl start kinwatch 2>/dev/null && [[ -e $SAVED_STORE/kinwatch.db ]]; then
-        stop_units
+    # Its verb is asked, since its daemon would start without a store that it cannot read.
+    if [[ -e $SAVED_STORE/kinwatch.db ]] && ! $COMMAND alarms &>/dev/null; then
         rm -f $STATE/kinwatch.db{,-wal,-shm}
         mv $SAVED_STORE/* $STATE
     fi

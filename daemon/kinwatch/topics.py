@@ -9,6 +9,10 @@ def state_topic(resident: str) -> str:
     return f"kinwatch/{resident}/state"
 
 
+def unsaved_topic(resident: str) -> str:
+    return f"kinwatch/{resident}/unsaved"
+
+
 def command_topic(resident: str) -> str:
     return f"kinwatch/{resident}/command"
 

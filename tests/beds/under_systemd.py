@@ -99,6 +99,20 @@ class Pi(Machine):
             sed -i 's/^__version__ = .*/__version__ = "{version}"/' __init__.py
             {change}""")
 
+    def reboot(self):
+        self.shut_down()
+        self.boot()
+        self.start_household()
+
+    def assert_watches_despite(self, mistake):
+        """It names the mistake, and a further press on the open call reaches the phone."""
+        self.wait_until_watching()
+        assert mistake in self.run("kinwatch status").partition("STARTED WITH A MISTAKE")[2]
+        assert self.open_calls() == [self.call]
+        before = self.phone()
+        self.publish_as_zigbee("help", {"action": "emergency"})
+        wait_until(lambda: "called for help" in self.phone().removeprefix(before), "the alarm")
+
     def assert_runs(self, version):
         """With the call for help still open, and nothing left of any other version."""
         self.wait_until_watching()
@@ -172,7 +186,10 @@ def test_the_exposure_is_at_most_2(pi, unit):
 
 def test_the_bridge_cannot_read_the_state_nor_a_user_the_secrets(pi):
     assert "denied" in pi.run("runuser -u kinwatch-bridge -G kinwatch -g kinwatch -- ls /var/lib/kinwatch", 2)
-    assert pi.run(f"runuser -u pi -- cat {CONFIG} /etc/kinwatch/mqtt.password", 1).count("denied") == 2
+    assert (
+        pi.run(f"runuser -u pi -- cat {CONFIG} /etc/kinwatch/{{mqtt.password,carer.url}}", 1).count("denied")
+        == 3
+    )
 
 
 def test_a_press_reaches_the_phone_and_the_journal(pi):
@@ -250,8 +267,8 @@ def test_a_version_that_migrates_the_store_and_dies_is_taken_back(pi):
     screen = pi.follow("Upgrade", status=1)
     assert "did not stay up" in screen
     assert "The old version is running" in screen
-    assert "newer kinwatch" in pi.run("journalctl --unit kinwatch --lines 200")
     pi.assert_runs("90.1")
+    assert "CANNOT SAVE" not in pi.show("kinwatch", "StatusText")
 
 
 def test_an_upgrade_whose_connection_drops_is_taken_back(pi):
@@ -266,10 +283,30 @@ def test_an_upgrade_whose_connection_drops_is_taken_back(pi):
 
 
 def test_both_start_with_the_machine(pi):
-    pi.shut_down()
-    pi.boot()
-    pi.start_household()
+    pi.reboot()
     pi.assert_runs("90.1")
+
+
+def test_a_boot_with_a_typo_in_the_config_leaves_the_home_watched(pi):
+    pi.run(f"sed -i 's/^kind =/knid =/' {CONFIG}")
+    pi.reboot()
+    pi.assert_watches_despite("knid")
+    pi.run(f"sed -i 's/^knid =/kind =/' {CONFIG}; systemctl reload {' '.join(UNITS)}")
+
+
+def test_a_boot_without_a_credentials_file_leaves_the_home_watched(pi):
+    pi.run(f"""
+        echo json://127.0.0.1:8000/wes >/etc/wes.url
+        mkdir -p /etc/systemd/system/kinwatch.service.d
+        cd /etc/systemd/system/kinwatch.service.d
+        printf '[Service]\\nLoadCredential=wes:/etc/wes.url\\n' >wes.conf
+        printf '[[notify]]\\nname = "Wes"\\nurl = {{ credential = "wes" }}\\n' >>{CONFIG}""")
+    pi.fetch_version("90.1")
+    pi.follow("Upgrade")
+    assert "Wes: delivered" in pi.run("kinwatch test-alarm")
+    pi.run("rm /etc/wes.url")
+    pi.reboot()
+    pi.assert_watches_despite("notify[2].url")
 
 
 def test_the_bridge_rests_in_a_home_that_needs_none(pi):

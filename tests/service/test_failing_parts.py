@@ -122,17 +122,22 @@ def test_a_damaged_history_costs_neither_an_open_alarm_nor_the_mode(make_daemon,
     wait_until(lambda: (still_open["id"], "raised") in saved_states(daemon), "the new store to hold it")
 
 
-def test_a_store_of_a_newer_version_is_refused_and_untouched(make_daemon):
+def test_a_store_of_a_newer_version_is_left_untouched_and_the_home_is_watched(make_daemon, listener):
     daemon = make_daemon(button_home())
     daemon.state_dir.mkdir()
     with closing(sqlite3.connect(daemon.state_dir / "kinwatch.db")) as store:
         store.executescript("PRAGMA journal_mode = WAL; PRAGMA user_version = 999; CREATE TABLE future (x)")
-    before = {path: path.read_bytes() for path in daemon.state_dir.iterdir()}
-    for verb in (["run"], ["erase", "--yes"]):
-        refused = daemon.verb(*verb)
-        assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
-        assert "newer kinwatch" in refused.stderr
-    assert {path: path.read_bytes() for path in daemon.state_dir.iterdir()} == before
+    before = {path: path.read_bytes() for path in daemon.state_dir.glob("kinwatch.db*")}
+    daemon.start()
+    listener.wait_for_alarm(kind="monitor_fault")
+    assert "newer kinwatch" in done(call(daemon, "status"))
+    press(listener)
+    daemon.stop()
+    assert daemon.verb("alarms").returncode == 2  # which is how the installer knows
+    refused = daemon.verb("erase", "--yes")
+    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+    assert "newer kinwatch" in refused.stderr
+    assert {path: path.read_bytes() for path in daemon.state_dir.glob("kinwatch.db*")} == before
 
 
 def test_a_destination_that_hangs_holds_up_no_other_and_is_a_fault(make_daemon, listener, phone):

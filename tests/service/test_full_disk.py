@@ -131,3 +131,52 @@ def test_when_too_much_waits_the_emergencies_are_kept(tmp_path):
     learned = {("resident/ann", "bulk"): random.Random(0).randbytes(500_000)}
     Reserve(tmp_path / "kinwatch.db").write(Batch([alarm(1), *notices], learned))
     assert alarm(1) in Store(tmp_path / "kinwatch.db").open_alarms
+
+
+def test_an_sos_that_no_disk_would_take_comes_back_from_the_broker(make_daemon, mosquitto, listener):
+    def open_calls_after_a_kill():
+        daemon.kill()
+        since = len(listener.heard)
+        daemon.start()
+        state = wait_for_state(listener, lambda each: "'sos'" in str(each["alarms"]), since=since)
+        return [(each["id"], each["state"]) for each in state["alarms"] if each["kind"] == "sos"]
+
+    unsaved = mosquitto.listen("kinwatch/ann/unsaved")
+    with Phone("fails") as phone:
+        daemon = make_daemon(button_home() + phone.table())
+        store = daemon.state_dir / "kinwatch.db"
+        store.mkdir(parents=True)  # so that even root cannot read it
+        daemon.start()
+        sos = press(listener)
+        wait_until(lambda: unsaved.heard, "the broker to have it")
+        assert open_calls_after_a_kill() == [(sos["id"], "raised")]
+        phone.behaviour = "works"
+        assert phone.wait_for("called for help").alarm_id == sos["id"]
+
+        send_command(listener, "acknowledge", sos)
+        wait_until(lambda: unsaved.heard[-1].json[0]["is_taken"], "the broker to have that")
+        stale = unsaved.heard[-1].json
+        store.rmdir()
+        assert open_calls_after_a_kill() == [(sos["id"], "acknowledged")]
+        wait_until(lambda: not unsaved.heard[-1].payload, "its removal, once it is saved")
+
+        send_command(listener, "resolve", sos)
+        listener.wait_for_alarm(id=sos["id"], state="resolved")
+        daemon.stop()
+        listener.publish("kinwatch/ann/unsaved", stale, retain=True)
+        wait_until(lambda: unsaved.heard[-1].payload, "the broker to bring it back")
+        daemon.start()
+        wait_until(lambda: not unsaved.heard[-1].payload, "its removal")
+        assert [each for each in listed(daemon, "alarms") if each["kind"] == "sos"] == []
+
+
+def test_erase_takes_one_resident_out_of_stores_that_were_set_aside(make_daemon):
+    daemon = make_daemon(button_home() + button_home("bob"))
+    daemon.start().stop()
+    with closing(Writer(daemon.state_dir / "kinwatch.db.damaged-1")) as writer:
+        writer.write(Batch([alarm(1), alarm(2, resident="bob")]))
+    (daemon.state_dir / "kinwatch.db.damaged-2").write_bytes(b"torn, with bob-3 in it" * 500)
+    done(call(daemon, "erase", "--yes", "--resident", "bob"))
+    (aside,) = daemon.state_dir.glob("*.damaged-*")
+    assert history(aside) == [("ann-1", "raised")]
+    assert b"bob" not in aside.read_bytes()

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.errors import InputError
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.outgoing import outbox
 from kinwatch.service.outgoing.host import StoredMemory
@@ -109,8 +108,7 @@ def test_a_migration_keeps_what_is_there_and_an_older_kinwatch_refuses_it(path, 
         assert Store(path).open_alarms == [alarm(1), alarm(2)]
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT note FROM changes").fetchall() == [(None,), (None,)]
-    with pytest.raises(InputError, match="newer kinwatch"):
-        Store(path)
+    assert "newer kinwatch" in Store(path).trouble
 
 
 def test_a_folder_deleted_while_it_runs_is_written_again_whole(path):

@@ -23,7 +23,7 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inputs.readings import AlarmCommand, Mode
+from kinwatch.inputs.readings import AlarmCommand, Mode, OpenEmergency
 from kinwatch.kinds import Severity
 from kinwatch.saving import Saved, Stateful, decode
 
@@ -143,6 +143,26 @@ class AlarmBook(Stateful[_State]):
                 changes.append(self._move(entry, "raised", wall_s))
         self._share()
         return changes
+
+    def reopen(self, call: OpenEmergency, wall_s: float) -> list[Alarm]:
+        """It waits for a person to end it."""
+        if call.id in self.state.entries:
+            return []
+        alarm = Alarm(
+            id=call.id,
+            resident=self._resident.id,
+            kind=call.kind,
+            severity="emergency",
+            state="acknowledged" if call.is_taken else "raised",
+            wall_s=wall_s,
+            reason=call.reason,
+            name=self._resident.name,
+            location=call.location,
+            sensor=call.sensor,
+            by=call.by,
+        )
+        self.state.entries[alarm.id] = _Entry(alarm, "", None)
+        return [alarm]
 
     def restore(self, saved: Saved) -> None:
         super().restore(saved)

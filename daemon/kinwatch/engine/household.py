@@ -34,13 +34,16 @@ from kinwatch.inputs.readings import (
     MarkCommand,
     Mode,
     ModeCommand,
+    OpenEmergency,
     SensorReport,
 )
 from kinwatch.saving import Saved, StateError, Stateful
 
 ErrorHandler: TypeAlias = Callable[[str, Exception], None]
 # Every reading that needs no scoring.
-Message: TypeAlias = SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure
+Message: TypeAlias = (
+    SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure | OpenEmergency
+)
 
 # The pieces that outlast a resident's absence from the config. The others hold timers, which must not.
 LASTING = ("alarms", "inactivity", "drift", "oddities")
@@ -148,6 +151,8 @@ class Household:
                 self._mark(message)
             case Fault():
                 self._record(self._faults.report(message, self.now), "faults")
+            case OpenEmergency():
+                self.changes += self._book.reopen(message, self.now.wall_s)
             case Departure():
                 self._has_left = True
                 reason = "kinwatch no longer watches over this resident."

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from kinwatch.arrays import Floats
-from kinwatch.kinds import Severity
+from kinwatch.kinds import Kind, Severity
 
 Mode: TypeAlias = Literal["home", "visitor", "away"]
 
@@ -127,5 +127,20 @@ class Departure(msgspec.Struct, frozen=True):
     resident: str
 
 
+class OpenEmergency(msgspec.Struct, frozen=True):
+    """One that an earlier run could not save."""
+
+    resident: str
+    id: str
+    kind: Kind
+    reason: str
+    location: str | None
+    sensor: str | None
+    is_taken: bool
+    by: str | None
+
+
 Command: TypeAlias = ModeCommand | AlarmCommand | MarkCommand
-Reading: TypeAlias = Motion | SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure
+Reading: TypeAlias = (
+    Motion | SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure | OpenEmergency
+)

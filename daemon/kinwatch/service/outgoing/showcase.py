@@ -20,6 +20,8 @@ from kinwatch.service.guard import Guard
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.outgoing.publisher import Publisher
+from kinwatch.service.outgoing.unsaved import Unsaved
+from kinwatch.service.storage.store import Store
 from kinwatch.topics import prompt_topic, state_topic
 
 _PART = "link to hubs and other gateways"
@@ -27,7 +29,13 @@ _PART = "link to hubs and other gateways"
 
 class Showcase:
     def __init__(
-        self, config: Config, publisher: Publisher, drops: Drops, guard: Guard, earlier: "Showcase | None"
+        self,
+        config: Config,
+        store: Store,
+        publisher: Publisher,
+        drops: Drops,
+        guard: Guard,
+        earlier: "Showcase | None",
     ) -> None:
         """`earlier` is the one that a reload replaces."""
         self.states: dict[str, dict[str, Any]] = {}  # by resident, as last published
@@ -41,7 +49,7 @@ class Showcase:
         self._peers = PeerWatch(config, gateway, self._roll, guard.troubles)
         self._hub = HubWatch(config)
         self._has_heartbeat = bool(config.heartbeat)
-        self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub]
+        self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub, Unsaved(config, store)]
         self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         for topic in self.topics:
             self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])

@@ -44,7 +44,7 @@ _ENDED_IDS = "SELECT alarm_id FROM changes WHERE state IN ('resolved', 'cancelle
 _OPEN = f"""SELECT alarm FROM changes WHERE seq IN (
     SELECT max(seq) FROM changes WHERE alarm_id NOT IN ({_ENDED_IDS}) GROUP BY alarm_id) ORDER BY seq"""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_SIDE_FILES = ("-wal", "-shm", "")  # the main file goes last, so that no new one meets an old log
+SIDE_FILES = ("-wal", "-shm", "")  # the main file goes last, so that no new one meets an old log
 
 Place: TypeAlias = tuple[str, str]  # scope and key
 
@@ -125,6 +125,10 @@ class Reader:
 
     def open_alarms(self) -> list[Alarm]:
         return list(self._alarms(_OPEN))
+
+    def last_ended_ids(self, count: int) -> list[str]:
+        query = f"{_ENDED_IDS} ORDER BY seq DESC LIMIT {count}"
+        return [] if self._is_blank else [each for (each,) in self._connection.execute(query)][::-1]
 
     def changes(self) -> Iterator[Alarm]:
         return self._alarms("SELECT alarm FROM changes ORDER BY seq")
@@ -249,10 +253,14 @@ def reading(path: Path, *, alone: bool = False) -> Iterator[Reader]:
         yield reader
 
 
+def aside_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
+
+
 def set_aside(path: Path) -> Path:
     """Renames the store with its log, which may hold the last commits."""
-    aside = path.with_name(f"{path.name}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
-    for suffix in _SIDE_FILES:
+    aside = aside_path(path)
+    for suffix in SIDE_FILES:
         if Path(f"{path}{suffix}").exists():
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     return aside

@@ -8,7 +8,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,17 +25,19 @@ _STALL_S = 0.5  # the longest that an alarm waits for the disk
 _FAULT_AFTER_S = 10.0  # of stalling
 _RETRY_S = 5.0
 _CLOSE_S = 3.0
+_ENDED_IDS = 1000  # that are remembered
 _FORESEEN = (OSError, sqlite3.Error, DamagedError, InputError)
 
 
 class Store:
     def __init__(self, path: Path) -> None:
-        """Raises `InputError` for a store of a newer version. Nothing is written until `start`."""
+        """Nothing is written until `start`."""
         self.damage_count = 0
         self.has_read_history = False
         self._path = path
         self._entries: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._open_alarms: dict[str, Alarm] = {}
+        self._ended_ids: deque[str] = deque(maxlen=_ENDED_IDS)
         self._pending = Batch()
         self._reserve = Reserve(path)
         self._submitted = self._tried = self._committed = 0  # counts of commits
@@ -63,6 +65,11 @@ class Store:
 
     def open_alarm(self, alarm_id: str) -> Alarm | None:
         return self._open_alarms.get(alarm_id)
+
+    def has_ended(self, alarm_id: str) -> bool:
+        """Lately, and as far as it knows."""
+        with self._changed:
+            return alarm_id in self._ended_ids
 
     def scopes(self) -> list[str]:
         with self._changed:
@@ -101,6 +108,7 @@ class Store:
                 try:
                     self._remember(Batch(changes=reader.open_alarms()))
                     self.has_read_history = True
+                    self._ended_ids += reader.last_ended_ids(_ENDED_IDS)
                 finally:
                     for (scope, key), value in reader.sound_entries():
                         self._entries[scope][key] = value
@@ -109,7 +117,7 @@ class Store:
             return
         except DamagedError as error:
             self._found_damage(error)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, InputError) as error:  # the last is for a newer version's
             # Writing now would replace what it holds with less, so it is left for a later start.
             self._is_unread, self._failure = True, _cause(error)
             log.error("Cannot read %s (%s); nothing is saved until a restart", self._path, self._failure)
@@ -120,6 +128,7 @@ class Store:
             self._open_alarms[alarm.id] = alarm
             if alarm.state in ENDED:
                 del self._open_alarms[alarm.id]
+                self._ended_ids.append(alarm.id)
         fresh = {at: value for at, value in batch.entries.items() if self._entries[at[0]].get(at[1]) != value}
         for (scope, key), value in fresh.items():
             if value is None:

@@ -18,7 +18,16 @@ from kinwatch.service import last_config, model_fallback
 from kinwatch.service.mqtt import sessions
 from kinwatch.service.outgoing.dispatcher import ESCALATION
 from kinwatch.service.storage import snapshots
-from kinwatch.service.storage.database import FILE_NAME, DamagedError, Place, Writer, reading
+from kinwatch.service.storage.database import (
+    FILE_NAME,
+    SIDE_FILES,
+    Batch,
+    DamagedError,
+    Place,
+    Writer,
+    aside_path,
+    reading,
+)
 from kinwatch.service.storage.reserve import Reserve
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
@@ -100,27 +109,41 @@ def _erase_resident(site: Site, resident: str) -> None:
     with site.store() as store:
         entries = store.entries() if store else None
     if entries is not None:
-        with _writing(site) as writer:
+        with _writing(site.store_path) as writer:
             writer.erase(resident, dict(_without(resident, alarm_ids, entries)))
-    for path in sorted(site.folder.glob(f"{FILE_NAME}.damaged-*")):
-        print(f"{path} is kept, and may hold some of it; delete it if nobody needs it.", file=sys.stderr)
+    for path in sorted(site.folder.glob(f"{FILE_NAME}.damaged-*[0-9]")):
+        _keep_only_others(path, resident)
+
+
+def _keep_only_others(aside: Path, resident: str) -> None:
+    """Nothing can be taken out of a damaged store, so it is replaced by the others' readable history."""
+    others = Batch()
+    with suppress(DamagedError, sqlite3.Error), reading(aside) as store:
+        for change in store.changes():
+            if change.resident != resident:
+                others.changes.append(change)
+    if others:
+        with _writing(aside_path(aside.with_name(FILE_NAME))) as writer:
+            writer.write(others)
+    for suffix in SIDE_FILES:
+        Path(f"{aside}{suffix}").unlink(missing_ok=True)
 
 
 def _empty_reserve(site: Site) -> None:
     """Into the store, since it may hold others' alarms too."""
     if unsaved := site.unsaved():
-        with _writing(site) as writer:
+        with _writing(site.store_path) as writer:
             writer.write(unsaved)
     Reserve(site.store_path).path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _writing(site: Site) -> Iterator[Writer]:
+def _writing(path: Path) -> Iterator[Writer]:
     try:
-        with closing(Writer(site.store_path)) as writer:
+        with closing(Writer(path)) as writer:
             yield writer
     except sqlite3.Error as error:
-        fail(f"{site.store_path} cannot be written ({error}); mend that, and erase again")
+        fail(f"{path} cannot be written ({error}); mend that, and erase again")
 
 
 def _without(
