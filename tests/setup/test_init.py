@@ -236,7 +236,7 @@ def test_a_drafted_home_tells_its_carer_after_the_config_is_lost(init, config, m
         daemon.start().kill()
         daemon.config.write_text("")
         daemon.start()
-        carer.wait_for("mistake")
+        carer.wait_for("has a fault")
     assert config.with_name("carer.url").read_text() == "mine"
 
 
