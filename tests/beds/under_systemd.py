@@ -87,9 +87,8 @@ class Pi(Machine):
         return (self.out / "phone").read_text()
 
     def open_calls(self):
-        return [
-            each["id"] for each in json.loads(self.run("kinwatch alarms --json")) if each["kind"] == "sos"
-        ]
+        alarms = json.loads(self.run("kinwatch alarms --json 2>/dev/null"))
+        return [each["id"] for each in alarms if each["kind"] == "sos"]
 
     def fetch_version(self, version, change=""):
         """As a pull would. `change` is a command to run in the package."""
@@ -307,6 +306,10 @@ def test_a_boot_without_a_credentials_file_leaves_the_home_watched(pi):
     pi.run("rm /etc/wes.url")
     pi.reboot()
     pi.assert_watches_despite("notify[2].url")
+    pi.run(f"""
+        rm -r /etc/systemd/system/kinwatch.service.d
+        sed -i 's|{{ credential = "wes" }}|"json://127.0.0.1:8000/wes"|' {CONFIG}
+        systemctl daemon-reload""")
 
 
 def test_the_bridge_rests_in_a_home_that_needs_none(pi):
