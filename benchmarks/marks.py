@@ -14,8 +14,8 @@ from material import data_dir
 
 from kinwatch.detectors.abnormal import AbnormalMotionDetector
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.oddities import Oddities
-from kinwatch.detectors.wearable import Scored
+from kinwatch.detectors.oddities import AnomalyTypes
+from kinwatch.detectors.wearable import ScoredWindow
 from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch_training.evaluation.datasets import load_people
 from kinwatch_training.fitting.abnormal import fit_abnormal
@@ -29,7 +29,9 @@ def scored(model, stretch):
     windows = stretch.windows()
     pairs = enumerate(zip(model.score(windows).tolist(), windows.accel_g, strict=True))
     return [
-        Scored(1e3 + at, 1e3 + at, row, accel_g) for at, (row, accel_g) in pairs if np.isfinite(row).all()
+        ScoredWindow(1e3 + at, 1e3 + at, row, accel_g)
+        for at, (row, accel_g) in pairs
+        if np.isfinite(row).all()
     ]
 
 
@@ -40,7 +42,7 @@ def first_notice(model, windows, oddities):
 
 
 def marked(model, windows):
-    oddities = Oddities()
+    oddities = AnomalyTypes()
     for _ in range(MOST_MARKS):
         if finding := first_notice(model, windows, oddities):
             oddities.find(str(finding.oddity)).is_normal = True
@@ -55,7 +57,9 @@ def count_person(person, counts):
     for label in sorted(by_label.keys() - set(calm)):
         windows = scored(model, max(stretches_of([by_label[label]]), key=lambda each: each.duration_s))
         halves[label] = windows[: len(windows) // 2 - 3], windows[len(windows) // 2 + 3 :]
-    noticed = {label: later for label, (_, later) in halves.items() if first_notice(model, later, Oddities())}
+    noticed = {
+        label: later for label, (_, later) in halves.items() if first_notice(model, later, AnomalyTypes())
+    }
     for label, (earlier, _) in halves.items():
         oddities = marked(model, earlier)
         for other, later in noticed.items() if oddities.state.types else ():

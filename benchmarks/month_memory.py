@@ -16,7 +16,7 @@ from kinwatch.clock import DAY_S, HOUR_S
 from kinwatch.config import Config, Resident, Wearable
 from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.replay import Timed, replay, reports
+from kinwatch_training.replay import TimedReading, replay, reports
 
 _DAYS = 30
 
@@ -26,7 +26,7 @@ def wearing(accel_g, start_s, days):
     for number in range(10 * 24 * days):
         times_s = start_s + number // 10 * HOUR_S + number % 10 + np.arange(50) / 50
         samples = Samples(times_s, seconds_g[number % len(seconds_g)].copy(), 50)
-        yield Timed(float(times_s[-1]), Motion("r", "w", samples))
+        yield TimedReading(float(times_s[-1]), Motion("r", "w", samples))
 
 
 def held_by_day_mb(home, accel_g, days):

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from itertools import count, islice
 
-from kinwatch_bridge.feed import Batch
+from kinwatch_bridge.feed import SampleBatch
 
 
 class Backlog:
@@ -13,13 +13,13 @@ class Backlog:
         self.limit_s = limit_s
         self.held_s = 0.0
         self.dropped_s = 0.0
-        self._batches: OrderedDict[int, Batch] = OrderedDict()
+        self._batches: OrderedDict[int, SampleBatch] = OrderedDict()
         self._numbers = count()
 
     def __len__(self) -> int:
         return len(self._batches)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: SampleBatch) -> None:
         self._batches[next(self._numbers)] = batch
         self.held_s += batch.duration_s
         while self.held_s > self.limit_s and len(self._batches) > 1:
@@ -27,7 +27,7 @@ class Backlog:
             self.held_s -= oldest.duration_s
             self.dropped_s += oldest.duration_s
 
-    def oldest(self, how_many: int) -> list[tuple[int, Batch]]:
+    def oldest(self, how_many: int) -> list[tuple[int, SampleBatch]]:
         return list(islice(self._batches.items(), how_many))
 
     def remove(self, number: int) -> None:

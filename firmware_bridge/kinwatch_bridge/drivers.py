@@ -116,11 +116,13 @@ class Polar(Driver):
             raise DeviceError(str(error), "use a Verity Sense or an H10") from error
         start = polar.start_command(chosen)
         reply = await _ask(link, start)
-        if reply.status == polar.Status.ALREADY_SO:  # left running, with settings that nobody knows
+        if reply.status == polar.PolarStatus.ALREADY_SO:  # left running, with settings that nobody knows
             reply = await _stop_and_ask(link, start)
-        factor = _settings(reply).get(polar.Setting.FACTOR, [1.0])[0]
+        factor = _settings(reply).get(polar.PolarSetting.FACTOR, [1.0])[0]
         link.replies.clear()
-        return polar.PolarDecoder(chosen[polar.Setting.RATE_HZ], factor if 0 < factor < math.inf else 1.0)
+        return polar.PolarDecoder(
+            chosen[polar.PolarSetting.RATE_HZ], factor if 0 < factor < math.inf else 1.0
+        )
 
     async def _enter_sdk_mode(self, link: BleLink) -> None:
         """Otherwise a Verity Sense switches itself off after ten minutes with no pulse.
@@ -128,9 +130,9 @@ class Polar(Driver):
         An H10 refuses, and has no need. The mode is never left, so the sensor stays on through a restart.
         """
         reply = await _ask(link, polar.ENTER_SDK_MODE)
-        if reply.status == polar.Status.INVALID_STATE:  # a stream is running
+        if reply.status == polar.PolarStatus.INVALID_STATE:  # a stream is running
             reply = await _stop_and_ask(link, polar.ENTER_SDK_MODE)
-        if reply.status == polar.Status.INVALID_STATE:  # its samples are still better than none
+        if reply.status == polar.PolarStatus.INVALID_STATE:  # its samples are still better than none
             log.warning(
                 "%s: it refuses SDK mode, so it switches off if it finds no pulse; "
                 "end any recording on it, and switch it off and on",
@@ -169,9 +171,9 @@ async def _stop_and_ask(link: BleLink, command: bytes) -> polar.Reply:
 
 
 def _settings(reply: polar.Reply) -> dict[int, list[float]]:
-    if reply.status == polar.Status.IN_CHARGER:
+    if reply.status == polar.PolarStatus.IN_CHARGER:
         raise DeviceError("it is in its charger, and sends nothing there", "take it out and put it on")
-    if reply.status != polar.Status.OK:
+    if reply.status != polar.PolarStatus.OK:
         raise DeviceError(
             f"it refuses to send acceleration (Polar's status {reply.status})",
             "end any recording on it, and switch it off and on",

@@ -9,7 +9,7 @@ import msgspec
 from kinwatch.inputs.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ
 from kinwatch_bridge.decoders.decoder import Sample
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.timing.clock import SampleClock, Timed
+from kinwatch_bridge.timing.clock import SampleClock, TimedSamples
 from kinwatch_bridge.timing.counted import CountedClock
 from kinwatch_bridge.timing.stamped import StampedClock
 from kinwatch_bridge.units import UnitsGate
@@ -24,7 +24,7 @@ _EXPECTED_HZ = 50.0
 _FASTEST_UNSTAMPED_HZ = 220.0
 
 
-class Batch(NamedTuple):
+class SampleBatch(NamedTuple):
     payload: bytes
     duration_s: float
 
@@ -38,7 +38,7 @@ class Feed:
         self._how_to_speed_up = how_to_speed_up
         self._clock: SampleClock | None = None
         self._period_s = 1 / _EXPECTED_HZ
-        self._settled: list[Timed] = []
+        self._settled: list[TimedSamples] = []
         self._batched_s = self._end_s = -math.inf
         self._tally, self._tally_since_s = 0, math.inf
 
@@ -57,14 +57,14 @@ class Feed:
                 raise self._too_slow(self._tally / tallied_s)
             self._tally, self._tally_since_s = 0, arrival_s
 
-    def take(self, now_s: float) -> list[Batch]:
+    def take(self, now_s: float) -> list[SampleBatch]:
         """What is due by now."""
         if now_s - self._batched_s < _BATCH_S:
             return []
         self._batched_s = now_s
         return self._batches(self._passed(now_s))
 
-    def finish(self) -> list[Batch]:
+    def finish(self) -> list[SampleBatch]:
         """What is left when the link ends. It may hold the impact that ended it."""
         try:
             passed = self._passed(math.inf)
@@ -73,7 +73,7 @@ class Feed:
             return []
         return self._batches(passed + self._gate.close())
 
-    def _passed(self, now_s: float) -> list[Timed]:
+    def _passed(self, now_s: float) -> list[TimedSamples]:
         if self._clock is None:
             return []
         settled, self._settled = self._settled + self._clock.release(now_s), []
@@ -82,7 +82,7 @@ class Feed:
             self._period_s = period_s
         return self._gate.admit(settled, period_s)
 
-    def _batches(self, passed: list[Timed]) -> list[Batch]:
+    def _batches(self, passed: list[TimedSamples]) -> list[SampleBatch]:
         # For one impossible value, the daemon would refuse the whole message.
         possible = [each for each in passed if max(map(abs, each.accel_g)) <= MAX_ACCEL_G]
         return [self._batch(run) for run in self._even_runs(possible)]
@@ -99,7 +99,7 @@ class Feed:
         cause = f"{rate_hz:.2g} samples come a second, and a fall needs {MIN_RATE_HZ:g} or more"
         return DeviceError(cause, self._how_to_speed_up)
 
-    def _even_runs(self, samples: list[Timed]) -> list[list[Timed]]:
+    def _even_runs(self, samples: list[TimedSamples]) -> list[list[TimedSamples]]:
         """A message has one time and one rate, so it must not span a loss."""
         starts = [0] if samples else []
         for at, (one, other) in enumerate(pairwise(samples), 1):
@@ -108,7 +108,7 @@ class Feed:
                 starts.append(at)
         return [samples[start:stop] for start, stop in pairwise([*starts, len(samples)])]
 
-    def _batch(self, run: list[Timed]) -> Batch:
+    def _batch(self, run: list[TimedSamples]) -> SampleBatch:
         usual_hz, span_s = 1 / self._period_s, run[-1].time_s - run[0].time_s
         rate_hz = (len(run) - 1) / span_s if span_s else usual_hz
         rate_hz = min(max(rate_hz, usual_hz / _UNEVEN, _SLOWEST_HZ), usual_hz * _UNEVEN, MAX_RATE_HZ)
@@ -121,4 +121,4 @@ class Feed:
         }
         if self.battery_percent is not None:
             message["battery"] = self.battery_percent
-        return Batch(msgspec.json.encode(message), len(run) / rate_hz)
+        return SampleBatch(msgspec.json.encode(message), len(run) / rate_hz)

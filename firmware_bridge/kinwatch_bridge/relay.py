@@ -12,7 +12,7 @@ from kinwatch.config.bridge import BridgeDevice
 from kinwatch_bridge.decoders.decoder import Decoder
 from kinwatch_bridge.drivers import DRIVERS
 from kinwatch_bridge.errors import DeviceError, GarbledError
-from kinwatch_bridge.feed import Batch, Feed
+from kinwatch_bridge.feed import Feed, SampleBatch
 from kinwatch_bridge.links.ble import open_ble
 from kinwatch_bridge.links.link import Link, monotonic_s
 from kinwatch_bridge.links.radio import Radio
@@ -28,7 +28,7 @@ _SOME_BYTES = 40  # a line that is plugged in or switched on gives a few
 
 
 class Relay:
-    def __init__(self, device: BridgeDevice, radio: Radio, publish: Callable[[Batch], None]) -> None:
+    def __init__(self, device: BridgeDevice, radio: Radio, publish: Callable[[SampleBatch], None]) -> None:
         self.is_streaming = False
         self.trouble: str | None = None
         self.progress_s = monotonic_s()
@@ -122,7 +122,7 @@ class Relay:
             remedy = "the usual rates are being tried; if none works, set `baud`, or check `driver`"
         return GarbledError(f"at {self._bauds[0]} baud, {cause}", remedy)
 
-    def _pass_on(self, batches: list[Batch]) -> None:
+    def _pass_on(self, batches: list[SampleBatch]) -> None:
         for batch in batches:
             self._publish(batch)
         if batches and not self.is_streaming:

@@ -5,7 +5,7 @@ import numpy as np
 from kinwatch.arrays import Floats
 from kinwatch.inputs.units import UnitFault, lengths, unit_fault
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.timing.clock import Timed
+from kinwatch_bridge.timing.clock import TimedSamples
 
 _FIRST_LOOK_S = 3.0
 _CLOSE_LOOK_S = 11.0  # long enough for `unit_fault` to be sure
@@ -24,11 +24,11 @@ class UnitsGate:
 
     def __init__(self, *, has_unit_key: bool) -> None:
         self._has_unit_key = has_unit_key
-        self._unjudged: list[Timed] = []
+        self._unjudged: list[TimedSamples] = []
         self._is_open = False
         self._was_in_g: bool | None = None  # the last verdict, on whichever connection
 
-    def admit(self, samples: list[Timed], period_s: float | None) -> list[Timed]:
+    def admit(self, samples: list[TimedSamples], period_s: float | None) -> list[TimedSamples]:
         self._unjudged += samples
         look_s = _CLOSE_LOOK_S if self._is_open or self._was_in_g is False else _FIRST_LOOK_S
         if period_s is None or len(self._unjudged) * period_s < look_s:
@@ -41,7 +41,7 @@ class UnitsGate:
         self._is_open = self._was_in_g = True
         return samples if was_open else judged
 
-    def close(self) -> list[Timed]:
+    def close(self) -> list[TimedSamples]:
         """As a connection ends. One too short to judge, as at the edge of range, goes by the one before."""
         held = self._unjudged if self._was_in_g and not self._is_open else []
         self._unjudged, self._is_open = [], False

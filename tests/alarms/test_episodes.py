@@ -4,7 +4,7 @@ import pytest
 
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inputs.readings import SensorReport
-from kinwatch_training.replay import Timed, replay
+from kinwatch_training.replay import TimedReading, replay
 from support.lived_home import LivedHome, config_of, wall_s
 
 CALLERS = pytest.mark.parametrize(("sensor", "kind"), [("red_button", "sos"), ("radar", "fall")])
@@ -71,7 +71,7 @@ def test_someone_who_presses_without_a_pause_raises_a_taken_alarm_again():
 
 def test_a_replay_tells_a_burst_of_presses_from_a_later_one():
     start_s, press = wall_s("2026-01-12 12:00"), SensorReport("ann", "red_button", True, is_event=True)
-    presses = [Timed(start_s + after_s, press) for after_s in (0, 20, 40, 3000)]
+    presses = [TimedReading(start_s + after_s, press) for after_s in (0, 20, 40, 3000)]
     alarms = replay(config_of(), {"ann": ResidentModels()}, presses)
     assert [each.count for each in alarms if each.state == "resolved"] == [3, 1]
 

@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from kinwatch.alarms.book import AlarmBook
+from kinwatch.alarms.book import OpenAlarms
 from kinwatch.alarms.escalation import Escalation
 from kinwatch.clock import Now
 from kinwatch.config import Resident, Wearable
@@ -38,7 +38,7 @@ class LifeCycle(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.now = Now(0.0, 1_772_409_600.0)
-        self.book = AlarmBook(RESIDENT, Context())
+        self.book = OpenAlarms(RESIDENT, Context())
         self.escalation = Escalation(TABLES, UTC)
         self.latest = {}  # the history: each alarm as of its last change
         self.raised_s = {}
@@ -106,7 +106,7 @@ class LifeCycle(RuleBasedStateMachine):
     def restart(self, book_is_lost):
         book, escalation = self.book.save(), self.escalation.save(self.now)
         self.now = Now(self.now.monotonic_s + 1, self.now.wall_s + 1)
-        self.book, self.escalation = AlarmBook(RESIDENT, Context()), Escalation(TABLES, UTC)
+        self.book, self.escalation = OpenAlarms(RESIDENT, Context()), Escalation(TABLES, UTC)
         if not book_is_lost:
             self.book.restore(book)
         self.escalation.restore(escalation, self.now)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from kinwatch.alarms.allowance import Quota
-from kinwatch.alarms.book import AlarmBook
+from kinwatch.alarms.book import OpenAlarms
 from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Resident, Wearable
@@ -43,7 +43,7 @@ class Home:
         self.quotas = dict.fromkeys(names, Quota("ntfy.sh", 250)) | {HUB: calls.QUOTA}
         self.ntfy, self.android = Service(250), Service(500)
         self.escalation = Escalation(self.tables, UTC, self.quotas)
-        self.book = AlarmBook(Resident(id="ann", wearables=(Wearable(name="w", topic="w"),)), Context())
+        self.book = OpenAlarms(Resident(id="ann", wearables=(Wearable(name="w", topic="w"),)), Context())
         self.minute = self.booted_min = 0
         self.told = defaultdict(list)  # the minutes, by destination and sensor
 

@@ -75,7 +75,7 @@ def test_an_h10_is_started_at_50_hz_and_its_widest_range():
 
 
 def test_polars_factor_is_a_float():
-    assert polar.parse_settings(b"\x05\x01" + struct.pack("<f", 0.25)) == {polar.Setting.FACTOR: [0.25]}
+    assert polar.parse_settings(b"\x05\x01" + struct.pack("<f", 0.25)) == {polar.PolarSetting.FACTOR: [0.25]}
 
 
 def test_a_lost_polar_frame_leaves_a_gap_and_does_not_slow_the_motion():

@@ -4,7 +4,7 @@ import pytest
 
 from kinwatch.config.broker import Mqtt
 from kinwatch_bridge.backlog import Backlog
-from kinwatch_bridge.feed import Batch
+from kinwatch_bridge.feed import SampleBatch
 from kinwatch_bridge.uplink import Uplink
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import wait_until
@@ -36,7 +36,7 @@ def test_an_outage_costs_only_what_is_over_the_bound(mosquitto, connect, backlog
     mosquitto.stop()
     pump_until(uplink, lambda: not uplink.is_connected)
     for number in range(100):
-        backlog.add(Batch(b"%d" % number, 0.5))
+        backlog.add(SampleBatch(b"%d" % number, 0.5))
     since = len(listener.heard)
     mosquitto.restart()
     pump_until(uplink, lambda: uplink.is_connected)
@@ -60,6 +60,6 @@ def test_an_outage_costs_only_what_is_over_the_bound(mosquitto, connect, backlog
 def test_under_the_shipped_access_list(tmp_path, connect, backlog, caplog, topic, is_allowed):
     with GuardedBroker(tmp_path / "broker") as broker:
         uplink = connect(topic, port=broker.port, username="kinwatch", password=password_of("kinwatch"))
-        backlog.add(Batch(b"{}", 0.5))
+        backlog.add(SampleBatch(b"{}", 0.5))
         pump_until(uplink, lambda: not backlog)
     assert ("let this user write it in its access list" in caplog.text) is not is_allowed

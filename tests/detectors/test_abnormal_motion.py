@@ -6,11 +6,11 @@ import pytest
 from kinwatch.detectors.abnormal import QUIET_S, AbnormalMotionDetector
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.findings import Change
-from kinwatch.detectors.wearable import Scored, Silence
+from kinwatch.detectors.wearable import ScoredWindow, Silence
 from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch.inference.windows import cut_windows
-from kinwatch_training.augment import Device, copy_recording, random_turn
+from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.fitted import TooLittleDataError
 from kinwatch_training.recordings import WearableRecording
@@ -71,7 +71,7 @@ def notices(model, recording):
     ids=["fall", "tremor", "convulsion"],
 )
 def test_an_oddity_raises_one_notice_at_any_rate(model, event_g, words, rate_hz):
-    recording = copy_recording(recorded(walking(20), event_g, walking(20)), Device(rate_hz))
+    recording = copy_recording(recorded(walking(20), event_g, walking(20)), SimulatedDevice(rate_hz))
     raised, resolved = notices(model, recording)
     assert (raised.state, resolved.state) == ("raised", "resolved")
     assert 20 < raised.wall_s - START_S < 30
@@ -85,7 +85,7 @@ def test_ordinary_life_raises_none_on_another_device(model, rate_hz):
     on_a_table = np.tile(1.04 * SIDEWAYS, (3000, 1))
     brief_shake = swaying(3, 5, 0.3)
     pieces_g = walking(30), still(9), brief_shake, still(9), lying_down, still(20, SIDEWAYS), on_a_table
-    device = Device(rate_hz, step_g=1 / 64, turn=random_turn(np.random.default_rng(0)))
+    device = SimulatedDevice(rate_hz, step_g=1 / 64, turn=random_turn(np.random.default_rng(0)))
     assert notices(model, copy_recording(recorded(*pieces_g), device)) == []
 
 
@@ -110,7 +110,7 @@ def test_a_restored_detector_keeps_its_episode_and_its_types(model):
     context = Context(wearables={"pendant": WearableContext()})
 
     def fall_at(time_s):
-        return Scored(time_s, time_s, model.score(windows)[0].tolist(), windows.accel_g[0])
+        return ScoredWindow(time_s, time_s, model.score(windows)[0].tolist(), windows.accel_g[0])
 
     before, after = (AbnormalMotionDetector("pendant", model.second_chance) for _ in range(2))
     assert [finding.change for finding in before.observe(fall_at(0), context)] == [Change.RAISE]

@@ -2,7 +2,7 @@ import numpy as np
 
 from kinwatch.detectors.activity import FORGET_AFTER_S, ActivityDetector
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.wearable import Scored, Silence
+from kinwatch.detectors.wearable import ScoredWindow, Silence
 
 LABELS = "abc"
 
@@ -17,7 +17,7 @@ class Voter:
         said = ""
         for time_s, guess in enumerate(guesses, from_s):
             scores = [0.6 if label == guess else 0.2 for label in LABELS]
-            self.detector.observe(Scored(time_s, time_s, scores, np.empty((0, 3))), self.context)
+            self.detector.observe(ScoredWindow(time_s, time_s, scores, np.empty((0, 3))), self.context)
             said += self.own.activity
         return said
 

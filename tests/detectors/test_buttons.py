@@ -5,7 +5,7 @@ from kinwatch.inference.models import ResidentModels
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.demo.body import Body
-from kinwatch_training.replay import Timed, replay
+from kinwatch_training.replay import TimedReading, replay
 from support.lived_home import PENDANT, LivedHome, config_of, wall_s
 
 
@@ -33,7 +33,7 @@ def test_calls_far_apart_are_emergencies_that_neither_time_nor_the_ok_button_end
 
 
 def test_the_carer_of_a_replay_resolves_a_press():
-    press = Timed(wall_s("2026-01-12 12:00"), SensorReport("ann", "red_button", True, is_event=True))
+    press = TimedReading(wall_s("2026-01-12 12:00"), SensorReport("ann", "red_button", True, is_event=True))
     alarms = replay(config_of(), {"ann": ResidentModels()}, [press])
     assert [alarm.state for alarm in alarms] == ["raised", "resolved"]
 

@@ -9,7 +9,7 @@ from kinwatch.engine import Engine
 from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.readings import AlarmCommand, Motion, Samples
 from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.augment import Device, copy_recording, random_device
+from kinwatch_training.augment import SimulatedDevice, copy_recording, random_device
 from kinwatch_training.demo.body import Body
 from kinwatch_training.evaluation.datasets import load_people
 from kinwatch_training.replay import replay_wearable
@@ -203,7 +203,9 @@ def test_a_dropped_device_seldom_alarms(models, mishap):
     assert sum(bool(states(drop, models)) for drop in drops) <= 2
 
 
-@pytest.mark.parametrize("device", [Device(12.5, 2, 1 / 64), Device(200, 16, turn=np.eye(3)[[1, 2, 0]])])
+@pytest.mark.parametrize(
+    "device", [SimulatedDevice(12.5, 2, 1 / 64), SimulatedDevice(200, 16, turn=np.eye(3)[[1, 2, 0]])]
+)
 def test_real_falls_on_other_devices(models, data_dir, device):
     trials = load_people(data_dir, "sisfall")[0].trials[:20]
     alarmed = [bool(states(copy_recording(trial.recording, device), models)) for trial in trials]

@@ -8,7 +8,7 @@ from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.findings import Change
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.inactivity import InactivityDetector, limits_by_hour_h
-from kinwatch.detectors.inactivity_diary import Diary
+from kinwatch.detectors.inactivity_diary import SilenceLog
 from kinwatch.inference.inactivity_silences import Column
 from kinwatch_training.fitting.inactivity import silences_of
 from support.lived_home import LONDON, PENDANT, config_of, wall_s
@@ -209,4 +209,4 @@ def test_a_nap_in_bed_is_given_longer_than_the_same_silence_out_of_it():
 
 @pytest.mark.parametrize("number", [float, np.float64])  # a recording's times are NumPy's
 def test_a_silence_at_the_door_is_told_from_one_just_after_it(number):
-    assert [Diary(number(after_s), 0.0, door_s=number(0)).door for after_s in (0, 60, 600)] == [2, 1, 0]
+    assert [SilenceLog(number(after_s), 0.0, door_s=number(0)).door for after_s in (0, 60, 600)] == [2, 1, 0]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Resident, Wearable
-from kinwatch.detectors.oddities import Oddities, Oddity
+from kinwatch.detectors.oddities import AnomalyType, AnomalyTypes
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.routine import RoutineModel
 from kinwatch.inputs.readings import MarkCommand
@@ -59,7 +59,7 @@ def test_a_mark_on_the_routine_covers_one_place_at_about_one_time(routine, is_ma
 
 
 def test_old_types_make_room_but_a_marked_one_never_does():
-    oddities = Oddities()
+    oddities = AnomalyTypes()
     for wall_s in range(100):
-        oddities.saw(Oddity("abnormal_motion", "pendant", "", None, is_normal=wall_s == 0), wall_s)
+        oddities.saw(AnomalyType("abnormal_motion", "pendant", "", None, is_normal=wall_s == 0), wall_s)
     assert [each.number for each in oddities.state.types] == [1, *range(85, 101)]

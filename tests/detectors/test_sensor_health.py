@@ -8,8 +8,8 @@ from kinwatch.config import Config, Resident
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change
 from kinwatch.detectors.sensor_health import SensorHealth
-from kinwatch.detectors.sieve import Sieve
-from kinwatch.detectors.spokespeople import Spokespeople
+from kinwatch.detectors.sieve import EventFilter
+from kinwatch.detectors.spokespeople import FaultGrouping
 from kinwatch.inputs.readings import BrokerLink, ModeCommand, SensorReport
 from kinwatch_training.evaluation.homes import load_homes
 from support.hubs import (
@@ -281,8 +281,8 @@ def test_a_battery_that_wavers_is_one_alarm_until_it_is_replaced(product):
 def health_alarms(recording):
     resident = Resident(id="resident", sensors=recording.sensors)
     sieve, health = (
-        Sieve(resident),
-        SensorHealth(resident, Context(), Spokespeople(Config(residents=(resident,)))),
+        EventFilter(resident),
+        SensorHealth(resident, Context(), FaultGrouping(Config(residents=(resident,)))),
     )
     reports = [SensorReport("resident", sensor.name, True, is_event=True) for sensor in recording.sensors]
     elapsed_s = recording.times_s - recording.times_s[0]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.wearable import Scored, Silence
+from kinwatch.detectors.wearable import ScoredWindow, Silence
 from kinwatch.detectors.wearer import WearerDetector
 from kinwatch.inference.wearer import SequentialTest
 from kinwatch_training.fitting.wearer_threshold import excursion_peaks
@@ -21,7 +21,7 @@ class Judge:
         changes = []
         for index, row in enumerate(evidence):
             time_s = from_s + index * step_s
-            window = Scored(time_s, time_s, np.atleast_1d(row).tolist(), np.empty((0, 3)))
+            window = ScoredWindow(time_s, time_s, np.atleast_1d(row).tolist(), np.empty((0, 3)))
             changes += [(each.change.name, index + 1) for each in self.detector.observe(window, self.context)]
             self.scores.append(self.own.wearer_score)
         return changes

@@ -13,7 +13,7 @@ from kinwatch.inputs.readings import AlarmCommand, Motion, Samples, SensorReport
 from kinwatch.saving import Saved, StateError, encode
 from kinwatch.service.model_files import ModelLibrary
 from kinwatch_training.demo.body import Body
-from kinwatch_training.replay import Trace
+from kinwatch_training.replay import ScoreTrace
 from support.motion import START_S, recorded
 
 BODY = Body()
@@ -58,7 +58,7 @@ def story(alarms, kind=None):
 
 @pytest.fixture(scope="module")
 def expected(starter):
-    trace = Trace()
+    trace = ScoreTrace()
     alarms = play(make_engine(starter, tracer=trace))
     assert story(alarms, "fall") == FALLS
     assert story(alarms, "abnormal_motion") == [("abnormal_motion", "raised")]
@@ -68,7 +68,7 @@ def expected(starter):
 @settings(max_examples=15)
 @given(st.sets(st.integers(1, 4499), max_size=60))
 def test_cutting_a_stream_into_other_batches_changes_nothing(starter, expected, cuts):
-    trace = Trace()
+    trace = ScoreTrace()
     alarms = play(make_engine(starter, tracer=trace), sorted({0, 4500, *cuts}))
     assert story(alarms) == story(expected[0])
     np.testing.assert_allclose(

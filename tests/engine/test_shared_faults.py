@@ -12,7 +12,7 @@ from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion, Samples
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.outputs.wording import title_of
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 HUB = "zigbee2mqtt/bridge/state"
 SPOKESPEOPLE = ["r0", "r20", "r33", "r40"]
@@ -63,7 +63,7 @@ class Site:
 
 
 def test_a_fault_of_the_service_is_raised_for_a_few_and_ended_for_all():
-    troubles = Troubles(Site().config)
+    troubles = FaultReporter(Site().config)
     troubles.begin("store", "It cannot save.")
     assert [each.resident for each in troubles.take()] == SPOKESPEOPLE
     troubles.end("store")

@@ -4,13 +4,13 @@ import pytest
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch_training.evaluation.abnormal_motion import DEFAULT, PEAK, evaluate
 from kinwatch_training.evaluation.hu_baselines import PAPER, Channel, enclosing_centre, score_baselines
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
 from support.hmms import draw_segments, random_hmm
 
 
 def test_the_quick_slice_keeps_its_floors(data_dir):
-    ranking, alarmed, left_out, days = evaluate(Run(data_dir, quick=True))
+    ranking, alarmed, left_out, days = evaluate(Evaluation(data_dir, quick=True))
     for name, floor in (("sisfall", 0.98), ("weda", 0.93)):
         assert ranking.value(DEFAULT, name) > max(floor, ranking.value(PEAK, name))
         assert ranking.value(PAPER, name) > 0.8

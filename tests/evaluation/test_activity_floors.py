@@ -1,12 +1,12 @@
 import pytest
 
 from kinwatch_training.evaluation import activity
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 
 
 @pytest.fixture(scope="module")
 def tables(data_dir):
-    return activity.evaluate(Run(data_dir, quick=True))
+    return activity.evaluate(Evaluation(data_dir, quick=True))
 
 
 @pytest.mark.parametrize("set_name", ["motionsense", "hapt"])

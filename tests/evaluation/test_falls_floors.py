@@ -1,12 +1,12 @@
 import pytest
 
 from kinwatch_training.evaluation import falls, falls_tables
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 
 
 @pytest.fixture(scope="module")
 def tables(data_dir):
-    return {table.title: table for table in falls.evaluate(Run(data_dir, quick=True))}
+    return {table.title: table for table in falls.evaluate(Evaluation(data_dir, quick=True))}
 
 
 def test_unseen_people_however_the_device_is_turned(tables):

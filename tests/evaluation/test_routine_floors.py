@@ -1,11 +1,11 @@
 """Floors on real homes, so that a loss of quality fails."""
 
 from kinwatch_training.evaluation import agitation, rare_activities
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 
 
 def test_rare_activities_stand_out_more_than_their_sensors_do(data_dir):
-    [table] = rare_activities.evaluate(Run(data_dir, quick=True))
+    [table] = rare_activities.evaluate(Evaluation(data_dir, quick=True))
     assert table.value(rare_activities.BY_MEAN, "AUC") >= 0.80
     assert table.value(rare_activities.BY_MEAN, "AUC") > table.value(rare_activities.RARITY, "AUC")
 
@@ -16,7 +16,7 @@ def test_agitated_days_stand_out_and_notices_are_few(data_dir, tmp_path):
     folder.mkdir(parents=True)
     for name in ("0d5ef.parquet", "agitation.csv"):
         (folder / name).symlink_to(data_dir.resolve() / "home" / "tihm" / name)
-    aucs, notices = agitation.evaluate(Run(tmp_path))
+    aucs, notices = agitation.evaluate(Evaluation(tmp_path))
     assert aucs.value(agitation.DEFAULT, "AUC") >= 0.80 > aucs.value(agitation.COUNT, "AUC")
     for row in (agitation.WITH_BUNDLE, agitation.WITHOUT_BUNDLE):
         assert notices.value(row, "The home with most") <= 1

@@ -1,12 +1,12 @@
 import pytest
 
 from kinwatch_training.evaluation import wearer
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 
 
 @pytest.fixture(scope="module")
 def tables(data_dir):
-    return wearer.evaluate(Run(data_dir, quick=True))
+    return wearer.evaluate(Evaluation(data_dir, quick=True))
 
 
 def test_in_one_sitting(tables):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kinwatch_training.augment import Device, copy_recording, copy_stretch, random_turn
+from kinwatch_training.augment import SimulatedDevice, copy_recording, copy_stretch, random_turn
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.stretches import Stretch, stretches_of
 
@@ -15,14 +15,14 @@ TIMES_S = np.arange(500) / 50
 
 def test_the_default_device_changes_nothing():
     np.testing.assert_allclose(
-        copy_stretch(Stretch(0, wave(TIMES_S)), Device()).accel_g, wave(TIMES_S), atol=1e-6
+        copy_stretch(Stretch(0, wave(TIMES_S)), SimulatedDevice()).accel_g, wave(TIMES_S), atol=1e-6
     )
 
 
 @pytest.mark.parametrize("rate_hz", [12.5, 32, 200])
 def test_a_copy_has_the_rate_range_step_and_turn_of_its_device_and_keeps_gaps(rate_hz):
     times_s = np.concatenate([TIMES_S, TIMES_S + 100])
-    device = Device(rate_hz, 2, 1 / 64, turn=np.eye(3)[[1, 2, 0]])
+    device = SimulatedDevice(rate_hz, 2, 1 / 64, turn=np.eye(3)[[1, 2, 0]])
     copy = copy_recording(WearableRecording(times_s, wave(times_s)), device)
     assert [stretch.rate_hz for stretch in copy.between_gaps()] == pytest.approx([rate_hz] * 2)
     np.testing.assert_allclose(copy.accel_g, wave(copy.times_s)[:, [1, 2, 0]].clip(-2, 2), atol=0.02)

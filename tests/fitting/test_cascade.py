@@ -13,8 +13,8 @@ from kinwatch.inference.hmm.emissions import Discrete
 from kinwatch.inference.hmm.fisher import fisher_scores
 from kinwatch.inference.hmm.model import Hmm
 from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.second_chance import SecondChance, Thresholds, Verdict
-from kinwatch_training.fitting.cascade import Examples, fit_cascade, fit_scorer, fit_svm, fit_whitening
+from kinwatch.inference.second_chance import AdaptedModels, Classification, Thresholds
+from kinwatch_training.fitting.cascade import CascadeExamples, fit_cascade, fit_scorer, fit_svm, fit_whitening
 from kinwatch_training.fitting.tails import exceeded_level
 from kinwatch_training.hdp_hmm.chains import Sampling
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
@@ -38,7 +38,7 @@ def ordinary():
 @pytest.fixture(scope="module")
 def fitted():
     numbers = np.arange(300)
-    examples = Examples(days(HOME, 300, seed=0), numbers % 3, numbers, typical=np.ones(300, bool))
+    examples = CascadeExamples(days(HOME, 300, seed=0), numbers % 3, numbers, typical=np.ones(300, bool))
     return fit_cascade(examples, DiscretePrior(6), Sampling(sweeps=60, first_states=8), allowed_alarms=15)
 
 
@@ -51,11 +51,11 @@ def test_unusual_order_and_a_stuck_sensor_score_high(fitted, ordinary):
 
 def test_fresh_data_alarms_at_about_the_budget(fitted, ordinary):
     cascade = Cascade(fitted.part)
-    judge = SecondChance(cascade.hmm, msgspec.convert(fitted.part.settings["thresholds"], Thresholds)).judge
+    judge = AdaptedModels(cascade.hmm, msgspec.convert(fitted.part.settings["thresholds"], Thresholds)).judge
     verdicts = [
         judge(ordinary[at : at + 1], score, [], 0) for at, score in enumerate(cascade.score(ordinary))
     ]
-    assert 0.015 < np.mean([verdict is not Verdict.NORMAL for verdict in verdicts]) < 0.08  # of 0.05
+    assert 0.015 < np.mean([verdict is not Classification.NORMAL for verdict in verdicts]) < 0.08  # of 0.05
     assert 7 <= fitted.held_out_alarms <= 16
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.engine.notebook import Spell
+from kinwatch.engine.notebook import Interval
 from kinwatch.inference.inactivity_silences import Column
 from kinwatch_training.fitting.inactivity import silences_of
 from kinwatch_training.ordinary import Cover
@@ -37,6 +37,6 @@ def test_a_cover_holds_what_any_of_its_spans_holds(starts_and_lengths):
 )
 def test_a_long_silence_with_a_spell_in_it(kind, source, middle):
     recording = recorded([(moment_s(0, hour), "kitchen") for hour in (8, 9, 17, 19)])
-    spell = Spell(moment_s(0, 12), moment_s(0, 17), kind, source)
+    spell = Interval(moment_s(0, 12), moment_s(0, 17), kind, source)
     silences = silences_of(replace(recording, spells=(spell,)), LONDON)
     assert silences[:, [Column.LENGTH_MIN, Column.ENDED]].tolist() == [[60, 1], *middle, [120, 1]]

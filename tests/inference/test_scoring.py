@@ -5,7 +5,7 @@ import pytest
 
 from kinwatch.inference.part import MAX_BATCH, Part
 from kinwatch.inference.scoring import score_cuts
-from kinwatch.inference.stream import Cut
+from kinwatch.inference.stream import WindowBatch
 from kinwatch.inference.wearer import WearerModel
 from kinwatch.inference.windows import cut_windows
 from kinwatch.service.model_files import ModelLibrary, starter_cohort
@@ -37,7 +37,7 @@ def test_residents_who_are_scored_together_get_what_their_own_models_give_alone(
         motion_g = np.concatenate([body.walk(30), body.fall(), body.rest("on the floor", 8)])
         windows = cut_windows(motion_g, overrun=True)
         models = starters[seed % 2].models | {"wearer": gait}
-        cuts.append((Cut(windows, 1.0, 0.0, [{} for _ in range(len(windows))]), models))
+        cuts.append((WindowBatch(windows, 1.0, 0.0, [{} for _ in range(len(windows))]), models))
     assert sum(len(cut.windows) for cut, _ in cuts) > MAX_BATCH
 
     assert score_cuts(cuts) == {}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinwatch.clock import Now
-from kinwatch.inference.stream import Cut, Silence, Stream
+from kinwatch.inference.stream import Silence, Stream, WindowBatch
 from kinwatch.inference.windows import HOP, LENGTH, Windows
 from kinwatch.inputs.readings import Samples
 from kinwatch_training.recordings import WearableRecording
@@ -33,12 +33,12 @@ def feed(messages, stream=None, every_s=1):
 
 
 def windows(events):
-    return Windows.join([event.windows for event in events if isinstance(event, Cut)])
+    return Windows.join([event.windows for event in events if isinstance(event, WindowBatch)])
 
 
 def ends_s(events):
     return np.concatenate(
-        [cut.first_end_s + np.arange(len(cut.windows)) for cut in events if isinstance(cut, Cut)]
+        [cut.first_end_s + np.arange(len(cut.windows)) for cut in events if isinstance(cut, WindowBatch)]
     )
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.peers import PeerWatch, Roll
+from kinwatch.outputs.peers import KnownPeers, PeerMonitor
 from kinwatch.service.config_file import parse_config
 from support.buttons import button_home
 
@@ -18,7 +18,7 @@ class Gateway:
     """One watch, with its connection to a made-up broker and its faults."""
 
     def __init__(self, site, name, config_text):
-        self.site, self.name, self.faults, self.roll = site, name, {}, Roll()
+        self.site, self.name, self.faults, self.roll = site, name, {}, KnownPeers()
         self.is_running = self.is_connected = True
         site.gateways.append(self)
         self.load(config_text)
@@ -26,7 +26,7 @@ class Gateway:
 
     def load(self, config_text):
         self.config = parse_config(config_text, Path("kinwatch.toml"))
-        self.watch = PeerWatch(self.config, self.name, self.roll, self, lambda: self.site.now_s)
+        self.watch = PeerMonitor(self.config, self.name, self.roll, self, lambda: self.site.now_s)
 
     def connect(self):
         self.is_connected, kept = True, dict(self.site.retained)

@@ -16,14 +16,14 @@ from kinwatch.kinds import Kind
 from kinwatch.outputs import sia_link
 from kinwatch.outputs.destination import DeliveryError, Health
 from kinwatch.outputs.sia import CODES
-from kinwatch.outputs.sia_frames import Message, crc16, read_answer, write_message
+from kinwatch.outputs.sia_frames import SiaMessage, crc16, read_answer, write_message
 from kinwatch.outputs.wording import compose_test
 from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import free_port, wait_until
 from support.outputs import an_alarm, word_of
 
 KEY = "0123456789ABCDEF"
-MESSAGE = Message(1, "0", "0", "1234", "MA001")
+MESSAGE = SiaMessage(1, "0", "0", "1234", "MA001")
 
 
 def table(port, keys=""):

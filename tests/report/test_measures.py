@@ -16,7 +16,7 @@ from kinwatch_training.report.charts import round_ticks
 from kinwatch_training.report.from_replay import gaps
 from kinwatch_training.report.measures import longest_quiet_min, moving_by_day_min, tallies
 from kinwatch_training.report.period import Period
-from kinwatch_training.report.record import NO_HOME, Doing, Record, Spell, total_s
+from kinwatch_training.report.record import NO_HOME, ActivityPeriod, Record, ReportInterval, total_s
 from kinwatch_training.report.rooms import rooms_chart
 from kinwatch_training.report.trends import lasting_changes, trends
 from kinwatch_training.report.worn import moving_min
@@ -54,13 +54,13 @@ def test_a_day_is_tallied_from_morning_to_morning():
 
 @pytest.mark.parametrize("kind", ["down", "blind", "away"])
 def test_a_day_that_was_not_watched_is_no_day_of_doing_little(kind):
-    period = lived(4, spells=[Spell(kind, "", at(1, 20), at(2, 2))])
+    period = lived(4, spells=[ReportInterval(kind, "", at(1, 20), at(2, 2))])
     assert ["daytime" in each for each in tallies(period)] == [True, False, True, False]
     np.testing.assert_equal(longest_quiet_min(period), [300, np.nan, 300, np.nan])
 
 
 def test_a_dead_bathroom_sensor_is_no_night_without_visits():
-    period = lived(3, spells=[Spell("unheard", "bathroom", at(1, 12), at(2, 12))])
+    period = lived(3, spells=[ReportInterval("unheard", "bathroom", at(1, 12), at(2, 12))])
     assert ["night visits" in each for each in tallies(period)] == [True, False, False]
     np.testing.assert_equal(longest_quiet_min(period), [300, np.nan, np.nan])
 
@@ -92,14 +92,14 @@ def test_a_lasting_change_is_told_and_a_steady_life_is_not():
 
 @pytest.mark.parametrize("cause", [("away", ""), ("unheard", "bathroom")])
 def test_a_rooms_average_is_over_the_time_that_it_was_watched(cause):
-    period = lived(4, visits=lambda day: [3] * (day < 2), spells=[Spell(*cause, at(2, 0), at(4, 0))])
+    period = lived(4, visits=lambda day: [3] * (day < 2), spells=[ReportInterval(*cause, at(2, 0), at(4, 0))])
     notes = {tick.label: tick.note.split() for tick in rooms_chart(period).y_ticks}
     assert notes == {"kitchen": ["1", "h", "20", "min"], "bathroom": ["5", "min"]}
 
 
 def test_two_wearables_on_one_body_are_not_added_and_a_day_on_the_charger_is_not_judged():
     doings = [
-        Doing(at(day, hour), name, activity, seconds)
+        ActivityPeriod(at(day, hour), name, activity, seconds)
         for day, hours in enumerate([range(24), range(12)])
         for hour in hours
         for name in ("watch", "pendant")
@@ -110,19 +110,30 @@ def test_two_wearables_on_one_body_are_not_added_and_a_day_on_the_charger_is_not
 
 
 def test_overlapping_blindness_counts_once_and_is_never_rounded_away():
-    spells = [Spell("down", "", at(0, 0), at(0, 9)), Spell("blind", "broker", at(0, 6), at(0, 12))]
+    spells = [
+        ReportInterval("down", "", at(0, 0), at(0, 9)),
+        ReportInterval("blind", "broker", at(0, 6), at(0, 12)),
+    ]
     assert blindness(lived(2, spells=spells)).watched_percent == "75.0%"
-    assert blindness(lived(9, spells=[Spell("down", "", at(1, 0), at(1, 0.01))])).watched_percent == "99.9%"
+    assert (
+        blindness(lived(9, spells=[ReportInterval("down", "", at(1, 0), at(1, 0.01))])).watched_percent
+        == "99.9%"
+    )
 
 
 def test_a_lone_wearable_on_the_table_watches_nobody():
-    spells = [Spell("not_worn", "pendant", at(0, 0), at(1, 0))]
-    assert blindness(worn([Doing(at(1, 1), "pendant", "still", 60)], spells)).watched_percent == "50.0%"
+    spells = [ReportInterval("not_worn", "pendant", at(0, 0), at(1, 0))]
+    assert (
+        blindness(worn([ActivityPeriod(at(1, 1), "pendant", "still", 60)], spells)).watched_percent == "50.0%"
+    )
     assert blindness(lived(2, spells=spells)).watched_percent == "100%"
 
 
 def test_a_device_that_is_out_for_most_of_the_time_is_named():
-    spells = [Spell("not_worn", "pendant", at(0, 0), at(3, 0)), Spell("unheard", "door", at(0, 0), at(1, 0))]
+    spells = [
+        ReportInterval("not_worn", "pendant", at(0, 0), at(3, 0)),
+        ReportInterval("unheard", "door", at(0, 0), at(1, 0)),
+    ]
     assert blindness(lived(4, spells=spells)).mostly_out == {"pendant": 75}
 
 
@@ -130,14 +141,18 @@ def test_a_gap_in_one_recording_is_total_only_without_the_other():
     home = lived(2).record.home
     pieces = [recorded(np.ones((101, 3)), start_s=at(0, hour)) for hour in (8, 9)]
     span_s = (at(0, 8), at(0, 9) + 2)
-    assert gaps(span_s, NO_HOME, pieces, "pendant") == [Spell("down", "", at(0, 8) + 2, at(0, 9))]
-    assert gaps(span_s, home, pieces, "pendant") == [Spell("unheard", "pendant", at(0, 8) + 2, at(0, 9))]
+    assert gaps(span_s, NO_HOME, pieces, "pendant") == [ReportInterval("down", "", at(0, 8) + 2, at(0, 9))]
+    assert gaps(span_s, home, pieces, "pendant") == [
+        ReportInterval("unheard", "pendant", at(0, 8) + 2, at(0, 9))
+    ]
 
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 20), st.sampled_from(["down", "blind"]))))
 def test_the_time_covered_is_that_of_counting_each_second(pieces):
     seconds = {second for start, length, _ in pieces for second in range(start, start + length)}
-    assert total_s(Spell(kind, "", start, start + length) for start, length, kind in pieces) == len(seconds)
+    assert total_s(ReportInterval(kind, "", start, start + length) for start, length, kind in pieces) == len(
+        seconds
+    )
 
 
 @given(st.integers(-(10**6), 10**6), st.integers(0, 10**6))

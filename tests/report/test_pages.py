@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from kinwatch.errors import InputError
 from kinwatch_training.demo.body import Body
 from kinwatch_training.evaluation.protocols import PROTOCOLS
-from kinwatch_training.evaluation.tables import Figure, Row, Table, Trace
+from kinwatch_training.evaluation.tables import Curve, Figure, Row, Table
 from kinwatch_training.verbs.evaluate import evaluate_folder
 from kinwatch_training.verbs.report import report_files
 from support.motion import START_S, payloads, recorded, write_csv
@@ -60,7 +60,7 @@ def evaluation_page(folder):
 
     auc = Figure(0.75, 0.7, 0.8, "AUC", "9 people", roc=[0.0, 1.0, 1.0])
     rows = [Row(MARKUP, {"AUC": auc}), Row("empty", {"Found": Figure(np.nan, np.nan, np.nan, "%", "0 of 0")})]
-    tables = [Table("A table", rows, "A note.", [Trace("A fit", "States", [[4, 2, 2], [3, 3, 3]])])]
+    tables = [Table("A table", rows, "A note.", [Curve("A fit", "States", [[4, 2, 2], [3, 3, 3]])])]
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PROTOCOLS, "falls", lambda run: tables)
         patch.setitem(PROTOCOLS, "wearer", missing)

@@ -7,9 +7,9 @@ import pytest
 from kinwatch.config.delivery import DestinationTable
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.outgoing import courier as courier_module
-from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.courier import DeliveryWorker
 from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 from support.mosquitto import PATIENCE_S, wait_until
 from support.outputs import an_alarm, word_of
@@ -42,7 +42,7 @@ def make_courier(tmp_path, inbox, monkeypatch):
     made = []
 
     def make(receiver):
-        courier = Courier("phone", receiver, Outbox("phone", Store(tmp_path / "kinwatch.db")), inbox)
+        courier = DeliveryWorker("phone", receiver, Outbox("phone", Store(tmp_path / "kinwatch.db")), inbox)
         made.append((courier, receiver))
         return courier
 
@@ -54,7 +54,7 @@ def make_courier(tmp_path, inbox, monkeypatch):
 
 def is_done_after_a_turn(courier, inbox):
     inbox.take(0)
-    courier.collect(Batch())
+    courier.collect(Transaction())
     courier.send()
     return not courier.outbox
 
@@ -62,14 +62,14 @@ def is_done_after_a_turn(courier, inbox):
 def test_it_is_given_up_and_tried_again(make_courier, inbox, monkeypatch):
     monkeypatch.setattr(courier_module, "_GIVE_UP_S", 0)
     courier = make_courier(receiver := Receiver(hangs=1))
-    courier.outbox.add(delivery := word_of(an_alarm()), Batch())
+    courier.outbox.add(delivery := word_of(an_alarm()), Transaction())
     wait_until(lambda: is_done_after_a_turn(courier, inbox), "an empty outbox")
     assert receiver.calls[:2] == [delivery, delivery]
 
 
 def test_a_reload_that_mends_the_url_ends_the_wait(make_courier, inbox):
     courier = make_courier(Receiver(hangs=1))
-    courier.outbox.add(delivery := word_of(an_alarm()), Batch())
+    courier.outbox.add(delivery := word_of(an_alarm()), Transaction())
     courier.send()
     courier.redirect(mended := Receiver())
     wait_until(lambda: is_done_after_a_turn(courier, inbox), "an empty outbox")

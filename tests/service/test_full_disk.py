@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.service.storage.database import Batch, Writer, reading
+from kinwatch.service.storage.database import Transaction, Writer, reading
 from kinwatch.service.storage.reserve import Reserve
 from kinwatch.service.storage.store import Store
 from support.buttons import button_home, press, send_command, wait_for_state
@@ -97,10 +97,10 @@ def test_an_sos_on_a_full_disk_outlives_kills_and_is_then_saved_once(make_daemon
 
 def test_a_record_that_the_store_has_taken_in_reopens_nothing(tmp_path):
     path = tmp_path / "kinwatch.db"
-    mark = Reserve(path).write(Batch([alarm(1)]))
+    mark = Reserve(path).write(Transaction([alarm(1)]))
     assert Store(path).open_alarms == [alarm(1)]
     with closing(Writer(path)) as writer:  # and the power fails before the reserve is blanked
-        writer.write(Batch([alarm(1), alarm(1, "resolved")], dict(mark)))
+        writer.write(Transaction([alarm(1), alarm(1, "resolved")], dict(mark)))
     assert Store(path).open_alarms == []
 
 
@@ -108,7 +108,7 @@ def test_the_verbs_see_the_reserve_and_erase_takes_one_resident_out_of_it(make_d
     daemon = make_daemon(button_home() + button_home("bob"))
     daemon.start().stop()
     reserve = Reserve(daemon.state_dir / "kinwatch.db")
-    reserve.write(Batch([alarm(1), alarm(2, resident="bob")]))
+    reserve.write(Transaction([alarm(1), alarm(2, resident="bob")]))
     assert [each["id"] for each in listed(daemon, "alarms")] == ["ann-1", "bob-2"]
     done(call(daemon, "erase", "--yes", "--resident", "bob"))
     assert not reserve.path.exists()
@@ -118,8 +118,8 @@ def test_the_verbs_see_the_reserve_and_erase_takes_one_resident_out_of_it(make_d
 def test_a_torn_record_leaves_the_one_before(tmp_path):
     reserve = Reserve(tmp_path / "kinwatch.db")
     reserve.prepare()
-    reserve.write(Batch([alarm(1)]))
-    reserve.write(Batch([alarm(1), alarm(2)]))
+    reserve.write(Transaction([alarm(1)]))
+    reserve.write(Transaction([alarm(1), alarm(2)]))
     with reserve.path.open("r+b") as file:
         file.seek(50)
         file.write(bytes(20))
@@ -129,7 +129,7 @@ def test_a_torn_record_leaves_the_one_before(tmp_path):
 def test_when_too_much_waits_the_emergencies_are_kept(tmp_path):
     notices = [alarm(number, severity="notice") for number in range(2, 9000)]
     learned = {("resident/ann", "bulk"): random.Random(0).randbytes(500_000)}
-    Reserve(tmp_path / "kinwatch.db").write(Batch([alarm(1), *notices], learned))
+    Reserve(tmp_path / "kinwatch.db").write(Transaction([alarm(1), *notices], learned))
     assert alarm(1) in Store(tmp_path / "kinwatch.db").open_alarms
 
 
@@ -174,7 +174,7 @@ def test_erase_takes_one_resident_out_of_stores_that_were_set_aside(make_daemon)
     daemon = make_daemon(button_home() + button_home("bob"))
     daemon.start().stop()
     with closing(Writer(daemon.state_dir / "kinwatch.db.damaged-1")) as writer:
-        writer.write(Batch([alarm(1), alarm(2, resident="bob")]))
+        writer.write(Transaction([alarm(1), alarm(2, resident="bob")]))
     (daemon.state_dir / "kinwatch.db.damaged-2").write_bytes(b"torn, with bob-3 in it" * 500)
     done(call(daemon, "erase", "--yes", "--resident", "bob"))
     (aside,) = daemon.state_dir.glob("*.damaged-*")

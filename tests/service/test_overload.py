@@ -8,7 +8,7 @@ import pytest
 from kinwatch.inputs.readings import Loss, SensorReport
 from kinwatch.inputs.router import Router
 from kinwatch.service.incoming.overload import OVER_AFTER_S, Overload
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press
 from support.lived_home import PENDANT as PENDANT_TABLE
 from support.lived_home import LivedHome
@@ -18,7 +18,7 @@ from support.mosquitto import wait_until
 class StrainedHome(LivedHome):
     def __init__(self, **resident):
         super().__init__(**resident)
-        self.troubles = Troubles(self.config)
+        self.troubles = FaultReporter(self.config)
         self.overload = Overload(self.troubles)
         self.overload.follow(self.config, Router(self.config))
 

@@ -11,7 +11,7 @@ from kinwatch.service.incoming.fair_queue import FairQueue
 from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.incoming.rate_limit import MAX_AT_ONCE, MAX_PER_S, RateLimit
 from kinwatch.service.mqtt.packets import Publication
-from kinwatch.service.outgoing.rota import Rota
+from kinwatch.service.outgoing.rota import RoundRobin
 
 PUSHES = st.tuples(st.sampled_from("abcd"), st.integers(1, 60))
 
@@ -107,7 +107,7 @@ def test_a_flood_that_goes_on_passes_only_its_newest_and_is_heard_again_soon_aft
 @pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])
 @pytest.mark.parametrize("stride_s", [0.01, 0.13, 0.25])
 def test_the_rota_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, period_s, stride_s):
-    rota = Rota(map(str, range(size)))
+    rota = RoundRobin(map(str, range(size)))
     assert len(set(rota.take_due(0.0))) == size
     turns = [rota.take_due(stride_s * number) for number in range(1, round(10 * period_s / stride_s))]
     counts = Counter(each for turn in turns for each in turn)

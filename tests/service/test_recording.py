@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kinwatch.clock import DAY_S, HOUR_S
-from kinwatch.engine.notebook import Notebook, Page, Run
+from kinwatch.engine.notebook import ActivityLog, LogSegment, SampleRun
 from kinwatch.inputs.readings import Motion, Samples
-from kinwatch.service.archive import Archive, Strip
+from kinwatch.service.archive import Archive, MotionChunk
 from kinwatch.service.verbs.export_motion import write_motion
 from kinwatch_training.demo.body import Body
 from support.buttons import PENDANT, button_home, press
@@ -29,7 +29,7 @@ def files_under(folder):
 
 @given(arrays(np.float32, (50, 3), elements=st.floats(-400, 400, width=32)))
 def test_motion_comes_back_to_half_a_thousandth_of_a_g_up_to_32(accel_g):
-    strip = Strip.of(Run("pendant", 0.0, [accel_g]), Page())
+    strip = MotionChunk.of(SampleRun("pendant", 0.0, [accel_g]), LogSegment())
     assert np.abs(strip.accel_g - accel_g.clip(-32.767, 32.767)).max() < 0.000503
 
 
@@ -84,9 +84,9 @@ def test_a_folder_that_cannot_be_written_is_reported_and_delays_no_alarm(tmp_pat
 def test_the_daemon_keeps_to_the_cap_at_the_cost_of_the_oldest_motion(tmp_path, mosquitto):
     archive = Archive(tmp_path / "state")
     for days_ago in (401, 7, 6, 5, 4, 3, 2, 1):
-        page = Page(MORNING_S - days_ago * DAY_S, 900.0)
+        page = LogSegment(MORNING_S - days_ago * DAY_S, 900.0)
         archive.add_page("bob", page)
-        archive.add_motion("bob", page, [Run("watch", 0.0, [NOISE_G])])
+        archive.add_motion("bob", page, [SampleRun("watch", 0.0, [NOISE_G])])
     with HurriedHome(tmp_path, mosquitto, "recordings_max_mb = 1\n" + button_home() + PIRS):
         pass
     assert sum(path.stat().st_size for path in archive.folder.glob("*/*")) <= 1e6
@@ -99,11 +99,11 @@ def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosqui
     files = HurriedHome(tmp_path, mosquitto, button_home()).files
     archive, page = (
         Archive(files.state_dir),
-        Page(MORNING_S, 900.0, [(1.0, "bed", True)], {"bed": ("bed", None)}),
+        LogSegment(MORNING_S, 900.0, [(1.0, "bed", True)], {"bed": ("bed", None)}),
     )
     for resident in ("ann", "bob"):
         archive.add_page(resident, page)
-        archive.add_motion(resident, page, [Run("../Bob's watch", 0.0, [NOISE_G[:100]])])
+        archive.add_motion(resident, page, [SampleRun("../Bob's watch", 0.0, [NOISE_G[:100]])])
     (files.state_dir / "models/bob").mkdir(parents=True)
     (files.state_dir / "models/bob/1.kinwatch").touch()
     (files.state_dir / "models/the owner's own.txt").touch()
@@ -124,7 +124,7 @@ def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosqui
 
 def test_a_page_is_dated_by_the_clock_as_it_was_set_after_the_boot():
     home = LivedHome("2026-01-01 03:00")
-    notebook = Notebook(home.config.residents[0], home.engine.now)
+    notebook = ActivityLog(home.config.residents[0], home.engine.now)
     home.engine.take_notes("ann", notebook)
     home.trigger("kitchen")
     home.wait(2)
@@ -137,7 +137,11 @@ def test_a_page_is_dated_by_the_clock_as_it_was_set_after_the_boot():
 def test_exported_motion_is_split_by_the_hour_and_never_goes_back(tmp_path):
     starts_s = (HOUR_S - 15, HOUR_S - 4.99, HOUR_S, HOUR_S + 20)  # a seam, an overlap and a gap
     write_motion(
-        [Strip.of(Run("watch", at_s, [NOISE_G[:500]]), Page(MORNING_S)) for at_s in starts_s], tmp_path
+        [
+            MotionChunk.of(SampleRun("watch", at_s, [NOISE_G[:500]]), LogSegment(MORNING_S))
+            for at_s in starts_s
+        ],
+        tmp_path,
     )
     before, after = (
         np.loadtxt(path, delimiter=",", skiprows=1)[:, 0] for path in sorted(tmp_path.glob("*/*"))
@@ -160,7 +164,7 @@ def test_a_periodic_save_does_not_carry_the_learned_silences():
 
 def test_a_backlog_of_motion_keeps_its_own_times():
     home = LivedHome(wearables=[PENDANT_TABLE], record_motion=True)
-    notebook = Notebook(home.config.residents[0], home.engine.now)
+    notebook = ActivityLog(home.config.residents[0], home.engine.now)
     home.engine.take_notes("ann", notebook)
     for batch in range(30):
         home.wait({0: 1 / 6, 1: 29 / 6}.get(batch, 0))  # the first comes in time, and the rest all at once

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.outputs.tokens import Tokens
-from kinwatch.service.storage.database import Batch, reading
+from kinwatch.service.storage.database import Transaction, reading
 from kinwatch.service.storage.retention import Retention
 from kinwatch.service.storage.store import Store
 from support.buttons import button_home, press, send_command
@@ -80,7 +80,7 @@ def test_whatever_the_clock_does_a_record_lasts_its_time(tmp_path_factory, steps
     folder, history_days = tmp_path_factory.getbasetemp() / "no folder", 3
     retention, now, written = Retention(Store(folder / "none"), folder), Now(0.0, 60 * YEAR_S), []
     for hours, jump_days in steps:
-        retention.note(now, history_days, Batch())
+        retention.note(now, history_days, Transaction())
         written.append(now)
         now = Now(now.monotonic_s + hours * HOUR_S, now.wall_s + hours * HOUR_S + jump_days * DAY_S)
         expiry = retention.expiry(now, history_days)

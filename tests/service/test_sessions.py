@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from kinwatch.service.config_file import load_config
 from kinwatch.service.mqtt import sessions
-from kinwatch.service.storage.database import FILE_NAME, Batch, reading
+from kinwatch.service.storage.database import FILE_NAME, Transaction, reading
 from kinwatch.service.storage.store import Store
 from kinwatch_training.demo.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_samples
@@ -241,7 +241,7 @@ def test_presses_under_the_released_id_outlive_the_upgrade(make_daemon, broker, 
     daemon.state_dir.mkdir()
     store = Store(daemon.state_dir / FILE_NAME)
     store.start()
-    store.commit(Batch(entries={("service", "session"): b"0123abcd"}))
+    store.commit(Transaction(entries={("service", "session"): b"0123abcd"}))
     store.close()
     connect_as(broker, "kinwatch", client_id, is_clean=False)
     for number in range(3):

@@ -18,7 +18,7 @@ from kinwatch.service.outgoing import outbox
 from kinwatch.service.outgoing.host import StoredMemory
 from kinwatch.service.outgoing.outbox import Outbox
 from kinwatch.service.storage import database
-from kinwatch.service.storage.database import Batch, Expiry, reading
+from kinwatch.service.storage.database import Expiry, Transaction, reading
 from kinwatch.service.storage.store import Store
 from support.buttons import send_command, wait_for_state
 from support.hurried_home import measure_writes
@@ -90,21 +90,21 @@ def test_a_memory_outlives_the_daemon_and_is_its_owners_alone(path):
 def test_retention_removes_whole_ended_alarms_and_never_an_open_one(path, monkeypatch):
     changes = [alarm(1, wall_s=10), alarm(2, wall_s=10), alarm(3, wall_s=10), alarm(2, "resolved", 20)]
     with opened(path) as store:
-        store.commit(Batch([*changes, alarm(3, "cancelled", 200)], expiry=Expiry(100)))
+        store.commit(Transaction([*changes, alarm(3, "cancelled", 200)], expiry=Expiry(100)))
     assert history(path) == [("ann-1", "raised"), ("ann-3", "raised"), ("ann-3", "cancelled")]
     monkeypatch.setattr(database, "MAX_CHANGES", 2)
     with opened(path) as store:
-        store.commit(Batch([alarm(4), alarm(4, "resolved")], expiry=Expiry(1)))
+        store.commit(Transaction([alarm(4), alarm(4, "resolved")], expiry=Expiry(1)))
     assert history(path) == [("ann-1", "raised"), ("ann-4", "raised"), ("ann-4", "resolved")]
 
 
 def test_a_migration_keeps_what_is_there_and_an_older_kinwatch_refuses_it(path, monkeypatch):
     with opened(path) as store:
-        store.commit(Batch([alarm(1)]))
+        store.commit(Transaction([alarm(1)]))
     with monkeypatch.context() as newer:
         newer.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, ("ALTER TABLE changes ADD note TEXT",)))
         with opened(path) as store:
-            store.commit(Batch([alarm(2)]))
+            store.commit(Transaction([alarm(2)]))
         assert Store(path).open_alarms == [alarm(1), alarm(2)]
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT note FROM changes").fetchall() == [(None,), (None,)]
@@ -113,11 +113,11 @@ def test_a_migration_keeps_what_is_there_and_an_older_kinwatch_refuses_it(path, 
 
 def test_a_folder_deleted_while_it_runs_is_written_again_whole(path):
     with opened(path) as store:
-        store.commit(Batch([alarm(1)], {("scope", "old"): b"1"}))
+        store.commit(Transaction([alarm(1)], {("scope", "old"): b"1"}))
     with opened(path) as store:
-        store.commit(Batch([alarm(2)]))
+        store.commit(Transaction([alarm(2)]))
         shutil.rmtree(path.parent)
-        store.commit(Batch([alarm(3)], {("scope", "new"): b"2"}))
+        store.commit(Transaction([alarm(3)], {("scope", "new"): b"2"}))
     again = Store(path)
     assert (again.open_alarms, again.read("scope")) == (
         [alarm(1), alarm(2), alarm(3)],
@@ -131,7 +131,7 @@ def sound_bytes(tmp_path_factory):
     with opened(path) as store:
         changes = [alarm(number, state) for number in range(1, 30) for state in ("raised", "resolved")]
         store.commit(
-            Batch([*changes, alarm(0)], {("scope", f"key{number}"): bytes(99) for number in range(99)})
+            Transaction([*changes, alarm(0)], {("scope", f"key{number}"): bytes(99) for number in range(99)})
         )
     return path.read_bytes()
 
@@ -148,25 +148,25 @@ def test_no_damage_stops_it_or_goes_unreported_or_brings_an_alarm_back(
     with opened(path) as store:
         assert store.open_alarms in ([], [alarm(0)])
         assert store.damage_count or (store.open_alarms and len(store.read("scope")) == 99)
-        store.commit(Batch([alarm(100)]))
+        store.commit(Transaction([alarm(100)]))
     assert Store(path).open_alarms[-1] == alarm(100)
     assert [each.read_bytes() for each in path.parent.glob("*.damaged-*")] == [damaged] * store.damage_count
 
 
 def test_one_damaged_value_costs_no_other(path):
     with opened(path) as store:
-        store.commit(Batch([alarm(1)], {("scope", key): key.encode() for key in "abc"}))
+        store.commit(Transaction([alarm(1)], {("scope", key): key.encode() for key in "abc"}))
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE entries SET value = x'00' WHERE key = 'b'")
     with opened(path) as store:
         assert store.damage_count == 1
-        store.commit(Batch([alarm(2)]))
+        store.commit(Transaction([alarm(2)]))
     again = Store(path)
     assert (again.damage_count, again.read("scope")) == (0, {"a": b"a", "c": b"c"})
 
 
 def filled(box, *alarms, purpose="change"):
-    batch = Batch()
+    batch = Transaction()
     for each in alarms:
         box.add(replace(compose_for_broker(each, UTC), purpose=purpose), batch)
     return batch
@@ -176,7 +176,7 @@ def drained(box, now_s=0.0):
     told = []
     while parcels := box.take(now_s, 1):
         told.append((parcels[0].delivery.alarm.id, parcels[0].delivery.alarm.state))
-        box.remove(parcels[0], Batch())
+        box.remove(parcels[0], Transaction())
     return told
 
 
@@ -207,7 +207,7 @@ def test_a_message_that_is_always_refused_starves_no_lesser_one(path, severity):
                 box.failed(parcel, now_s)
             else:
                 told.append(parcel.subject)
-                box.remove(parcel, Batch())
+                box.remove(parcel, Transaction())
     assert told == ["ann-2", "ann-3"]
 
 

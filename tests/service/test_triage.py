@@ -6,7 +6,7 @@ import pytest
 from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Wearable
 from kinwatch.engine import Engine
-from kinwatch.engine.strain import Strain
+from kinwatch.engine.strain import Backpressure
 from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.incoming.triage import BEHIND_S, CALM_S, Jolts, Triage
@@ -145,13 +145,13 @@ def test_without_notices_the_engine_finds_the_same_falls(starter):
             for alarm in engine.step([each], Now(at, START_S + at), strain)
         ], engine.status("ann").activity
 
-    assert kinds(Strain())[0] == ["abnormal_motion", "fall"]
-    assert kinds(Strain(sheds_notices=True)) == (["fall"], None)
+    assert kinds(Backpressure())[0] == ["abnormal_motion", "fall"]
+    assert kinds(Backpressure(sheds_notices=True)) == (["fall"], None)
 
 
 @pytest.mark.parametrize("is_waiting", [False, True])
 def test_a_wearable_whose_samples_wait_is_not_taken_for_silent(starter, is_waiting):
-    engine, strain = engine_for(["ann"], starter), Strain({("ann", "w")} if is_waiting else ())
+    engine, strain = engine_for(["ann"], starter), Backpressure({("ann", "w")} if is_waiting else ())
     engine.step([motion("ann", 0)], Now(0, START_S))
     changes = engine.step([], Now(7200, START_S + 7200), strain)
     assert any(alarm.kind == "sensor_silent" for alarm in changes) != is_waiting

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from kinwatch.cli.main import main
-from kinwatch.setup.visit import Visit
+from kinwatch.setup.visit import BrokerProbe
 from support.hubs import as_bytes
 
 
@@ -37,12 +37,12 @@ def kinwatch(config, monkeypatch, capsys):
 @pytest.fixture
 def live(listener, monkeypatch):
     """Messages put in this list go through the broker whenever a verb starts to listen, so nothing races."""
-    messages, listen = [], Visit.listen
+    messages, listen = [], BrokerProbe.listen
 
     def send_then_listen(*arguments):
         for topic, payload in messages:
             listener.publish(topic, as_bytes(payload))
         listen(*arguments)
 
-    monkeypatch.setattr(Visit, "listen", send_then_listen)
+    monkeypatch.setattr(BrokerProbe, "listen", send_then_listen)
     return messages

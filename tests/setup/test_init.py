@@ -13,7 +13,7 @@ from kinwatch import installed
 from kinwatch.secret import read_secret
 from kinwatch.service.config_file import load_config
 from kinwatch.setup.check_reach import check_reach
-from kinwatch.setup.visit import Visit
+from kinwatch.setup.visit import BrokerProbe
 from kinwatch_training.demo.body import Body
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
@@ -282,7 +282,7 @@ def test_it_never_overwrites(kinwatch, mosquitto, config, monkeypatch, how):
     elif how == "dangling link":
         config.symlink_to("elsewhere")
     else:
-        monkeypatch.setattr(Visit, "listen", lambda *_: config.write_text("mine"))
+        monkeypatch.setattr(BrokerProbe, "listen", lambda *_: config.write_text("mine"))
     outcome = kinwatch("init", "--port", mosquitto.port)
     assert outcome.status
     assert "exists" in outcome.text

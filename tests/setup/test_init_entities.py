@@ -7,7 +7,7 @@ import pytest
 from kinwatch.inputs.router import Message, Router
 from kinwatch.service.config_file import parse_config
 from kinwatch.setup.draft import draft
-from kinwatch.setup.plan import Plan
+from kinwatch.setup.plan import SetupChoices
 from kinwatch.setup.survey import Survey
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
@@ -18,7 +18,7 @@ HOME_SECURITY, ACCESS = "notification/endpoint_0/Home_Security", "notification/e
 
 class Home:
     def __init__(self, *messages):
-        self.survey, plan, path = Survey(), Plan({}), Path("kinwatch.toml")
+        self.survey, plan, path = Survey(), SetupChoices({}), Path("kinwatch.toml")
         for topic, payload in messages:
             self.survey.hear(Message(topic, as_bytes(payload), retained=True))
         plan.adopt([], self.survey.sensors())

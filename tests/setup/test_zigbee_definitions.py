@@ -10,7 +10,7 @@ import pytest
 from kinwatch.inputs.router import Message, Router
 from kinwatch.service.config_file import parse_config
 from kinwatch.setup.draft import draft
-from kinwatch.setup.plan import Plan
+from kinwatch.setup.plan import SetupChoices
 from kinwatch.setup.survey import Survey
 
 LABELS = tomllib.loads(Path(__file__).with_name("zigbee_labels.toml").read_text())
@@ -36,7 +36,7 @@ def plans(definitions):
     """Each model alone in a home, under a name that gives nothing away."""
 
     def plan_for(definition):
-        survey, plan = Survey(), Plan({})
+        survey, plan = Survey(), SetupChoices({})
         devices = [{"friendly_name": "0x01", "definition": definition}]
         survey.hear(Message("zigbee2mqtt/bridge/devices", json.dumps(devices).encode(), retained=True))
         plan.adopt([], survey.sensors())

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
-from kinwatch.alarms.escalation_cases import Word
+from kinwatch.alarms.escalation_cases import Notification
 from kinwatch.outputs.catalogue import build_outputs
 from kinwatch.outputs.destination import Health
 from kinwatch.outputs.wording import compose
@@ -26,7 +26,7 @@ def an_alarm(kind="sos", state="raised", **fields):
 
 def word_of(alarm, purpose="change"):
     raised = None if purpose == "digest" else replace(alarm, state="raised")
-    return compose(Word(purpose, (alarm,), raised), 1.8e9, UTC)
+    return compose(Notification(purpose, (alarm,), raised), 1.8e9, UTC)
 
 
 class Memory(dict):

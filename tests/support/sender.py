@@ -2,7 +2,7 @@
 
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 from support.outputs import word_of
 
@@ -16,7 +16,7 @@ class Sender:
         self.cause = None  # of the last failure
 
     def add(self, alarm, purpose="change"):
-        self.outbox.add(word_of(alarm, purpose), Batch())
+        self.outbox.add(word_of(alarm, purpose), Transaction())
 
     def run(self, seconds):
         for _ in range(seconds):
@@ -32,6 +32,6 @@ class Sender:
             self.cause = str(error)
             self.outbox.failed(parcel, self.now_s, error)
             if error.reached:
-                self.outbox.save_progress(parcel, Batch())
+                self.outbox.save_progress(parcel, Transaction())
         else:
-            self.outbox.remove(parcel, Batch())
+            self.outbox.remove(parcel, Transaction())

@@ -7,7 +7,7 @@ import pytest
 
 from kinwatch_training.demo.body import Body, ordinary_life
 from kinwatch_training.recordings import Labels
-from kinwatch_training.replay import Trace
+from kinwatch_training.replay import ScoreTrace
 from kinwatch_training.stretches import Stretch, without_label
 from kinwatch_training.verbs.trace_file import trace_csv
 from support.daemon import KINWATCH
@@ -117,6 +117,6 @@ def test_falls_are_cut_out_of_what_is_learned_as_ordinary():
 
 
 def test_a_label_stays_text_in_a_spreadsheet():
-    trace = Trace([(1.0, "=1+cmd()", 0.5, None), (2.0, "-1", None, None), (3.0, "=1+1", None, None)])
+    trace = ScoreTrace([(1.0, "=1+cmd()", 0.5, None), (2.0, "-1", None, None), (3.0, "=1+1", None, None)])
     rows = trace_csv(trace, wearable=True, home=False).decode().splitlines()
     assert rows[1:] == ["1.0,'=1+cmd(),0.5,", "2.0,-1,,", "3.0,'=1+1,,"]

@@ -2,16 +2,16 @@
 
 import subprocess
 
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.verbs.terminal import progress_bar
 from support.daemon import KINWATCH
 
 
 def test_a_run_reaches_other_processes_without_its_progress_bar(tmp_path):
     with progress_bar() as progress:
-        run = Run(tmp_path, quick=True, seed=7, jobs=2, progress=progress)
+        run = Evaluation(tmp_path, quick=True, seed=7, jobs=2, progress=progress)
         assert run.map("Echo", lambda item: (item, run), [1, 2]) == [
-            (item, Run(tmp_path, quick=True, seed=7)) for item in (1, 2)
+            (item, Evaluation(tmp_path, quick=True, seed=7)) for item in (1, 2)
         ]
 
 

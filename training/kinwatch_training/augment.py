@@ -16,7 +16,7 @@ _FILTER_TAPS = 4
 
 
 @dataclass(frozen=True)
-class Device:
+class SimulatedDevice:
     """An accelerometer, and how it is worn. The default changes nothing in data at RATE_HZ."""
 
     rate_hz: float = RATE_HZ
@@ -49,9 +49,9 @@ def random_turn(rng: np.random.Generator) -> Floats:
     return turn
 
 
-def random_device(rng: np.random.Generator) -> Device:
+def random_device(rng: np.random.Generator) -> SimulatedDevice:
     """Any device that kinwatch accepts, worn any way round, and calibrated as well as cheap ones are."""
-    return Device(
+    return SimulatedDevice(
         rate_hz=float(rng.choice(RATES_HZ)),
         range_g=float(rng.choice(RANGES_G)),
         step_g=1 / float(rng.choice((64, 256, 1024))),
@@ -62,14 +62,14 @@ def random_device(rng: np.random.Generator) -> Device:
     )
 
 
-def copy_stretch(stretch: Stretch, device: Device) -> Stretch:
+def copy_stretch(stretch: Stretch, device: SimulatedDevice) -> Stretch:
     """The stretch as it would come out of the daemon's resampler, had `device` recorded it."""
     elapsed_s, accel_g = device.sense(np.arange(len(stretch.accel_g)) / RATE_HZ, stretch.accel_g)
     stop = grid_length(elapsed_s[-1])
     return replace(stretch, accel_g=resample(elapsed_s, accel_g, 0, stop, taps_for(device.rate_hz)))
 
 
-def copy_recording(recording: WearableRecording, device: Device) -> WearableRecording:
+def copy_recording(recording: WearableRecording, device: SimulatedDevice) -> WearableRecording:
     """The recording as `device` would have made it, with the same gaps and labels."""
     times_s, accel_g = [], []
     for samples in recording.between_gaps():

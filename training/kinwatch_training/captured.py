@@ -10,7 +10,7 @@ import numpy as np
 from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.errors import InputError, PayloadError
-from kinwatch.inference.ordering import Arrival, Ordering
+from kinwatch.inference.ordering import Ordering, ReceivedSamples
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
 from kinwatch.inputs.router import Router
@@ -18,7 +18,7 @@ from kinwatch_training.readers.capture import Capture
 from kinwatch_training.readers.home import recording_from_reports
 from kinwatch_training.readers.table import listed
 from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.replay import Timed
+from kinwatch_training.replay import TimedReading
 
 Dropped = Callable[[str, str, PayloadError], None]  # told the resident, the topic and the cause
 
@@ -31,7 +31,7 @@ class Recordings:
     homes: dict[str, HomeRecording]  # by resident
 
 
-def capture_timeline(capture: Capture, config: Config, dropped: Dropped) -> Iterator[Timed]:
+def capture_timeline(capture: Capture, config: Config, dropped: Dropped) -> Iterator[TimedReading]:
     router = Router(config)
     if router.routes.keys().isdisjoint(capture.topics):
         raise InputError(
@@ -39,11 +39,11 @@ def capture_timeline(capture: Capture, config: Config, dropped: Dropped) -> Iter
         )
     # Watching lasts as long as the capture, though the resident's devices may fall silent long before.
     listening = BrokerLink(config.residents[0].id, up=True)
-    yield Timed(capture.span_s[0], listening)
+    yield TimedReading(capture.span_s[0], listening)
     for wall_s, message in capture:
         for reading in router.read(message, dropped):
-            yield Timed(wall_s, reading)
-    yield Timed(capture.span_s[1], listening)
+            yield TimedReading(wall_s, reading)
+    yield TimedReading(capture.span_s[1], listening)
 
 
 def capture_recordings(capture: Capture, config: Config, dropped: Dropped) -> Recordings:
@@ -81,7 +81,7 @@ class _MotionJoiner:
         self._append(self._ordering.release())
         return WearableRecording(np.asarray(self._times_s), np.asarray(self._accel_g).reshape(-1, 3))
 
-    def _append(self, arrivals: Iterable[Arrival]) -> None:
+    def _append(self, arrivals: Iterable[ReceivedSamples]) -> None:
         for arrival in arrivals:
             times_s = arrival.samples.times_s
             if arrival.starts_stretch:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats
 from kinwatch.clock import HOUR_S, MINUTE_S
-from kinwatch.engine.notebook import Spell
+from kinwatch.engine.notebook import Interval
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 # A spell is noticed some time after its cause begins. By its kind, or by the kind of its alarm.
@@ -37,7 +37,7 @@ class Cover:
 
 
 def ordinary_motion(
-    recording: WearableRecording, spells: Sequence[Spell], wearable: str
+    recording: WearableRecording, spells: Sequence[Interval], wearable: str
 ) -> WearableRecording:
     own = (each for each in spells if each.kind not in ("unheard", "not_worn") or each.source == wearable)
     kept = ~_with_leads(own).holds(recording.times_s)
@@ -71,9 +71,9 @@ class SilenceJudge:
         return None if is_ruled_out else min(length_s, clear_s)
 
 
-def _with_leads(spells: Iterable[Spell]) -> Cover:
+def _with_leads(spells: Iterable[Interval]) -> Cover:
     return Cover((each.start_s - _lead_s(each), each.end_s) for each in spells)
 
 
-def _lead_s(spell: Spell) -> float:
+def _lead_s(spell: Interval) -> float:
     return _LEAD_S.get(spell.source, _ALARM_LEAD_S) if spell.kind == "alarm" else _LEAD_S.get(spell.kind, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats, Ints, Strings
 from kinwatch.config import Sensor
-from kinwatch.engine.notebook import Spell
+from kinwatch.engine.notebook import Interval
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import Samples
 
@@ -55,7 +55,7 @@ class HomeRecording:
     sensor_index: Ints  # (n,)
     active: Bools  # (n,) some recordings hold triggers only, and are never False
     notes: tuple[str, ...] = ()  # sentences for the user, on what was guessed or skipped in reading it
-    spells: tuple[Spell, ...] = ()  # times that must not be learned as normal
+    spells: tuple[Interval, ...] = ()  # times that must not be learned as normal
 
     def rows(self, chosen: Bools) -> "HomeRecording":
         return HomeRecording(

@@ -29,7 +29,7 @@ def _look_away(engine: Engine, wall_s: float) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Timed:
+class TimedReading:
     """A reading, with when it would have arrived. A message of samples also covers the time before that."""
 
     wall_s: float
@@ -38,7 +38,7 @@ class Timed:
 
 
 @dataclass
-class Trace:
+class ScoreTrace:
     """One row for each window that any model scored. An empty name or NaN was not scored."""
 
     rows: list[tuple[float, str | None, float | None, float | None]] = field(default_factory=list)
@@ -75,7 +75,7 @@ class Trace:
 @dataclass(frozen=True)
 class Replayed:
     alarms: list[Alarm]
-    trace: Trace
+    trace: ScoreTrace
 
 
 def replay_wearable(
@@ -85,7 +85,7 @@ def replay_wearable(
     wearable = Wearable(name="wearable", topic="wearable", position=position, **settings)
     config = Config(residents=(Resident(id="resident", wearables=(wearable,)),))
     own = {"resident": ResidentModels({"wearable": ModelSet(models)})}
-    trace = Trace()
+    trace = ScoreTrace()
     alarms = list(replay(config, own, messages(recording, "resident", "wearable"), tracer=trace))
     return Replayed(alarms, trace)
 
@@ -97,14 +97,14 @@ def replay_home(
     resident = Resident(id="resident", sensors=recording.sensors, **settings)
     config = Config(residents=(resident,), timezone=timezone)
     own = {"resident": ResidentModels(home=models)}
-    trace = Trace()
+    trace = ScoreTrace()
     return Replayed(list(replay(config, own, reports(recording, "resident"), tracer=trace)), trace)
 
 
 def replay(
     config: Config,
     models: Mapping[str, ResidentModels],
-    timeline: Iterable[Timed],
+    timeline: Iterable[TimedReading],
     *,
     tracer: Tracer | None = None,
     onlooker: Onlooker = _look_away,
@@ -129,7 +129,7 @@ def replay(
 
 def messages(
     recording: WearableRecording, resident: str, wearable: str, breaks_s: Floats | None = None
-) -> Iterator[Timed]:
+) -> Iterator[TimedReading]:
     """`breaks_s`, in order, are moments that no message may span."""
     for stretch in recording.between_gaps():
         times_s = stretch.times_s
@@ -141,13 +141,15 @@ def messages(
         for piece_s, piece_g in zip(np.split(times_s, cuts), np.split(stretch.accel_g, cuts), strict=True):
             if len(piece_s):
                 motion = Motion(resident, wearable, Samples(piece_s, piece_g, stretch.rate_hz))
-                yield Timed(float(piece_s[-1]), motion, float(piece_s[0]))
+                yield TimedReading(float(piece_s[-1]), motion, float(piece_s[0]))
 
 
-def reports(recording: HomeRecording, resident: str) -> Iterator[Timed]:
+def reports(recording: HomeRecording, resident: str) -> Iterator[TimedReading]:
     columns = (recording.times_s.tolist(), recording.sensor_index.tolist(), recording.active.tolist())
     for wall_s, index, active in zip(*columns, strict=True):
-        yield Timed(wall_s, SensorReport(resident, recording.sensors[index].name, active, is_event=True))
+        yield TimedReading(
+            wall_s, SensorReport(resident, recording.sensors[index].name, active, is_event=True)
+        )
 
 
 def _idle(

@@ -59,7 +59,7 @@ def saved_alarms(saved: Saved) -> list[Alarm]:
     return [entry.alarm for entry in decode(saved.state, _State).entries.values()]
 
 
-class AlarmBook(Stateful[_State]):
+class OpenAlarms(Stateful[_State]):
     def __init__(self, resident: Resident, context: Context, *, resolve_emergencies: bool = False) -> None:
         """With `resolve_emergencies`, it acts as a carer who resolves each once its cause has ended."""
         self.state = _State()

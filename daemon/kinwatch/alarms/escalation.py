@@ -9,7 +9,7 @@ import msgspec
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.allowance import Allowance, Quota
-from kinwatch.alarms.escalation_cases import ENDED, Case, Word
+from kinwatch.alarms.escalation_cases import ENDED, AlarmProgress, Notification
 from kinwatch.alarms.escalation_recipient import Owed, Recipient
 from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config.delivery import DestinationTable
@@ -41,9 +41,9 @@ class Escalation:
 
     def step(
         self, changes: Iterable[Alarm], now: Now, failing: Container[str] = ()
-    ) -> list[tuple[str, Word]]:
+    ) -> list[tuple[str, Notification]]:
         """What is due, by destination and in order. `failing` are those that cannot be reached now."""
-        words: list[tuple[str, Word]] = []
+        words: list[tuple[str, Notification]] = []
         is_unsaid = False
         for alarm in changes:
             if is_unsaid and alarm.state != "raised":  # or one that begins and ends in a step is never told
@@ -83,7 +83,7 @@ class Escalation:
         for recipient in self._recipients.values():
             recipient.align(open_alarms, now)
 
-    def _due(self, now: Now, failing: Container[str]) -> list[tuple[str, Word]]:
+    def _due(self, now: Now, failing: Container[str]) -> list[tuple[str, Notification]]:
         due = [
             (name, case)
             for name, recipient in self._recipients.items()
@@ -98,14 +98,14 @@ class Escalation:
         digests = ((name, recipient.take_digest(now)) for name, recipient in self._recipients.items())
         return words + [(name, digest) for name, digest in digests if digest]
 
-    def _turn(self, name: str, case: Case, now: Now) -> float:
+    def _turn(self, name: str, case: AlarmProgress, now: Now) -> float:
         """If a quota is short, all that can wait slows down in proportion, and the slowest least."""
         if not case.can_wait:
             return -math.inf
         pause_s = min(max(case.pause_s(self._recipients[name].settings), MINUTE_S), HOUR_S)
         return (max(case.told_s, case.changed_s) - now.monotonic_s) / pause_s
 
-    def _spend(self, name: str, case: Case, now: Now) -> bool:
+    def _spend(self, name: str, case: AlarmProgress, now: Now) -> bool:
         limit, quota = self._recipients[name].settings.daily_limit, self._quotas[name]
         limit = quota.limit if limit is None else limit
         if not limit:

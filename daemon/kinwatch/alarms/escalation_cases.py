@@ -23,7 +23,7 @@ _LONGEST_CALL_PAUSE_S = 30 * MINUTE_S
 _REMINDER_DOUBLINGS = 4  # of the pause between reminders of a taken urgent alarm
 
 
-class Word(msgspec.Struct, frozen=True):
+class Notification(msgspec.Struct, frozen=True):
     """Something to tell a destination now."""
 
     purpose: Literal["change", "repeat", "digest"]
@@ -32,7 +32,7 @@ class Word(msgspec.Struct, frozen=True):
     waited_s: float = 0.0  # since it came into its state
 
 
-class Case(msgspec.Struct):
+class AlarmProgress(msgspec.Struct):
     """One alarm, and what one destination has heard of it."""
 
     raised: Alarm
@@ -103,7 +103,7 @@ class Case(msgspec.Struct):
                 pause_s = settings.resolve_within_min * MINUTE_S * 2**doublings
         return min(pause_s, _call_pause_s(self.calls_told)) if self._has_called_again else pause_s
 
-    def tell(self, now_s: float) -> Word:
+    def tell(self, now_s: float) -> Notification:
         is_change = self.is_news or self._has_called_again
         if self.is_news:
             self.repeats = 0
@@ -114,7 +114,9 @@ class Case(msgspec.Struct):
             self.repeats += 1
         self.told, self.told_s, self.told_count = self.alarm.state, now_s, self.alarm.count
         self.may_be_missed = False
-        return Word("change" if is_change else "repeat", (self.alarm,), self.raised, now_s - self.changed_s)
+        return Notification(
+            "change" if is_change else "repeat", (self.alarm,), self.raised, now_s - self.changed_s
+        )
 
     def is_resumed_by(self, alarm: Alarm) -> bool:
         """Whether a new alarm is the same fault again, before the destination has heard of its end."""

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import Case, Word
+from kinwatch.alarms.escalation_cases import AlarmProgress, Notification
 from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.config.delivery import DestinationTable
 
@@ -15,7 +15,7 @@ _MAX_DIGEST = 500  # notices; more than this and the digest goes early
 
 
 class Owed(msgspec.Struct):
-    cases: dict[str, Case] = {}  # by alarm id
+    cases: dict[str, AlarmProgress] = {}  # by alarm id
     digest: dict[str, Alarm] = {}
     digest_wall_s: float = 0.0  # when it is due
     digest_latest_s: float = 0.0  # monotonic, for when the wall clock has been set back
@@ -70,28 +70,28 @@ class Recipient:
             elif alarm.state != "suspected" and alarm.severity != "notice" and self.wants(alarm):
                 self._open(alarm, now)
 
-    def due(self, now: Now, delay_s: Callable[[Alarm], float]) -> Iterator[Case]:
+    def due(self, now: Now, delay_s: Callable[[Alarm], float]) -> Iterator[AlarmProgress]:
         for case in list(self.owed.cases.values()):
             is_due = now.monotonic_s >= case.due_s(self.settings, delay_s(case.alarm))
             if is_due and (case.is_pressing or not self._is_quiet(now)):
                 yield case
 
-    def tell(self, case: Case, now: Now) -> Word:
+    def tell(self, case: AlarmProgress, now: Now) -> Notification:
         if case.has_ended:
             del self.owed.cases[case.alarm.id]
         return case.tell(now.monotonic_s)
 
-    def take_digest(self, now: Now) -> Word | None:
+    def take_digest(self, now: Now) -> Notification | None:
         """If one is due."""
         owed = self.owed
         if owed.digest and self._digest_is_due(now) and not self._is_quiet(now):
             notices, owed.digest = tuple(owed.digest.values()), {}
-            return Word("digest", notices)
+            return Notification("digest", notices)
         return None
 
     def _open(self, alarm: Alarm, now: Now) -> None:
         cases = self.owed.cases
-        case = Case(alarm, alarm, now.monotonic_s)
+        case = AlarmProgress(alarm, alarm, now.monotonic_s)
         if earlier := next((key for key, each in cases.items() if each.is_resumed_by(alarm)), None):
             del cases[earlier]  # it never was over, so its end is not news
             if alarm.severity == "maintenance":

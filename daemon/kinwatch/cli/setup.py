@@ -47,7 +47,7 @@ def init(
 ) -> None:
     """Find the sensors on the broker, and draft a config."""
     from kinwatch.setup import init as verb
-    from kinwatch.setup.plan import Plan
+    from kinwatch.setup.plan import SetupChoices
 
     is_tls = tls or bool(ca_file or cert_file)
     files = {"ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
@@ -58,7 +58,7 @@ def init(
         "tls": is_tls or None,
     }
     mqtt |= {key: str(file.absolute()) for key, file in files.items() if file}
-    plan = Plan(
+    plan = SetupChoices(
         {key: value for key, value in mqtt.items() if value is not None},
         resident_id=resident,
         name=name,

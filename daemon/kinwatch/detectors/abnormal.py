@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from kinwatch.clock import MINUTE_S
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.oddities import Oddity
-from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
+from kinwatch.detectors.oddities import AnomalyType
+from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.inference.abnormal_features import LASTING, LENGTH, is_hard, is_shaking, motion_segments
 from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.second_chance import AbnormalType, SecondChance, Verdict
+from kinwatch.inference.second_chance import AbnormalType, AdaptedModels, Classification
 from kinwatch.inference.windows import HOP, RATE_HZ
 
 QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
@@ -26,11 +26,11 @@ class AbnormalState(msgspec.Struct):
 
 
 class AbnormalMotionDetector(WearableDetector[AbnormalState]):
-    def __init__(self, wearable: str, second_chance: SecondChance) -> None:
+    def __init__(self, wearable: str, second_chance: AdaptedModels) -> None:
         super().__init__(wearable, AbnormalState())
         self._second_chance = second_chance
 
-    def observe(self, window: Scored, context: Context) -> Iterable[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
         (score,) = window.scores
         context.wearables[self.wearable].abnormal_score = score
         findings = self._end_if_quiet(window.time_s, window.wall_s)
@@ -47,13 +47,13 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         if self.state.suspicious_run < LASTING and not is_hard(segment.values)[0]:
             return findings
         verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
-        if verdict is Verdict.NORMAL:
+        if verdict is Classification.NORMAL:
             return findings
         oddity = self._type_of(segment, context)
         if oddity.is_normal:  # and no episode begins, which would hide whatever else came during it
             return findings
         self.state.abnormal_s = window.time_s
-        again = ", much like one reported before" if verdict is Verdict.REPEAT else ""
+        again = ", much like one reported before" if verdict is Classification.REPEAT else ""
         reason = f"{oddity.what} that is not part of the usual day{again}."
         number = context.oddities.saw(oddity, window.wall_s) if context.mode == "home" else None
         finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
@@ -69,7 +69,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         reason = f"There has been no unusual movement for {QUIET_S / MINUTE_S:.0f} minutes."
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
-    def _type_of(self, segment: Segments, context: Context) -> Oddity:
+    def _type_of(self, segment: Segments, context: Context) -> AnomalyType:
         """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
         what = self._describe(segment)
         alike = [each for each in context.oddities.of("abnormal_motion", self.wearable) if each.what == what]
@@ -78,7 +78,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
             at = self._second_chance.likest(segment, [Segments.whole(each.example) for each in types])
             if at is not None:
                 return types[at]
-        return Oddity("abnormal_motion", self.wearable, what, segment.values)
+        return AnomalyType("abnormal_motion", self.wearable, what, segment.values)
 
     def _describe(self, segment: Segments) -> str:
         what = "movement"

@@ -6,28 +6,28 @@ import msgspec
 
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Finding
-from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.inference.windows import HOP, RATE_HZ
 
 FORGET_AFTER_S = 30.0  # of silence; a late burst of samples must not make the activity flicker
 _MAX_STEP_S = 1.5 * HOP / RATE_HZ  # windows further apart than this have a gap between them
 
 
-class Ballot(msgspec.Struct):
+class ActivityVotes(msgspec.Struct):
     recent: list[str] = []
     decided: str | None = None
     time_s: float = 0.0
 
 
-class ActivityDetector(WearableDetector[Ballot]):
+class ActivityDetector(WearableDetector[ActivityVotes]):
     """Raises no alarm. It tells the other detectors and the carer what the resident is doing."""
 
     def __init__(self, wearable: str, labels: Sequence[str], votes: int) -> None:
-        super().__init__(wearable, Ballot())
+        super().__init__(wearable, ActivityVotes())
         self._labels = labels
         self._votes = votes
 
-    def observe(self, window: Scored, context: Context) -> Iterable[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
         ballot = self.state
         if abs(window.time_s - ballot.time_s) > _MAX_STEP_S:
             ballot.recent = []

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from kinwatch.detectors.oddities import Oddities
+from kinwatch.detectors.oddities import AnomalyTypes
 from kinwatch.inputs.readings import Mode
 from kinwatch.kinds import Kind
 
@@ -61,7 +61,7 @@ class Context:
     blindness_is_raised: bool = False  # one urgent alarm already stands for every device
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
-    oddities: Oddities = field(default_factory=Oddities)
+    oddities: AnomalyTypes = field(default_factory=AnomalyTypes)
 
     @property
     def has_watchers(self) -> bool:

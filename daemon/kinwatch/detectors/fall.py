@@ -16,7 +16,7 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.config import Wearable
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.inference.fall import FallModel, FallRow
 from kinwatch.inference.fall_recovery import STEPS_SPAN, angle_deg, shows_steps
 from kinwatch.inference.windows import RATE_HZ
@@ -48,7 +48,7 @@ class FallDetector(WearableDetector[_State]):
         self._threshold = model.thresholds[wearable.sensitivity]
         self._prompt_s = wearable.fall_prompt_s
 
-    def observe(self, window: Scored, context: Context) -> Iterable[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
         if self.state.episode is None and window.scores[0] < self._threshold:
             return ()
         return self._follow(window, FallRow(*window.scores), context)
@@ -64,7 +64,7 @@ class FallDetector(WearableDetector[_State]):
         if episode.raised and silence.time_s - episode.seen_s >= _STREAM_LOST_S:
             yield self._close(episode, silence.wall_s, f"{self.wearable} has been silent since the fall.")
 
-    def _follow(self, window: Scored, row: FallRow, context: Context) -> Iterator[Finding]:
+    def _follow(self, window: ScoredWindow, row: FallRow, context: Context) -> Iterator[Finding]:
         episode = self._open_episode(context)
         if row.log_odds >= self._threshold:
             yield from self._fell(window, row, episode)
@@ -80,7 +80,7 @@ class FallDetector(WearableDetector[_State]):
                 reason = f"{self.wearable} felt a fall, and its wearer has not got up and walked since."
                 yield self.finding(Change.CONFIRM, "fall", window.wall_s, reason)
 
-    def _fell(self, window: Scored, row: FallRow, episode: _Episode | None) -> Iterator[Finding]:
+    def _fell(self, window: ScoredWindow, row: FallRow, episode: _Episode | None) -> Iterator[Finding]:
         state = self.state
         impact_s = window.time_s - row.impact_age_s
         # Negative where a stalled stream resumes, and shows an impact again.
@@ -102,13 +102,13 @@ class FallDetector(WearableDetector[_State]):
                 episode.landed_g = landed_g
 
     @staticmethod
-    def _is_cleared(episode: _Episode, window: Scored) -> bool:
+    def _is_cleared(episode: _Episode, window: ScoredWindow) -> bool:
         """Whether the window that caused the suspicion has come again, whole, with no fall in it."""
         again = math.isclose(window.time_s, episode.suspected_s, rel_tol=0, abs_tol=1e-3)
         return again and episode.provisional and not episode.raised and not FallRow(*window.scores).padded_s
 
     @staticmethod
-    def _has_walked(episode: _Episode, window: Scored) -> bool:
+    def _has_walked(episode: _Episode, window: ScoredWindow) -> bool:
         latest_g = window.accel_g[-STEPS_SPAN:]
         # A fit, or beating on the floor, can be as even as steps. But the person still lies as they landed.
         stepping = shows_steps(latest_g) and (

@@ -16,7 +16,7 @@ class _State(msgspec.Struct):
     failed_s: dict[str, float] = {}  # monotonic: when each part last failed
 
 
-class Faults(Stateful[_State]):
+class FaultDetector(Stateful[_State]):
     """A fault lasts as long as it is reported again, so one that a restart has mended ends too."""
 
     def __init__(self) -> None:

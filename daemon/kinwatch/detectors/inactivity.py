@@ -12,8 +12,8 @@ from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Details
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import ACTIVITY_KINDS, HomeDetector, HomeEvent
-from kinwatch.detectors.inactivity_diary import Diary, Witnesses
-from kinwatch.detectors.inactivity_memory import Learned, Memory
+from kinwatch.detectors.inactivity_diary import ActivitySources, SilenceLog
+from kinwatch.detectors.inactivity_memory import LearnedLimits, LearnedSilences
 from kinwatch.detectors.inactivity_reason import STILL, against_limit, reason, unheard_devices
 from kinwatch.inference.inactivity import SETTLED_DAYS, InactivityModel, Limit, Limits
 from kinwatch.inference.part import Part
@@ -37,10 +37,10 @@ class _Silence(msgspec.Struct):
 
 
 class _State(msgspec.Struct):
-    diary: Diary | None = None  # None while it is not watching
+    diary: SilenceLog | None = None  # None while it is not watching
     silence: _Silence = msgspec.field(default_factory=_Silence)
-    learned: Learned = msgspec.field(default_factory=Learned)
-    witnesses: Witnesses = msgspec.field(default_factory=Witnesses)
+    learned: LearnedSilences = msgspec.field(default_factory=LearnedSilences)
+    witnesses: ActivitySources = msgspec.field(default_factory=ActivitySources)
     was_away: bool = False
 
 
@@ -52,7 +52,7 @@ class InactivityDetector(HomeDetector[_State]):
         self._config = self.resident.inactivity
         self._enabled = self._config.enabled and _can_show_activity(self.resident)
         model = cast(InactivityModel, self.models.get("inactivity", _NO_HISTORY))
-        self._memory = Memory(self.state.learned, model, self._config)
+        self._memory = LearnedLimits(self.state.learned, model, self._config)
         self.state.silence.learnable, self.state.silence.restarted = False, self.state.diary is not None
         self._mode = self.context.mode
         self._due_s = -math.inf
@@ -61,7 +61,7 @@ class InactivityDetector(HomeDetector[_State]):
         self._shown: Details | None = None
 
     def save(self) -> Saved:
-        rest = msgspec.structs.replace(self.state, learned=Learned())
+        rest = msgspec.structs.replace(self.state, learned=LearnedSilences())
         return Saved(self.version, encode(rest), encode(self.state.learned))
 
     def restore(self, saved: Saved) -> None:
@@ -86,7 +86,7 @@ class InactivityDetector(HomeDetector[_State]):
         if state.diary is None:
             # Away mode may end by its date, hours before anyone comes in at the door.
             door_s = now.monotonic_s if state.was_away else -math.inf
-            state.diary = Diary(now.monotonic_s, now.wall_s, door_s=door_s)
+            state.diary = SilenceLog(now.monotonic_s, now.wall_s, door_s=door_s)
         self._follow_clock(state.diary, now)
         self._follow_blindness()
         judge = self._judge if state.silence.alarmed_after_s is None else self._judge_again
@@ -114,7 +114,7 @@ class InactivityDetector(HomeDetector[_State]):
 
     def _on_activity(self, at: Now, sensor: Sensor | None) -> Sequence[Finding]:
         state, at_home = self.state, self.context.mode == "home"
-        diary = state.diary or Diary(at.monotonic_s, at.wall_s)
+        diary = state.diary or SilenceLog(at.monotonic_s, at.wall_s)
         if self._is_off or at.monotonic_s < diary.since_s:
             return ()
         length_s = at.monotonic_s - diary.since_s
@@ -129,7 +129,7 @@ class InactivityDetector(HomeDetector[_State]):
         self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
         return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
 
-    def _learn(self, diary: Diary, length_s: float, sensor: Sensor | None) -> None:
+    def _learn(self, diary: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
         """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
         self._follow_blindness()
         silence = self.state.silence
@@ -143,7 +143,7 @@ class InactivityDetector(HomeDetector[_State]):
         self.state.silence, self._learned_limit, self.context.prompt = following, None, None
         return [Finding(Change.END, "inactivity", _SOURCE, now.wall_s, why)] if alarmed else ()
 
-    def _follow_clock(self, diary: Diary, now: Now) -> None:
+    def _follow_clock(self, diary: SilenceLog, now: Now) -> None:
         before_s, self._wall_offset_s = self._wall_offset_s, now.wall_s - now.monotonic_s
         if before_s is not None and abs(self._wall_offset_s - before_s) > _CLOCK_JUMP_S:
             self._memory.doubt_hours()
@@ -163,7 +163,7 @@ class InactivityDetector(HomeDetector[_State]):
         if blind and not context.sensors_heard:
             state.silence.lone_wearable_lost = True
 
-    def _judge(self, diary: Diary, now: Now) -> Sequence[Finding]:
+    def _judge(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
         silence, limit_s = self.state.silence, self._least_limit_s()
         if now.monotonic_s >= diary.since_s + self._prompt_after_s(limit_s):  # few silences get this far
             limit_s = self._limit_s()
@@ -176,7 +176,7 @@ class InactivityDetector(HomeDetector[_State]):
         learned = self._learned() if silence.seen_to_begin else None
         return self._raise(diary, now, against_limit(silence.alarmed_after_s, learned))
 
-    def _judge_again(self, diary: Diary, now: Now) -> Sequence[Finding]:
+    def _judge_again(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
         """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
         silence, config = self.state.silence, self._config
         if ("inactivity", _SOURCE) in self.context.open_episodes:
@@ -184,7 +184,7 @@ class InactivityDetector(HomeDetector[_State]):
         limit_s = HOUR_S * max(config.first_limit_h, config.fixed_limit_h or 0.0)
         return self._raise(diary, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
 
-    def _raise(self, diary: Diary, now: Now, ground: str) -> Sequence[Finding]:
+    def _raise(self, diary: SilenceLog, now: Now, ground: str) -> Sequence[Finding]:
         silence, silent_s = self.state.silence, now.monotonic_s - diary.since_s
         silence.attended_s = now.monotonic_s
         by_door = silence.seen_to_begin and diary.door > 0
@@ -231,8 +231,8 @@ def _can_show_activity(resident: Resident) -> bool:
     return bool(resident.wearables or kinds & ACTIVITY_KINDS or checks_in)
 
 
-def _learned_in(saved: Saved) -> Learned:
-    return decode(saved.bulk, Learned) if saved.bulk else Learned()
+def _learned_in(saved: Saved) -> LearnedSilences:
+    return decode(saved.bulk, LearnedSilences) if saved.bulk else LearnedSilences()
 
 
 def limits_by_hour_h(source: InactivityDetector | Saved) -> list[float] | None:

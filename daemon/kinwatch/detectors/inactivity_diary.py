@@ -22,7 +22,7 @@ _MISSED_SHARE = 0.05
 _FIRST_DAY = date(1970, 1, 1).toordinal()
 
 
-class Diary(msgspec.Struct):
+class SilenceLog(msgspec.Struct):
     """The silence now running. It begins with the last activity, or else when watching begins."""
 
     since_s: float  # monotonic
@@ -89,7 +89,7 @@ class Diary(msgspec.Struct):
         self.rested = self.rested * fading + (1 - fading) * (length_s > HOUR_S)
 
 
-class Witnesses(msgspec.Struct):
+class ActivitySources(msgspec.Struct):
     """How much silence each sensor has lately brought to an end, and so how blind kinwatch is without it.
 
     Neither a door that nobody uses nor a sensor that nobody mends may stop learning for ever.

@@ -10,7 +10,7 @@ from kinwatch.inference.inactivity import InactivityModel, Limits, Terms, learn_
 from kinwatch.inference.inactivity_silences import MOST_SILENCES, Silences, days_covered, join, no_silences
 
 
-class Learned(msgspec.Struct):
+class LearnedSilences(msgspec.Struct):
     """The Pi's own silences are kept apart from a bundle's, so that they outlive it."""
 
     silences: np.ndarray = msgspec.field(default_factory=no_silences)
@@ -19,8 +19,8 @@ class Learned(msgspec.Struct):
     fitted_to: int | None = None  # a checksum of the bundle's part and the terms
 
 
-class Memory:
-    def __init__(self, learned: Learned, model: InactivityModel, config: Inactivity) -> None:
+class LearnedLimits:
+    def __init__(self, learned: LearnedSilences, model: InactivityModel, config: Inactivity) -> None:
         self._learned, self._model = learned, model
         self._terms = Terms(config.false_alarms_per_week, config.min_limit_h, config.max_limit_h)
         given = model.silences.tobytes() + model.prior.tobytes() + msgspec.msgpack.encode(self._terms)

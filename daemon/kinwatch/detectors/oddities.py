@@ -15,7 +15,7 @@ _MOST_UNMARKED = 16
 _MOST_ALARMS = 50  # of one type
 
 
-class Oddity(msgspec.Struct):
+class AnomalyType(msgspec.Struct):
     kind: Kind
     subject: str  # the wearable, or the sensor or place that was busy
     what: str  # in a carer's words
@@ -29,22 +29,22 @@ class Oddity(msgspec.Struct):
 
 
 class _State(msgspec.Struct):
-    types: list[Oddity] = []
+    types: list[AnomalyType] = []
     numbered: int = 0
 
 
-class Oddities(Stateful[_State]):
+class AnomalyTypes(Stateful[_State]):
     def __init__(self) -> None:
         self.state = _State()
 
-    def of(self, kind: Kind, subject: str) -> list[Oddity]:
+    def of(self, kind: Kind, subject: str) -> list[AnomalyType]:
         return [each for each in self.state.types if (each.kind, each.subject) == (kind, subject)]
 
-    def find(self, name: str) -> Oddity | None:
+    def find(self, name: str) -> AnomalyType | None:
         """By its number, or by the id of one of its alarms."""
         return next((each for each in self.state.types if name in (str(each.number), *each.alarm_ids)), None)
 
-    def saw(self, oddity: Oddity, wall_s: float) -> int:
+    def saw(self, oddity: AnomalyType, wall_s: float) -> int:
         """Returns its number, which a new one is given now. No number is used twice."""
         state = self.state
         if not oddity.number:

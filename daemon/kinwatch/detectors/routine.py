@@ -11,7 +11,7 @@ from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S, Now
 from kinwatch.config import Sensor
 from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
-from kinwatch.detectors.oddities import Oddity
+from kinwatch.detectors.oddities import AnomalyType
 from kinwatch.detectors.routine_reason import explain
 from kinwatch.inference.routine import MEMORY_EVENTS, MEMORY_S, UNKNOWN, Events, RoutineModel, next_level
 
@@ -121,14 +121,14 @@ class RoutineDetector(HomeDetector[_State]):
             )
         ]
 
-    def _type_of(self, subject: str, hour: int) -> Oddity:
+    def _type_of(self, subject: str, hour: int) -> AnomalyType:
         near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}
         alike = [
             each for each in self.context.oddities.of("abnormal_routine", subject) if each.example[0] in near
         ]
         from_h, to_h = (hour - _SAME_TIME_H) % 24, (hour + _SAME_TIME_H + 1) % 24
         what = f"much {subject} between {from_h:02}:00 and {to_h:02}:00"
-        new = Oddity("abnormal_routine", subject, what, np.array([hour]))
+        new = AnomalyType("abnormal_routine", subject, what, np.array([hour]))
         return max(alike, key=lambda each: each.is_normal, default=new)
 
     def _calls_for_notice(self, model: RoutineModel, event: _Seen, score: float) -> bool:

@@ -43,7 +43,7 @@ _TYPE_WAIT_S = 2.0  # a press whose type has not come by then counts
 _OLD_S = 10 * MINUTE_S  # allows for two clocks that differ
 
 
-class Sifted(NamedTuple):
+class FilteredReport(NamedTuple):
     event: HomeEvent | None
     is_fresh: bool  # the sensor itself has just spoken, so it is alive
 
@@ -80,7 +80,7 @@ class _State(msgspec.Struct):
     person_s: float = -math.inf  # the last activity, but for appliances
 
 
-class Sieve(Stateful[_State]):
+class EventFilter(Stateful[_State]):
     def __init__(self, resident: Resident) -> None:
         self._pets, self._is_person = resident.pets, resident.is_person
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
@@ -121,18 +121,20 @@ class Sieve(Stateful[_State]):
         tracks = self.state.tracks.items()
         return [name for name, track in tracks if track.untyped and now_s - track.untyped_s >= _TYPE_WAIT_S]
 
-    def sift(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> Sifted:
+    def sift(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> FilteredReport:
         """Without `wall_s`, no time in a report is old."""
         sensor, track = self._sensors[report.sensor], self.state.tracks[report.sensor]
         if report.battery_percent is not None:
             track.battery_percent = report.battery_percent
         if report.is_event and report.active is not None:
             track.active = report.active
-            return Sifted(self._event(sensor, track, report.active, now_s, is_news=True), True)
+            return FilteredReport(self._event(sensor, track, report.active, now_s, is_news=True), True)
         if report.type_counts is not None:
             is_press = track.untyped > 0 and report.type_counts and _stands_alone(sensor, track, now_s)
             track.untyped = max(track.untyped - 1, 0)
-            return Sifted(self._event(sensor, track, True, now_s, is_news=True) if is_press else None, False)
+            return FilteredReport(
+                self._event(sensor, track, True, now_s, is_news=True) if is_press else None, False
+            )
         is_copy = _is_copy(report, track, now_s, wall_s)
         is_echo = _is_echo(report, track, now_s)
         event = None
@@ -141,7 +143,7 @@ class Sieve(Stateful[_State]):
             _remember(track, report, now_s)
         track.stamp = report.stamp or track.stamp
         is_news = event is not None and event.is_news
-        return Sifted(event, is_news or (report.is_heard and not (is_echo or is_copy)))
+        return FilteredReport(event, is_news or (report.is_heard and not (is_echo or is_copy)))
 
     def _judge(
         self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float, is_echo: bool, is_copy: bool

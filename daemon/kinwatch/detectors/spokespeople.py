@@ -18,7 +18,7 @@ Outage: TypeAlias = tuple[str, Severity]  # what is down, and how gravely it is 
 _Audience: TypeAlias = set[tuple[str, str | None]]
 
 
-class Spokespeople:
+class FaultGrouping:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._wards = {resident.id: resident.ward for resident in config.residents}
@@ -57,7 +57,7 @@ class Spokespeople:
     def step_down(self, resident: str, outage: Outage) -> None:
         self._speakers.get(outage, {}).pop(resident, None)
 
-    def succeed(self, earlier: "Spokespeople") -> None:
+    def succeed(self, earlier: "FaultGrouping") -> None:
         """After a reload. Those who have left speak no more."""
         for outage, speakers in earlier._speakers.items():
             for resident in speakers.keys() & self._wards.keys():

@@ -11,11 +11,11 @@ from kinwatch.inference.stream import Silence
 from kinwatch.kinds import Kind
 from kinwatch.saving import State, Stateful
 
-__all__ = ["Scored", "Silence", "WearableDetector"]
+__all__ = ["ScoredWindow", "Silence", "WearableDetector"]
 
 
 @dataclass(slots=True)
-class Scored:
+class ScoredWindow:
     """One window that the detector's model has scored."""
 
     time_s: float  # the window's end on the stream's clock, which runs on across restarts of the device
@@ -32,7 +32,7 @@ class WearableDetector(Stateful[State], ABC):
         self.state = state
 
     @abstractmethod
-    def observe(self, window: Scored, context: Context) -> Iterable[Finding]: ...
+    def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]: ...
 
     def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
         return ()

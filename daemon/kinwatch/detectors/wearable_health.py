@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from kinwatch.config import Wearable
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.wearable import Scored, Silence, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.detectors.worn import WornDetector
 from kinwatch.phrases import duration
 
@@ -30,7 +30,7 @@ class SilenceDetector(WearableDetector[_Episode]):
         super().__init__(wearable.name, _Episode())
         self._limit_s = 60 * wearable.silent_after_min
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         if self.state.open:
             self.state.open = context.wearables[self.wearable].silent = False
             yield self.finding(
@@ -62,7 +62,7 @@ class UnitsDetector(WearableDetector[_Doubt]):
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _Doubt())
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         state, magnitude_g = self.state, window.scores[0]
         possible = _POSSIBLE_G[0] < magnitude_g < _POSSIBLE_G[1]
         if possible:
@@ -93,7 +93,7 @@ class GapsDetector(WearableDetector[_Doubt]):
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _Doubt())
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         state = self.state
         state.seconds = max(state.seconds - 1, 0)
         if state.open and not state.seconds:
@@ -124,7 +124,7 @@ class BatteryDetector(WearableDetector[_Episode]):
         super().__init__(wearable.name, _Episode())
         self._low_percent = wearable.battery_low_percent
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         percent = context.wearables[self.wearable].battery_percent
         if percent is None:
             return

@@ -6,7 +6,7 @@ import msgspec
 
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.wearable import Scored, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, WearableDetector
 from kinwatch.inference.wearer import SequentialTest, weigh
 
 
@@ -24,7 +24,7 @@ class WearerDetector(WearableDetector[Suspicion]):
         super().__init__(wearable, Suspicion([0.0] * len(test.thresholds)))
         self._test = test
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         own, state, test = context.wearables[self.wearable], self.state, self._test
         if not own.worn:
             return

@@ -10,7 +10,7 @@ from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.config import Wearable
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.findings import Change, Finding
-from kinwatch.detectors.wearable import Scored, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, WearableDetector
 from kinwatch.phrases import duration
 
 _STIR_G = 0.03  # above a cheap sensor's noise and rounding
@@ -42,7 +42,7 @@ class WornDetector(WearableDetector[_State]):
         super().__init__(wearable.name, _State())
         self._limit_s = wearable.not_worn_after_h * HOUR_S
 
-    def observe(self, window: Scored, context: Context) -> Iterator[Finding]:
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         state, own = self.state, context.wearables[self.wearable]
         if not own.usable:
             return

@@ -10,21 +10,21 @@ from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
-from kinwatch.detectors.spokespeople import FEW, Spokespeople
-from kinwatch.engine.household import ErrorHandler, Household, Message, Status
-from kinwatch.engine.notebook import Notebook
-from kinwatch.engine.strain import NO_STRAIN, Strain
-from kinwatch.engine.watch import Watch
+from kinwatch.detectors.spokespeople import FEW, FaultGrouping
+from kinwatch.engine.household import ErrorHandler, Message, ResidentMonitor, ResidentStatus
+from kinwatch.engine.notebook import ActivityLog
+from kinwatch.engine.strain import NO_BACKPRESSURE, Backpressure
+from kinwatch.engine.watch import WearablePipeline
 from kinwatch.inference.models import ResidentModels
 from kinwatch.inference.scoring import score_cuts
-from kinwatch.inference.stream import Cut, Silence
+from kinwatch.inference.stream import Silence, WindowBatch
 from kinwatch.inputs.readings import Motion, Reading
 from kinwatch.saving import Saved, StateError, decode, encode
 
 STATE_VERSION = 1
 _TICK_S = 0.5  # timers are looked at no more often, however often messages come
 
-_Event: TypeAlias = tuple[Watch, Cut | Silence] | Message
+_Event: TypeAlias = tuple[WearablePipeline, WindowBatch | Silence] | Message
 
 
 class _Snapshot(msgspec.Struct):
@@ -51,9 +51,9 @@ class Engine:
 
         If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
         """
-        self._spokespeople = Spokespeople(config)
+        self._spokespeople = FaultGrouping(config)
         self._households = {
-            resident.id: Household(
+            resident.id: ResidentMonitor(
                 resident,
                 models[resident.id],
                 config.zone,
@@ -69,7 +69,9 @@ class Engine:
         self._now = Now(0.0, now.wall_s)
         self._ticked_s = -math.inf
 
-    def step(self, readings: Iterable[Reading], now: Now, strain: Strain = NO_STRAIN) -> list[Alarm]:
+    def step(
+        self, readings: Iterable[Reading], now: Now, strain: Backpressure = NO_BACKPRESSURE
+    ) -> list[Alarm]:
         """Take what has come since the last step, and return each change of an alarm, in order."""
         self._now = Now(now.monotonic_s - self._origin_s, now.wall_s)
         ticking = self._now.monotonic_s - self._ticked_s >= _TICK_S
@@ -77,7 +79,7 @@ class Engine:
         self._score(agenda, strain)
         return self._detect(agenda, ticking)
 
-    def status(self, resident: str) -> Status:
+    def status(self, resident: str) -> ResidentStatus:
         return self._households[resident].status()
 
     def context(self, resident: str) -> Context:
@@ -88,7 +90,7 @@ class Engine:
         context = self._households[resident].context
         return context.wholly_blind if context.has_watchers else context.blindness_is_raised
 
-    def take_notes(self, resident: str, notebook: Notebook | None) -> None:
+    def take_notes(self, resident: str, notebook: ActivityLog | None) -> None:
         """From now until the next `adopt`."""
         self._households[resident].notebook = notebook
 
@@ -148,8 +150,8 @@ class Engine:
         self._ticked_s = -math.inf
 
     def _cut(
-        self, readings: Iterable[Reading], ticking: bool, strain: Strain
-    ) -> Iterator[tuple[Household, _Event]]:
+        self, readings: Iterable[Reading], ticking: bool, strain: Backpressure
+    ) -> Iterator[tuple[ResidentMonitor, _Event]]:
         for reading in readings:
             household = self._households[reading.resident]
             if isinstance(reading, Motion):
@@ -167,11 +169,11 @@ class Engine:
                 for event in watch.stream.poll(self._now):
                     yield household, (watch, event)
 
-    def _score(self, agenda: list[tuple[Household, _Event]], strain: Strain) -> None:
+    def _score(self, agenda: list[tuple[ResidentMonitor, _Event]], strain: Backpressure) -> None:
         cuts = [
             (household, event[0], event[1])
             for household, event in agenda
-            if isinstance(event, tuple) and isinstance(event[1], Cut)
+            if isinstance(event, tuple) and isinstance(event[1], WindowBatch)
         ]
         failures = score_cuts(
             [
@@ -182,7 +184,7 @@ class Engine:
         for model, error in failures.items():
             self._report(model, error, {watch for _, watch, _ in cuts})
 
-    def _report(self, model: object, error: Exception, scored: set[Watch]) -> None:
+    def _report(self, model: object, error: Exception, scored: set[WearablePipeline]) -> None:
         uses = [
             (resident, watch, part)
             for resident, household in self._households.items()
@@ -199,14 +201,14 @@ class Engine:
                 whose = "many residents" if len(users) > FEW else watch.name
                 household.failed(f"{part} detection for {whose}", error)
 
-    def _detect(self, agenda: list[tuple[Household, _Event]], ticking: bool) -> list[Alarm]:
+    def _detect(self, agenda: list[tuple[ResidentMonitor, _Event]], ticking: bool) -> list[Alarm]:
         touched = {household: None for household, _ in agenda}
         for household, event in agenda:
             household.now = self._now
             try:
                 if not isinstance(event, tuple):
                     household.take(event)
-                elif isinstance(event[1], Cut):
+                elif isinstance(event[1], WindowBatch):
                     household.show(event[0], event[1])
                 else:
                     event[0].wait(event[1], household)

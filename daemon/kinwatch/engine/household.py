@@ -7,22 +7,22 @@ from typing import Any, TypeAlias, cast
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.book import AlarmBook
+from kinwatch.alarms.book import OpenAlarms
 from kinwatch.clock import Now
 from kinwatch.config import Resident
 from kinwatch.detectors.catalogue import HOME_DETECTORS
 from kinwatch.detectors.context import Context, Details, Tracer
-from kinwatch.detectors.faults import Faults
+from kinwatch.detectors.faults import FaultDetector
 from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.modes import ModeDetector
 from kinwatch.detectors.sensor_health import SensorHealth
-from kinwatch.detectors.sieve import Sieve
-from kinwatch.detectors.spokespeople import Spokespeople
-from kinwatch.engine.notebook import Notebook
-from kinwatch.engine.watch import Watch
+from kinwatch.detectors.sieve import EventFilter
+from kinwatch.detectors.spokespeople import FaultGrouping
+from kinwatch.engine.notebook import ActivityLog
+from kinwatch.engine.watch import WearablePipeline
 from kinwatch.inference.models import ResidentModels
-from kinwatch.inference.stream import Cut
+from kinwatch.inference.stream import WindowBatch
 from kinwatch.inputs.readings import (
     AlarmCommand,
     BrokerLink,
@@ -49,7 +49,7 @@ Message: TypeAlias = (
 LASTING = ("alarms", "inactivity", "drift", "oddities")
 
 
-class Status(msgspec.Struct, frozen=True):
+class ResidentStatus(msgspec.Struct, frozen=True):
     activity: str | None
     mode: Mode
     alarms: list[Alarm]
@@ -59,13 +59,13 @@ class Status(msgspec.Struct, frozen=True):
     prompt: str | None = None  # a question for the resident
 
 
-class Household:
+class ResidentMonitor:
     def __init__(
         self,
         resident: Resident,
         models: ResidentModels,
         zone: tzinfo | None,
-        spokespeople: Spokespeople,
+        spokespeople: FaultGrouping,
         *,
         resolve_emergencies: bool,
         on_error: ErrorHandler,
@@ -74,13 +74,13 @@ class Household:
         self.resident = resident
         self.context = Context(zone, tracer)
         self.watches = {
-            wearable.name: Watch(wearable, models.wearables[wearable.name], self.context)
+            wearable.name: WearablePipeline(wearable, models.wearables[wearable.name], self.context)
             for wearable in resident.wearables
         }
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
-        self.notebook: Notebook | None = None
-        self._sieve = Sieve(resident)
+        self.notebook: ActivityLog | None = None
+        self._sieve = EventFilter(resident)
         self._health = SensorHealth(resident, self.context, spokespeople)
         self._detectors = {
             f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
@@ -88,19 +88,19 @@ class Household:
             )
             for name, kind in HOME_DETECTORS.items()
         }
-        self._book = AlarmBook(resident, self.context, resolve_emergencies=resolve_emergencies)
-        self._faults = Faults()
+        self._book = OpenAlarms(resident, self.context, resolve_emergencies=resolve_emergencies)
+        self._faults = FaultDetector()
         self._on_error = on_error
         self._has_left = False
         digests = {name: each.digest for name, each in models.wearables.items()}
         self._made_from = (resident, zone, digests, models.home_digest)
 
-    def status(self) -> Status:
+    def status(self) -> ResidentStatus:
         context, seen = self.context, self.context.whereabouts
         activities = (wearable.activity for wearable in context.wearables.values() if wearable.worn)
         details = {key: value for each in self._detectors.values() for key, value in each.details().items()}
         activity = next(filter(None, activities), None)
-        return Status(
+        return ResidentStatus(
             activity,
             context.mode,
             self._book.open_alarms,
@@ -110,7 +110,7 @@ class Household:
             context.prompt,
         )
 
-    def show(self, watch: Watch, cut: Cut) -> None:
+    def show(self, watch: WearablePipeline, cut: WindowBatch) -> None:
         watch.show(cut, self)
         wearable = self.context.wearables[watch.name]
         if self.notebook:
@@ -199,7 +199,7 @@ class Household:
         for failure in errors:
             self.failed("memory of earlier events", failure)
 
-    def succeed(self, earlier: "Household") -> "Household":
+    def succeed(self, earlier: "ResidentMonitor") -> "ResidentMonitor":
         """Whichever goes on after a reload: the earlier one, as it was, if nothing of it has changed."""
         if self._made_from == earlier._made_from:
             earlier._health.spokespeople = self._health.spokespeople

@@ -16,10 +16,10 @@ from kinwatch.config import Resident
 from kinwatch.config.devices import SensorKind
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.home import HomeEvent, shows_activity
-from kinwatch.inference.stream import Cut
+from kinwatch.inference.stream import WindowBatch
 from kinwatch.inference.windows import HOP, RATE_HZ
 
-SpellKind: TypeAlias = Literal["away", "visitor", "down", "blind", "unheard", "not_worn", "alarm"]
+IntervalKind: TypeAlias = Literal["away", "visitor", "down", "blind", "unheard", "not_worn", "alarm"]
 
 PAGE_S = 15 * MINUTE_S  # which divides the hours of every time zone
 _LIMIT_EVERY_S = 5 * MINUTE_S
@@ -28,29 +28,29 @@ _DRIFT_S = 30.0  # from a wearable's clock to the engine's, before its samples a
 _HOP_S = HOP / RATE_HZ
 
 
-class Spell(msgspec.Struct, array_like=True):
+class Interval(msgspec.Struct, array_like=True):
     """A time that was not ordinary watched life."""
 
     start_s: float
     end_s: float
-    kind: SpellKind
+    kind: IntervalKind
     source: str = ""
 
 
-class Page(msgspec.Struct, omit_defaults=True):
+class LogSegment(msgspec.Struct, omit_defaults=True):
     """Times count from its start."""
 
     start_wall_s: float = 0.0
     length_s: float = 0.0
     events: list[tuple[float, str, bool]] = []  # time, sensor, on
     sensors: dict[str, tuple[SensorKind, str | None]] = {}  # with the room, as they may leave the config
-    spells: list[Spell] = []
+    spells: list[Interval] = []
     activity_s: dict[str, dict[str, float]] = {}  # by wearable and activity
     limits: list[tuple[float, float | None, str]] = []  # time, hours, basis
 
 
 @dataclass(slots=True)
-class Run:
+class SampleRun:
     """A wearable's samples at `RATE_HZ`, with no gap."""
 
     wearable: str
@@ -62,17 +62,17 @@ class Run:
 class _Pen:
     to_engine_s: float  # what to add to the stream's clock
     next_s: float = 0.0  # on that clock: the end of the window that would go on with the run
-    run: Run | None = None
+    run: SampleRun | None = None
     least_late_s: float = math.inf  # on this page: a backlog is late for a while, but a slow clock always
 
 
-class Notebook:
+class ActivityLog:
     def __init__(self, resident: Resident, now: Now) -> None:
         self.resident = resident
         self._pens: dict[str, _Pen] = {}
         self._on: set[str] = set()
         self._looked_s = now.monotonic_s
-        self._spells: dict[tuple[SpellKind, str], Spell] = {}  # those that still last
+        self._spells: dict[tuple[IntervalKind, str], Interval] = {}  # those that still last
         self._begin(now)
 
     def is_due(self, now: Now) -> bool:
@@ -90,7 +90,7 @@ class Notebook:
             self._page.sensors[sensor.name] = sensor.kind, sensor.room
             (self._on.add if event.active else self._on.discard)(sensor.name)
 
-    def note_motion(self, wearable: str, cut: Cut, seen: WearableContext, now: Now) -> None:
+    def note_motion(self, wearable: str, cut: WindowBatch, seen: WearableContext, now: Now) -> None:
         """After the detectors have seen the cut."""
         count = len(cut.windows)
         if not (count and seen.usable) or cut.windows.padded_after[0]:
@@ -111,7 +111,7 @@ class Notebook:
         self._looked_s = now.monotonic_s
         for spell in earlier.values():
             spell.end_s = at_s
-        self._spells = {key: earlier.get(key) or Spell(at_s, at_s, *key) for key in keys}
+        self._spells = {key: earlier.get(key) or Interval(at_s, at_s, *key) for key in keys}
         page.spells += [spell for key, spell in self._spells.items() if key not in earlier]
 
     def wants_limit(self, now: Now) -> bool:
@@ -123,7 +123,7 @@ class Notebook:
     def note_limit(self, hours: float | None, basis: str, now: Now) -> None:
         self._page.limits.append((self._since(now), hours, basis))
 
-    def turn(self, now: Now) -> tuple[Page, list[Run]]:
+    def turn(self, now: Now) -> tuple[LogSegment, list[SampleRun]]:
         """Hand over what has been noted, and begin afresh."""
         page, runs = self._page, self._runs
         page.length_s = self._since(now)
@@ -134,9 +134,9 @@ class Notebook:
         return page, runs
 
     def _begin(self, now: Now) -> None:
-        self._spells = {key: Spell(0.0, 0.0, *key) for key in self._spells}
-        self._began, self._page, self._hops = now, Page(spells=list(self._spells.values())), 0
-        self._runs: list[Run] = []
+        self._spells = {key: Interval(0.0, 0.0, *key) for key in self._spells}
+        self._began, self._page, self._hops = now, LogSegment(spells=list(self._spells.values())), 0
+        self._runs: list[SampleRun] = []
         for pen in self._pens.values():
             if _DRIFT_S < pen.least_late_s < math.inf:
                 pen.to_engine_s += pen.least_late_s
@@ -145,7 +145,7 @@ class Notebook:
     def _since(self, now: Now) -> float:
         return round(now.monotonic_s - self._began.monotonic_s, 3)
 
-    def _run_for(self, wearable: str, cut: Cut, now: Now) -> Run:
+    def _run_for(self, wearable: str, cut: WindowBatch, now: Now) -> SampleRun:
         to_engine_s = cut.to_wall_s - now.wall_s + now.monotonic_s
         pen = self._pens.get(wearable)
         if pen is None or pen.to_engine_s - to_engine_s > _DRIFT_S or cut.first_end_s < pen.next_s - _DRIFT_S:
@@ -153,13 +153,13 @@ class Notebook:
         pen.least_late_s = min(pen.least_late_s, to_engine_s - pen.to_engine_s)
         if pen.run is None or abs(cut.first_end_s - pen.next_s) > 0.5 / RATE_HZ:
             first_s = cut.first_end_s - (HOP - 1) / RATE_HZ + pen.to_engine_s
-            pen.run = Run(wearable, first_s - self._began.monotonic_s)
+            pen.run = SampleRun(wearable, first_s - self._began.monotonic_s)
             self._runs.append(pen.run)
         pen.next_s = cut.first_end_s + len(cut.windows) * _HOP_S
         return pen.run
 
 
-def current_spells(context: Context, has_broker: bool) -> Iterator[tuple[SpellKind, str]]:
+def current_spells(context: Context, has_broker: bool) -> Iterator[tuple[IntervalKind, str]]:
     if context.mode != "home":
         yield context.mode, ""
     if not has_broker:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 NOTICE_PARTS = frozenset({"activity", "abnormal", "wearer"})
 
 
-class Strain(NamedTuple):
+class Backpressure(NamedTuple):
     waiting: Container[tuple[str, str]] = ()  # by resident and name: wearables that are queued, not stalled
     sheds_notices: bool = False
 
 
-NO_STRAIN = Strain()
+NO_BACKPRESSURE = Backpressure()

@@ -7,11 +7,11 @@ from kinwatch.config import Wearable
 from kinwatch.detectors.catalogue import WEARABLE_DETECTORS
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.findings import Finding
-from kinwatch.detectors.wearable import Scored, WearableDetector
+from kinwatch.detectors.wearable import ScoredWindow, WearableDetector
 from kinwatch.detectors.wearable_health import health_detectors
 from kinwatch.engine.strain import NOTICE_PARTS
 from kinwatch.inference.models import Models, ModelSet
-from kinwatch.inference.stream import Cut, Silence, Stream
+from kinwatch.inference.stream import Silence, Stream, WindowBatch
 from kinwatch.inference.vitals import VITALS
 from kinwatch.inference.windows import HOP, RATE_HZ
 
@@ -29,7 +29,7 @@ class _Slot:
     detector: WearableDetector[Any]
 
 
-class Watch:
+class WearablePipeline:
     def __init__(self, wearable: Wearable, model_set: ModelSet, context: Context) -> None:
         self.name = wearable.name
         self.stream = Stream()
@@ -47,11 +47,11 @@ class Watch:
             if part in self.models
         ]
 
-    def show(self, cut: Cut, listener: Listener) -> None:
+    def show(self, cut: WindowBatch, listener: Listener) -> None:
         own, context, accel_g = self._own, self._context, cut.windows.accel_g
         for index, padded in enumerate(cut.windows.padded_after.tolist()):
             time_s, scores = cut.first_end_s + index * HOP / RATE_HZ, cut.scores[index]
-            window = Scored(time_s, time_s + cut.to_wall_s, [], accel_g[index])
+            window = ScoredWindow(time_s, time_s + cut.to_wall_s, [], accel_g[index])
             if not padded:
                 own.activity = own.abnormal_score = own.wearer_score = None
             for slot in self.slots:

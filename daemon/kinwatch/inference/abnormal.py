@@ -8,7 +8,7 @@ from kinwatch.inference.abnormal_features import LENGTH, motion_segments
 from kinwatch.inference.cascade import Cascade
 from kinwatch.inference.hmm.segments import Segments
 from kinwatch.inference.part import FeatureModel, Part
-from kinwatch.inference.second_chance import SecondChance, Thresholds
+from kinwatch.inference.second_chance import AdaptedModels, Thresholds
 from kinwatch.inference.windows import Windows
 
 
@@ -21,7 +21,7 @@ class AbnormalMotionModel(FeatureModel):
     def __init__(self, part: Part) -> None:
         self._cascade = Cascade(part)
         thresholds = msgspec.convert(part.settings["thresholds"], Thresholds)
-        self.second_chance = SecondChance(self._cascade.hmm, thresholds)
+        self.second_chance = AdaptedModels(self._cascade.hmm, thresholds)
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         real, accel_g = windows.last(LENGTH)

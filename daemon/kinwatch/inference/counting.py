@@ -15,7 +15,7 @@ _LEAST_MESSAGES, _LEAST_S = 4, 4.0  # in a row, to stop or to start believing th
 _LATE_S = 2.0  # a message later than this follows a gap
 
 
-class Counting(msgspec.Struct):
+class SampleCounter(msgspec.Struct):
     next_stamp_s: float = 0.0  # where the last message ended, by its own stamp
     length_s: float = 0.0  # of the last message
     arrived_s: float = 0.0  # monotonic

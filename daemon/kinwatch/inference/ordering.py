@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from kinwatch.clock import Now
-from kinwatch.inference.counting import Counting
+from kinwatch.inference.counting import SampleCounter
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.readings import Samples
 
@@ -20,7 +20,7 @@ _REMEMBERED = 32  # a broker delivers up to 20 messages again after a reconnecti
 _SAME_TIME_S = 1e-4
 
 
-class Arrival(msgspec.Struct, frozen=True):
+class ReceivedSamples(msgspec.Struct, frozen=True):
     samples: Samples
     at: Now
     starts_stretch: bool = False
@@ -30,11 +30,11 @@ class Ordering(msgspec.Struct):
     end_s: float | None = None  # device time of the last sample passed on
     last_accel_g: list[float] = []
     seen: list[int] = []  # checksums of the latest messages
-    held: Arrival | None = None
+    held: ReceivedSamples | None = None
     dropped: int = 0
-    counting: Counting = msgspec.field(default_factory=Counting)
+    counting: SampleCounter = msgspec.field(default_factory=SampleCounter)
 
-    def push(self, samples: Samples, now: Now) -> list[Arrival]:
+    def push(self, samples: Samples, now: Now) -> list[ReceivedSamples]:
         """What can be passed on now, with strictly rising times within each stretch."""
         checksum = zlib.crc32(samples.accel_g.tobytes(), zlib.crc32(samples.times_s[:1].tobytes()))
         if checksum in self.seen:
@@ -43,7 +43,7 @@ class Ordering(msgspec.Struct):
         self.seen.append(checksum)
         del self.seen[:-_REMEMBERED]
         samples = self.counting.stamp(samples, now.monotonic_s)
-        arrival = Arrival(samples, now)
+        arrival = ReceivedSamples(samples, now)
         if self.end_s is None:
             return [self._pass_on(samples, now, starts_stretch=True)]
         if self._joins_on(samples):
@@ -63,7 +63,7 @@ class Ordering(msgspec.Struct):
         self.held = arrival
         return []
 
-    def release(self) -> list[Arrival]:
+    def release(self) -> list[ReceivedSamples]:
         """Pass on the held message: when no other comes to judge it by, it may hold the last impact."""
         held, self.held = self.held, None
         return [self._pass_on(held.samples, held.at, starts_stretch=True)] if held else []
@@ -78,7 +78,7 @@ class Ordering(msgspec.Struct):
         held_s, start_s = self.held.samples.times_s[0], samples.times_s[0]
         return bool(held_s < start_s and not held_s < self.end_s < start_s)
 
-    def _go_on(self, arrival: Arrival) -> list[Arrival]:
+    def _go_on(self, arrival: ReceivedSamples) -> list[ReceivedSamples]:
         assert self.end_s is not None
         samples, end_s = arrival.samples, self.end_s + _SAME_TIME_S
         times_s, accel_g = samples.times_s, samples.accel_g
@@ -94,7 +94,7 @@ class Ordering(msgspec.Struct):
             times_s = np.linspace(self.end_s, times_s[-1], len(times_s) + 1)[1:]
         return [self._pass_on(Samples(times_s, accel_g, samples.rate_hz), arrival.at)]
 
-    def _pass_on(self, samples: Samples, at: Now, *, starts_stretch: bool = False) -> Arrival:
+    def _pass_on(self, samples: Samples, at: Now, *, starts_stretch: bool = False) -> ReceivedSamples:
         self.end_s = samples.times_s.item(-1)
         self.last_accel_g = samples.accel_g[-1].tolist()
-        return Arrival(samples, at, starts_stretch)
+        return ReceivedSamples(samples, at, starts_stretch)

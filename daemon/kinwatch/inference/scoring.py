@@ -9,7 +9,7 @@ import numpy as np
 from kinwatch.arrays import Floats
 from kinwatch.inference.models import Models
 from kinwatch.inference.part import MAX_BATCH, FeatureModel, WindowModel
-from kinwatch.inference.stream import Cut
+from kinwatch.inference.stream import WindowBatch
 from kinwatch.inference.windows import Windows
 
 # glibc hands a batch's scratch arrays back to the system after each step, and faulting them in again takes a
@@ -17,7 +17,7 @@ from kinwatch.inference.windows import Windows
 np.empty(4_000_000, np.uint8)
 
 
-def score_cuts(cuts: Sequence[tuple[Cut, Models]]) -> dict[WindowModel, Exception]:
+def score_cuts(cuts: Sequence[tuple[WindowBatch, Models]]) -> dict[WindowModel, Exception]:
     """Fill in each cut's scores. Returns the models that failed; the others are not held up."""
     if not cuts:
         return {}

@@ -31,21 +31,23 @@ class AbnormalType(msgspec.Struct):
     seen_s: float
 
 
-class Verdict(Enum):
+class Classification(Enum):
     NORMAL = auto()
     NEW = auto()
     REPEAT = auto()  # as abnormal as the first time: a second fall is no less of one
 
 
 @dataclass(frozen=True)
-class SecondChance:
+class AdaptedModels:
     general: Hmm
     thresholds: Thresholds
 
-    def judge(self, segment: Segments, score: float, known: list[AbnormalType], time_s: float) -> Verdict:
+    def judge(
+        self, segment: Segments, score: float, known: list[AbnormalType], time_s: float
+    ) -> Classification:
         """Decide on one segment, and bring `known` up to date."""
         if score < self.thresholds.suspicious:
-            return Verdict.NORMAL
+            return Classification.NORMAL
         known[:] = [each for each in known if time_s - each.seen_s < EXPIRY_S]
         adapted = adapt(self.general, segment)
         models = [
@@ -54,14 +56,14 @@ class SecondChance:
         ]
         own, *others = gains(self.general, models, segment)
         if score < self.thresholds.certain and max([own, *others]) < self.thresholds.margin:
-            return Verdict.NORMAL
+            return Classification.NORMAL
         if others and max(others) >= _FAMILIAR * own:
             known[int(np.argmax(others))].seen_s = time_s
-            return Verdict.REPEAT
+            return Classification.REPEAT
         if len(known) >= MAX_TYPES:
             del known[int(np.argmin([each.seen_s for each in known]))]
         known.append(AbnormalType(adapted.emissions.arrays(), time_s))
-        return Verdict.NEW
+        return Classification.NEW
 
     def likest(self, segment: Segments, examples: list[Segments]) -> int | None:
         """Which example the segment is a repeat of, if any."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S, Now
-from kinwatch.inference.ordering import Arrival, Ordering
+from kinwatch.inference.ordering import Ordering, ReceivedSamples
 from kinwatch.inference.resampling import grid_length, resample, taps_for
 from kinwatch.inference.windows import HOP, LENGTH, RATE_HZ, Windows, cut_windows
 from kinwatch.inputs.readings import Samples
@@ -21,7 +21,7 @@ _STALL_S = (2.5, 20.0)
 
 
 @dataclass(slots=True)
-class Cut:
+class WindowBatch:
     """Consecutive windows of one stretch, a hop apart."""
 
     windows: Windows
@@ -67,7 +67,7 @@ class Stream(Stateful[_State]):
     def __init__(self) -> None:
         self.state = _State()
 
-    def push(self, samples: Samples, now: Now) -> list[Cut | Silence]:
+    def push(self, samples: Samples, now: Now) -> list[WindowBatch | Silence]:
         state = self.state
         arrivals = state.ordering.push(samples, now)
         if state.heard_s is not None and arrivals and not arrivals[0].starts_stretch:
@@ -77,7 +77,7 @@ class Stream(Stateful[_State]):
             state.heard_s = now.monotonic_s
         return [event for arrival in arrivals for event in self._take(arrival)]
 
-    def poll(self, now: Now) -> list[Cut | Silence]:
+    def poll(self, now: Now) -> list[WindowBatch | Silence]:
         """Nothing while messages flow. In a stall, what can still be judged and how long it has been."""
         state = self.state
         if state.heard_s is None:
@@ -89,9 +89,9 @@ class Stream(Stateful[_State]):
         end_s = state.stretch.end_s if state.stretch else 0.0
         return [*events, *self._overrun(), Silence(end_s + unheard_s, now.wall_s, unheard_s)]
 
-    def _take(self, arrival: Arrival) -> list[Cut | Silence]:
+    def _take(self, arrival: ReceivedSamples) -> list[WindowBatch | Silence]:
         state, samples = self.state, arrival.samples
-        events: list[Cut | Silence] = []
+        events: list[WindowBatch | Silence] = []
         previous = state.stretch
         if arrival.starts_stretch:
             events += self._overrun()
@@ -109,7 +109,7 @@ class Stream(Stateful[_State]):
         stretch.recent_g = stretch.recent_g[-LENGTH:]
         return events
 
-    def _begin(self, arrival: Arrival) -> _Stretch:
+    def _begin(self, arrival: ReceivedSamples) -> _Stretch:
         times_s = arrival.samples.times_s
         origin_s = float(times_s[0])
         waited_s = arrival.at.monotonic_s - self.state.passed_on_s - (float(times_s[-1]) - origin_s)
@@ -134,15 +134,17 @@ class Stream(Stateful[_State]):
         stretch.tail_s, stretch.tail_g = elapsed_s[needed:], accel_g[needed:]
         stretch.length, stretch.overrun = stop, False
 
-    def _overrun(self) -> list[Cut]:
+    def _overrun(self) -> list[WindowBatch]:
         stretch = self.state.stretch
         if stretch is None or stretch.overrun:
             return []
         stretch.overrun = True
         return [self._cut(stretch, stretch.length // HOP)]
 
-    def _cut(self, stretch: _Stretch, done: int) -> Cut:
+    def _cut(self, stretch: _Stretch, done: int) -> WindowBatch:
         offset = stretch.length - len(stretch.recent_g)
         windows = cut_windows(stretch.recent_g, offset=offset, done=done, overrun=stretch.overrun)
         first_end_s = stretch.start_s + ((done + 1) * HOP - 1) / RATE_HZ
-        return Cut(windows, first_end_s, self.state.to_wall_s, [{} for _ in range(len(windows.accel_g))])
+        return WindowBatch(
+            windows, first_end_s, self.state.to_wall_s, [{} for _ in range(len(windows.accel_g))]
+        )

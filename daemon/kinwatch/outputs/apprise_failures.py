@@ -4,14 +4,14 @@ import sys
 
 import requests
 
-from kinwatch.outputs.apprise_trace import Trace
+from kinwatch.outputs.apprise_trace import CallTrace
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, DeliveryError
 from kinwatch.outputs.http import RefusedError, explain
 
 _RINGING_WAIT_S = 60.0
 
 
-def failure_of(trace: Trace, service_name: str) -> DeliveryError:
+def failure_of(trace: CallTrace, service_name: str) -> DeliveryError:
     if trace.errors:
         error = trace.errors[-1]
         if isinstance(error, requests.ReadTimeout) and service_name == "twilio":

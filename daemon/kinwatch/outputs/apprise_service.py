@@ -16,7 +16,7 @@ from apprise import AppriseAsset, NotifyFormat, NotifyType, PersistentStoreMode
 from kinwatch.errors import InputError, refuse
 from kinwatch.outputs.apprise_failures import failure_of
 from kinwatch.outputs.apprise_plugins import parse_url
-from kinwatch.outputs.apprise_trace import Trace, tracing
+from kinwatch.outputs.apprise_trace import CallTrace, tracing
 from kinwatch.outputs.destination import Delivery, DeliveryError
 from kinwatch.outputs.priorities import level_of
 from kinwatch.outputs.wording import one_line
@@ -60,7 +60,7 @@ class _Attempt:
     reached: set[str]
     confirm: Confirm | None
     expects_request: bool
-    trace: Trace | None = None  # of the piece that is on its way
+    trace: CallTrace | None = None  # of the piece that is on its way
 
     def send_piece(self, index: int, send: Callable[[], bool]) -> None:
         if (mark := f"{self.recipient}/{index}") in self.reached:
@@ -182,7 +182,7 @@ class Service:
         notify_type = _TYPES[level_of(delivery)]
         _attempt.set(attempt)
         if not plugin.notify(body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT):
-            raise failure_of(Trace(), self.name)
+            raise failure_of(CallTrace(), self.name)
 
     def _read_recipients(
         self, key: str, on_broken: Callable[[InputError], None]

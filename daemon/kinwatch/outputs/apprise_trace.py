@@ -20,7 +20,7 @@ from kinwatch.outputs.http import TlsAdapter
 
 
 @dataclass
-class Trace:
+class CallTrace:
     """None of this may be shown: all of it can hold secrets."""
 
     responses: list[requests.Response] = field(default_factory=list)
@@ -28,12 +28,12 @@ class Trace:
     warnings: set[str] = field(default_factory=set)
 
 
-_trace: ContextVar[Trace | None] = ContextVar("trace", default=None)
+_trace: ContextVar[CallTrace | None] = ContextVar("trace", default=None)
 
 
 @contextmanager
-def tracing() -> Iterator[Trace]:
-    token = _trace.set(trace := Trace())
+def tracing() -> Iterator[CallTrace]:
+    token = _trace.set(trace := CallTrace())
     try:
         yield trace
     finally:

@@ -5,7 +5,7 @@ import logging
 log = logging.getLogger(__name__)
 
 
-class Complaint:
+class FaultLog:
     def __init__(self, failing: str, mended: str) -> None:
         self._failing = failing
         self._mended = mended

@@ -76,7 +76,7 @@ class Destination(Protocol):
         """
 
 
-class Memory(Protocol):
+class OutputStorage(Protocol):
     """A little JSON for each key that outlives the daemon. A write returns once it is on the disk.
 
     If the disk fails or stalls it returns all the same, and reads still give what was written.
@@ -107,7 +107,7 @@ class Host(Protocol):
     """The daemon as one output sees it. Any thread may use any of this."""
 
     @property
-    def memory(self) -> Memory: ...
+    def memory(self) -> OutputStorage: ...
 
     @property
     def stopping(self) -> threading.Event:

@@ -3,7 +3,7 @@
 import time
 
 from kinwatch.config.webhook import Heartbeat
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.outputs.destination import DeliveryError, Health, Host
 from kinwatch.outputs.http import call, read_url
 
@@ -16,7 +16,7 @@ class HeartbeatTask:
         self._url = read_url("heartbeat.url", settings.url)
         self._interval_s = settings.interval_s
         self._host = host
-        self._complaint = Complaint("No heartbeat is getting out", "The heartbeat is getting out again")
+        self._complaint = FaultLog("No heartbeat is getting out", "The heartbeat is getting out again")
 
     def __call__(self) -> None:
         due_s = time.monotonic()

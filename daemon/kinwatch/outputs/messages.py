@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kinwatch.alarms.alarm import Alarm
 
 if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
-    from kinwatch.engine import Status
+    from kinwatch.engine import ResidentStatus
 
 _FALL_PROMPT = "Have you fallen? Help will be called unless you walk or press your OK button."
 
@@ -38,7 +38,7 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def state_message(status: "Status", dropped_messages: int, zone: tzinfo | None) -> dict[str, Any]:
+def state_message(status: "ResidentStatus", dropped_messages: int, zone: tzinfo | None) -> dict[str, Any]:
     last_s = status.last_activity_wall_s
     return {
         "activity": status.activity,
@@ -53,13 +53,13 @@ def state_message(status: "Status", dropped_messages: int, zone: tzinfo | None) 
     }
 
 
-def without_activity(status: "Status") -> "Status":
+def without_activity(status: "ResidentStatus") -> "ResidentStatus":
     """For a private resident. Details are left out unless known to be safe: a limit tells of habits."""
     details = {key: value for key, value in status.details.items() if key == "mode_until"}
     return replace(status, activity=None, last_activity_wall_s=None, last_room=None, details=details)
 
 
-def prompt_message(status: "Status") -> dict[str, Any]:
+def prompt_message(status: "ResidentStatus") -> dict[str, Any]:
     """What the resident is being asked. A suspected fall comes first."""
     if fall := next((alarm for alarm in status.alarms if alarm.state == "suspected"), None):
         return {"active": True, "kind": "fall", "id": fall.id, "text": _FALL_PROMPT}

@@ -56,7 +56,10 @@ class MqttOutput:
 
 
 def build_mqtt_outputs(config: Config, gateway: str) -> list[MqttOutput]:
-    from kinwatch.outputs.home_assistant.output import Discovery, Leftovers  # which import this module
+    from kinwatch.outputs.home_assistant.output import (  # which import this module
+        Discovery,
+        StaleEntityRemover,
+    )
 
     discovery = [Discovery(config, gateway)] if config.home_assistant.discovery else []
-    return [*discovery, Leftovers(config)]
+    return [*discovery, StaleEntityRemover(config)]

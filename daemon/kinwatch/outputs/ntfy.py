@@ -17,7 +17,7 @@ from kinwatch.alarms.allowance import Quota
 from kinwatch.config.notify import Notify
 from kinwatch.errors import InputError
 from kinwatch.outputs.apprise_service import Service
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.outputs.destination import Delivery, DeliveryError, Host
 from kinwatch.outputs.http import TIMEOUT_S, RefusedError, call, request
 from kinwatch.outputs.polling import Polling
@@ -57,7 +57,7 @@ class NtfyDestination:
         self._issued = threading.Event()
         digest = hashlib.sha256(min(plugin.topics).encode()).hexdigest()
         self._reply_url = f"{_server(plugin)}/{REPLY_PREFIX}{digest[:32]}"
-        complaint = Complaint(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
+        complaint = FaultLog(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
         self._polling = Polling(name, task_host, complaint)
 
     def send(self, delivery: Delivery) -> None:

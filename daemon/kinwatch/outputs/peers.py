@@ -29,7 +29,7 @@ _PULSES_IN_PATIENCE = 6
 _MAX_STEP_S = 2.0  # a longer one is this gateway's own stall, in which it could hear nobody
 
 
-class Pulse(msgspec.Struct, frozen=True):
+class PeerHeartbeat(msgspec.Struct, frozen=True):
     state: Literal["watching", "stopped"]
     patience_s: Annotated[float, msgspec.Meta(ge=0, le=DAY_S)]
     residents: Annotated[int, msgspec.Meta(ge=0, le=10**6)]
@@ -37,7 +37,7 @@ class Pulse(msgspec.Struct, frozen=True):
     beat: int = 0
 
 
-class Faults(Protocol):
+class FaultSink(Protocol):
     def begin(self, part: str, reason: str, residents: list[str], severity: Severity | None) -> None: ...
 
     def end(self, part: str) -> None: ...
@@ -45,13 +45,13 @@ class Faults(Protocol):
 
 @dataclass
 class _Peer:
-    pulse: Pulse
+    pulse: PeerHeartbeat
     is_live: bool  # a retained pulse may be long dead
     unheard_s: float = 0.0  # counted only while this gateway could have heard it
 
 
 @dataclass
-class Roll:
+class KnownPeers:
     """What outlasts a reload, after which the broker does not repeat its retained messages."""
 
     peers: dict[str, _Peer] = field(default_factory=dict)
@@ -59,13 +59,13 @@ class Roll:
     beat: int = 0
 
 
-class PeerWatch(MqttOutput):
+class PeerMonitor(MqttOutput):
     def __init__(
         self,
         config: Config,
         gateway: str,
-        roll: Roll,
-        faults: Faults,
+        roll: KnownPeers,
+        faults: FaultSink,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._settings = config.peers
@@ -133,13 +133,13 @@ class PeerWatch(MqttOutput):
             return
         self._pulsed_s = self._clock()
         self._roll.beat += 1
-        pulse = Pulse("watching", self._settings.silent_s, self._count, self._roster, self._roll.beat)
+        pulse = PeerHeartbeat("watching", self._settings.silent_s, self._count, self._roster, self._roll.beat)
         if self._is_stopping:
             patience_s = self._settings.stopped_min * MINUTE_S
             pulse = msgspec.structs.replace(pulse, state="stopped", patience_s=patience_s)
         broker.retain(pulse_topic(self._gateway), msgspec.json.encode(pulse))
 
-    def _hear_own_name(self, pulse: Pulse, message: Message) -> None:
+    def _hear_own_name(self, pulse: PeerHeartbeat, message: Message) -> None:
         """Many a Pi is called raspberrypi."""
         if not message.retained and pulse.roster not in self._roll.own_rosters:
             reason = (
@@ -148,7 +148,7 @@ class PeerWatch(MqttOutput):
             )
             self._faults.begin("gateway's name", reason, self._bearers, None)
 
-    def _hear_peer(self, name: str, pulse: Pulse, message: Message, broker: Broker) -> None:
+    def _hear_peer(self, name: str, pulse: PeerHeartbeat, message: Message, broker: Broker) -> None:
         known = self._roll.peers.get(name)
         if pulse.roster == self._roster and (message.retained or pulse.state == "stopped"):
             # This gateway under an earlier name, or the machine that it replaces.
@@ -165,7 +165,7 @@ class PeerWatch(MqttOutput):
         if self._roll.peers.pop(name, None):
             self._faults.end(_part(name))
 
-    def _report(self, name: str, pulse: Pulse) -> None:
+    def _report(self, name: str, pulse: PeerHeartbeat) -> None:
         whom = counted(pulse.residents, "resident")
         if pulse.state == "stopped":
             reason = f"Another gateway, {name}, was stopped and is still off, so nobody watches its {whom}."
@@ -182,10 +182,10 @@ def _part(name: str) -> str:
     return f"gateway {name}"
 
 
-def _read(name: str, payload: bytes) -> Pulse:
+def _read(name: str, payload: bytes) -> PeerHeartbeat:
     try:
         check_id("gateway", name)
-        return msgspec.json.decode(payload, type=Pulse)
+        return msgspec.json.decode(payload, type=PeerHeartbeat)
     except (ValueError, RecursionError) as error:
         raise PayloadError(f"it is not a gateway's pulse ({error})") from error
 

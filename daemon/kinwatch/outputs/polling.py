@@ -2,7 +2,7 @@
 
 import time
 
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.outputs.destination import DeliveryError, Host
 from kinwatch.outputs.http import RefusedError
 
@@ -10,7 +10,7 @@ from kinwatch.outputs.http import RefusedError
 class Polling:
     """Any failure is logged. One that will not pass by itself is also a fault of `host`."""
 
-    def __init__(self, name: str, host: Host, complaint: Complaint) -> None:
+    def __init__(self, name: str, host: Host, complaint: FaultLog) -> None:
         self._name = name
         self._host = host
         self._complaint = complaint

@@ -14,7 +14,7 @@ from kinwatch.config.notify import Notify
 from kinwatch.errors import InputError
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs.apprise_service import Service
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, Delivery, DeliveryError, Host
 from kinwatch.outputs.http import RefusedError, call, request
 from kinwatch.outputs.polling import Polling
@@ -61,7 +61,7 @@ class PushoverDestination:
         self._service = service
         self._host = host
         self._receipts_url = plugin.notify_url.removesuffix("messages.json") + "receipts"
-        complaint = Complaint(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
+        complaint = FaultLog(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
         self._polling = Polling(name, task_host, complaint)
 
     def send(self, delivery: Delivery) -> None:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from kinwatch.config.board import Listening
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.outputs.destination import Host
 
 _RETRY_S = 0.25
@@ -21,7 +21,7 @@ def keep_serving(
 ) -> None:
     """`open_server` binds, and returns what serves until the host stops. A taken port is only a fault."""
     where = f"{settings.host} port {settings.port}"
-    complaint = Complaint(f"The {what} cannot listen on {where}", f"The {what} is listening on {where}")
+    complaint = FaultLog(f"The {what} cannot listen on {where}", f"The {what} is listening on {where}")
     overdue_s = time.monotonic() + _HANDOVER_S
     while not host.stopping.is_set():
         try:

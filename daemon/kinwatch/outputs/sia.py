@@ -8,7 +8,7 @@ from kinwatch.config.sia import Sia
 from kinwatch.errors import InputError
 from kinwatch.kinds import Kind
 from kinwatch.outputs.destination import Delivery, DeliveryError, Host
-from kinwatch.outputs.sia_frames import Message
+from kinwatch.outputs.sia_frames import SiaMessage
 from kinwatch.outputs.sia_link import NotUnderstoodError, SiaLink
 
 _MEDICAL = ("MA", "MH")
@@ -40,7 +40,7 @@ class SiaDestination:
         self._codes = CODES | settings.codes
         self._link = SiaLink(place, settings)
         self._host = host
-        self._unconfirmed: dict[tuple[str, str], Message] = {}
+        self._unconfirmed: dict[tuple[str, str], SiaMessage] = {}
         self._failure: str | None = None  # of the last alarm, which a good link test must not hide
 
     def send(self, delivery: Delivery) -> None:

@@ -16,7 +16,7 @@ _ANSWER = re.compile(r'"(\*?)(ACK|NAK|DUH)"(\d{4})([^[]*)\[(.*)')
 
 
 @dataclass(frozen=True)
-class Message:
+class SiaMessage:
     sequence: int
     receiver: str
     prefix: str
@@ -25,7 +25,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SiaAnswer:
     word: str  # ACK; NAK, which asks for it again; or DUH, for a message that the receiver cannot handle
     wall_s: float | None = None  # the receiver's time, in a NAK
 
@@ -40,7 +40,7 @@ def crc16(text: str) -> int:
     return crc
 
 
-def write_message(message: Message, wall_s: float, key: bytes | None) -> bytes:
+def write_message(message: SiaMessage, wall_s: float, key: bytes | None) -> bytes:
     data = f"#{message.account}|Nri1/{message.event}" if message.event else ""
     content = f"{data}]{datetime.fromtimestamp(wall_s, UTC):{_STAMP}}"
     token = "SIA-DCS" if message.event else "NULL"
@@ -50,7 +50,7 @@ def write_message(message: Message, wall_s: float, key: bytes | None) -> bytes:
     return f"\n{crc16(text):04X}{len(text):04X}{text}\r".encode("ascii")
 
 
-def read_answer(raw: bytes, message: Message, key: bytes | None) -> Answer:
+def read_answer(raw: bytes, message: SiaMessage, key: bytes | None) -> SiaAnswer:
     """Raises `DeliveryError` unless it is a sound answer to this very message."""
     frame = _FRAME.fullmatch(raw.decode("latin-1"))
     is_whole = frame and (int(frame[1], 16), int(frame[2], 16)) == (crc16(frame[3]), len(frame[3]))
@@ -58,13 +58,13 @@ def read_answer(raw: bytes, message: Message, key: bytes | None) -> Answer:
         raise DeliveryError("its answer is damaged or is not SIA DC-09; check `host` and `port`")
     star, word, sequence, address, content = answer.groups()
     if word == "NAK":  # which is never encrypted, and has no sequence number
-        return Answer(word, _time_in(content))
+        return SiaAnswer(word, _time_in(content))
     account = address.partition("#")[2].upper()
     if int(sequence) != message.sequence or account not in ("", message.account):
         raise DeliveryError("it answered another message")
     if word == "ACK" and key and not (star and _time_in(_decrypt(content, key))):
         raise DeliveryError("its acknowledgement is not encrypted with `key`")
-    return Answer(word)
+    return SiaAnswer(word)
 
 
 def _time_in(content: str) -> float | None:

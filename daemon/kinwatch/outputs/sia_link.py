@@ -8,7 +8,7 @@ import time
 from kinwatch.config.sia import Sia
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import DeliveryError
-from kinwatch.outputs.sia_frames import Answer, Message, cipher, read_answer, write_message
+from kinwatch.outputs.sia_frames import SiaAnswer, SiaMessage, cipher, read_answer, write_message
 from kinwatch.secret import read_secret
 
 TIMEOUT_S = 10.0
@@ -30,16 +30,16 @@ class SiaLink:
         self._sequences: dict[str, int] = {}  # by account
         self._clock_error_s = 0.0
 
-    def compose(self, account: str, event: str | None) -> Message:
+    def compose(self, account: str, event: str | None) -> SiaMessage:
         with self._lock:
             # A random start, or the first message after a restart might be dropped as a repeat.
             last = self._sequences.get(account) or secrets.randbelow(_LAST_SEQUENCE)
             sequence = self._sequences[account] = last % _LAST_SEQUENCE + 1
-        return Message(
+        return SiaMessage(
             sequence, self._settings.receiver.upper(), self._settings.prefix.upper(), account, event
         )
 
-    def send(self, message: Message) -> None:
+    def send(self, message: SiaMessage) -> None:
         answer = self._exchange(message)
         if answer.word == "NAK" and answer.wall_s is not None:
             self._clock_error_s = time.time() - answer.wall_s  # a Pi's clock is wrong after a power cut
@@ -52,7 +52,7 @@ class SiaLink:
             remedy = "set another in `codes`" if message.event else "set `supervise_s = 0`"
             raise NotUnderstoodError(f"the receiver does not know {what} (DUH); {remedy}")
 
-    def _exchange(self, message: Message) -> Answer:
+    def _exchange(self, message: SiaMessage) -> SiaAnswer:
         try:
             with socket.create_connection((self._settings.host, self._settings.port), TIMEOUT_S) as link:
                 link.sendall(write_message(message, time.time() - self._clock_error_s, self._key))

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import PRESSING, Word
+from kinwatch.alarms.escalation_cases import PRESSING, Notification
 from kinwatch.kinds import Kind
 from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.messages import alarm_message, iso_time
@@ -28,7 +28,7 @@ _STATES = {"acknowledged": "Taken", "resolved": "Resolved", "cancelled": "Cancel
 _DIGEST_LINES = 20  # some services cut a message at a few thousand characters
 
 
-def compose(word: Word, wall_s: float, zone: tzinfo | None) -> Delivery:
+def compose(word: Notification, wall_s: float, zone: tzinfo | None) -> Delivery:
     if word.raised is None:
         return _digest(word.alarms, wall_s, zone)
     (alarm,) = word.alarms
@@ -93,7 +93,7 @@ def _what(kind: Kind, severity: str, who: str, count: int) -> str:
     return what if count == 1 else f"{what} ({count} {'calls' if kind == 'sos' else 'reports'})"
 
 
-def _heading(word: Word) -> str:
+def _heading(word: Notification) -> str:
     (alarm,) = word.alarms
     severity = _severity(alarm.severity)
     if word.purpose == "repeat":
@@ -105,7 +105,7 @@ def _severity(severity: str) -> str:
     return "EMERGENCY" if severity == "emergency" else severity.capitalize()
 
 
-def _news(word: Word, zone: tzinfo | None) -> list[str]:
+def _news(word: Notification, zone: tzinfo | None) -> list[str]:
     """What has happened since it was raised."""
     (alarm,) = word.alarms
     if alarm.state == "raised":

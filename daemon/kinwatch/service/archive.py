@@ -19,7 +19,7 @@ import numpy as np
 
 from kinwatch.arrays import Floats
 from kinwatch.clock import DAY_S
-from kinwatch.engine.notebook import Page, Run
+from kinwatch.engine.notebook import LogSegment, SampleRun
 from kinwatch.service.storage.database import Expiry
 from kinwatch.service.storage.state_dir import RECORDINGS, make_private_folder, open_private
 
@@ -28,7 +28,7 @@ _COUNTS_PER_G, _MOST_COUNTS = 1000, 2**15 - 1
 _TRIMMED_TO = 0.9  # of the cap, so that the folder is seldom walked
 
 
-class Strip(msgspec.Struct, array_like=True):
+class MotionChunk(msgspec.Struct, array_like=True):
     """A run as it is stored: the low bytes of each axis's steps and then the high ones, which packs well."""
 
     wearable: str
@@ -36,12 +36,12 @@ class Strip(msgspec.Struct, array_like=True):
     steps: bytes
 
     @staticmethod
-    def of(run: Run, page: Page) -> "Strip":
+    def of(run: SampleRun, page: LogSegment) -> "MotionChunk":
         counts = np.rint(np.concatenate(run.hops_g) * _COUNTS_PER_G).clip(-_MOST_COUNTS, _MOST_COUNTS)
         # A step may wrap, and wraps back.
         steps = np.diff(counts.astype(np.int32), axis=0, prepend=0).astype("<i2")
         planes = np.ascontiguousarray(steps).view(np.uint8).reshape(-1, 3, 2).T
-        return Strip(run.wearable, page.start_wall_s + run.start_s, planes.tobytes())
+        return MotionChunk(run.wearable, page.start_wall_s + run.start_s, planes.tobytes())
 
     @property
     def accel_g(self) -> Floats:
@@ -56,14 +56,14 @@ class Archive:
         self.folder = state_dir / RECORDINGS
         self.skipped = 0  # pages and files that could not be read, as after a power cut
 
-    def add_page(self, resident: str, page: Page) -> int:
+    def add_page(self, resident: str, page: LogSegment) -> int:
         """Returns the bytes added. The line starts with its break, so a torn one spoils no other."""
         return self._append(
             resident, _stamp(page.start_wall_s)[:8] + _PAGES, b"\n" + msgspec.json.encode(page)
         )
 
-    def add_motion(self, resident: str, page: Page, runs: Sequence[Run]) -> int:
-        packed = zlib.compress(msgspec.msgpack.encode([Strip.of(run, page) for run in runs]))
+    def add_motion(self, resident: str, page: LogSegment, runs: Sequence[SampleRun]) -> int:
+        packed = zlib.compress(msgspec.msgpack.encode([MotionChunk.of(run, page) for run in runs]))
         return self._append(resident, _stamp(page.start_wall_s + page.length_s) + _MOTION, packed)
 
     def trim(self, cap_bytes: float, expiry: Expiry) -> int:
@@ -78,21 +78,21 @@ class Archive:
                 left -= size
         return left
 
-    def pages(self, resident: str, since_wall_s: float = 0.0) -> Iterator[Page]:
+    def pages(self, resident: str, since_wall_s: float = 0.0) -> Iterator[LogSegment]:
         for path in self._since(resident, _PAGES, since_wall_s):
             for line in filter(None, self._read(path).splitlines()):
                 try:
-                    page = msgspec.json.decode(line, type=Page)
+                    page = msgspec.json.decode(line, type=LogSegment)
                 except ValueError:
                     self.skipped += 1
                     continue
                 if page.start_wall_s + page.length_s >= since_wall_s:
                     yield page
 
-    def strips(self, resident: str, since_wall_s: float = 0.0) -> Iterator[Strip]:
+    def strips(self, resident: str, since_wall_s: float = 0.0) -> Iterator[MotionChunk]:
         for path in self._since(resident, _MOTION, since_wall_s):
             try:
-                strips = msgspec.msgpack.decode(zlib.decompress(self._read(path)), type=list[Strip])
+                strips = msgspec.msgpack.decode(zlib.decompress(self._read(path)), type=list[MotionChunk])
             except (zlib.error, ValueError):
                 self.skipped += 1
                 continue

@@ -11,13 +11,13 @@ from kinwatch.outputs.destination import Health
 from kinwatch.phrases import counted
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.mqtt.links import Links
-from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.courier import DeliveryWorker
 from kinwatch.service.outgoing.dispatcher import Dispatcher
 from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.plan import Plan
+from kinwatch.service.plan import Runtime
 from kinwatch.service.storage.store import Store
 from kinwatch.service.threads import any_dead, take_failures
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 _STUCK_S = 10.0
 _NO_BUTTONS_S = 30.0
@@ -25,15 +25,15 @@ _BAD_CONFIG_S = 15 * MINUTE_S  # for whoever is editing it to mend it, before ca
 
 
 @dataclass
-class Checkup:
+class HealthMonitor:
     engine: Engine
-    plan: Plan
+    plan: Runtime
     store: Store
     inbox: Inbox
     links: Links
     publisher: Publisher
     dispatcher: Dispatcher
-    troubles: Troubles
+    troubles: FaultReporter
     _health: Health = field(init=False, default=Health(progressing=False, seeing=False, delivering=False))
     _checked_s: float = field(init=False, default=0.0)
     _had_buttons_s: float = field(init=False, default_factory=time.monotonic)
@@ -65,7 +65,7 @@ class Checkup:
 
     def describe(self) -> dict[str, Any]:
         """For `kinwatch status`."""
-        senders: dict[str, Publisher | Courier] = {BROKER: self.publisher, **self.dispatcher.couriers}
+        senders: dict[str, Publisher | DeliveryWorker] = {BROKER: self.publisher, **self.dispatcher.couriers}
         return {
             "connected": self.links.is_online,
             "blind": [resident for resident in sorted(self.plan.residents) if self.engine.is_blind(resident)],

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import msgspec
 
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, ModeCommand
-from kinwatch.outputs.complaint import Complaint
+from kinwatch.outputs.complaint import FaultLog
 from kinwatch.service.storage.state_dir import inherit_owner
 from kinwatch.service.threads import note_failure, supervised
 
@@ -37,7 +37,7 @@ class ControlServer:
     def __init__(self, folder: Path, answer: Callable[[Request], Any]) -> None:
         """The caller holds the folder's lock, so a socket that is there is a dead daemon's."""
         self._folder = folder
-        self._complaint = Complaint("Commands cannot reach this daemon", "Commands reach this daemon again")
+        self._complaint = FaultLog("Commands cannot reach this daemon", "Commands reach this daemon again")
         self._server: socketserver.ThreadingUnixStreamServer | None = None
 
         class Handler(socketserver.StreamRequestHandler):

@@ -14,7 +14,7 @@ from typing import Any
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
-from kinwatch.engine.strain import Strain
+from kinwatch.engine.strain import Backpressure
 from kinwatch.errors import InputError
 from kinwatch.inputs.readings import (
     AlarmCommand,
@@ -28,10 +28,10 @@ from kinwatch.inputs.readings import (
 )
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.wording import compose_for_broker
-from kinwatch.service.checkup import Checkup
+from kinwatch.service.checkup import HealthMonitor
 from kinwatch.service.control import ControlServer
-from kinwatch.service.desk import Desk
-from kinwatch.service.guard import Guard
+from kinwatch.service.desk import ControlHandler
+from kinwatch.service.guard import ErrorBoundary
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.incoming.inbox import Inbox, Letter, Post
 from kinwatch.service.incoming.intake import Intake
@@ -40,22 +40,22 @@ from kinwatch.service.incoming.sample_intake import SampleIntake
 from kinwatch.service.incoming.triage import Triage
 from kinwatch.service.last_config import LastConfig, has_run
 from kinwatch.service.mqtt.links import Links
-from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.courier import DeliveryWorker
 from kinwatch.service.outgoing.dispatcher import Dispatcher
 from kinwatch.service.outgoing.host import DaemonHost, StoredMemory
 from kinwatch.service.outgoing.outbox import Outbox
 from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.outgoing.rota import Rota
-from kinwatch.service.plan import Plan, Planner
+from kinwatch.service.outgoing.rota import RoundRobin
+from kinwatch.service.plan import Runtime, RuntimeBuilder
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
-from kinwatch.service.storage.database import FILE_NAME, Batch
+from kinwatch.service.storage.database import FILE_NAME, Transaction
 from kinwatch.service.storage.retention import Retention
 from kinwatch.service.storage.snapshots import Snapshots
 from kinwatch.service.storage.store import Store
 from kinwatch.service.systemd import Notifier
 from kinwatch.service.threads import any_dead, supervised
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 from kinwatch.service.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -95,15 +95,15 @@ class Daemon:
         self._link_is_up: bool | None = None  # as the engine was last told
         self._has_stepped = False
         self._handled_s = self._swept_s = self._pruned_s = -math.inf
-        self._batch = Batch()  # for the next commit
+        self._batch = Transaction()  # for the next commit
         self._notifier = Notifier()
         last, is_first = LastConfig(folder, config_path) if config_path else None, not has_run(folder)
         self._upkeep = upkeep = Upkeep(folder, last, lambda: self._plan)
         self._store = store = Store(folder / FILE_NAME)
         self._retention = Retention(store, folder)
         self._inbox = inbox = Inbox()
-        self._troubles = troubles = Troubles(config)
-        self._guard = guard = Guard(troubles)
+        self._troubles = troubles = FaultReporter(config)
+        self._guard = guard = ErrorBoundary(troubles)
         self._triage, self._overload = Triage(), Overload(troubles)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
         self._links = links = Links(
@@ -115,18 +115,20 @@ class Daemon:
         )
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
-        planner = Planner(store, publisher, Drops(), guard, clocks, self._host_for)
+        planner = RuntimeBuilder(store, publisher, Drops(), guard, clocks, self._host_for)
         self._plan = plan = planner.make(config) if is_first else planner.make_anyway(config, mistake, last)
         self._engine = engine = plan.engine
         self._snapshots = Snapshots(engine, plan.residents, store)
         self._intake = Intake(plan, links, planner.drops, store, guard)
         self._samples = SampleIntake(self._intake, self._triage, store, troubles)
-        self._checkup = Checkup(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
+        self._checkup = HealthMonitor(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
         self._reloader = Reloader(
             config_path, planner, self._checkup, self._notifier, self._adopt, upkeep.keep_config
         )
         self._recorder = Recorder(engine, plan.config, self._retention)
-        self._desk = Desk(self._checkup, self._reloader, self._recorder, self._snapshots, self._handle)
+        self._desk = ControlHandler(
+            self._checkup, self._reloader, self._recorder, self._snapshots, self._handle
+        )
         self._control = ControlServer(folder, self._desk.answer)
 
     def run(self) -> None:
@@ -157,7 +159,7 @@ class Daemon:
         self._reloader.is_wanted = True
 
     @property
-    def _senders(self) -> list[Publisher | Courier]:
+    def _senders(self) -> list[Publisher | DeliveryWorker]:
         return [self._publisher, *self._dispatcher.couriers.values()]
 
     def _start(self) -> None:
@@ -169,7 +171,7 @@ class Daemon:
         gc.freeze()  # or the collector would walk every resident now and then, while an alarm waits
         self._notifier.ready(self._checkup.status_line())
 
-    def _adopt(self, plan: Plan) -> None:
+    def _adopt(self, plan: Runtime) -> None:
         """Between two steps: close the books on the old plan, and go on from them with the new."""
         if self._must_stop:
             raise InputError("kinwatch is stopping")
@@ -184,7 +186,7 @@ class Daemon:
             self._follow(plan)
             plan.showcase.connected()
 
-    def _follow(self, plan: Plan) -> None:
+    def _follow(self, plan: Runtime) -> None:
         self._plan = self._checkup.plan = plan
         self._link_is_up, self._swept_s, self._pruned_s = None, -math.inf, -math.inf
         self._batch.extend(plan.models.batch)
@@ -195,7 +197,7 @@ class Daemon:
         self._triage.follow(plan.config)
         self._samples.follow(plan.config, time.monotonic())
         self._overload.follow(plan.config, plan.router)
-        self._rota = Rota(plan.residents)
+        self._rota = RoundRobin(plan.residents)
         self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
         self._links.follow(plan.config, plan.router, plan.showcase.topics)
         self._handle([])
@@ -249,7 +251,7 @@ class Daemon:
         self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
         return changes
 
-    def _step(self, readings: Sequence[Reading], now: Now, strain: Strain) -> list[Alarm]:
+    def _step(self, readings: Sequence[Reading], now: Now, strain: Backpressure) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
             changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now, strain)
@@ -278,7 +280,7 @@ class Daemon:
 
     def _commit(self, now: Now) -> None:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
-        batch, self._batch = self._batch, Batch()
+        batch, self._batch = self._batch, Transaction()
         for sender in self._senders:
             sender.collect(batch)
         if due := self._snapshots.take_due(now.monotonic_s):

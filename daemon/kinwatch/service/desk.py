@@ -14,7 +14,7 @@ from kinwatch.inputs.readings import Command, Reading
 from kinwatch.outputs.catalogue import BROKER
 from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.outputs.wording import compose_test
-from kinwatch.service.checkup import Checkup
+from kinwatch.service.checkup import HealthMonitor
 from kinwatch.service.control import TEST_PATIENCE_S, Request
 from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.recorder import Recorder
@@ -26,8 +26,8 @@ _SAVE_PATIENCE_S = 10.0
 
 
 @dataclass(frozen=True)
-class Desk:
-    checkup: Checkup
+class ControlHandler:
+    checkup: HealthMonitor
     reloader: Reloader
     recorder: Recorder
     snapshots: Snapshots

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 log = logging.getLogger(__name__)
 
 
-class Guard:
-    def __init__(self, troubles: Troubles) -> None:
+class ErrorBoundary:
+    def __init__(self, troubles: FaultReporter) -> None:
         self.troubles = troubles
         self._logged: set[str] = set()
 

@@ -14,7 +14,7 @@ from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.positions import Position
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
 from kinwatch.service.model_shelf import as_installed
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -32,9 +32,9 @@ class ChosenModels:
     positions: dict[str, Position | None] = field(default_factory=dict)  # by path: what each was trained for
 
     @property
-    def batch(self) -> Batch:
+    def batch(self) -> Transaction:
         """To commit once they are in use."""
-        return Batch(
+        return Transaction(
             entries={(SCOPE, path): msgspec.json.encode(each) for path, each in self.positions.items()}
         )
 

@@ -13,7 +13,7 @@ from kinwatch.service.storage.state_dir import MODELS, make_private_folder, open
 KEPT = 5
 
 
-class Shelf:
+class InstalledBundles:
     """One resident's. Each change is one rename or one removal, so a power cut leaves the old or the new."""
 
     def __init__(self, state_dir: Path, resident: str) -> None:
@@ -57,7 +57,7 @@ class Shelf:
 def as_installed(config: Config, resident: Resident) -> Resident:
     """With `model` as the bundle in force: an installed one comes before the config's."""
     try:
-        bundles = Shelf(Path(config.state_dir), resident.id).bundles()
+        bundles = InstalledBundles(Path(config.state_dir), resident.id).bundles()
     except OSError:  # the store reports a folder that cannot be read
         return resident
     return replace(resident, model=str(bundles[-1])) if bundles else resident

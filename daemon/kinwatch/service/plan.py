@@ -15,26 +15,26 @@ from kinwatch.outputs.catalogue import build_outputs
 from kinwatch.outputs.destination import Host, Outputs
 from kinwatch.outputs.left_out import LeftOut
 from kinwatch.positions import Position
-from kinwatch.service.guard import Guard
+from kinwatch.service.guard import ErrorBoundary
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.last_config import LastConfig
 from kinwatch.service.model_fallback import ChosenModels, choose_models
 from kinwatch.service.mqtt.client import make_client
 from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.outgoing.showcase import Showcase
+from kinwatch.service.outgoing.showcase import StatePublisher
 from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Plan:
+class Runtime:
     config: Config
     residents: frozenset[str]
     models: ChosenModels
     engine: Engine  # with nothing remembered: the first plan's runs, and adopts each later one's
     router: Router
-    showcase: Showcase
+    showcase: StatePublisher
     outputs: Outputs
     retiring: threading.Event  # ends the outputs' tasks
     can_connect: bool  # to the broker, as far as its secrets and certificates go
@@ -48,27 +48,27 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Planner:
+class RuntimeBuilder:
     store: Store
     publisher: Publisher
     drops: Drops
-    guard: Guard
+    guard: ErrorBoundary
     clocks: Callable[[], Now]
     host_for: Callable[[threading.Event, str], Host]
 
-    def make(self, config: Config, running: Plan | None = None) -> Plan:
+    def make(self, config: Config, running: Runtime | None = None) -> Runtime:
         """Raises `InputError` for a model, secret or setting that cannot be used."""
         return self._make(
             config, choose_models(config, self.store, running.models if running else None), running
         )
 
-    def with_new_models(self, running: Plan) -> Plan:
+    def with_new_models(self, running: Runtime) -> Runtime:
         """What was left out of it may stay out."""
         models = choose_models(running.config, self.store, running.models)
         plan = self._make(running.config, models, running, is_lenient=bool(running.mistakes))
         return replace(plan, mistakes=running.mistakes)
 
-    def make_anyway(self, config: Config, mistake: InputError | None, last: LastConfig | None) -> Plan:
+    def make_anyway(self, config: Config, mistake: InputError | None, last: LastConfig | None) -> Runtime:
         """For every start but the first: without what is broken, or the last config if that reaches more."""
         positions = last.positions() if last else {}
         plan = self._without_broken(config, positions)
@@ -82,26 +82,26 @@ class Planner:
             log.error("%s. kinwatch watches with what it can until that is mended and reloaded", each)
         return plan
 
-    def _without_broken(self, config: Config, positions: Mapping[str, Position | None]) -> Plan:
+    def _without_broken(self, config: Config, positions: Mapping[str, Position | None]) -> Runtime:
         models = choose_models(config, self.store, positions=positions)
         return self._make(config, models, None, is_lenient=True)
 
     def _make(
-        self, config: Config, models: ChosenModels, running: Plan | None, *, is_lenient: bool = False
-    ) -> Plan:
+        self, config: Config, models: ChosenModels, running: Runtime | None, *, is_lenient: bool = False
+    ) -> Runtime:
         errors: list[InputError] = []
         on_broken = errors.append if is_lenient else refuse
         with passing_to(on_broken):
             make_client(config.mqtt)
         can_connect, retiring = not errors, threading.Event()
         outputs = build_outputs(config, partial(self.host_for, retiring), on_broken)
-        return Plan(
+        return Runtime(
             config,
             frozenset(resident.id for resident in config.residents),
             models,
             Engine(config, models.by_resident, self.clocks(), on_error=self.guard.log),
             Router(config),
-            Showcase(
+            StatePublisher(
                 config,
                 self.store,
                 self.publisher,

@@ -11,7 +11,7 @@ from pathlib import Path
 from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
 from kinwatch.engine import Engine
-from kinwatch.engine.notebook import Notebook, Page, Run
+from kinwatch.engine.notebook import ActivityLog, LogSegment, SampleRun
 from kinwatch.service.archive import Archive
 from kinwatch.service.storage.database import Expiry
 from kinwatch.service.storage.retention import Retention
@@ -30,7 +30,7 @@ class _Job:
     config: Config
     at: Now
     expiry: Expiry
-    pages: dict[str, tuple[Page, list[Run]]]  # by resident
+    pages: dict[str, tuple[LogSegment, list[SampleRun]]]  # by resident
     done: threading.Event = field(default_factory=threading.Event)
 
 
@@ -43,7 +43,7 @@ class Recorder:
         self._retention = retention
         self._config = config
         self._archive = Archive(Path(config.state_dir))
-        self._notebooks: dict[str, Notebook] = {}
+        self._notebooks: dict[str, ActivityLog] = {}
         self._looked_s = -math.inf
         self._has_broker = True
         self._jobs: queue.Queue[_Job] = queue.Queue(_MOST_WAITING)
@@ -59,7 +59,7 @@ class Recorder:
         self._config = config
         self._turn([resident for resident in self._notebooks if resident not in recorded])
         earlier, now = self._notebooks, self._engine.now
-        self._notebooks = {key: earlier.get(key) or Notebook(each, now) for key, each in recorded.items()}
+        self._notebooks = {key: earlier.get(key) or ActivityLog(each, now) for key, each in recorded.items()}
         for resident in config.residents:
             if notebook := self._notebooks.get(resident.id):
                 notebook.resident = resident

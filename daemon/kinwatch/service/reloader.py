@@ -9,11 +9,11 @@ from pathlib import Path
 
 from kinwatch.config import Config
 from kinwatch.errors import InputError
-from kinwatch.service.checkup import Checkup
+from kinwatch.service.checkup import HealthMonitor
 from kinwatch.service.config_file import load_config
 from kinwatch.service.mqtt.broker import try_broker
 from kinwatch.service.mqtt.client import gateway_name
-from kinwatch.service.plan import Plan, Planner
+from kinwatch.service.plan import Runtime, RuntimeBuilder
 from kinwatch.service.systemd import Notifier
 from kinwatch.service.threads import note_failure, supervised
 from kinwatch.topics import status_topic
@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 @dataclass
 class Reloader:
     config_path: Path | None  # None keeps the config that it was given
-    planner: Planner
-    checkup: Checkup
+    planner: RuntimeBuilder
+    checkup: HealthMonitor
     notifier: Notifier
-    adopt: Callable[[Plan], None]
+    adopt: Callable[[Runtime], None]
     keep_config: Callable[[], None]
     is_wanted: bool = False  # a signal handler may set this
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
@@ -90,7 +90,7 @@ class Reloader:
                 "correct them, or start that broker first"
             )
 
-    def _take_up(self, plan: Plan) -> None:
+    def _take_up(self, plan: Runtime) -> None:
         """On the engine's thread, so that no alarm can open between this check and the change."""
         for resident in sorted(self.checkup.plan.residents - plan.residents):
             for alarm in self.checkup.engine.status(resident).alarms:

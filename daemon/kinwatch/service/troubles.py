@@ -5,18 +5,18 @@ from collections.abc import Collection
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.config import Config
-from kinwatch.detectors.spokespeople import Spokespeople
+from kinwatch.detectors.spokespeople import FaultGrouping
 from kinwatch.inputs.readings import Fault
 from kinwatch.kinds import Severity
 
 _REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
 
 
-class Troubles:
+class FaultReporter:
     """Say what holds as often as is handy: only a change, or a due reminder, reaches the engine."""
 
     def __init__(self, config: Config) -> None:
-        self._spokespeople = Spokespeople(config)
+        self._spokespeople = FaultGrouping(config)
         self._readings: list[Fault] = []
         self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
 
@@ -45,7 +45,7 @@ class Troubles:
 
     def tell_afresh(self, config: Config) -> None:
         """After a reload, so that a newcomer hears of what still holds."""
-        self._spokespeople, self._reported_s = Spokespeople(config), {}
+        self._spokespeople, self._reported_s = FaultGrouping(config), {}
         self._readings = [each for each in self._readings if each.resident in self._spokespeople.everyone]
 
     def take(self) -> list[Fault]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from kinwatch.errors import InputError
 from kinwatch.service.control import ControlServer
 from kinwatch.service.last_config import LastConfig
-from kinwatch.service.plan import Plan
+from kinwatch.service.plan import Runtime
 from kinwatch.service.storage.state_dir import claim
 from kinwatch.service.threads import supervised
 
@@ -21,13 +21,13 @@ _RETRY_S = 2.0
 class Upkeep:
     """Holds the folder's lock, the commands' socket and the copy of the config."""
 
-    def __init__(self, folder: Path, last: LastConfig | None, running: Callable[[], Plan]) -> None:
+    def __init__(self, folder: Path, last: LastConfig | None, running: Callable[[], Runtime]) -> None:
         """Raises `InputError` if another daemon has the folder."""
         self._folder = folder
         self._lock = claim(folder)
         self._last = last
         self._running = running
-        self._kept: Plan | None = None
+        self._kept: Runtime | None = None
         self._has_complained = False
         self._keeping = threading.Lock()
         self._stopping = threading.Event()

@@ -8,18 +8,18 @@ from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message
 from kinwatch.secret import MissingCredentialsError
 from kinwatch.service.mqtt.client import gateway_name, make_client
-from kinwatch.setup.check_devices import Audition
+from kinwatch.setup.check_devices import DeviceCheck
 from kinwatch.setup.check_queueing import check_queueing
 from kinwatch.setup.survey import Survey
 from kinwatch.setup.verdict import Verdict, fault, ok, some_of, warning
-from kinwatch.setup.visit import BrokerError, Visit, address, visiting
+from kinwatch.setup.visit import BrokerError, BrokerProbe, address, visiting
 
 _ECHO_S = 5.0
 _SEARCH_S = 3.0
 
 
 def check_broker(config: Config, listen_s: float) -> Iterator[Verdict]:
-    audition = Audition(config)
+    audition = DeviceCheck(config)
     try:
         with visiting(config.mqtt) as visit:
             yield (access := _check_access(config, visit))
@@ -55,7 +55,7 @@ def check_login(config: Config) -> Iterator[Verdict]:
         yield fault("broker", str(error))
 
 
-def _check_access(config: Config, visit: Visit) -> Verdict:
+def _check_access(config: Config, visit: BrokerProbe) -> Verdict:
     """On a topic beside the daemon's, to which nothing that acts on alarms listens."""
     probe = Message(f"kinwatch/gateway/{gateway_name(config.mqtt)}/check", secrets.token_hex(8).encode())
     heard: list[Message] = []

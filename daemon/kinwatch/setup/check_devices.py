@@ -53,7 +53,7 @@ class _Said:
         return state if self.battery_percent is None else f"{state}, battery {self.battery_percent:.0f}%"
 
 
-class Audition:
+class DeviceCheck:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._router = Router(config)

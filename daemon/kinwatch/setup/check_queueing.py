@@ -9,7 +9,7 @@ from kinwatch.config import Config
 from kinwatch.service.mqtt.client import gateway_name, make_client
 from kinwatch.service.mqtt.sessions import end_session
 from kinwatch.setup.verdict import Verdict, ok, warning
-from kinwatch.setup.visit import BrokerError, Visit
+from kinwatch.setup.visit import BrokerError, BrokerProbe
 
 _ECHO_S = 5.0
 _REMEDY = (
@@ -18,7 +18,7 @@ _REMEDY = (
 )
 
 
-def check_queueing(config: Config, visit: Visit) -> Iterator[Verdict]:
+def check_queueing(config: Config, visit: BrokerProbe) -> Iterator[Verdict]:
     """Plays a daemon that is down for a moment, in a session and on a topic of its own."""
     client_id = f"kinwatch-check-{secrets.token_hex(8)}"
     topic = f"kinwatch/gateway/{gateway_name(config.mqtt)}/check"
@@ -39,20 +39,20 @@ def check_queueing(config: Config, visit: Visit) -> Iterator[Verdict]:
         yield ok("broker", "it keeps each press until kinwatch has it")
 
 
-def _send_while_away(config: Config, visit: Visit, client_id: str, topic: str) -> dict[bytes, int]:
+def _send_while_away(config: Config, visit: BrokerProbe, client_id: str, topic: str) -> dict[bytes, int]:
     """The QoS with which each payload came afterwards."""
     qos: dict[bytes, int] = {}
 
     def hear(_: Client, __: object, message: MQTTMessage) -> None:
         qos[bytes(message.payload)] = message.qos
 
-    before = Visit(config.mqtt, make_client(config.mqtt, session=client_id))
+    before = BrokerProbe(config.mqtt, make_client(config.mqtt, session=client_id))
     before.greet()
     before.subscribe([topic], qos=1)
     before.leave()
     visit.publish(topic, b"press", qos=0)
     visit.publish(topic, b"last")
-    after = Visit(config.mqtt, client := make_client(config.mqtt, session=client_id))
+    after = BrokerProbe(config.mqtt, client := make_client(config.mqtt, session=client_id))
     client.on_message = hear
     after.greet()
     after.wait(lambda: b"last" in qos, _ECHO_S)

@@ -8,8 +8,8 @@ from typing import Any
 
 from kinwatch.installed import INSTALLED_STATE, is_installed
 from kinwatch.outputs.wording import one_line
-from kinwatch.setup.found import Found
-from kinwatch.setup.plan import Plan
+from kinwatch.setup.found import FoundDevice
+from kinwatch.setup.plan import SetupChoices
 
 _HINTS = {
     "position": '"waist"   # or "wrist" or "pocket": falls are judged by where it is worn',
@@ -17,11 +17,11 @@ _HINTS = {
 }
 
 
-def draft(plan: Plan, path: Path) -> str:
+def draft(plan: SetupChoices, path: Path) -> str:
     return "\n\n".join("\n".join(lines) for lines in _blocks(plan, path)) + "\n"
 
 
-def _blocks(plan: Plan, path: Path) -> Iterator[Iterable[str]]:
+def _blocks(plan: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
     yield (
         "# Drafted by `kinwatch init`. After any change, run `kinwatch check`.",
         "# docs/configuration.md lists every key.",
@@ -69,7 +69,7 @@ def _blocks(plan: Plan, path: Path) -> Iterator[Iterable[str]]:
         yield _commented([f"Found and not used: {reason}.", *(f"  {name}" for name in names)])
 
 
-def _device(found: Found, taken: Counter[str]) -> Iterable[str]:
+def _device(found: FoundDevice, taken: Counter[str]) -> Iterable[str]:
     table = found.table | {"name": _unique(found.table["name"], taken)}
     lines = [f"[[residents.{'wearables' if found.is_wearable else 'sensors'}]]", *_keys(table)]
     missing = "position" if found.is_wearable else "room"

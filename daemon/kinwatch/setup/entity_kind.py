@@ -8,7 +8,7 @@ from kinwatch.setup.found import (
     CALLS,
     FALLS,
     SHOWS_NOBODY,
-    Found,
+    FoundDevice,
     Unused,
     found_button,
     found_sensor,
@@ -38,7 +38,7 @@ _RADARS = {"radar", "mmwave", "ld", "fp"}  # the last two as in LD2410 and FP2
 
 def classify(
     name: str, platform: str, device_class: str | None, origin: str, keys: dict[str, Any], device: str = ""
-) -> Found | Unused:
+) -> FoundDevice | Unused:
     """`name` begins with that of the `device`, whose words fit each of its entities and so say least."""
     own = words(name) - words(device)
     said = words(name) if own <= _PLAIN else own
@@ -65,7 +65,7 @@ def _sign(name: str, said: set[str], device_class: str | None) -> str | None:
     return signs[-1] if signs else None
 
 
-def _binary(name: str, sign: str, device_class: str | None, origin: str, keys: dict[str, Any]) -> Found:
+def _binary(name: str, sign: str, device_class: str | None, origin: str, keys: dict[str, Any]) -> FoundDevice:
     said, reads = words(name), _SIGNS[sign]
     if reads == "sos" or (reads == "contact" and is_pull_cord(name)):
         return found_button(name, origin, is_for_help=True, **keys)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from kinwatch.setup.entity_kind import classify
-from kinwatch.setup.found import Found, Unused, tidy, words
+from kinwatch.setup.found import FoundDevice, Unused, tidy, words
 
 _DISCOVERY = re.compile(
     r".+?/(?P<platform>device|binary_sensor|sensor|event)/([\w-]+/)?(?P<id>[\w-]+)/config"
@@ -35,7 +35,7 @@ class _Named(msgspec.Struct):
     suggested_area: str | None = None
 
 
-class Entity(msgspec.Struct):
+class AnnouncedEntity(msgspec.Struct):
     """One message of discovery, or one component of it."""
 
     platform: str
@@ -62,7 +62,7 @@ class Entity(msgspec.Struct):
         name, device = self.name or self.device.name or self.object_id, self.device.name
         return f"{device} {name}" if device and not words(device) <= words(name) else name
 
-    def place(self, found: Found) -> None:
+    def place(self, found: FoundDevice) -> None:
         """The device's area is surer than a word in its name."""
         if self.device.suggested_area:
             found.table["room"] = tidy(self.device.suggested_area.lower())
@@ -71,7 +71,7 @@ class Entity(msgspec.Struct):
         return re.sub("^~|~$", lambda _: self.base, short)
 
 
-def read_entities(latest: Mapping[str, bytes]) -> Iterator[Entity]:
+def read_entities(latest: Mapping[str, bytes]) -> Iterator[AnnouncedEntity]:
     for topic, payload in latest.items():
         if parts := _DISCOVERY.fullmatch(topic):
             try:
@@ -81,12 +81,12 @@ def read_entities(latest: Mapping[str, bytes]) -> Iterator[Entity]:
                 continue
             for key, own in (components or {parts["id"]: {"platform": parts["platform"]}}).items():
                 try:
-                    yield msgspec.convert(message | _spelt_out(own) | {"object_id": key}, Entity)
+                    yield msgspec.convert(message | _spelt_out(own) | {"object_id": key}, AnnouncedEntity)
                 except ValueError:
                     continue
 
 
-def find_announced(entity: Entity) -> Found | Unused:
+def find_announced(entity: AnnouncedEntity) -> FoundDevice | Unused:
     topic = entity.topic(entity.state_topic)
     template = _PLAIN_TEMPLATE.fullmatch(entity.value_template.strip())
     keys: dict[str, Any] = {"format": "json", "topic": topic}
@@ -108,7 +108,7 @@ def find_announced(entity: Entity) -> Found | Unused:
         keys,
         device=entity.device.name or "",
     )
-    if isinstance(found, Found):
+    if isinstance(found, FoundDevice):
         entity.place(found)
         if not template:
             found.doubt = (

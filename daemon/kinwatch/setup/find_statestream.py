@@ -7,7 +7,7 @@ import msgspec
 
 from kinwatch.inputs.homeassistant import entity_id
 from kinwatch.setup.entity_kind import classify
-from kinwatch.setup.found import Found, Unused, tidy
+from kinwatch.setup.found import FoundDevice, Unused, tidy
 
 ENTITIES_SUFFIX = "/kinwatch_entities"  # after statestream's base topic; the blueprint entities.yaml sends it
 
@@ -27,7 +27,7 @@ def is_streaming(latest: Mapping[str, bytes]) -> bool:
     return "homeassistant/status" in latest or any(state in (b"on", b"off") for state in states)
 
 
-def find_streamed(latest: Mapping[str, bytes], known: Collection[str]) -> Iterator[Found | Unused]:
+def find_streamed(latest: Mapping[str, bytes], known: Collection[str]) -> Iterator[FoundDevice | Unused]:
     """`known` are the names of devices that were found at their source, which are mirrored here."""
     mirrored = set(map(_slug, known))
     for topic, entity in _entities(latest).items():
@@ -38,7 +38,7 @@ def find_streamed(latest: Mapping[str, bytes], known: Collection[str]) -> Iterat
         keys = {"format": "esphome" if is_esphome else "homeassistant", "topic": topic}
         origin = "ESPHome" if is_esphome else "Home Assistant's statestream"
         found = classify(name, platform, entity.device_class, origin, keys)
-        if isinstance(found, Found) and entity.area:
+        if isinstance(found, FoundDevice) and entity.area:
             found.table["room"] = tidy(entity.area.lower())
         yield found
 

@@ -12,40 +12,40 @@ from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import samples_parser
 from kinwatch.inputs.units import unit_fault
 from kinwatch.inputs.values import decode, lookup
-from kinwatch.setup.found import Found, tidy, words
+from kinwatch.setup.found import FoundDevice, tidy, words
 
 _AXES = (["x", "y", "z"], ["ax", "ay", "az"], ["accX", "accY", "accZ"], ["acc_x", "acc_y", "acc_z"])
 _TIMES = ("time", "t", "ts", "timestamp")
 _POSITIONS = {"wrist": "wrist", "watch": "wrist", "bangle": "wrist", "pocket": "pocket", "phone": "pocket"}
 
 
-def find_wearables(topic: str, payloads: Sequence[bytes]) -> Iterator[Found]:
+def find_wearables(topic: str, payloads: Sequence[bytes]) -> Iterator[FoundDevice]:
     messages = [message for message in map(_as_object, payloads) if message]
     if messages:
         yield from list(_phones(topic, messages, payloads)) or _other(topic, messages[-1], payloads)
 
 
-def _phones(topic: str, messages: list[dict[str, Any]], payloads: Sequence[bytes]) -> Iterator[Found]:
+def _phones(topic: str, messages: list[dict[str, Any]], payloads: Sequence[bytes]) -> Iterator[FoundDevice]:
     phones = {each["deviceId"]: each for each in messages if isinstance(each.get("deviceId"), str)}
     for device_id, message in phones.items():
         on_wrist = any(words(str(lookup(row, "name"))) & {"wrist", "watch"} for row in _rows(message))
         table = {"name": "watch" if on_wrist else "phone", "topic": topic, "format": "sensor_logger"}
         table |= {"position": "wrist" if on_wrist else "pocket", "device_id": device_id}
         if heard := _try(table, payloads):
-            yield Found(table, f"Sensor Logger, at {heard[0]:.0f} Hz")
+            yield FoundDevice(table, f"Sensor Logger, at {heard[0]:.0f} Hz")
 
 
-def _other(topic: str, message: dict[str, Any], payloads: Sequence[bytes]) -> Iterator[Found]:
+def _other(topic: str, message: dict[str, Any], payloads: Sequence[bytes]) -> Iterator[FoundDevice]:
     own: dict[str, Any] = {"name": tidy(topic.rpartition("/")[2]), "topic": topic}
     if position := next((_POSITIONS[word] for word in sorted(words(topic)) if word in _POSITIONS), None):
         own["position"] = position
     mapped = (own | {"format": "json", "mapping": each} for each in _mappings(message))
     for candidate in (own, *mapped):
         if (heard := _try(candidate, payloads)) and heard[1]:
-            yield Found(candidate, f"A wearable, at {heard[0]:.0f} Hz")
+            yield FoundDevice(candidate, f"A wearable, at {heard[0]:.0f} Hz")
             return
     if "accel" in message and "rate_hz" in message:
-        yield Found(own, "A wearable whose data is faulty (`kinwatch check` says how)")
+        yield FoundDevice(own, "A wearable whose data is faulty (`kinwatch check` says how)")
 
 
 def _as_object(payload: bytes) -> dict[str, Any] | None:

@@ -5,20 +5,20 @@ from typing import Any
 
 import msgspec
 
-from kinwatch.setup.found import SHOWS_NOBODY, Found, Unused
+from kinwatch.setup.found import SHOWS_NOBODY, FoundDevice, Unused
 from kinwatch.setup.zigbee_definition import Definition, sensors_of
 
 LIST_SUFFIX = "/bridge/devices"
 
 
-class Device(msgspec.Struct):
+class ZigbeeDevice(msgspec.Struct):
     friendly_name: str
     type: str = ""
     disabled: bool = False
     definition: Definition | None = None
 
 
-def read_devices(payload: bytes) -> list[Device]:
+def read_devices(payload: bytes) -> list[ZigbeeDevice]:
     """One entry of an unknown shape does not cost the others."""
     try:
         entries = msgspec.json.decode(payload, type=list[msgspec.Raw])
@@ -27,13 +27,13 @@ def read_devices(payload: bytes) -> list[Device]:
     devices = []
     for entry in entries:
         try:
-            devices.append(msgspec.json.decode(entry, type=Device))
+            devices.append(msgspec.json.decode(entry, type=ZigbeeDevice))
         except (ValueError, RecursionError):
             continue
     return devices
 
 
-def find_zigbee(list_topic: str, payload: bytes) -> Iterator[Found | Unused]:
+def find_zigbee(list_topic: str, payload: bytes) -> Iterator[FoundDevice | Unused]:
     base = list_topic.removesuffix(LIST_SUFFIX)
     hub = f"{base}/bridge/state" if "/" in base else None
     for device in read_devices(payload):

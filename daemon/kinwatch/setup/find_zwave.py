@@ -6,8 +6,8 @@ from typing import Any
 
 from kinwatch.config.devices import SensorKind
 from kinwatch.setup.entity_kind import ABOUT_ITSELF
-from kinwatch.setup.find_homeassistant import Entity
-from kinwatch.setup.found import CALLS, SHOWS_NOBODY, Found, Unused, found_button, found_sensor, words
+from kinwatch.setup.find_homeassistant import AnnouncedEntity
+from kinwatch.setup.found import CALLS, SHOWS_NOBODY, FoundDevice, Unused, found_button, found_sensor, words
 
 _VALUE = re.compile(
     r"(?P<node>.+?)/(?P<command_class>[a-z_]+|\d+)/(?P<endpoint>endpoint_\d+|\d+)/(?P<property>[A-Za-z].*)"
@@ -20,12 +20,14 @@ _OWN_STATE = {"cover", "tamper", "low", "level", "refresh"}
 _ORIGIN = "Z-Wave JS UI"
 
 
-def is_zwave(entity: Entity) -> bool:
+def is_zwave(entity: AnnouncedEntity) -> bool:
     value = _VALUE.fullmatch(entity.topic(entity.state_topic))
     return bool(value and value["command_class"] in (*_KEYS, *_STATES, *_METERS, "battery", "128"))
 
 
-def find_zwave(entities: Iterable[Entity], topics: Collection[str]) -> Iterator[Found | Unused]:
+def find_zwave(
+    entities: Iterable[AnnouncedEntity], topics: Collection[str]
+) -> Iterator[FoundDevice | Unused]:
     gateways = {each["prefix"]: each[0] for each in map(_GATEWAY.fullmatch, topics) if each}
     taken: set[tuple[str, ...]] = set()
     # A door or a motion sensor often reports in two ways, of which the notification is the newer.
@@ -51,7 +53,7 @@ def find_zwave(entities: Iterable[Entity], topics: Collection[str]) -> Iterator[
             yield found
 
 
-def _reads(command_class: str, said: set[str], entity: Entity) -> SensorKind | None:
+def _reads(command_class: str, said: set[str], entity: AnnouncedEntity) -> SensorKind | None:
     """`said` are the words of the value's property."""
     if command_class in _KEYS:
         return "sos" if "scene" in said else None

@@ -34,7 +34,7 @@ _LONGEST_NAME = 190  # with room for a number after it
 
 
 @dataclass
-class Found:
+class FoundDevice:
     table: dict[str, Any]  # as in the config
     origin: str  # for the comment above it
     doubt: str | None = None  # why it is left out, unless the user says otherwise
@@ -78,7 +78,7 @@ def is_pull_cord(name: str) -> bool:
     return bool(words(name) & {*CALLS, "cord"}) and not words(name) & {"door", "exit", "window"}
 
 
-def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Found:
+def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> FoundDevice:
     """`reads` is what the device measures, and its name may tell what that is used for.
 
     What could pass for the resident while they lie on the floor, or cry wolf, is in doubt.
@@ -97,12 +97,14 @@ def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Foun
         )
     room = next((room for room, signs in _ROOMS.items() if said.intersection(signs)), None)
     table = {"name": tidy(name), "kind": kind, "room": room, **keys}
-    found = Found({key: each for key, each in table.items() if each is not None}, origin, doubt, reads=reads)
+    found = FoundDevice(
+        {key: each for key, each in table.items() if each is not None}, origin, doubt, reads=reads
+    )
     found.use_as(kind)
     return found
 
 
-def found_vibration(name: str, origin: str, **keys: Any) -> Found:
+def found_vibration(name: str, origin: str, **keys: Any) -> FoundDevice:
     """On a chair, a bed or a drawer it shows movement. It never shows that a bed is occupied."""
     found = found_sensor(name, "motion", origin, **keys)
     found.use_as("motion")
@@ -111,7 +113,7 @@ def found_vibration(name: str, origin: str, **keys: Any) -> Found:
     return found
 
 
-def found_button(name: str, origin: str, *, is_for_help: bool = False, **keys: Any) -> Found:
+def found_button(name: str, origin: str, *, is_for_help: bool = False, **keys: Any) -> FoundDevice:
     button = found_sensor(name, "sos", origin, **keys)
     if not (is_for_help or words(name) & CALLS):
         button.doubt = "a button; use it only if each press is a call for help"

@@ -20,15 +20,15 @@ from kinwatch.service.config_file import parse_config
 from kinwatch.service.verbs.site import fail
 from kinwatch.setup import questions
 from kinwatch.setup.draft import draft
-from kinwatch.setup.found import Found
+from kinwatch.setup.found import FoundDevice
 from kinwatch.setup.idle_host import try_outputs
-from kinwatch.setup.plan import Plan
+from kinwatch.setup.plan import SetupChoices
 from kinwatch.setup.survey import Survey
 from kinwatch.setup.verdict import some_of
 from kinwatch.setup.visit import BrokerError, address, visiting
 
 
-def init(path: Path, plan: Plan, listen_s: float, *, asking: bool) -> None:
+def init(path: Path, plan: SetupChoices, listen_s: float, *, asking: bool) -> None:
     _check_place(path)
     if not plan.mqtt.keys() & {"host", "username"}:
         plan.mqtt = own_broker(path) | plan.mqtt
@@ -68,7 +68,7 @@ def _check_place(path: Path) -> None:
         raise InputError(f"nothing can be written in {folder}; {remedy}, or name another file with --config")
 
 
-def _check_flags(plan: Plan, path: Path) -> None:
+def _check_flags(plan: SetupChoices, path: Path) -> None:
     if bool(plan.driver) != bool(plan.device):
         raise InputError("give --driver and --device together")
     if not all(url.isprintable() for url in (*plan.notify, plan.heartbeat or "")):
@@ -82,7 +82,7 @@ def _check_flags(plan: Plan, path: Path) -> None:
         raise InputError(f"a flag is wrong: {str(error).removeprefix(f'{path}: ')}") from error
 
 
-def _survey(plan: Plan, listen_s: float, *, asking: bool) -> Survey:
+def _survey(plan: SetupChoices, listen_s: float, *, asking: bool) -> Survey:
     while True:
         survey, settings = Survey(), msgspec.convert(plan.mqtt, Mqtt)
         try:
@@ -102,7 +102,7 @@ def _survey(plan: Plan, listen_s: float, *, asking: bool) -> Survey:
             return survey
 
 
-def _move_secrets(plan: Plan, folder: Path) -> dict[Path, str]:
+def _move_secrets(plan: SetupChoices, folder: Path) -> dict[Path, str]:
     """Gives each a file of its own, which outlasts the loss of the config. Returns what to write."""
     files: dict[Path, str] = {}
 
@@ -138,7 +138,7 @@ def _write_all(files: dict[Path, str]) -> None:
         undo.pop_all()
 
 
-def _sum_up(plan: Plan, path: Path) -> None:
+def _sum_up(plan: SetupChoices, path: Path) -> None:
     used = [found for found in plan.devices if not found.doubt]
     print(f"\nWrote {path}, with {counted(len(used), 'device')}.")
     for found in sorted(plan.devices, key=lambda each: bool(each.doubt)):
@@ -157,7 +157,7 @@ def _sum_up(plan: Plan, path: Path) -> None:
     print(f"Read it through, then run: {command}")
 
 
-def _describe(found: Found) -> str:
+def _describe(found: FoundDevice) -> str:
     table = found.table
     if found.doubt:
         return f"{table['name']}: {found.doubt}"

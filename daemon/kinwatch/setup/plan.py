@@ -5,11 +5,11 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
-from kinwatch.setup.found import Found, Unused, tidy
+from kinwatch.setup.found import FoundDevice, Unused, tidy
 
 
 @dataclass
-class Plan:
+class SetupChoices:
     mqtt: dict[str, Any]  # as in the config
     resident_id: str | None = None
     name: str | None = None
@@ -21,7 +21,7 @@ class Plan:
     device: str | None = None
     notify: list[Any] = field(default_factory=list)  # each a secret, as in the config; so is the next
     heartbeat: Any = None
-    devices: list[Found] = field(default_factory=list)
+    devices: list[FoundDevice] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
 
     @property
@@ -54,7 +54,7 @@ class Plan:
         link = "serial" if self.device.startswith("/") else "ble"
         return {"driver": self.driver, link: self.device, "topic": self.own_topic}
 
-    def adopt(self, wearables: list[Found], sensors: list[Found | Unused]) -> None:
+    def adopt(self, wearables: list[FoundDevice], sensors: list[FoundDevice | Unused]) -> None:
         """A stream that may be someone else's is left out, since their movement would hide a collapse."""
         topics = self.wearable_topics or ([self.own_topic] if self.bridged else [])
         usable = [found for found in wearables if found.is_usable]
@@ -64,7 +64,7 @@ class Plan:
                 found.doubt = "another wearable was chosen"
             elif (sum(each.table["topic"] == topic for each in usable) if topics else len(usable)) > 1:
                 found.doubt = "several wearables were heard; use only what the resident wears"
-        self.devices = [*wearables, *(each for each in sensors if isinstance(each, Found))]
+        self.devices = [*wearables, *(each for each in sensors if isinstance(each, FoundDevice))]
         self.unused = [each for each in sensors if isinstance(each, Unused)]
         for topic in topics:
             self.expect_wearable(topic)
@@ -78,4 +78,4 @@ class Plan:
             table = {"name": "wearable", "topic": topic}
             if self.position:
                 table["position"] = self.position
-            self.devices.insert(0, Found(table, "A wearable that has not been heard yet"))
+            self.devices.insert(0, FoundDevice(table, "A wearable that has not been heard yet"))

@@ -18,9 +18,9 @@ from kinwatch.errors import InputError
 from kinwatch.outputs.http import read_url
 from kinwatch.outputs.wording import one_line
 from kinwatch.positions import Position
-from kinwatch.setup.found import Found
+from kinwatch.setup.found import FoundDevice
 from kinwatch.setup.idle_host import try_notify
-from kinwatch.setup.plan import Plan
+from kinwatch.setup.plan import SetupChoices
 
 SILENT_ENTITIES = (
     "Home Assistant passes on no entity until its state changes, so an unused button or fall sensor is not "
@@ -35,7 +35,7 @@ _USES: dict[SensorKind | None, tuple[SensorKind, ...]] = {  # by what the device
 }
 
 
-def ask_broker(plan: Plan) -> None:
+def ask_broker(plan: SetupChoices) -> None:
     known, usual = plan.mqtt, Mqtt()
     host = _ask("The broker's name or address", known.get("host", usual.host), lambda each: Mqtt(host=each))
     if host != known.get("host", usual.host):  # one broker's password is never offered to another
@@ -60,12 +60,12 @@ def ask_to_listen_again() -> bool:
     return typer.confirm("When that is done, listen again?", False)
 
 
-def ask_resident(plan: Plan) -> None:
+def ask_resident(plan: SetupChoices) -> None:
     plan.name = plan.name or _ask("The resident's name, as alarms should give it", "", _named("name")) or None
     plan.pets = plan.pets or typer.confirm("Is there a pet that could set off a motion sensor?", False)
 
 
-def ask_devices(plan: Plan) -> None:
+def ask_devices(plan: SetupChoices) -> None:
     for found in plan.devices:
         if found.is_usable:
             print("\n" + one_line(f"{found.table['name']} on {found.table['topic']}: {found.origin}"))
@@ -77,7 +77,7 @@ def ask_devices(plan: Plan) -> None:
         _ask_bridge(plan)
 
 
-def ask_destinations(plan: Plan) -> None:
+def ask_destinations(plan: SetupChoices) -> None:
     if not plan.notify:
         topic = f"kinwatch-{secrets.token_hex(10)}"  # a fixed example would be copied, and read by strangers
         print(f"\nAlarms reach a carer by an Apprise URL, such as ntfys://ntfy.sh/{topic}")
@@ -91,14 +91,14 @@ def ask_destinations(plan: Plan) -> None:
         plan.heartbeat = _ask("Its URL (Enter for none)", "", lambda each: read_url("url", each)) or None
 
 
-def _ask_wearable(found: Found) -> bool:
+def _ask_wearable(found: FoundDevice) -> bool:
     if not typer.confirm("  Does the resident wear this?", not found.doubt):
         return False
     found.table["position"] = _choose("  Where", get_args(Position), found.table.get("position", "waist"))
     return True
 
 
-def _ask_sensor(found: Found, pets: bool) -> bool:
+def _ask_sensor(found: FoundDevice, pets: bool) -> bool:
     table = found.table
     if not typer.confirm("  Use it?", not found.doubt):
         return False
@@ -111,7 +111,7 @@ def _ask_sensor(found: Found, pets: bool) -> bool:
     return True
 
 
-def _ask_bridge(plan: Plan) -> None:
+def _ask_bridge(plan: SetupChoices) -> None:
     drivers = get_args(DriverName)
     plan.driver = None  # the wearable that a flag named has been declined
     driver = _choose("\nIs there a wearable on Bluetooth or a serial port", (_NO, *drivers), _NO)

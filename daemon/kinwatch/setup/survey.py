@@ -7,13 +7,13 @@ import msgspec
 
 from kinwatch.config import Sensor, Wearable
 from kinwatch.inputs.router import Message
-from kinwatch.setup.find_homeassistant import Entity, find_announced, read_entities
+from kinwatch.setup.find_homeassistant import AnnouncedEntity, find_announced, read_entities
 from kinwatch.setup.find_statestream import ENTITIES_SUFFIX, find_streamed, is_streaming
 from kinwatch.setup.find_wearables import find_wearables
 from kinwatch.setup.find_zigbee import LIST_SUFFIX, find_zigbee
 from kinwatch.setup.find_zwave import find_zwave, is_zwave
-from kinwatch.setup.found import Found, Unused
-from kinwatch.setup.visit import BrokerError, Visit
+from kinwatch.setup.found import FoundDevice, Unused
+from kinwatch.setup.visit import BrokerError, BrokerProbe
 
 _MAX_BYTES = 100_000_000
 _BYTES_A_STREAM = 20_000  # several seconds of samples
@@ -30,7 +30,7 @@ class Survey:
         self._live_bytes: Counter[str] = Counter()
         self._bytes = 0
 
-    def take(self, visit: Visit, for_s: float) -> None:
+    def take(self, visit: BrokerProbe, for_s: float) -> None:
         visit.hear = self.hear
         if visit.subscribe(["#"]):
             raise BrokerError("the broker lets this login see no list of topics; use one that may read '#'")
@@ -55,7 +55,7 @@ class Survey:
             return True
         return len(self._live[topic]) < _BATCHES_OF_PHONES and b'"deviceId"' in payload
 
-    def wearables(self) -> list[Found]:
+    def wearables(self) -> list[FoundDevice]:
         heard = sorted(self._live.items())
         return [_checked(each) for topic, payloads in heard for each in find_wearables(topic, payloads)]
 
@@ -64,14 +64,14 @@ class Survey:
         """Whether statestream is in use, and Home Assistant has not listed what it could pass on."""
         return is_streaming(self._latest) and not any(each.endswith(ENTITIES_SUFFIX) for each in self._latest)
 
-    def sensors(self) -> list[Found | Unused]:
+    def sensors(self) -> list[FoundDevice | Unused]:
         """Each once, from the source that is nearest to the device."""
         latest = dict(sorted(self._latest.items()))
         lists = [topic for topic in latest if topic.endswith(LIST_SUFFIX)]
         seen = [each for topic in lists for each in find_zigbee(topic, latest[topic])]
         zigbee = tuple(f"{topic.removesuffix(LIST_SUFFIX)}/" for topic in lists)
         known: list[str] = []
-        entities: list[Entity] = []
+        entities: list[AnnouncedEntity] = []
         for entity in read_entities(latest):
             topic = entity.topic(entity.state_topic)
             if entity.is_kinwatchs:
@@ -81,15 +81,15 @@ class Survey:
                 entities.append(entity)
         seen += find_zwave(filter(is_zwave, entities), latest)
         seen += [find_announced(entity) for entity in entities if not is_zwave(entity)]
-        known += [each.table["name"] for each in seen if isinstance(each, Found)]
+        known += [each.table["name"] for each in seen if isinstance(each, FoundDevice)]
         announced = {entity.topic(entity.state_topic) for entity in entities}
         rest = {topic: payload for topic, payload in latest.items() if topic not in announced}
         seen += find_streamed(rest, list(filter(None, known)))
         seen += [Unused(each["name"], _BY_HAND) for each in map(_UNANNOUNCED.fullmatch, latest) if each]
-        return [_checked(each) if isinstance(each, Found) else each for each in seen]
+        return [_checked(each) if isinstance(each, FoundDevice) else each for each in seen]
 
 
-def _checked(found: Found) -> Found:
+def _checked(found: FoundDevice) -> FoundDevice:
     try:
         msgspec.convert(found.table, Wearable if found.is_wearable else Sensor)
     except msgspec.ValidationError as error:

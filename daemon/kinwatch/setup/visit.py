@@ -25,7 +25,7 @@ class BrokerError(Exception):
     """The broker cannot be used. The message is one line with the cause and the remedy."""
 
 
-class Visit:
+class BrokerProbe:
     def __init__(self, settings: Mqtt, client: Client) -> None:
         self.hear: Callable[[Message], object] = lambda _: None
         self._settings = settings
@@ -101,7 +101,7 @@ def address(settings: Mqtt) -> str:
 
 
 @contextmanager
-def visiting(settings: Mqtt) -> Iterator[Visit]:
+def visiting(settings: Mqtt) -> Iterator[BrokerProbe]:
     """Raises `InputError` for a secret or certificate that cannot be read."""
     visit = _connect(settings)
     try:
@@ -110,9 +110,9 @@ def visiting(settings: Mqtt) -> Iterator[Visit]:
         visit.leave()
 
 
-def _connect(settings: Mqtt) -> Visit:
+def _connect(settings: Mqtt) -> BrokerProbe:
     for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
-        visit = Visit(settings, make_client(settings, protocol))
+        visit = BrokerProbe(settings, make_client(settings, protocol))
         try:
             greeting = visit.greet()
         except (OSError, UnicodeError) as error:

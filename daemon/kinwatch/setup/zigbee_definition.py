@@ -16,7 +16,7 @@ from kinwatch.setup.found import (
     A_TAG,
     CALLS,
     FALLS,
-    Found,
+    FoundDevice,
     found_button,
     found_sensor,
     found_vibration,
@@ -68,7 +68,7 @@ class Definition(msgspec.Struct):
     exposes: list[Expose] = []
 
 
-def sensors_of(name: str, definition: Definition, **keys: Any) -> list[Found]:
+def sensors_of(name: str, definition: Definition, **keys: Any) -> list[FoundDevice]:
     """`keys` go into each sensor's table."""
     device = _Device(name, definition, keys)
     states = [*device.people(), *device.doors()] or [*device.shaking()] or [*device.power()]
@@ -96,7 +96,7 @@ class _Device:
         self._actions = [str(value) for value in action.values] if action else []
         self._is_keypad = "keypad" in self._about  # whose `contact` and `presence` are about itself
 
-    def falls(self) -> Iterator[Found]:
+    def falls(self) -> Iterator[FoundDevice]:
         """The word alone is not enough: a light's effect, the air's pressure and a dropped cube all fall."""
         for name, each in self._readings.items():
             named = words(name or "")
@@ -105,7 +105,7 @@ class _Device:
                 yield self._sensor("fall", each)
                 return
 
-    def people(self) -> Iterator[Found]:
+    def people(self) -> Iterator[FoundDevice]:
         reading = self._first(("occupancy",) if self._is_keypad else _SOMEONE)
         reading = reading or next(
             (each for each in self._readings.values() if "unoccupied" in each.values), None
@@ -125,7 +125,7 @@ class _Device:
             seen = [value for value in reading.values if str(value).lower() == "presence"]
             yield self._sensor("motion", reading, on_values=seen or None)
 
-    def doors(self) -> Iterator[Found]:
+    def doors(self) -> Iterator[FoundDevice]:
         reading = self._first(_DOOR) or (self._first(_UNNAMED) if _DOOR_SENSOR.search(self._about) else None)
         if not reading or self._is_keypad or _NOT_A_PERSON.search(self._about):
             return
@@ -138,18 +138,18 @@ class _Device:
                 door.use_as("bed")
             yield door
 
-    def shaking(self) -> Iterator[Found]:
+    def shaking(self) -> Iterator[FoundDevice]:
         is_sold_for_it = "vibration" in self._about
         reading = self._first(("vibration", *(_UNNAMED if is_sold_for_it else ())))
         if (reading or (is_sold_for_it and self._actions)) and not _NOT_A_PERSON.search(self._about):
             field = reading.property if reading else "action"
             yield found_vibration(self._name, self._origin, **self._keys, field=field)
 
-    def power(self) -> Iterator[Found]:
+    def power(self) -> Iterator[FoundDevice]:
         if reading := self._readings.get("power"):
             yield self._sensor("power", reading)
 
-    def buttons(self, *, has_other_use: bool) -> Iterator[Found]:
+    def buttons(self, *, has_other_use: bool) -> Iterator[FoundDevice]:
         calls = [action for action in self._actions if words(action) & CALLS]
         has_flag = bool(self._first(_CALL))
         is_for_help = bool(calls or words(self._about) & CALLS)
@@ -161,7 +161,7 @@ class _Device:
                 keys["field"] = "action"
             yield found_button(self._name, self._origin, is_for_help=is_for_help or has_flag, **keys)
 
-    def _unnamed_motion(self) -> Iterator[Found]:
+    def _unnamed_motion(self) -> Iterator[FoundDevice]:
         if reading := self._first(_UNNAMED):
             yield self._sensor("motion", reading)
         elif "on" in self._actions:  # it was made to switch a lamp
@@ -189,7 +189,7 @@ class _Device:
         states = (self._readings.get(name) for name in names)
         return next((each for each in states if each and each.type != "numeric"), None)
 
-    def _sensor(self, reads: SensorKind, reading: Expose, **keys: Any) -> Found:
+    def _sensor(self, reads: SensorKind, reading: Expose, **keys: Any) -> FoundDevice:
         """With no `field`, the daemon also counts the movement that a radar reports beside its presence."""
         keys_sent = {each.property for each in self._readings.values()}
         found = found_sensor(self._name, reads, self._origin, **self._keys, field=reading.property, **keys)

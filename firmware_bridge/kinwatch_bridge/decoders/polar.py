@@ -24,7 +24,7 @@ _WANTED_RATE_HZ = 50
 _RATE_TOLERANCE = 0.15  # between a sensor's real rate and the one it was set to
 
 
-class Setting(IntEnum):
+class PolarSetting(IntEnum):
     RATE_HZ = 0
     RESOLUTION_BITS = 1
     RANGE_G = 2
@@ -33,10 +33,10 @@ class Setting(IntEnum):
     FACTOR = 5
 
 
-_FORMATS: dict[int, str] = dict(zip(Setting, ("<H", "<H", "<H", "<I", "<B", "<f"), strict=True))
+_FORMATS: dict[int, str] = dict(zip(PolarSetting, ("<H", "<H", "<H", "<I", "<B", "<f"), strict=True))
 
 
-class Status(IntEnum):
+class PolarStatus(IntEnum):
     OK = 0
     ALREADY_SO = 6
     INVALID_STATE = 12
@@ -54,7 +54,7 @@ def parse_reply(data: bytes, command: bytes) -> Reply | None:
     """None if it does not answer that command."""
     if len(data) < 4 or data[:3] != bytes([_REPLY, *command[:2]]):
         return None
-    return Reply(data[3], data[3] == Status.OK and any(data[4:5]), data[5:])
+    return Reply(data[3], data[3] == PolarStatus.OK and any(data[4:5]), data[5:])
 
 
 def says_stopped(data: bytes) -> bool:
@@ -78,11 +78,11 @@ def parse_settings(data: bytes) -> dict[int, list[float]]:
 
 def choose_settings(offered: dict[int, list[float]]) -> dict[int, int]:
     """The rate nearest to the models', and the widest range, since a narrow one clips an impact."""
-    if Setting.RATE_HZ not in offered:
+    if PolarSetting.RATE_HZ not in offered:
         raise PayloadError("it offers no rate")
-    rates_hz = [rate_hz for rate_hz in offered[Setting.RATE_HZ] if rate_hz] or [_WANTED_RATE_HZ]
-    chosen: dict[int, float] = {Setting.RATE_HZ: min(rates_hz, key=lambda hz: abs(hz - _WANTED_RATE_HZ))}
-    for setting in (Setting.RESOLUTION_BITS, Setting.RANGE_G, Setting.CHANNELS):
+    rates_hz = [rate_hz for rate_hz in offered[PolarSetting.RATE_HZ] if rate_hz] or [_WANTED_RATE_HZ]
+    chosen: dict[int, float] = {PolarSetting.RATE_HZ: min(rates_hz, key=lambda hz: abs(hz - _WANTED_RATE_HZ))}
+    for setting in (PolarSetting.RESOLUTION_BITS, PolarSetting.RANGE_G, PolarSetting.CHANNELS):
         if setting in offered:
             chosen[setting] = max(offered[setting])
     return {setting: int(value) for setting, value in chosen.items()}

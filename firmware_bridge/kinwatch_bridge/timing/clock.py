@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from kinwatch_bridge.decoders.decoder import Sample, Vector
 
 
-class Timed(NamedTuple):
+class TimedSamples(NamedTuple):
     time_s: float
     accel_g: Vector
 
@@ -15,8 +15,8 @@ class SampleClock(Protocol):
     def period_s(self) -> float | None:
         """Between two samples, once that is known."""
 
-    def push(self, samples: list[Sample], arrival_s: float) -> list[Timed]:
+    def push(self, samples: list[Sample], arrival_s: float) -> list[TimedSamples]:
         """Those whose times are settled."""
 
-    def release(self, now_s: float) -> list[Timed]:
+    def release(self, now_s: float) -> list[TimedSamples]:
         """Those that have waited long enough by then."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch_bridge.decoders.decoder import Sample
-from kinwatch_bridge.timing.clock import Timed
+from kinwatch_bridge.timing.clock import TimedSamples
 
 _HOLD_S = 3.0  # to measure a rate, or for a burst to catch up
 _PROMPTEST_OF_S = 2.5  # longer than from one burst to the next
@@ -45,7 +45,7 @@ class CountedClock:
     def period_s(self) -> float | None:
         return None if self._end_s is None else self._period_s
 
-    def push(self, samples: list[Sample], arrival_s: float) -> list[Timed]:
+    def push(self, samples: list[Sample], arrival_s: float) -> list[TimedSamples]:
         self._held.append(_Chunk(samples, arrival_s))
         self._held_count += len(samples)
         late_s = arrival_s - self._counted_s - self._held_count * self._period_s
@@ -62,7 +62,7 @@ class CountedClock:
         self._given_s += self._held_count * self._period_s * give
         return self._place(self._take_held(), self._end_s, self._period_s * (1 + give))
 
-    def release(self, now_s: float) -> list[Timed]:
+    def release(self, now_s: float) -> list[TimedSamples]:
         if not self._held or now_s - self._held[0].arrival_s < _HOLD_S:
             return []
         runs = _split_at_losses(self._take_held(), self._period_s)
@@ -83,9 +83,11 @@ class CountedClock:
         held, self._held, self._held_count = self._held, [], 0
         return held
 
-    def _place(self, chunks: list[_Chunk], after_s: float, step_s: float) -> list[Timed]:
+    def _place(self, chunks: list[_Chunk], after_s: float, step_s: float) -> list[TimedSamples]:
         samples = (sample for chunk in chunks for sample in chunk.samples)
-        timed = [Timed(after_s + count * step_s, each.accel_g) for count, each in enumerate(samples, 1)]
+        timed = [
+            TimedSamples(after_s + count * step_s, each.accel_g) for count, each in enumerate(samples, 1)
+        ]
         self._end_s = timed[-1].time_s
         return timed
 

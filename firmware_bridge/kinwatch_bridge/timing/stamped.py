@@ -7,7 +7,7 @@ from collections import deque
 from statistics import median
 
 from kinwatch_bridge.decoders.decoder import Sample
-from kinwatch_bridge.timing.clock import Timed
+from kinwatch_bridge.timing.clock import TimedSamples
 
 _LONGEST_BURST_S = 5.0  # a step that is longer than the real wait by this much is a leap of the clock
 _SLEW = 0.001  # seconds a second: over ten times a crystal's drift, and far too little to bend a motion
@@ -25,7 +25,7 @@ class StampedClock:
     def period_s(self) -> float | None:
         return median(self._steps_s) if len(self._steps_s) >= _STEPS_NEEDED else None
 
-    def push(self, samples: list[Sample], arrival_s: float) -> list[Timed]:
+    def push(self, samples: list[Sample], arrival_s: float) -> list[TimedSamples]:
         timed = []
         slew = _SLEW if self._time_s < self._arrival_s else -_SLEW
         for accel_g, stamp_s in samples:
@@ -40,10 +40,10 @@ class StampedClock:
                 step_s = self._step_s(stamp_s - self._stamp_s, arrival_s - self._arrival_s)
                 self._time_s += step_s * (1 + slew)
             self._stamp_s, self._arrival_s = stamp_s, arrival_s
-            timed.append(Timed(self._time_s, accel_g))
+            timed.append(TimedSamples(self._time_s, accel_g))
         return timed
 
-    def release(self, now_s: float) -> list[Timed]:
+    def release(self, now_s: float) -> list[TimedSamples]:
         return []
 
     def _step_s(self, claimed_s: float, waited_s: float) -> float:

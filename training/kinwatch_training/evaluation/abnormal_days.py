@@ -9,7 +9,7 @@ from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.inference.abnormal import AbnormalMotionModel
 from kinwatch.inference.windows import RATE_HZ
 from kinwatch_training.evaluation.datasets import Person, join_trials, load_people
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Row, Table, ratio
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.replay import replay_wearable
@@ -19,7 +19,7 @@ _FITTED_S = {"the first 10 minutes": 10 * MINUTE_S, "the first hour": HOUR_S, "t
 _MOST_SESSIONS_S = 16 * HOUR_S  # of each nurse's later days; a session that begins within it is kept whole
 
 
-def notices_table(run: Run) -> Table:
+def notices_table(run: Evaluation) -> Table:
     nurses = load_people(run.data_dir, "nurses")
     rows = ["the first 10 minutes"] if run.quick else list(_FITTED_S)
     counts = run.map(
@@ -37,7 +37,7 @@ def notices_table(run: Run) -> Table:
     )
 
 
-def _count(run: Run, rows: list[str], nurse: Person) -> list[tuple[int, float]]:
+def _count(run: Evaluation, rows: list[str], nurse: Person) -> list[tuple[int, float]]:
     sessions = nurse.trials
     days = sorted({session.start_s // DAY_S for session in sessions})
     first_later_day = days[round(0.6 * len(days))]

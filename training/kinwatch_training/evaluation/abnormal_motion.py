@@ -17,7 +17,7 @@ from kinwatch_training.evaluation.abnormal_days import notices_table
 from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.hu_baselines import STATE_COUNTS, Channel, score_baselines
 from kinwatch_training.evaluation.roc import with_roc
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, share
 from kinwatch_training.fitting.abnormal import RESOLUTION, fit_abnormal
 from kinwatch_training.hdp_hmm.priors import GaussianPrior
@@ -42,7 +42,7 @@ _LEFT_OUT = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AbnormalOutcome:
     """One unseen person, trial by trial."""
 
     sought: Bools  # a fall, or the activity that was left out
@@ -50,9 +50,9 @@ class Outcome:
     alarmed: Bools  # under the default
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     folds = [(name, index) for name in POSITIONS for index in range(1 if run.quick else _FOLDS)]
-    by_set: dict[str, list[Outcome]] = defaultdict(list)
+    by_set: dict[str, list[AbnormalOutcome]] = defaultdict(list)
     for (name, _), outcomes in zip(
         folds, run.map("Abnormal motion", partial(_falls, run), folds), strict=True
     ):
@@ -85,7 +85,7 @@ def evaluate(run: Run) -> list[Table]:
     ]
 
 
-def _falls(run: Run, which: tuple[str, int]) -> list[Outcome]:
+def _falls(run: Evaluation, which: tuple[str, int]) -> list[AbnormalOutcome]:
     name, index = which
     known, unseen = _split(run, name, index)
     normal = [trial for person in known for trial in person.trials if trial.label != "fall"]
@@ -98,7 +98,7 @@ def _falls(run: Run, which: tuple[str, int]) -> list[Outcome]:
     return outcomes
 
 
-def _left_out(run: Run, which: tuple[str, str]) -> list[Outcome]:
+def _left_out(run: Evaluation, which: tuple[str, str]) -> list[AbnormalOutcome]:
     name, codes = which[0], _LEFT_OUT[which]
     known, unseen = (
         [[trial for trial in person.trials if trial.label != "fall"] for person in people]
@@ -108,7 +108,7 @@ def _left_out(run: Run, which: tuple[str, str]) -> list[Outcome]:
     return _replayed(normal, unseen, POSITIONS[name], lambda trial: trial.name.startswith(codes), run.seed)
 
 
-def _split(run: Run, name: str, index: int) -> tuple[list[Person], list[Person]]:
+def _split(run: Evaluation, name: str, index: int) -> tuple[list[Person], list[Person]]:
     people = load_people(run.data_dir, name)
     return fold(people[::5] if run.quick and name == "sisfall" else people, index, _FOLDS)
 
@@ -119,7 +119,7 @@ def _replayed(
     position: Position,
     is_sought: Callable[[Trial], bool],
     seed: int,
-) -> list[Outcome]:
+) -> list[AbnormalOutcome]:
     stretches = stretches_of(trial.recording for trial in normal)
     models = {"abnormal": AbnormalMotionModel(fit_abnormal(stretches, position=position, seed=seed).part)}
     outcomes = []
@@ -137,12 +137,14 @@ def _replayed(
         alarmed = np.isin(np.arange(len(trials)), np.searchsorted(starts_s, raised_s) - 1)
         peaks_g = np.array([np.linalg.norm(trial.recording.accel_g, axis=1).max() for trial in trials])
         outcomes.append(
-            Outcome(np.array(list(map(is_sought, trials))), {DEFAULT: highest, PEAK: peaks_g}, alarmed)
+            AbnormalOutcome(
+                np.array(list(map(is_sought, trials))), {DEFAULT: highest, PEAK: peaks_g}, alarmed
+            )
         )
     return outcomes
 
 
-def _baselines(normal: list[Trial], unseen: list[Trial], run: Run) -> Iterator[tuple[str, Floats]]:
+def _baselines(normal: list[Trial], unseen: list[Trial], run: Evaluation) -> Iterator[tuple[str, Floats]]:
     """Each of Hu's rows, with its highest score in each unseen trial."""
     known = np.random.default_rng(run.seed).permutation(
         np.concatenate([_features(trial) for trial in normal])
@@ -168,8 +170,8 @@ def _features(trial: Trial) -> Floats:
     return motion_segments(np.concatenate(windows)).values
 
 
-def _auc(people: list[Outcome], row: str) -> Figure:
-    def pooled(drawn: Sequence[Outcome]) -> float:
+def _auc(people: list[AbnormalOutcome], row: str) -> Figure:
+    def pooled(drawn: Sequence[AbnormalOutcome]) -> float:
         sought = np.concatenate([person.sought for person in drawn])
         ranks = rankdata(np.concatenate([person.scores[row] for person in drawn]))
         hits, others = int(sought.sum()), int((~sought).sum())
@@ -180,7 +182,7 @@ def _auc(people: list[Outcome], row: str) -> Figure:
     return with_roc(auc, [(sought, np.concatenate([person.scores[row] for person in people]))])
 
 
-def _alarmed(people: list[Outcome]) -> dict[str, Figure]:
+def _alarmed(people: list[AbnormalOutcome]) -> dict[str, Figure]:
     return {
         "falls": share([(int(each.alarmed[each.sought].sum()), int(each.sought.sum())) for each in people]),
         "daily activities": share(

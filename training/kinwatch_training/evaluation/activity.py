@@ -15,9 +15,9 @@ from kinwatch.inference.part import Part
 from kinwatch.inference.windows import RATE_HZ
 from kinwatch.inputs.readings import MIN_RATE_HZ
 from kinwatch.positions import Position
-from kinwatch_training.augment import Device, copy_recording, random_turn
+from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Row, Table, share
 from kinwatch_training.fitting.activity import fit_activity
 from kinwatch_training.fitting.examples import labelled_windows
@@ -39,7 +39,7 @@ _STARTER_TESTS: dict[Position, tuple[str, ...]] = {
 }
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     people = [
         (name, person)
         for name in ("motionsense", "hapt")
@@ -93,7 +93,7 @@ def _personal_parts(stretches: Sequence[Stretch], seed: int) -> Iterator[tuple[s
     yield DEFAULT, fit_activity(stretches, seed=seed).part
 
 
-def _starter_fold(run: Run, which: tuple[Position, int]) -> list[Counts]:
+def _starter_fold(run: Evaluation, which: tuple[Position, int]) -> list[Counts]:
     position, index = which
     rng = np.random.default_rng([run.seed, index])
     folds = {
@@ -105,7 +105,7 @@ def _starter_fold(run: Run, which: tuple[Position, int]) -> list[Counts]:
     for name in _STARTER_TESTS[position]:
         for person in folds[name][1]:
             recording = _named_throughout([trial for trial in person.trials if is_plain(trial, name)], name)
-            poor = copy_recording(recording, Device(MIN_RATE_HZ, 2.0, 1 / 64, random_turn(rng)))
+            poor = copy_recording(recording, SimulatedDevice(MIN_RATE_HZ, 2.0, 1 / 64, random_turn(rng)))
             counts.append(
                 _recognised(f"{position}: {name}", recording, part)
                 | _recognised(f"{position}: {name}, turned, 12.5 Hz, ±2 g", poor, part)

@@ -14,7 +14,7 @@ from kinwatch.clock import DAY_S
 from kinwatch.inference.routine import RoutineModel
 from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
 from kinwatch_training.evaluation.roc import with_roc
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, ratio
 from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.recordings import HomeRecording
@@ -35,7 +35,7 @@ class _Result:
     tests: dict[str, tuple[Bools, Floats]]  # whether each day has a report, and its score
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     homes = [home for home in load_homes(run.data_dir, "tihm") if len(_days(_usable(home))) >= _LEAST_DAYS]
     if run.quick:
         homes = sorted(homes, key=lambda home: -len(_reported(home)))[:_QUICK_HOMES]

@@ -12,29 +12,29 @@ from kinwatch.inference.fall import FallModel
 from kinwatch.inference.models import Models
 from kinwatch.inference.part import Part
 from kinwatch.positions import Position
-from kinwatch_training.augment import Device
+from kinwatch_training.augment import SimulatedDevice
 from kinwatch_training.evaluation import falls_tables as tables
 from kinwatch_training.evaluation.datasets import Person, Trial, fold, load_people
 from kinwatch_training.evaluation.falls_aftermath import AFTERMATHS, Sequels, count_aftermath, count_mishaps
 from kinwatch_training.evaluation.falls_tables import Cell
 from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, count_days, count_trials
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Table
-from kinwatch_training.starter.fall_examples import Examples, Source, examples_of
+from kinwatch_training.starter.fall_examples import ImpactExamples, Source, examples_of
 from kinwatch_training.starter.fall_simulation import MISHAPS
 from kinwatch_training.starter.falls import RECIPES, fit_on_examples
 
 _FOLDS = 3
 _LEVELS = ("high", "normal", "low")
 _MOST_TRIALS = 40  # of a person, for each other device; they are shuffled
-_NURSES_SENSOR = Device(rate_hz=32, range_g=2, step_g=1 / 64)
+_NURSES_SENSOR = SimulatedDevice(rate_hz=32, range_g=2, step_g=1 / 64)
 _TURNED = Condition("turned at random", turned=True)
 _CONDITIONS = (
     AS_RECORDED,
     _TURNED,
-    *(Condition(f"{rate_hz:g} Hz", Device(rate_hz)) for rate_hz in (12.5, 25, 200)),
-    *(Condition(f"±{range_g} g", Device(range_g=range_g)) for range_g in (2, 8)),
-    Condition("12.5 Hz, ±2 g, turned", Device(12.5, 2, 1 / 64), turned=True),
+    *(Condition(f"{rate_hz:g} Hz", SimulatedDevice(rate_hz)) for rate_hz in (12.5, 25, 200)),
+    *(Condition(f"±{range_g} g", SimulatedDevice(range_g=range_g)) for range_g in (2, 8)),
+    Condition("12.5 Hz, ±2 g, turned", SimulatedDevice(12.5, 2, 1 / 64), turned=True),
     *(Condition(f"{level} sensitivity", sensitivity=level) for level in ("high", "low")),
 )
 _TESTS: dict[Position, tuple[str, ...]] = {
@@ -54,7 +54,7 @@ class _Test:
     part: Part  # fitted without this person
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     positions: list[Position] = ["waist", "wrist"] if run.quick else list(_TESTS)
     folds = range(1 if run.quick else _FOLDS)
     examples = _examples(run, positions)
@@ -71,14 +71,14 @@ def evaluate(run: Run) -> list[Table]:
     return tables.tabulate(cell for cells in results for cell in cells)
 
 
-def _people(run: Run, name: str) -> list[Person]:
+def _people(run: Evaluation, name: str) -> list[Person]:
     people = load_people(run.data_dir, name)
     if run.quick and name == "nurses":
         people.sort(key=lambda person: person.path.stat().st_size)
     return people[: _QUICK[name] if run.quick else None]
 
 
-def _examples(run: Run, positions: Sequence[Position]) -> dict[Source, list[Examples]]:
+def _examples(run: Evaluation, positions: Sequence[Position]) -> dict[Source, list[ImpactExamples]]:
     """Each person's, made once for all folds."""
     sources = dict.fromkeys(source for position in positions for source in RECIPES[position].weights)
     jobs = [(source, person) for source in sources for person in _people(run, source.name)]
@@ -88,14 +88,14 @@ def _examples(run: Run, positions: Sequence[Position]) -> dict[Source, list[Exam
     return examples
 
 
-def _make(run: Run, job: tuple[Source, Person]) -> Examples:
+def _make(run: Evaluation, job: tuple[Source, Person]) -> ImpactExamples:
     source, person = job
     if run.quick:
         source = replace(source, copies=source.copies / 4, fall_copies=source.fall_copies // 4, simulated=20)
     return examples_of(person, source, run.seed)
 
 
-def _test(run: Run, test: _Test) -> list[Cell]:
+def _test(run: Evaluation, test: _Test) -> list[Cell]:
     models: Models = {"fall": FallModel(test.part)}
     trials = test.person.trials
     rng = np.random.default_rng([run.seed, *test.person.name.encode()])
@@ -109,7 +109,7 @@ def _test(run: Run, test: _Test) -> list[Cell]:
 
 
 def _scripted(
-    run: Run, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
+    run: Evaluation, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
 ) -> Iterator[Cell]:
     title = tables.TRIALS[test.position]
     for condition in _CONDITIONS[: 1 if test.position == "pocket" else 2 if run.quick else None]:
@@ -122,7 +122,7 @@ def _scripted(
 
 
 def _joined(
-    run: Run, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
+    run: Evaluation, test: _Test, trials: Sequence[Trial], models: Models, rng: np.random.Generator
 ) -> Iterator[Cell]:
     """Cases made by joining motion on to a sample of the person's trials."""
     if test.position == "pocket":

@@ -9,7 +9,7 @@ from kinwatch.alarms.alarm import Alarm, AlarmState
 from kinwatch.arrays import Floats
 from kinwatch.clock import DAY_S
 from kinwatch.inference.models import Models
-from kinwatch_training.augment import Device, copy_recording, random_turn
+from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.evaluation.datasets import Trial, join_trials
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
@@ -24,12 +24,14 @@ _SHORT_GAP_S = 6.0
 @dataclass(frozen=True)
 class Condition:
     name: str
-    device: Device | None = None
+    device: SimulatedDevice | None = None
     turned: bool = False  # afresh for each trial
     sensitivity: str = "normal"
 
     def record(self, recording: WearableRecording, rng: np.random.Generator) -> WearableRecording:
-        device = replace(self.device or Device(), turn=random_turn(rng)) if self.turned else self.device
+        device = (
+            replace(self.device or SimulatedDevice(), turn=random_turn(rng)) if self.turned else self.device
+        )
         return copy_recording(recording, device) if device else recording
 
 

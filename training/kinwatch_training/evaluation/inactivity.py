@@ -12,8 +12,8 @@ from kinwatch.config.inactivity import Inactivity
 from kinwatch.inference.inactivity import Terms, learn_limits
 from kinwatch.inference.inactivity_silences import MOST_SILENCES, Column, Silences
 from kinwatch_training.evaluation.homes import load_homes
-from kinwatch_training.evaluation.inactivity_cases import Case, Outcome, Policy
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.inactivity_cases import HomeCase, InactivityOutcome, Policy
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Row, Table, ratio
 from kinwatch_training.fitting.inactivity import silences_of
 from kinwatch_training.recordings import HomeRecording
@@ -26,7 +26,7 @@ _FOLDS = 3
 _USUAL = Inactivity()
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     homes = [home.recording for home in load_homes(run.data_dir, "tihm")]
     homes = [each.rows(each.times_s < _OUTAGE_S) for each in homes]
     homes = [each for each in homes if len(each.times_s) and np.ptp(each.times_s) >= 30 * DAY_S]
@@ -55,9 +55,9 @@ def evaluate(run: Run) -> list[Table]:
     return tables
 
 
-def _outcomes(run: Run, given: tuple[HomeRecording, int, Floats]) -> dict[str, Outcome]:
+def _outcomes(run: Evaluation, given: tuple[HomeRecording, int, Floats]) -> dict[str, InactivityOutcome]:
     recording, learning_days, prior = given
-    case = Case(recording, learning_days, 40 if run.quick else 100, run.seed)
+    case = HomeCase(recording, learning_days, 40 if run.quick else 100, run.seed)
     policies: dict[str, Policy] = {f"fixed, {hours} h": partial(_fixed, hours) for hours in (6, 8, 10, 12)}
     policies["by hour of day"] = _by_hour
     if not run.quick:
@@ -89,11 +89,11 @@ def _survival(prior: Floats, budget: float, past: Silences) -> Callable[[Silence
     return lambda rows: np.array([limits.limit(row[None]).hours for row in rows])
 
 
-def _table(title: str, homes: Sequence[Mapping[str, Outcome]], note: str) -> Table:
+def _table(title: str, homes: Sequence[Mapping[str, InactivityOutcome]], note: str) -> Table:
     return Table(title, [Row(name, _figures([home[name] for home in homes])) for name in homes[0]], note)
 
 
-def _figures(homes: Sequence[Outcome]) -> dict[str, Figure]:
+def _figures(homes: Sequence[InactivityOutcome]) -> dict[str, Figure]:
     figures = {
         TIME: _mean_h([home.indoors_h for home in homes]),
         FALSE_ALARMS: _rate([(home.false_alarms, home.weeks) for home in homes]),

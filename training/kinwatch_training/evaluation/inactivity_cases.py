@@ -31,7 +31,7 @@ _BY_THE_DOOR_S = 2 * MINUTE_S
 
 
 @dataclass(frozen=True)
-class Outcome:
+class InactivityOutcome:
     false_alarms: int
     weeks: float
     active_hours: int  # from which the onsets indoors were drawn
@@ -40,7 +40,7 @@ class Outcome:
     early: tuple[int, float] = (0, 0.0)  # false alarms and weeks while learning
 
 
-class Case:
+class HomeCase:
     """Silence `i` is the one after event `i`. Every event of the public homes is activity."""
 
     def __init__(self, recording: HomeRecording, learning_days: int, onsets: int, seed: int) -> None:
@@ -61,7 +61,7 @@ class Case:
     def weeks(self, chosen: Bools) -> float:
         return float(self.lengths_s[chosen].sum()) / _WEEK_S
 
-    def through_engine(self, prior: Floats) -> Outcome:
+    def through_engine(self, prior: Floats) -> InactivityOutcome:
         """The daemon's engine lives through the recording. At each onset, a copy of it hears no more."""
         config = Config(residents=(Resident(id="home", sensors=self.recording.sensors),), timezone=TIMEZONE)
         models = {"home": ResidentModels(home={"inactivity": InactivityModel(Part(arrays={"prior": prior}))})}
@@ -78,7 +78,7 @@ class Case:
                 delays_h[index] = next(_alarms_h(copy, event.wall_s, MISS_H * HOUR_S), MISS_H)
             alarmed[index] = bool(list(_alarms_h(engine, event.wall_s, length_s)))
         early = self.counted & ~self.tested
-        return Outcome(
+        return InactivityOutcome(
             int(alarmed[self.tested].sum()),
             self.weeks(self.tested),
             self.active_hours,
@@ -87,7 +87,7 @@ class Case:
             (int(alarmed[early].sum()), self.weeks(early)),
         )
 
-    def on_arrays(self, policies: dict[str, Policy]) -> dict[str, Outcome]:
+    def on_arrays(self, policies: dict[str, Policy]) -> dict[str, InactivityOutcome]:
         """Each policy is fitted once a week, on all the silences so far."""
         asked = self.tested & (self.lengths_s > STEP_MIN * MINUTE_S)
         asked[self.indoors] = asked[self.by_door] = True
@@ -105,7 +105,7 @@ class Case:
                 limit = policy(past[past_ends_s < self.test_from_s + each * _WEEK_S])
                 limits_h[asked & (week == each)] = limit(rows[week[asked] == each])
             alarms = int((self.lengths_s > limits_h * HOUR_S).sum())
-            outcomes[name] = Outcome(
+            outcomes[name] = InactivityOutcome(
                 alarms,
                 self.weeks(self.tested),
                 self.active_hours,

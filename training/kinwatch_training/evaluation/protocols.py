@@ -12,10 +12,10 @@ from kinwatch_training.evaluation import (
     sampler,
     wearer,
 )
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Table
 
-PROTOCOLS: dict[str, Callable[[Run], list[Table]]] = {
+PROTOCOLS: dict[str, Callable[[Evaluation], list[Table]]] = {
     "activity": activity.evaluate,
     "falls": falls.evaluate,
     "abnormal_motion": abnormal_motion.evaluate,

@@ -15,7 +15,7 @@ from kinwatch.inference.routine import RoutineModel
 from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
 from kinwatch_training.evaluation.hu_baselines import Channel, score_baselines
 from kinwatch_training.evaluation.roc import with_roc
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap
 from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
@@ -38,7 +38,7 @@ class _Split:
     scores: dict[str, Floats]  # by row of the table
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     homes = load_homes(run.data_dir, "mit")
     seeds = range(run.seed, run.seed + (_QUICK_SPLITS if run.quick else _SPLITS))
     cases = [(number, home, seed) for number, home in enumerate(homes) for seed in seeds]

@@ -14,16 +14,16 @@ _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
-class Run:
+class Evaluation:
     data_dir: Path
     quick: bool = False  # a small slice, for catching a loss of quality
     seed: int = 0
     jobs: int = 1  # -1 is every core
     progress: Progress = quietly
 
-    def __reduce__(self) -> tuple[type["Run"], tuple[Path, bool, int]]:
+    def __reduce__(self) -> tuple[type["Evaluation"], tuple[Path, bool, int]]:
         """In another process it has one core, and no terminal to show progress on."""
-        return Run, (self.data_dir, self.quick, self.seed)
+        return Evaluation, (self.data_dir, self.quick, self.seed)
 
     def map(self, task: str, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         """`function` of each item, in other processes if there are several jobs."""

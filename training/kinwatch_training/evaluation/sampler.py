@@ -8,8 +8,8 @@ from kinwatch.arrays import Floats
 from kinwatch.clock import DAY_S
 from kinwatch_training.evaluation.datasets import load_people
 from kinwatch_training.evaluation.homes import load_homes
-from kinwatch_training.evaluation.run import Run
-from kinwatch_training.evaluation.tables import Figure, Row, Table, Trace
+from kinwatch_training.evaluation.run import Evaluation
+from kinwatch_training.evaluation.tables import Curve, Figure, Row, Table
 from kinwatch_training.fitting.abnormal import fit_abnormal
 from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.stretches import stretches_of
@@ -17,7 +17,7 @@ from kinwatch_training.stretches import stretches_of
 _HOME_DAYS = 14
 
 
-def evaluate(run: Run) -> list[Table]:
+def evaluate(run: Evaluation) -> list[Table]:
     people = load_people(run.data_dir, "weda")[: 1 if run.quick else None]
     normal = stretches_of(
         each.recording for person in people for each in person.trials if each.label != "fall"
@@ -34,8 +34,8 @@ def evaluate(run: Run) -> list[Table]:
     for name, fitted in fits.items():
         states, likelihoods = np.array(fitted.sweeps).transpose(2, 0, 1)
         rows.append(Row(name, {f"chain {at + 1}": _settled(chain) for at, chain in enumerate(states)}))
-        traces.append(Trace(name, "States in use", states.tolist()))
-        traces.append(Trace(name, "Log-likelihood of a step, given its state", likelihoods.round(4).tolist()))
+        traces.append(Curve(name, "States in use", states.tolist()))
+        traces.append(Curve(name, "Log-likelihood of a step, given its state", likelihoods.round(4).tolist()))
     note = (
         "The median, and the range of 95% of the sweeps, in each chain's second half. Settled chains "
         "lie flat, and agree. The model that ships keeps only the most used states of the likeliest chain."

@@ -26,7 +26,7 @@ class Row(msgspec.Struct, frozen=True):
     figures: dict[str, Figure]  # by column
 
 
-class Trace(msgspec.Struct, frozen=True):
+class Curve(msgspec.Struct, frozen=True):
     """One quantity of the sampler, sweep by sweep."""
 
     fit: str
@@ -38,7 +38,7 @@ class Table(msgspec.Struct, frozen=True, omit_defaults=True):
     title: str
     rows: list[Row]
     note: str = ""
-    traces: list[Trace] = []
+    traces: list[Curve] = []
 
     def value(self, row: str, column: str) -> float:
         return next(each.figures[column].value for each in self.rows if each.name == row)

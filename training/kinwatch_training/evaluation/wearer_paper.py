@@ -27,7 +27,7 @@ from kinwatch_training.stretches import Stretch
 
 
 @dataclass(frozen=True)
-class Setting:
+class PaperSetting:
     members: int
     votes: int
     alpha: float  # the share of the owner's windows that count as normal
@@ -35,11 +35,11 @@ class Setting:
 
 
 SETTINGS = {
-    "Jänicke: single model": Setting(1, 1, 0.80, 0.4),
-    "Jänicke: 1 of 4": Setting(4, 1, 0.80, 0.2),
-    "Jänicke: 2 of 4": Setting(4, 2, 0.95, 0.6),
-    "Jänicke: 3 of 4": Setting(4, 3, 0.75, 0.7),
-    "Jänicke: 4 of 4": Setting(4, 4, 0.75, 0.7),
+    "Jänicke: single model": PaperSetting(1, 1, 0.80, 0.4),
+    "Jänicke: 1 of 4": PaperSetting(4, 1, 0.80, 0.2),
+    "Jänicke: 2 of 4": PaperSetting(4, 2, 0.95, 0.6),
+    "Jänicke: 3 of 4": PaperSetting(4, 3, 0.75, 0.7),
+    "Jänicke: 4 of 4": PaperSetting(4, 4, 0.75, 0.7),
 }
 SVM = "One-class SVM"
 _ALPHAS = sorted({setting.alpha for setting in SETTINGS.values()})
@@ -51,14 +51,14 @@ _BATCH = 2000
 
 
 @dataclass(frozen=True)
-class Session:
+class Sitting:
     """The paper's features of each window."""
 
     times_s: Floats
     features: Floats
 
 
-def session_of(stretches: Sequence[Stretch]) -> Session:
+def session_of(stretches: Sequence[Stretch]) -> Sitting:
     times_s, features = [], []
     for stretch in stretches:
         windows = stretch.windows()
@@ -66,7 +66,7 @@ def session_of(stretches: Sequence[Stretch]) -> Session:
             real, accel_g = windows[start : start + _BATCH].last(LENGTH)
             times_s.append(stretch.start_s + (start + 1 + np.flatnonzero(real)) * HOP / RATE_HZ)
             features.append(paper_features(accel_g))
-    return Session(np.concatenate(times_s), np.concatenate(features))
+    return Sitting(np.concatenate(times_s), np.concatenate(features))
 
 
 class Member:
@@ -130,7 +130,7 @@ class PaperMethods:
         self._members = [members[seat % len(members)] for seat in range(4)]
         self._svm = MajoritySvm(*splits[0])
 
-    def judge(self, session: Session) -> dict[str, tuple[SequentialTest, Floats]]:
+    def judge(self, session: Sitting) -> dict[str, tuple[SequentialTest, Floats]]:
         """For each row of the table, its test and (windows, members) of evidence."""
         evidence = [member.evidence(session.features) for member in self._members]
         rows = {}

@@ -16,7 +16,7 @@ _NOTES = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WearerOutcome:
     """Of one method, for one owner."""
 
     false_notices: int
@@ -28,7 +28,7 @@ class Outcome:
         return [delay_s for delay_s in self.caught_s if delay_s is not None]
 
 
-def sitting_table(set_name: str, owners: Sequence[Mapping[str, Outcome]]) -> Table:
+def sitting_table(set_name: str, owners: Sequence[Mapping[str, WearerOutcome]]) -> Table:
     rows = [
         Row(
             name,
@@ -44,7 +44,7 @@ def sitting_table(set_name: str, owners: Sequence[Mapping[str, Outcome]]) -> Tab
     return Table(f"Change of wearer in one sitting: {set_name}", rows, _NOTES[set_name])
 
 
-def across_days_table(owners: Sequence[Mapping[str, Outcome]]) -> Table:
+def across_days_table(owners: Sequence[Mapping[str, WearerOutcome]]) -> Table:
     rows = []
     for name, outcomes in _by_row(owners).items():
         pairs = [(each.false_notices, each.worn_s) for each in outcomes]
@@ -59,20 +59,20 @@ def across_days_table(owners: Sequence[Mapping[str, Outcome]]) -> Table:
     return Table("Change of wearer across days: nurses", rows, note)
 
 
-def _by_row(owners: Sequence[Mapping[str, Outcome]]) -> dict[str, list[Outcome]]:
+def _by_row(owners: Sequence[Mapping[str, WearerOutcome]]) -> dict[str, list[WearerOutcome]]:
     return {name: [owner[name] for owner in owners] for name in owners[0]}
 
 
-def _caught(outcomes: Sequence[Outcome]) -> Figure:
+def _caught(outcomes: Sequence[WearerOutcome]) -> Figure:
     return share([(len(each.delays_s), len(each.caught_s)) for each in outcomes])
 
 
-def _delay(outcomes: Sequence[Outcome]) -> Figure:
+def _delay(outcomes: Sequence[WearerOutcome]) -> Figure:
     pairs = [(sum(each.delays_s), len(each.delays_s)) for each in outcomes]
     return ratio(pairs, "s", f"{sum(count for _, count in pairs):,} caught")
 
 
-def _total_success(outcomes: Sequence[Outcome]) -> float:
+def _total_success(outcomes: Sequence[WearerOutcome]) -> float:
     accepted = sum(not each.false_notices for each in outcomes) / len(outcomes)
     caught = sum(len(each.delays_s) for each in outcomes) / sum(len(each.caught_s) for each in outcomes)
     return 100 * (accepted + caught) / 2

@@ -13,7 +13,7 @@ from kinwatch.inference.windows import HOP, RATE_HZ
 from kinwatch.phrases import counted, duration
 from kinwatch.positions import Position
 from kinwatch_training.fitting import made_up_motion
-from kinwatch_training.fitting.cascade import Examples, FittedCascade, fit_cascade
+from kinwatch_training.fitting.cascade import CascadeExamples, FittedCascade, fit_cascade
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
 from kinwatch_training.fitting.holdout import Folds, make_folds
 from kinwatch_training.hdp_hmm.chains import Sampling
@@ -77,7 +77,7 @@ def _window_count(stretch: Stretch) -> int:
     return max(len(stretch.accel_g) - LENGTH + HOP, 0) // HOP
 
 
-def _examples(folds: Folds, share: float, rng: np.random.Generator, progress: Progress) -> Examples:
+def _examples(folds: Folds, share: float, rng: np.random.Generator, progress: Progress) -> CascadeExamples:
     """About `share` of the episodes of each fold, and some made-up rest."""
     features: list[Floats] = []
     fold_numbers: list[Ints] = []
@@ -102,7 +102,7 @@ def _examples(folds: Folds, share: float, rng: np.random.Generator, progress: Pr
     shaking = is_shaking(recorded)
     passing = shaking & ~binary_opening(shaking, np.ones(LASTING))  # the detector lets these pass
     made_up = np.full(len(rest), -1)
-    return Examples(
+    return CascadeExamples(
         Segments.whole(np.concatenate([recorded, rest.values])),
         folds=np.append(np.where(passing, -1, np.concatenate(fold_numbers)), made_up),
         episodes=np.concatenate([*episodes, made_up]),

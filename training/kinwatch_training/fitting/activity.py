@@ -11,7 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from kinwatch.arrays import Floats
 from kinwatch.inference.activity import FEATURE_SETS
 from kinwatch.inference.part import Part
-from kinwatch_training.fitting.examples import Examples, labelled_windows, spread
+from kinwatch_training.fitting.examples import LabelledWindows, labelled_windows, spread
 from kinwatch_training.fitting.export import export_graph
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
 from kinwatch_training.progress import Progress, quietly
@@ -52,7 +52,7 @@ def fit_activity(stretches: Sequence[Stretch], *, seed: int = 0, progress: Progr
     return Fitted(part, summary)
 
 
-def fit_trees(examples: Examples, seed: int) -> Any:
+def fit_trees(examples: LabelledWindows, seed: int) -> Any:
     """A forest whose classes are the numbers of the labels in sorted order."""
     moving = examples[np.linalg.norm(examples.accel_g.std(axis=1), axis=1) > _MOVING_G]
     accel_g = np.concatenate([examples.accel_g, _varied(moving.accel_g, np.random.default_rng(seed))])
@@ -73,7 +73,7 @@ def _varied(accel_g: Floats, rng: np.random.Generator) -> Floats:
     return varied_g
 
 
-def _usable(examples: Examples) -> tuple[Examples, list[str]]:
+def _usable(examples: LabelledWindows) -> tuple[LabelledWindows, list[str]]:
     """The examples of the labels that can be learned, and the other labels."""
     counts = Counter(examples.labels.tolist())
     kept = [label for label, count in counts.most_common(MAX_LABELS) if count >= MIN_WINDOWS]

@@ -34,7 +34,7 @@ _BATCH = 2000
 
 
 @dataclass(frozen=True)
-class Examples:
+class CascadeExamples:
     """Segments of ordinary life, with what is known of each."""
 
     segments: Segments
@@ -52,7 +52,7 @@ class FittedCascade:
 
 
 def fit_cascade(
-    examples: Examples,
+    examples: CascadeExamples,
     prior: EmissionPrior,
     sampling: Sampling,
     allowed_alarms: float,

@@ -14,16 +14,16 @@ _OVERLAPPING = LENGTH // HOP - 1  # so many later windows share samples with a w
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledWindows:
     """Windows that lie within one label, in order of time."""
 
     accel_g: Floats  # (n, LENGTH, 3)
     labels: Strings
 
-    def __getitem__(self, rows: Bools | Ints) -> "Examples":
-        return Examples(self.accel_g[rows], self.labels[rows])
+    def __getitem__(self, rows: Bools | Ints) -> "LabelledWindows":
+        return LabelledWindows(self.accel_g[rows], self.labels[rows])
 
-    def split(self) -> tuple["Examples", "Examples"]:
+    def split(self) -> tuple["LabelledWindows", "LabelledWindows"]:
         """The first three quarters of each label, and the last. They share no sample.
 
         Whole files or days will not do as folds here: each often holds activities that no other has.
@@ -37,7 +37,7 @@ class Examples:
         return self[early], self[late]
 
 
-def labelled_windows(stretches: Sequence[Stretch], most_each: int) -> Examples:
+def labelled_windows(stretches: Sequence[Stretch], most_each: int) -> LabelledWindows:
     """Up to `most_each` windows of each label, evenly spread over time."""
     stretches = sorted(stretches, key=lambda stretch: stretch.start_s)
     places: dict[str, list[tuple[int, int]]] = {}  # for each label: which stretch, and the window's end
@@ -50,7 +50,7 @@ def labelled_windows(stretches: Sequence[Stretch], most_each: int) -> Examples:
     )
     accel_g = [stretches[number].accel_g[end - LENGTH : end] for number, end, _ in chosen]
     labels = np.array([label for *_, label in chosen], np.str_)
-    return Examples(np.array(accel_g, np.float32).reshape(-1, LENGTH, 3), labels)
+    return LabelledWindows(np.array(accel_g, np.float32).reshape(-1, LENGTH, 3), labels)
 
 
 def spread(count: int, most: int) -> Ints:

@@ -10,7 +10,7 @@ from kinwatch.config import Resident
 from kinwatch.config.inactivity import Inactivity
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.home import HomeEvent, shows_activity
-from kinwatch.detectors.inactivity_diary import Diary
+from kinwatch.detectors.inactivity_diary import SilenceLog
 from kinwatch.detectors.whereabouts import WhereaboutsDetector
 from kinwatch.inference.inactivity import FIRST_DAYS, InactivityModel, Terms, learn_limits
 from kinwatch.inference.inactivity_silences import MOST_SILENCES, Silences, days_covered, no_silences
@@ -61,12 +61,12 @@ def silences_of(
 
 def each_silence(
     recording: HomeRecording, context: Context, *, pets: bool = False, progress: Progress = quietly
-) -> Iterator[tuple[Diary, float]]:
+) -> Iterator[tuple[SilenceLog, float]]:
     """The daemon's diary as each silence ends, and how long that one lasted."""
     if not recording.sensors:
         return
     whereabouts = WhereaboutsDetector(Resident(id="resident", sensors=recording.sensors), context, {})
-    diary: Diary | None = None
+    diary: SilenceLog | None = None
     columns = (recording.times_s.tolist(), recording.sensor_index.tolist(), recording.active.tolist())
     for done, (wall_s, index, active) in enumerate(zip(*columns, strict=True)):
         if done % 10_000 == 0:
@@ -76,7 +76,7 @@ def each_silence(
         whereabouts.notice(event, now)
         if event.is_activity:
             if diary is None:
-                diary = Diary(wall_s, wall_s)
+                diary = SilenceLog(wall_s, wall_s)
             else:
                 yield diary, wall_s - diary.since_s
             diary.note(now, sensor, context)

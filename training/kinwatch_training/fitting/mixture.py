@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from kinwatch.arrays import Floats, Strings
 from kinwatch.inference.activity import FEATURE_SETS
 from kinwatch.inference.part import Part
-from kinwatch_training.fitting.examples import Examples
+from kinwatch_training.fitting.examples import LabelledWindows
 from kinwatch_training.fitting.export import export_graph
 
 COMPONENTS = 50
@@ -61,7 +61,7 @@ def conclusions_of(mixture: Any, features: Floats, labels: Strings) -> Floats:
     return shares
 
 
-def search_prior(examples: Examples, seed: int = 0) -> Prior:
+def search_prior(examples: LabelledWindows, seed: int = 0) -> Prior:
     """The point of GRID that errs least on examples held out."""
     early, late = examples.split()
     early_features, late_features = (FEATURE_SETS["paper"](some.accel_g) for some in (early, late))
@@ -75,7 +75,7 @@ def search_prior(examples: Examples, seed: int = 0) -> Prior:
 
 
 def fit_mixture_classifier(
-    examples: Examples, feature_set: str = "paper", prior: Prior = DEFAULT_PRIOR, seed: int = 0
+    examples: LabelledWindows, feature_set: str = "paper", prior: Prior = DEFAULT_PRIOR, seed: int = 0
 ) -> Part:
     """An activity part with no vote."""
     features = FEATURE_SETS[feature_set](examples.accel_g)

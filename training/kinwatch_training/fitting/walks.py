@@ -11,7 +11,7 @@ from kinwatch.inference.windows import HOP, RATE_HZ, Windows
 from kinwatch_training.stretches import Stretch
 
 _ENOUGH = 20_000
-_BATCH = 512
+_WINDOWS_AT_ONCE = 512
 _REAL_TIME_S = 1e9  # in 2001. An earlier stamp counts from when a logger was started
 
 
@@ -56,5 +56,5 @@ def _batches_backwards(stretches: Sequence[Stretch]) -> Iterator[tuple[Floats, W
     for stretch in reversed(list(_end_to_end(stretches))):
         windows = stretch.windows()
         ends_s = stretch.start_s + np.arange(1, len(windows) + 1) * HOP / RATE_HZ
-        for start in reversed(range(0, len(windows), _BATCH)):
-            yield ends_s[start : start + _BATCH], windows[start : start + _BATCH]
+        for start in reversed(range(0, len(windows), _WINDOWS_AT_ONCE)):
+            yield ends_s[start : start + _WINDOWS_AT_ONCE], windows[start : start + _WINDOWS_AT_ONCE]

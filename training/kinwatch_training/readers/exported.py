@@ -10,7 +10,7 @@ from typing import Any, get_args
 import msgspec
 
 from kinwatch.config import Config, Resident, Sensor, Wearable
-from kinwatch.engine.notebook import Spell, SpellKind
+from kinwatch.engine.notebook import Interval, IntervalKind
 from kinwatch.errors import InputError
 from kinwatch.service.verbs.export_files import as_text_cell
 from kinwatch.service.verbs.export_manifest import (
@@ -48,7 +48,7 @@ class ResidentFolder:
         return (_wall_s(start), _wall_s(end)) if start and end else None
 
     @cached_property
-    def spells(self) -> tuple[Spell, ...]:
+    def spells(self) -> tuple[Interval, ...]:
         """A carer may add rows, so it is read as any table is."""
         path = self.top / self.resident.id / "spells.csv"
         if not path.is_file():
@@ -58,7 +58,7 @@ class ResidentFolder:
         kinds, names = texts(table.column("kind")), texts(table.column("source")).cells
         if kinds.cells.is_empty():
             return ()
-        known: list[Any] = list(get_args(SpellKind))
+        known: list[Any] = list(get_args(IntervalKind))
         words = kinds.cells.str.to_lowercase()
         kinds.refuse(~words.is_in(known), f"is no kind of spell; use one of {', '.join(known)}")
         starts_s, ends_s = (read_times(table, name, self.config.zone) for name in ("start", "end"))
@@ -69,7 +69,7 @@ class ResidentFolder:
         plain = {as_text_cell(name): name for name in devices}
         rows = zip(starts_s.tolist(), ends_s.tolist(), words, names, strict=True)
         return tuple(
-            Spell(start_s, end_s, kind, plain.get(name, name)) for start_s, end_s, kind, name in rows
+            Interval(start_s, end_s, kind, plain.get(name, name)) for start_s, end_s, kind, name in rows
         )
 
     @cached_property
@@ -130,12 +130,12 @@ def records_at(path: Path) -> list[ResidentFolder] | None:
     ]
 
 
-def gaps_between(records: Sequence[ResidentFolder]) -> list[Spell]:
+def gaps_between(records: Sequence[ResidentFolder]) -> list[Interval]:
     """From the end of one export of a home to the start of the next, nothing is known."""
     spans_s, gaps = sorted(filter(None, (record.span_s for record in records))), []
     for at, (start_s, _) in enumerate(spans_s[1:], start=1):
         if start_s > (covered_s := max(end_s for _, end_s in spans_s[:at])):
-            gaps.append(Spell(covered_s, start_s, "down"))
+            gaps.append(Interval(covered_s, start_s, "down"))
     return gaps
 
 

@@ -13,7 +13,7 @@ from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.config import Resident
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
 from kinwatch.detectors.home import shows_activity
-from kinwatch.detectors.sieve import WARM_UP_S, Sieve
+from kinwatch.detectors.sieve import WARM_UP_S, EventFilter
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.values import is_on, word
@@ -181,7 +181,7 @@ def recording_from_reports(
     sensors: Sequence[Sensor], reports: Sequence[tuple[float, SensorReport | HubReport]], *notes: str
 ) -> HomeRecording:
     """The reports that the daemon would count as events. `reports` are in order of their Unix times."""
-    sieve = Sieve(Resident(id="resident", sensors=tuple(sensors)))
+    sieve = EventFilter(Resident(id="resident", sensors=tuple(sensors)))
     index_of = {sensor.name: at for at, sensor in enumerate(sensors)}
     rows = []
     last_on: dict[str, bool] = {}

@@ -29,7 +29,7 @@ _OF_MOTION = ("fall", "sos", "abnormal_motion", "wearer_changed")
 
 
 @dataclass(frozen=True)
-class Story:
+class AlarmHistory:
     anchor: str
     title: str
     severity: Severity
@@ -44,7 +44,7 @@ class Story:
     charts: list[tuple[str, Chart]]  # each with its caption
 
 
-def stories(period: Period) -> list[Story]:
+def stories(period: Period) -> list[AlarmHistory]:
     """Of the alarms that were open at some time in the period, the latest first."""
     by_id: dict[str, list[Alarm]] = defaultdict(list)
     for change in period.record.changes:
@@ -56,13 +56,13 @@ def stories(period: Period) -> list[Story]:
     return [_story(period, number, changes) for number, changes in enumerate(kept, 1)][::-1]
 
 
-def _story(period: Period, number: int, changes: list[Alarm]) -> Story:
+def _story(period: Period, number: int, changes: list[Alarm]) -> AlarmHistory:
     first, last = changes[0], changes[-1]
     told = next((each for each in changes if each.state == "raised"), first)
     is_about_resident = first.kind not in _OF_EQUIPMENT
     charts = [motion_round(period, first)] if first.kind in _OF_MOTION else []
     charts += [sensors_round(period, first, last.wall_s)] if is_about_resident else []
-    return Story(
+    return AlarmHistory(
         anchor=f"alarm-{number}",
         title=_TITLES[first.kind],
         severity=told.severity,

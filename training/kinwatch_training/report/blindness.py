@@ -10,7 +10,7 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.phrases import duration
 from kinwatch_training.report.charts import Chart
 from kinwatch_training.report.period import Period
-from kinwatch_training.report.record import NOT_WORN, Spell, joined, total_s
+from kinwatch_training.report.record import NOT_WORN, ReportInterval, joined, total_s
 
 _WHOLLY = ("down", "blind")
 _EVERYTHING = "Everything"
@@ -48,7 +48,7 @@ def blindness(period: Period) -> Blindness:
         Gap(period.when(each.start_s), duration(each.end_s - each.start_s), _cause(period, each))
         for each in sorted(listed, key=lambda each: -each.start_s)
     ]
-    by_device: dict[str, list[Spell]] = defaultdict(list)
+    by_device: dict[str, list[ReportInterval]] = defaultdict(list)
     for spell in spells:
         if spell.kind not in _WHOLLY:
             by_device[spell.source].append(spell)
@@ -65,18 +65,18 @@ def blindness(period: Period) -> Blindness:
     )
 
 
-def _outside(spells: list[Spell], graver: list[Spell]) -> list[Spell]:
+def _outside(spells: list[ReportInterval], graver: list[ReportInterval]) -> list[ReportInterval]:
     """One gap is told once, by its widest cause. kinwatch may take a moment to see that it has ended."""
     spans_s = sorted((each.start_s, each.end_s) for each in graver)
 
-    def is_inside(spell: Spell) -> bool:
+    def is_inside(spell: ReportInterval) -> bool:
         later = bisect_right(spans_s, (spell.start_s, math.inf))
         return later > 0 and spell.start_s < spans_s[later - 1][1] > spell.end_s - MINUTE_S
 
     return [spell for spell in spells if not is_inside(spell)]
 
 
-def _cause(period: Period, spell: Spell) -> str:
+def _cause(period: Period, spell: ReportInterval) -> str:
     if spell.kind == "down":
         return (
             "The recordings hold nothing"
@@ -88,7 +88,7 @@ def _cause(period: Period, spell: Spell) -> str:
     return f"{spell.source} {'was not worn' if spell.kind == 'not_worn' else 'could not be heard'}"
 
 
-def _chart(period: Period, lanes: list[tuple[str, list[Spell]]]) -> Chart:
+def _chart(period: Period, lanes: list[tuple[str, list[ReportInterval]]]) -> Chart:
     names = [name for name, _ in lanes]
     chart = Chart.of_lanes("When each device was out", (0, len(period)), names, period.date_ticks())
     for lane, (_, own) in enumerate(lanes):

@@ -10,7 +10,7 @@ from kinwatch.clock import HOUR_S, MINUTE_S
 from kinwatch.detectors.tallies import SLOT_S, is_bathroom
 from kinwatch.kinds import Severity
 from kinwatch.phrases import counted
-from kinwatch_training.report.alarms import Story
+from kinwatch_training.report.alarms import AlarmHistory
 from kinwatch_training.report.charts import Chart, hour_ticks
 from kinwatch_training.report.period import Period, runs
 from kinwatch_training.report.worn import moving_min
@@ -19,7 +19,7 @@ _EVENING_H, _MORNING_H = 20, 10
 _SLOT_H = SLOT_S / HOUR_S
 
 
-def activity_chart(period: Period, stories: Sequence[Story]) -> Chart | None:
+def activity_chart(period: Period, stories: Sequence[AlarmHistory]) -> Chart | None:
     if not len(period.record.signs.times_s) and not period.record.doings:
         return None
     chart = _by_day(period, "Activity in each hour of each day", 0, 24, 312)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kinwatch_training.evaluation.tables import Table, Trace
+from kinwatch_training.evaluation.tables import Curve, Table
 from kinwatch_training.report.charts import COLOURS, Chart, Tick, colour, of_values, round_ticks
 from kinwatch_training.report.figures import columns_of, in_words
 from kinwatch_training.report.pages import render
@@ -43,7 +43,7 @@ def _roc_charts(table: Table) -> Iterator[tuple[str, Chart]]:
         yield chart.description, chart
 
 
-def _trace_chart(trace: Trace) -> tuple[str, Chart]:
+def _trace_chart(trace: Curve) -> tuple[str, Chart]:
     values = np.concatenate(trace.chains)
     values = values[np.isfinite(values)]
     ticks = round_ticks(float(values.min()), float(values.max()), whole=bool((values % 1 == 0).all()))

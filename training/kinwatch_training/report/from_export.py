@@ -19,7 +19,7 @@ from kinwatch_training.readers.files import read_recording
 from kinwatch_training.readers.table import InputTable, parse_table
 from kinwatch_training.readers.times import read_times
 from kinwatch_training.recordings import WearableRecording
-from kinwatch_training.report.record import NO_HOME, Doing, Record, Span, Spell, joined
+from kinwatch_training.report.record import NO_HOME, ActivityPeriod, Record, ReportInterval, Span, joined
 
 
 def read_record(export: exported.ResidentFolder) -> Record:
@@ -34,7 +34,9 @@ def read_record(export: exported.ResidentFolder) -> Record:
         pets=resident.pets,
         home=export.home() or NO_HOME,
         doings=_doings(own / "activity.csv", zone),
-        spells=joined(Spell(each.kind, each.source, each.start_s, each.end_s) for each in export.spells),
+        spells=joined(
+            ReportInterval(each.kind, each.source, each.start_s, each.end_s) for each in export.spells
+        ),
         changes=_changes(export.top / "alarms.jsonl", resident.id),
         limit_by_hour_h=by_hour_h,
         fixed_limit_h=fixed_h,
@@ -56,13 +58,15 @@ class _Motion:
         return [self._read(path) for hour in hours for path in self._by_hour[hour]]
 
 
-def _doings(path: Path, zone: tzinfo | None) -> list[Doing]:
+def _doings(path: Path, zone: tzinfo | None) -> list[ActivityPeriod]:
     table = _table(path, "hour", "wearable", "activity", "seconds")
     if table is None:
         return []
     hours_s, seconds = read_times(table, "hour", zone).tolist(), _amounts(table, "seconds")
     table.column("seconds").refuse(seconds % 1 != 0, "is no whole number; write it with no separator")
-    return sorted(map(Doing, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds.tolist()))
+    return sorted(
+        map(ActivityPeriod, hours_s, _names(table, "wearable"), _names(table, "activity"), seconds.tolist())
+    )
 
 
 def _limits_h(folder: Path) -> tuple[list[float] | None, float | None]:

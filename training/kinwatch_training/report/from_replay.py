@@ -11,10 +11,10 @@ from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.detectors.context import WearableContext
 from kinwatch.detectors.inactivity import limits_by_hour_h
 from kinwatch.engine import Engine
-from kinwatch.engine.notebook import SpellKind, current_spells
+from kinwatch.engine.notebook import IntervalKind, current_spells
 from kinwatch.inference.windows import HOP, RATE_HZ
 from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.report.record import NOT_WORN, Doing, Span, Spell
+from kinwatch_training.report.record import NOT_WORN, ActivityPeriod, ReportInterval, Span
 
 _QUARTER_S = HOUR_S / 4  # every zone's hours begin on one
 _LEAST_HOME_GAP_S = DAY_S
@@ -27,8 +27,8 @@ class Observer:
         self._resident = resident
         self._engine: Engine | None = None
         self._windows: Counter[tuple[float, int, str]] = Counter()  # by quarter-hour, wearable and activity
-        self._since_s: dict[tuple[SpellKind, str], float] = {}
-        self._ended: list[Spell] = []
+        self._since_s: dict[tuple[IntervalKind, str], float] = {}
+        self._ended: list[ReportInterval] = []
 
     def window(self, wall_s: float, wearable: WearableContext) -> None:
         if activity := wearable.activity if wearable.worn else NOT_WORN:
@@ -44,17 +44,21 @@ class Observer:
         current.update(("alarm", kind) for kind, _ in context.open_episodes)
         if current != self._since_s.keys():
             for state in self._since_s.keys() - current:
-                self._ended.append(Spell(*state, self._since_s.pop(state), wall_s))
+                self._ended.append(ReportInterval(*state, self._since_s.pop(state), wall_s))
             self._since_s = dict.fromkeys(current, wall_s) | self._since_s
 
-    def spells(self, end_s: float) -> list[Spell]:
-        return self._ended + [Spell(*state, since_s, end_s) for state, since_s in self._since_s.items()]
+    def spells(self, end_s: float) -> list[ReportInterval]:
+        return self._ended + [
+            ReportInterval(*state, since_s, end_s) for state, since_s in self._since_s.items()
+        ]
 
-    def doings(self, zone: tzinfo | None, suffix: str = "") -> list[Doing]:
+    def doings(self, zone: tzinfo | None, suffix: str = "") -> list[ActivityPeriod]:
         wearables = self._engine.context(self._resident).wearables if self._engine else {}
         names = {id(wearable): name + suffix for name, wearable in wearables.items()}
         return [
-            Doing(_hour_s(quarter * _QUARTER_S, zone), names[wearable], activity, count * HOP / RATE_HZ)
+            ActivityPeriod(
+                _hour_s(quarter * _QUARTER_S, zone), names[wearable], activity, count * HOP / RATE_HZ
+            )
             for (quarter, wearable, activity), count in self._windows.items()
         ]
 
@@ -72,17 +76,21 @@ def _hour_s(at_s: float, zone: tzinfo | None) -> float:
     return at_s - MINUTE_S * datetime.fromtimestamp(at_s, zone).minute
 
 
-def gaps(span_s: Span, home: HomeRecording, worn: Sequence[WearableRecording], wearable: str) -> list[Spell]:
+def gaps(
+    span_s: Span, home: HomeRecording, worn: Sequence[WearableRecording], wearable: str
+) -> list[ReportInterval]:
     """Where the recordings hold nothing. The engine notices a wearable's gap late, a home's never."""
     home_gaps = _between(span_s, home.times_s, home.times_s, _LEAST_HOME_GAP_S) if home.sensors else [span_s]
     edges_s = sorted((each.times_s[0], each.times_s[-1]) for one in worn for each in one.between_gaps())
     firsts_s, lasts_s = np.array(edges_s).reshape(-1, 2).T
     worn_gaps = _between(span_s, firsts_s, lasts_s, MINUTE_S) if worn else [span_s]
     both = ((max(one[0], other[0]), min(one[1], other[1])) for one in home_gaps for other in worn_gaps)
-    spells = [Spell("down", "", *gap) for gap in both if gap[1] > gap[0]]
+    spells = [ReportInterval("down", "", *gap) for gap in both if gap[1] > gap[0]]
     if worn and home.sensors:
-        spells += [Spell("unheard", wearable, *gap) for gap in worn_gaps]
-        spells += [Spell("unheard", sensor.name, *gap) for gap in home_gaps for sensor in home.sensors]
+        spells += [ReportInterval("unheard", wearable, *gap) for gap in worn_gaps]
+        spells += [
+            ReportInterval("unheard", sensor.name, *gap) for gap in home_gaps for sensor in home.sensors
+        ]
     return spells
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.detectors.tallies import SLOT_S
-from kinwatch.engine.notebook import SpellKind
+from kinwatch.engine.notebook import IntervalKind
 from kinwatch_training.report.charts import Tick
-from kinwatch_training.report.record import Doing, Record, Spell
+from kinwatch_training.report.record import ActivityPeriod, Record, ReportInterval
 
 _MOST_DATE_TICKS = 5  # as many as fit on a phone
 _DAYS_APART = (1, 2, 4, 7, 14, 21, 28, 56, 91, 182, 364, 728)
@@ -56,7 +56,7 @@ class Period:
         """The slots in which any of these fall."""
         return np.bincount(self.slot(times_s), minlength=len(self.slots_s)) > 0
 
-    def spells(self, *kinds: SpellKind) -> list[Spell]:
+    def spells(self, *kinds: IntervalKind) -> list[ReportInterval]:
         """Cut to the period."""
         cut = (
             each._replace(start_s=max(each.start_s, self.start_s), end_s=min(each.end_s, self.end_s))
@@ -64,12 +64,12 @@ class Period:
         )
         return [spell for spell in cut if spell.end_s > spell.start_s]
 
-    def doings_between(self, from_s: float, until_s: float) -> list[Doing]:
+    def doings_between(self, from_s: float, until_s: float) -> list[ActivityPeriod]:
         """Of the hours that begin then."""
         doings = self.record.doings
         return doings[bisect_left(doings, (from_s,)) : bisect_left(doings, (until_s,))]
 
-    def during(self, spells: Iterable[Spell]) -> Bools:
+    def during(self, spells: Iterable[ReportInterval]) -> Bools:
         """The slots whose middle lies in any of these."""
         inside, middles_s = np.zeros(len(self.slots_s), bool), self.slots_s + SLOT_S / 2
         for spell in spells:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.detectors.home import ACTIVITY_KINDS, shows_activity
-from kinwatch.engine.notebook import SpellKind
+from kinwatch.engine.notebook import IntervalKind
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 NOT_WORN = "not_worn"
@@ -21,16 +21,16 @@ Span: TypeAlias = tuple[float, float]  # from and until, in Unix time
 NO_HOME = HomeRecording((), np.empty(0), np.empty(0, np.int64), np.empty(0, bool))
 
 
-class Spell(NamedTuple):
+class ReportInterval(NamedTuple):
     """A time that was not ordinary watched life. docs/storage.md describes the kinds."""
 
-    kind: SpellKind
+    kind: IntervalKind
     source: str
     start_s: float
     end_s: float
 
 
-class Doing(NamedTuple):
+class ActivityPeriod(NamedTuple):
     """The time that a wearable saw spent on one activity, in one local hour."""
 
     hour_s: float  # when that hour begins
@@ -51,8 +51,8 @@ class Record:
     is_replay: bool = False  # its alarms were never sent
     pets: bool = False
     home: HomeRecording = NO_HOME
-    doings: list[Doing] = field(default_factory=list)  # in order
-    spells: list[Spell] = field(default_factory=list)
+    doings: list[ActivityPeriod] = field(default_factory=list)  # in order
+    spells: list[ReportInterval] = field(default_factory=list)
     changes: list[Alarm] = field(default_factory=list)  # each alarm's in order
     limit_by_hour_h: list[float] | None = None  # where a learned limit is in force
     fixed_limit_h: float | None = None  # where one is in force
@@ -72,11 +72,11 @@ class Record:
         """The word for it. Only an export knows that a gap was kinwatch's, and not the resident's."""
         return "Nothing seen" if self.is_replay else "Not watched"
 
-    def spells_of(self, *kinds: SpellKind) -> list[Spell]:
+    def spells_of(self, *kinds: IntervalKind) -> list[ReportInterval]:
         return [spell for spell in self._spells if spell.kind in kinds]
 
     @cached_property
-    def _spells(self) -> list[Spell]:
+    def _spells(self) -> list[ReportInterval]:
         """A lone wearable that lies on a table is heard, but watches nobody."""
         wearables = {each.wearable for each in self.doings}
         if len(wearables) > 1 or any(each.kind in ACTIVITY_KINDS for each in self.home.sensors):
@@ -87,9 +87,9 @@ class Record:
         ]
 
 
-def joined(spells: Iterable[Spell], within_s: float = 0.0) -> list[Spell]:
+def joined(spells: Iterable[ReportInterval], within_s: float = 0.0) -> list[ReportInterval]:
     """Spells of one kind and source that touch become one."""
-    result: list[Spell] = []
+    result: list[ReportInterval] = []
     for _, (first, *later) in groupby(sorted(spells), key=lambda spell: (spell.kind, spell.source)):
         result.append(first)
         for spell in later:
@@ -100,7 +100,7 @@ def joined(spells: Iterable[Spell], within_s: float = 0.0) -> list[Spell]:
     return result
 
 
-def total_s(spells: Iterable[Spell]) -> float:
+def total_s(spells: Iterable[ReportInterval]) -> float:
     """The time that any of them covers."""
-    alike = (Spell("down", "", spell.start_s, spell.end_s) for spell in spells)
+    alike = (ReportInterval("down", "", spell.start_s, spell.end_s) for spell in spells)
     return sum(spell.end_s - spell.start_s for spell in joined(alike))

@@ -38,7 +38,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Examples:
+class ImpactExamples:
     features: Floats  # (n, columns)
     is_fall: Bools
     original: Bools  # as it was recorded, so that it can count as a false alarm
@@ -53,7 +53,7 @@ class _Clips:
     original: Bools
 
 
-def examples_of(person: Person, source: Source, seed: int) -> Examples:
+def examples_of(person: Person, source: Source, seed: int) -> ImpactExamples:
     """The same whoever else is in the fit, so that folds can share them."""
     rng = np.random.default_rng([seed, zlib.crc32(f"{source.name}/{person.name}".encode())])
     found: list[_Clips] = []
@@ -75,7 +75,7 @@ def examples_of(person: Person, source: Source, seed: int) -> Examples:
     batches = [slice(start, start + _BATCH) for start in range(0, len(clips.unseen), _BATCH)]
     features = [impact_features(clips.accel_g[batch], clips.unseen[batch]) for batch in batches]
     duration_s = sum(stretch.duration_s for stretch in everyday)
-    return Examples(np.concatenate(features), clips.is_fall, clips.original, duration_s)
+    return ImpactExamples(np.concatenate(features), clips.is_fall, clips.original, duration_s)
 
 
 def hardest_impact(accel_g: Floats) -> int:

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from kinwatch.arrays import Floats
 from kinwatch.inference.windows import RATE_HZ
-from kinwatch_training.augment import Device, random_turn
+from kinwatch_training.augment import SimulatedDevice, random_turn
 from kinwatch_training.recordings import WearableRecording
 
 Mishap: TypeAlias = Literal["dropped", "put down hard"]
@@ -23,7 +23,7 @@ _GRAVITY_M_S2 = 9.81
 
 
 def simulate_mishap(
-    mishap: Mishap, carried_g: Floats, device: Device, rng: np.random.Generator, rest_s: float = 4.0
+    mishap: Mishap, carried_g: Floats, device: SimulatedDevice, rng: np.random.Generator, rest_s: float = 4.0
 ) -> WearableRecording:
     """Real motion at RATE_HZ, then the mishap, then a stillness beyond any body's."""
     carried_g = _finely(carried_g)
@@ -38,7 +38,7 @@ def simulate_mishap(
 
 
 def simulate_collapse(
-    carried_g: Floats, device: Device, rng: np.random.Generator
+    carried_g: Floats, device: SimulatedDevice, rng: np.random.Generator
 ) -> tuple[WearableRecording, float]:
     """Real motion at RATE_HZ, then a body that goes down and stays there. Also when it lands, in seconds.
 
@@ -68,10 +68,10 @@ def simulate_collapse(
 
 
 def _finely(accel_g: Floats) -> Floats:
-    return Device(_FINE_HZ).sense(np.arange(len(accel_g)) / RATE_HZ, accel_g)[1]
+    return SimulatedDevice(_FINE_HZ).sense(np.arange(len(accel_g)) / RATE_HZ, accel_g)[1]
 
 
-def _recorded(fine_g: Floats, device: Device, rng: np.random.Generator) -> WearableRecording:
+def _recorded(fine_g: Floats, device: SimulatedDevice, rng: np.random.Generator) -> WearableRecording:
     noisy_g = fine_g + rng.normal(0, rng.uniform(0.001, 0.006), fine_g.shape)
     return WearableRecording(*device.sense(np.arange(len(noisy_g)) / _FINE_HZ, noisy_g))
 

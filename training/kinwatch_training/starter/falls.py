@@ -13,7 +13,7 @@ from kinwatch.inference.graph import Graph
 from kinwatch.inference.part import Part
 from kinwatch.positions import Position
 from kinwatch_training.evaluation.datasets import Person, fold
-from kinwatch_training.starter.fall_examples import Examples, Source, examples_of
+from kinwatch_training.starter.fall_examples import ImpactExamples, Source, examples_of
 from kinwatch_training.starter.fall_network import export_networks, fit_network
 
 _NETWORKS = 4  # each is fitted without a quarter of the people, who then set the thresholds
@@ -62,7 +62,9 @@ def fit_starter_falls(people_by_set: Mapping[str, Sequence[Person]], position: P
     return fit_on_examples(examples, position, seed)
 
 
-def fit_on_examples(examples: Mapping[Source, Sequence[Examples]], position: Position, seed: int) -> Part:
+def fit_on_examples(
+    examples: Mapping[Source, Sequence[ImpactExamples]], position: Position, seed: int
+) -> Part:
     """`examples` has one item for each person of each source."""
     recipe = RECIPES[position]
     networks, held_out_scores = [], []
@@ -90,7 +92,7 @@ def fit_on_examples(examples: Mapping[Source, Sequence[Examples]], position: Pos
 
 
 @lru_cache(maxsize=6)  # the positions share their sources, and making examples is most of a fit
-def _examples(people: tuple[Person, ...], source: Source, seed: int) -> list[Examples]:
+def _examples(people: tuple[Person, ...], source: Source, seed: int) -> list[ImpactExamples]:
     return [examples_of(person, source, seed) for person in people]
 
 

@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from kinwatch import __version__
 from kinwatch.errors import InputError
 from kinwatch_training.evaluation.protocols import PROTOCOLS
-from kinwatch_training.evaluation.run import Run
+from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Table
 from kinwatch_training.report.evaluation_page import evaluation_page
 from kinwatch_training.report.figures import columns_of, in_words
@@ -38,7 +38,7 @@ def evaluate_folder(
     for name in only or PROTOCOLS:
         try:
             with progress_bar() as progress:
-                results[name] = PROTOCOLS[name](Run(data_dir, quick, seed, jobs=-1, progress=progress))
+                results[name] = PROTOCOLS[name](Evaluation(data_dir, quick, seed, jobs=-1, progress=progress))
         except InputError as error:  # a set that is missing must not cost the figures of the others
             missing[name] = error
             Console(stderr=True, markup=False).print(f"Skipped {name}: {error}", soft_wrap=True)

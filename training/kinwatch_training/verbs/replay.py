@@ -12,7 +12,7 @@ from kinwatch.outputs.messages import alarm_message
 from kinwatch.positions import Position
 from kinwatch.service.config_file import load_config
 from kinwatch.service.model_files import ModelLibrary, unknown_sensors
-from kinwatch_training.replay import Trace, replay
+from kinwatch_training.replay import ScoreTrace, replay
 from kinwatch_training.verbs.loading import load_files
 from kinwatch_training.verbs.loading_exports import with_exports
 from kinwatch_training.verbs.runs import plan_runs, shown
@@ -33,7 +33,7 @@ def replay_files(
     if trace_path:
         check_writable(trace_path, [*files, *filter(None, [model, config_path])])
     config = with_exports(load_config(config_path) if config_path else None, files)
-    library, trace = ModelLibrary(), Trace()
+    library, trace = ModelLibrary(), ScoreTrace()
     if model:
         library.load(model)  # before the files, which may take long to read
     alarms: list[Alarm] = []

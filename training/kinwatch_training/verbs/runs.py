@@ -15,22 +15,22 @@ from kinwatch_training.captured import capture_timeline
 from kinwatch_training.progress import Progress
 from kinwatch_training.readers.capture import Capture
 from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.replay import Timed, messages, reports
+from kinwatch_training.replay import TimedReading, messages, reports
 from kinwatch_training.verbs.loading import DropNotes, Loaded, choose_resident, join_homes
 
 
 @dataclass(frozen=True)
-class Run:
+class ReplayInput:
     """What one engine is given."""
 
     config: Config
-    timeline: Iterable[Timed]
+    timeline: Iterable[TimedReading]
     span_s: tuple[float, float]
 
 
 def plan_runs(
     loaded: Loaded, config: Config | None, who: str | None, model: Path | None, position: Position | None
-) -> list[Run]:
+) -> list[ReplayInput]:
     runs = list(_recorded_runs(loaded, config, who, model, position))
     if config and loaded.captures:
         runs.append(_captured_run(loaded.capture(), config, who, model, position))
@@ -39,23 +39,23 @@ def plan_runs(
 
 def _recorded_runs(
     loaded: Loaded, config: Config | None, who: str | None, model: Path | None, position: Position | None
-) -> Iterator[Run]:
+) -> Iterator[ReplayInput]:
     home = join_homes(loaded.homes) if loaded.homes else None
     for lane in _lanes(loaded.wearables) or ([[]] if home else []):
         resident = _overridden(
             _recorded(choose_resident(config, who), bool(lane), home, position), model, position
         )
         alone = Config(residents=(resident,), timezone=config.timezone if config else None)
-        yield Run(alone, _timeline(resident, lane, home), _span_s(lane, home))
+        yield ReplayInput(alone, _timeline(resident, lane, home), _span_s(lane, home))
         home = None
 
 
 def _captured_run(
     capture: Capture, config: Config, who: str | None, model: Path | None, position: Position | None
-) -> Run:
+) -> ReplayInput:
     if resident := choose_resident(config, who) if who or model or position else None:
         config = Config(residents=(_overridden(resident, model, position),), timezone=config.timezone)
-    return Run(config, capture_timeline(capture, config, DropNotes()), capture.span_s)
+    return ReplayInput(config, capture_timeline(capture, config, DropNotes()), capture.span_s)
 
 
 def _overridden(resident: Resident, model: Path | None, position: Position | None) -> Resident:
@@ -96,7 +96,7 @@ def _recorded(
 
 def _timeline(
     resident: Resident, lane: list[WearableRecording], home: HomeRecording | None
-) -> Iterable[Timed]:
+) -> Iterable[TimedReading]:
     if home is None:
         return chain.from_iterable(messages(each, resident.id, resident.wearables[0].name) for each in lane)
     # A message is cut at each of the home's events, so that the engine hears of both in their true order.
@@ -111,7 +111,7 @@ def _span_s(lane: list[WearableRecording], home: HomeRecording | None) -> tuple[
     return min(float(each[0]) for each in times_s), max(float(each[-1]) for each in times_s)
 
 
-def shown(run: Run, progress: Progress) -> Iterator[Timed]:
+def shown(run: ReplayInput, progress: Progress) -> Iterator[TimedReading]:
     shown_done, (start_s, end_s) = -1.0, run.span_s
     for timed in run.timeline:
         done = (timed.wall_s - start_s) / max(end_s - start_s, 1)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kinwatch_training.replay import Trace
+from kinwatch_training.replay import ScoreTrace
 
 _WEARABLE = {
     "time": pl.Float64,
@@ -13,7 +13,7 @@ _WEARABLE = {
 _HOME = {"time": pl.Float64, "routine_score": pl.Float64}
 
 
-def trace_csv(trace: Trace, *, wearable: bool, home: bool) -> bytes:
+def trace_csv(trace: ScoreTrace, *, wearable: bool, home: bool) -> bytes:
     tables = []
     if wearable:
         # A label is the user's text. A spreadsheet would run one that starts like a formula.

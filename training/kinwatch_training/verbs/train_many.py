@@ -24,7 +24,7 @@ _DIED = "its process died, most likely for lack of memory; give it less data, or
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingOutcome:
     failure: str = ""
     fitted: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ def train_folder(
     config = load_config(config_path) if config_path else None
     entries = roster(folder, out, Job((), position, config, seed=seed))
     started_s = time.monotonic()
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, TrainingOutcome] = {}
     _make_folder(out)
     check_writable(out / SUMMARY)
     results = (
@@ -55,7 +55,7 @@ def train_folder(
         with progress_bar() as progress:
             progress(task := f"Training {counted(len(entries), 'resident')}", 0.0)
             for entry, result in results:
-                outcome = outcomes[entry.name] = _keep(out, entry, *result or (Outcome(_DIED), b""))
+                outcome = outcomes[entry.name] = _keep(out, entry, *result or (TrainingOutcome(_DIED), b""))
                 progress(task, len(outcomes) / len(entries))
                 said = "failed" if outcome.failure else ", ".join(outcome.fitted)
                 print(one_line(f"[{len(outcomes)}/{len(entries)}] {entry.name}: {said}"), file=sys.stderr)
@@ -72,30 +72,30 @@ def train_folder(
     return not failed
 
 
-def _train(entry: Entry) -> tuple[Outcome, bytes]:
+def _train(entry: Entry) -> tuple[TrainingOutcome, bytes]:
     """On a worker. The bundle comes back as bytes, so a worker needs only to read."""
     if isinstance(entry.job, str):
-        return Outcome(entry.job), b""
+        return TrainingOutcome(entry.job), b""
     began_s = time.process_time()
     try:
         trained, position, packed = make_bundle(entry.job)
     except Exception as error:  # whatever it is, it must cost only this resident
         cause = str(error) if isinstance(error, InputError) else f"a fault in kinwatch: {error!r:.300}"
-        return Outcome(cause, cpu_s=time.process_time() - began_s), b""
+        return TrainingOutcome(cause, cpu_s=time.process_time() - began_s), b""
     notes = [f"No {part} part: {why}." for part, why in trained.lacking.items()]
     if "wearer" in trained.parts and position is None:
         notes.append("The wearable's position is unknown: give --position.")
-    return Outcome("", list(trained.parts), notes, time.process_time() - began_s), packed
+    return TrainingOutcome("", list(trained.parts), notes, time.process_time() - began_s), packed
 
 
-def _keep(out: Path, entry: Entry, outcome: Outcome, packed: bytes) -> Outcome:
+def _keep(out: Path, entry: Entry, outcome: TrainingOutcome, packed: bytes) -> TrainingOutcome:
     if not outcome.failure:
         path = out / f"{entry.name}.kinwatch"
         try:
             _make_folder(path.parent)
             write_whole(path, packed)
         except InputError as error:
-            return Outcome(str(error), cpu_s=outcome.cpu_s)
+            return TrainingOutcome(str(error), cpu_s=outcome.cpu_s)
     return outcome
 
 
@@ -106,12 +106,12 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"{folder}: {error.strerror}; name another folder with --out") from error
 
 
-def _summary_csv(entries: list[Entry], outcomes: dict[str, Outcome]) -> bytes:
+def _summary_csv(entries: list[Entry], outcomes: dict[str, TrainingOutcome]) -> bytes:
     text = io.StringIO()
     table = csv.writer(text)
     table.writerow(("resident", "result", "parts", "cpu_s", "notes"))
     for entry in entries:
-        outcome = outcomes.get(entry.name, Outcome())
+        outcome = outcomes.get(entry.name, TrainingOutcome())
         result = "failed" if outcome.failure else "trained" if outcome.fitted else "not reached"
         notes = outcome.failure or " ".join(outcome.notes)
         table.writerow(

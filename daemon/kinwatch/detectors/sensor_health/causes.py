@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kinwatch.config import Sensor
 from kinwatch.config.devices import URGENT_KINDS
-from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
+from kinwatch.detectors.sensor_health.vitals import SensorMonitor, SensorTimes
 from kinwatch.kinds import Kind, Severity
 
 # Sources. No device's name can hold a line break.
@@ -27,7 +27,9 @@ class Cause(NamedTuple):
         return "urgent" if self.source == EVERYTHING else "maintenance"
 
 
-def sensor_causes(sensor: Sensor, vitals: Vitals, clocks: Clocks, reachable: bool) -> Iterator[Cause]:
+def sensor_causes(
+    sensor: Sensor, vitals: SensorMonitor, clocks: SensorTimes, reachable: bool
+) -> Iterator[Cause]:
     can_wait = sensor.kind not in URGENT_KINDS
     reason = vitals.silence or vitals.stuck(sensor, clocks)
     if vitals.offline.is_current:

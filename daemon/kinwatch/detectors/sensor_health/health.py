@@ -22,10 +22,10 @@ from kinwatch.detectors.sensor_health.causes import (
     sensor_causes,
     unheard_reason,
 )
-from kinwatch.detectors.sensor_health.hubs import AWAITED_S, Hub, retains_status
-from kinwatch.detectors.sensor_health.timers import Trouble
-from kinwatch.detectors.sensor_health.vitals import Clocks, Vitals
-from kinwatch.detectors.spokespeople import Outage, Spokespeople
+from kinwatch.detectors.sensor_health.hubs import AWAITED_S, HubMonitor, retains_status
+from kinwatch.detectors.sensor_health.timers import FaultTimer
+from kinwatch.detectors.sensor_health.vitals import SensorMonitor, SensorTimes
+from kinwatch.detectors.spokespeople import FaultGrouping, Outage
 from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.sensor_formats import side_topics
 from kinwatch.kinds import Kind
@@ -45,22 +45,22 @@ _LONGEST_REST_S = 12 * HOUR_S  # of a pause in activity, no more counts against 
 
 
 class _State(msgspec.Struct):
-    clocks: Clocks = msgspec.field(default_factory=Clocks)
+    clocks: SensorTimes = msgspec.field(default_factory=SensorTimes)
     clocked_s: float = 0.0  # monotonic
     active_s: float = 0.0  # watched: the last activity
     looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last look
-    sensors: dict[str, Vitals] = {}
-    hubs: dict[str, Hub] = {}
+    sensors: dict[str, SensorMonitor] = {}
+    hubs: dict[str, HubMonitor] = {}
     link_is_up: bool = True
     first_word_due_s: float | None = None  # watched: set only while no sensor has ever been heard
-    broker: Trouble = msgspec.field(default_factory=Trouble)
-    blind: Trouble = msgspec.field(default_factory=Trouble)
+    broker: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    blind: FaultTimer = msgspec.field(default_factory=FaultTimer)
     raised: list[tuple[Kind, str]] = []
     speaks_of: list[Outage] = []  # for which this resident's alarm stands for others
 
 
 class SensorHealth(Stateful[_State]):
-    def __init__(self, resident: Resident, context: Context, spokespeople: Spokespeople) -> None:
+    def __init__(self, resident: Resident, context: Context, spokespeople: FaultGrouping) -> None:
         self.spokespeople = spokespeople
         self._id = resident.id
         self._context = context
@@ -173,9 +173,9 @@ class SensorHealth(Stateful[_State]):
     def _fit_config(self) -> None:
         state = self.state
         state.sensors = {
-            name: state.sensors.get(name) or Vitals.starting(state.clocks) for name in self._sensors
+            name: state.sensors.get(name) or SensorMonitor.starting(state.clocks) for name in self._sensors
         }
-        state.hubs = {hub: state.hubs.get(hub) or Hub() for hub in self._members}
+        state.hubs = {hub: state.hubs.get(hub) or HubMonitor() for hub in self._members}
         self._context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
 
     def _run_clock(self, now: Now) -> None:
@@ -239,7 +239,7 @@ class SensorHealth(Stateful[_State]):
         for name, vitals in state.sensors.items():
             yield from sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
 
-    def _hub_cause(self, topic: str, hub: Hub) -> Cause:
+    def _hub_cause(self, topic: str, hub: HubMonitor) -> Cause:
         source, members = HUB + topic, self._members[topic]
         # Only its own word shows that it is down for all: one room's sensors can also stop together.
         is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
@@ -312,7 +312,7 @@ class SensorHealth(Stateful[_State]):
                 name, room = (sensor.name, sensor.room) if sensor else (None, None)
                 yield Finding(Change.RAISE, kind, source, wall_s, reason, cause.severity, name, room)
 
-    def _troubles(self) -> Iterator[Trouble]:
+    def _troubles(self) -> Iterator[FaultTimer]:
         yield from (self.state.broker, self.state.blind, *(hub.trouble for hub in self.state.hubs.values()))
         for vitals in self.state.sensors.values():
             yield from (vitals.offline, vitals.battery)

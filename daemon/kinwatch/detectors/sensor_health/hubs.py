@@ -6,8 +6,8 @@ import msgspec
 
 from kinwatch.clock import HOUR_S
 from kinwatch.config import Sensor
-from kinwatch.detectors.sensor_health.timers import Trouble
-from kinwatch.detectors.sensor_health.vitals import Vitals
+from kinwatch.detectors.sensor_health.timers import FaultTimer
+from kinwatch.detectors.sensor_health.vitals import SensorMonitor
 
 AWAITED_S = HOUR_S  # a broker may grant a forbidden subscription, and just keep its messages back
 
@@ -15,10 +15,10 @@ _LAST_WORDS_S = 10.0  # a hub that shuts down may pass on a few reports after it
 _EARLY = 0.75  # of a sensor's limit: so the hub is blamed before any one of its sensors is
 
 
-class Hub(msgspec.Struct):
+class HubMonitor(msgspec.Struct):
     offline_s: float | None = None  # monotonic: when it said so
     is_mute: bool = False
-    trouble: Trouble = msgspec.field(default_factory=Trouble)
+    trouble: FaultTimer = msgspec.field(default_factory=FaultTimer)
     retains: bool = False  # the broker has had a copy of something from it
     awaited_s: float | None = None  # for how long a word has been due, since subscribing
 
@@ -40,7 +40,7 @@ class Hub(msgspec.Struct):
             self.offline_s = None
         return was_down
 
-    def is_down(self, members: Sequence[Vitals], watched_s: float) -> bool:
+    def is_down(self, members: Sequence[SensorMonitor], watched_s: float) -> bool:
         if len(members) > 1 and not self.is_mute and _stopped_together(members, watched_s):
             self.is_mute = True
             for vitals in members:  # each gets its full time to check in, once the hub is back
@@ -54,7 +54,7 @@ def retains_status(sensor: Sensor) -> bool:
     return sensor.format in ("zigbee2mqtt", "esphome", "tasmota", "shelly") and sensor.hub_topic is None
 
 
-def _stopped_together(members: Sequence[Vitals], watched_s: float) -> bool:
+def _stopped_together(members: Sequence[SensorMonitor], watched_s: float) -> bool:
     quiet_s = watched_s - max(vitals.pulse.last_s for vitals in members)
     overdue = (each for each in members if each.has_pulse and quiet_s > _EARLY * each.pulse_limit_s)
     return sum(vitals.silence is None for vitals in overdue) > 1

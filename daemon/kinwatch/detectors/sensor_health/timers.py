@@ -10,7 +10,7 @@ _RELAPSE_FACTOR = 4.0
 _PAUSE_FACTOR = 4.0  # so three reports in a row may be lost
 
 
-class Trouble(msgspec.Struct):
+class FaultTimer(msgspec.Struct):
     """A fault that comes and goes, as one episode.
 
     A bucket fills while it is there and drains while it is not. The episode begins when the bucket is full
@@ -50,7 +50,7 @@ class Trouble(msgspec.Struct):
             self.is_open, self.ended_s = False, now_s
 
 
-class Rhythm(msgspec.Struct):
+class UsualPause(msgspec.Struct):
     """The longest recent pause between two of something, on whichever clock it is given."""
 
     last_s: float = 0.0

@@ -12,7 +12,7 @@ import msgspec
 from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
 from kinwatch.detectors.home import HomeEvent
-from kinwatch.detectors.sensor_health.timers import Rhythm, Trouble
+from kinwatch.detectors.sensor_health.timers import FaultTimer, UsualPause
 from kinwatch.detectors.sieve import CHATTER_S, REST_S
 from kinwatch.inputs.readings import SensorReport
 from kinwatch.phrases import duration
@@ -54,7 +54,7 @@ _UNMOVED_LEAST_S = 7 * DAY_S
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
 
-class Clocks(msgspec.Struct):
+class SensorTimes(msgspec.Struct):
     """Both stand still while the resident is away, or kinwatch is not listening."""
 
     watched_s: float = 0.0
@@ -62,10 +62,10 @@ class Clocks(msgspec.Struct):
     from_recording: bool = False  # which holds no check-ins
 
 
-class Vitals(msgspec.Struct):
-    pulse: Rhythm  # of any report, on the watched clock
-    heard: Rhythm  # of any report, on the lively clock
-    fired: Rhythm  # of events, on the lively clock
+class SensorMonitor(msgspec.Struct):
+    pulse: UsualPause  # of any report, on the watched clock
+    heard: UsualPause  # of any report, on the lively clock
+    fired: UsualPause  # of events, on the lively clock
     beats: float = 0.0
     stirred_s: float = 0.0  # watched: its last event or beat
     stirred_by_event: bool = True
@@ -75,19 +75,21 @@ class Vitals(msgspec.Struct):
     clears: bool = False
     silence: str | None = None  # the reason, from when a timer runs out until it is next heard
     is_offline: bool = False  # says its hub
-    offline: Trouble = msgspec.field(default_factory=Trouble)
+    offline: FaultTimer = msgspec.field(default_factory=FaultTimer)
     battery_percent: float | None = None
     says_low: bool = False
-    battery: Trouble = msgspec.field(default_factory=Trouble)
+    battery: FaultTimer = msgspec.field(default_factory=FaultTimer)
     was_understood: bool = False
     unread_since_s: float | None = None  # monotonic: its first unreadable message since its last state
     unread: str | None = None  # what it last sent, once that has gone on for too long
 
     @classmethod
-    def starting(cls, clocks: Clocks) -> "Vitals":
-        return cls(Rhythm(clocks.watched_s), Rhythm(clocks.lively_s), Rhythm(clocks.lively_s))
+    def starting(cls, clocks: SensorTimes) -> "SensorMonitor":
+        return cls(UsualPause(clocks.watched_s), UsualPause(clocks.lively_s), UsualPause(clocks.lively_s))
 
-    def note(self, sensor: Sensor, report: SensorReport, event: HomeEvent | None, clocks: Clocks) -> None:
+    def note(
+        self, sensor: Sensor, report: SensorReport, event: HomeEvent | None, clocks: SensorTimes
+    ) -> None:
         if report.available is not None:
             self.is_offline = not report.available
         if report.battery_percent is not None:
@@ -115,7 +117,7 @@ class Vitals(msgspec.Struct):
             if now_s - self.unread_since_s >= _UNREAD_S:
                 self.unread = said.quote
 
-    def hear(self, sensor: Sensor, clocks: Clocks, *, fired: bool, learn: bool) -> None:
+    def hear(self, sensor: Sensor, clocks: SensorTimes, *, fired: bool, learn: bool) -> None:
         self._count_beat(clocks.watched_s, fired=fired, learn=learn)
         least_s = self._pulse_least_s if self.has_pulse else math.inf
         self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
@@ -127,7 +129,7 @@ class Vitals(msgspec.Struct):
             self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
         self.silence, self.is_offline = None, False
 
-    def excuse(self, watched_s: float, lively_s: float, clocks: Clocks) -> None:
+    def excuse(self, watched_s: float, lively_s: float, clocks: SensorTimes) -> None:
         """Leave out time in which it could not have been heard."""
         self.pulse.last_s = min(self.pulse.last_s + watched_s, clocks.watched_s)
         for rhythm in (self.heard, self.fired):
@@ -150,7 +152,7 @@ class Vitals(msgspec.Struct):
     def pulse_limit_s(self) -> float:
         return self.pulse.limit_s(self._pulse_least_s)
 
-    def time_silence(self, sensor: Sensor, clocks: Clocks) -> None:
+    def time_silence(self, sensor: Sensor, clocks: SensorTimes) -> None:
         unheard_s = clocks.watched_s - self.pulse.last_s
         if sensor.silent_after_h is not None:
             clue = "" if unheard_s > sensor.silent_after_h * HOUR_S else None
@@ -166,10 +168,10 @@ class Vitals(msgspec.Struct):
                 "test it, and check its battery and range."
             )
 
-    def chatters(self, clocks: Clocks) -> bool:
+    def chatters(self, clocks: SensorTimes) -> bool:
         return self.event_s - self.restless_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
 
-    def stuck(self, sensor: Sensor, clocks: Clocks) -> str | None:
+    def stuck(self, sensor: Sensor, clocks: SensorTimes) -> str | None:
         """The reason, if it is."""
         held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
         if held_s > (sensor.stuck_after_h or _STUCK_H[sensor.kind]) * HOUR_S:
@@ -208,7 +210,7 @@ class Vitals(msgspec.Struct):
         """Until it has seen a night, it cannot know how long the sensor sleeps."""
         return _PULSE_LEAST_S if self.pulse.span_s >= DAY_S else DAY_S
 
-    def _unheard_least_s(self, sensor: Sensor, clocks: Clocks) -> float:
+    def _unheard_least_s(self, sensor: Sensor, clocks: SensorTimes) -> float:
         if sensor.format == "zigbee2mqtt" and not clocks.from_recording:
             return _ZIGBEE_CHECKS_IN_S
         if self.heard.span_s >= _LEARNED_AFTER[0] and self.heard.count >= _LEARNED_AFTER[1]:

@@ -19,7 +19,7 @@ from kinwatch.clock import DAY_S
 from kinwatch.config.board import Board, Login, login_key
 from kinwatch.errors import InputError, passing_to
 from kinwatch.outputs.board.throttle import Throttle
-from kinwatch.outputs.destination import Memory
+from kinwatch.outputs.destination import OutputStorage
 from kinwatch.secret import read_secret
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ def _read_password(index: int, login: Login) -> str:
 
 
 class Logins:
-    def __init__(self, settings: Board, memory: Memory) -> None:
+    def __init__(self, settings: Board, memory: OutputStorage) -> None:
         self._memory = memory
         self._life_s = settings.session_days * DAY_S
         self._names = {login_key(each.name): each.name for each in settings.logins}

@@ -82,7 +82,7 @@ class Discovery(MqttOutput):
         raise PayloadError("it is none of acknowledge, resolve, home, visitor and away")
 
 
-class Leftovers(MqttOutput):
+class StaleEntityRemover(MqttOutput):
     """Removes what an earlier config announced and this one does not."""
 
     def __init__(self, config: Config) -> None:

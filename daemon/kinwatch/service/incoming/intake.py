@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.detectors.oddities import Oddities
+from kinwatch.detectors.oddities import AnomalyTypes
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import AlarmCommand, MarkCommand, Reading, SensorReport
-from kinwatch.service.guard import Guard
+from kinwatch.service.guard import ErrorBoundary
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.incoming.inbox import Letter
 from kinwatch.service.mqtt.links import Links
-from kinwatch.service.plan import Plan
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.plan import Runtime
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 from kinwatch.topics import command_topic
 
@@ -24,7 +24,7 @@ _REMEMBER_S = 60.0  # of running: a broker resends as soon as it is reached, and
 
 
 class Intake:
-    def __init__(self, plan: Plan, links: Links, drops: Drops, store: Store, guard: Guard) -> None:
+    def __init__(self, plan: Runtime, links: Links, drops: Drops, store: Store, guard: ErrorBoundary) -> None:
         self.follow(plan)
         self._links = links
         self._drops = drops
@@ -34,7 +34,7 @@ class Intake:
         marks = msgspec.json.decode(store.read(_HANDLED[0]).get(_HANDLED[1], b"[]"), type=list[int])
         self._handled_s = dict.fromkeys(marks, time.monotonic())
 
-    def follow(self, plan: Plan) -> None:
+    def follow(self, plan: Runtime) -> None:
         self._router, self._showcase = plan.router, plan.showcase
 
     def read(self, letters: Iterable[Letter]) -> list[Reading]:
@@ -50,7 +50,7 @@ class Intake:
             return self._read_live(letter)
         return []
 
-    def remember(self, letters: Iterable[Letter], batch: Batch) -> None:
+    def remember(self, letters: Iterable[Letter], batch: Transaction) -> None:
         """Call this with letters that raised an alarm, so that none raises a second."""
         now_s = time.monotonic()
         self._handled_s = {mark: at_s for mark, at_s in self._handled_s.items() if now_s - at_s < _REMEMBER_S}
@@ -77,7 +77,7 @@ class Intake:
                 error = PayloadError(f"there is no alarm {command.alarm_id} to {command.action}")
                 self._drops.add(command.resident, command_topic(command.resident), error)
 
-    def log_idle_mark(self, command: MarkCommand, oddities: Oddities) -> None:
+    def log_idle_mark(self, command: MarkCommand, oddities: AnomalyTypes) -> None:
         if not oddities.find(command.name):
             error = PayloadError(f"{command.name} is no notice of abnormal activity, so nothing is marked")
             self._drops.add(command.resident, command_topic(command.resident), error)

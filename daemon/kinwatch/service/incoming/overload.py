@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from kinwatch.clock import MINUTE_S
 from kinwatch.config import Config
-from kinwatch.detectors.sensor_health.timers import Trouble
+from kinwatch.detectors.sensor_health.timers import FaultTimer
 from kinwatch.inputs.readings import Loss
 from kinwatch.inputs.router import Router
 from kinwatch.service.incoming.triage import Device
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +22,9 @@ _BUSY_REASON = (
 
 
 class Overload:
-    def __init__(self, troubles: Troubles) -> None:
+    def __init__(self, troubles: FaultReporter) -> None:
         self._troubles = troubles
-        self._episodes: dict[str, Trouble] = {}  # by topic that floods, and `_BUSY`
+        self._episodes: dict[str, FaultTimer] = {}  # by topic that floods, and `_BUSY`
         self._causes: set[str] = set()  # since the last report
 
     def follow(self, config: Config, router: Router) -> None:
@@ -46,7 +46,7 @@ class Overload:
     def report(self, now_s: float, *, sheds_notices: bool) -> None:
         causes, self._causes = self._causes | {_BUSY} if sheds_notices else self._causes, set()
         for cause in causes | self._episodes.keys():
-            episode = self._episodes.setdefault(cause, Trouble())
+            episode = self._episodes.setdefault(cause, FaultTimer())
             was_open = episode.is_open
             episode.update(cause in causes, now_s, 0.0, OVER_AFTER_S)
             if episode.is_open:

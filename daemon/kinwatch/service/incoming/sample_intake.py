@@ -13,10 +13,10 @@ from kinwatch.service.incoming.inbox import Letter
 from kinwatch.service.incoming.intake import Intake
 from kinwatch.service.incoming.sample_receipts import SampleReceipts
 from kinwatch.service.incoming.triage import Device, Triage
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.snapshots import SCOPE, read_piece
 from kinwatch.service.storage.store import Store
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class _Progress(msgspec.Struct):
 
 
 class SampleIntake:
-    def __init__(self, intake: Intake, triage: Triage, store: Store, troubles: Troubles) -> None:
+    def __init__(self, intake: Intake, triage: Triage, store: Store, troubles: FaultReporter) -> None:
         self._intake, self._triage, self._store, self._troubles = intake, triage, store, troubles
         self._receipts = SampleReceipts()
         self._topics: dict[str, dict[str, str]] = {}  # by resident and wearable
@@ -82,7 +82,7 @@ class SampleIntake:
         self._receipts.note_judged(self._triage.take_finished(), now_s)
         return [*news, *due]
 
-    def save(self, resident: str, batch: Batch) -> None:
+    def save(self, resident: str, batch: Transaction) -> None:
         """With the rest of the resident's state."""
         if topics := self._topics.get(resident):
             marks = {topic: self._receipts.judged_marks(topic) for topic in topics.values()}

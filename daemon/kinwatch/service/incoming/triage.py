@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.config import Config
-from kinwatch.engine.strain import Strain
+from kinwatch.engine.strain import Backpressure
 from kinwatch.inference.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.inputs.readings import Motion, Samples
 from kinwatch.service.incoming.fair_queue import FairQueue
@@ -140,8 +140,8 @@ class Triage:
         lost, self._lost = self._lost, {}
         return lost
 
-    def strain(self, now_s: float) -> Strain:
-        return Strain(self._queue, sheds_notices=now_s - self._behind_s < CALM_S)
+    def strain(self, now_s: float) -> Backpressure:
+        return Backpressure(self._queue, sheds_notices=now_s - self._behind_s < CALM_S)
 
     def _gathered_in_s(self, now_s: float) -> float:
         if self._queue.size >= _BATCH_BYTES or (self._queue and not self.may_gather):

@@ -47,7 +47,7 @@ class Handlers:
     burst: Callable[[Client, list[Publication]], None] | None = None  # all the messages that have come
 
 
-class Session(NamedTuple):
+class PersistentSession(NamedTuple):
     """The broker keeps messages under `client_id`, for this long after a connection ends."""
 
     client_id: str
@@ -64,7 +64,7 @@ class Connection:
         handlers: Handlers,
         *,
         will_topic: str | None = None,
-        session: Session | None = None,
+        session: PersistentSession | None = None,
         rest_s: float = 0.0,
         purpose: str = "",
     ) -> None:
@@ -246,7 +246,7 @@ def _in_packets(topics: Collection[str]) -> list[list[str]]:
     return [ordered[at : at + _TOPICS_A_PACKET] for at in range(0, len(ordered), _TOPICS_A_PACKET)]
 
 
-def _lasting(session: Session) -> Properties:
+def _lasting(session: PersistentSession) -> Properties:
     properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
     properties.SessionExpiryInterval = session.expiry_s
     # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.

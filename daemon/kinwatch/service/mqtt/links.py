@@ -21,11 +21,11 @@ from kinwatch.inputs.router import Router
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.incoming.reception import Reception
 from kinwatch.service.mqtt import sessions
-from kinwatch.service.mqtt.broker import Connection, Handlers, Session, wait_until
+from kinwatch.service.mqtt.broker import Connection, Handlers, PersistentSession, wait_until
 from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.mqtt.packets import Publication
 from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 from kinwatch.service.threads import supervised
 from kinwatch.topics import command_topic, status_topic
@@ -148,7 +148,7 @@ class Links:
         return tags
 
     def _save_tag(self, key: str, tag: str | None) -> None:
-        self._store.commit(Batch(entries={(sessions.SCOPE, key): tag.encode() if tag else None}))
+        self._store.commit(Transaction(entries={(sessions.SCOPE, key): tag.encode() if tag else None}))
 
     def _take_over(self, settings: Mqtt, client_id: str) -> None:
         """Hear the presses that the broker holds under a guessable id, and then end that session."""
@@ -166,7 +166,7 @@ class Links:
 
         handlers = Handlers(None, note_connected, lambda: None, burst=hear)
         old = Connection(
-            settings, (), handlers, session=Session(client_id, _KEEP_PRESSES_S), purpose="buttons"
+            settings, (), handlers, session=PersistentSession(client_id, _KEEP_PRESSES_S), purpose="buttons"
         )
         old.start()
         while not (is_ready() or self._is_stopping):
@@ -183,8 +183,8 @@ class Links:
 
     def _make_trio(self, config: Config, tag: str) -> _Trio:
         call = self._inbox.call
-        buttons_session = Session(sessions.buttons_id(config.mqtt, tag), _KEEP_PRESSES_S)
-        samples_session = Session(sessions.samples_id(config.mqtt, tag), _KEEP_SAMPLES_S)
+        buttons_session = PersistentSession(sessions.buttons_id(config.mqtt, tag), _KEEP_PRESSES_S)
+        samples_session = PersistentSession(sessions.samples_id(config.mqtt, tag), _KEEP_SAMPLES_S)
         home, samples, presses = (Reception(self._inbox, self) for _ in range(3))
         for_main = Handlers(
             message=None,

@@ -13,8 +13,8 @@ from kinwatch.clock import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination
 from kinwatch.outputs.left_out import LeftOut
 from kinwatch.service.incoming.inbox import Inbox
-from kinwatch.service.outgoing.outbox import Outbox, Parcel
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.outgoing.outbox import Outbox, OutboxEntry
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _SILENT = "it does not answer"
 _Job: TypeAlias = tuple[Destination, Delivery, Callable[[DeliveryError | None], None]]
 
 
-class Courier:
+class DeliveryWorker:
     """But for `test`, it is used by the engine's thread alone."""
 
     def __init__(self, name: str, destination: Destination, outbox: Outbox, inbox: Inbox) -> None:
@@ -38,8 +38,8 @@ class Courier:
         self._destination = destination
         self._inbox = inbox
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._confirmed: list[Parcel] = []
-        self._partly_sent: list[Parcel] = []
+        self._confirmed: list[OutboxEntry] = []
+        self._partly_sent: list[OutboxEntry] = []
         self._given_up: dict[threading.Thread, Destination] = {}  # attempts; the worker's alone
         self._is_busy = False
         self._sending_s: float | None = None  # monotonic, like `_failing_s`
@@ -71,7 +71,7 @@ class Courier:
             return False
         return time.monotonic() - since_s >= self.settings.fault_after_min * MINUTE_S
 
-    def collect(self, batch: Batch) -> None:
+    def collect(self, batch: Transaction) -> None:
         """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
         while self._confirmed:
             self.outbox.remove(self._confirmed.pop(), batch)
@@ -98,10 +98,10 @@ class Courier:
         self._failing_s = (self._failing_s or time.monotonic()) if cause else None
         self.has_worked |= cause is None
 
-    def _hand_back(self, parcel: Parcel, error: DeliveryError | None) -> None:
+    def _hand_back(self, parcel: OutboxEntry, error: DeliveryError | None) -> None:
         self._inbox.call(partial(self._finish, parcel, error))
 
-    def _finish(self, parcel: Parcel, error: DeliveryError | None) -> None:
+    def _finish(self, parcel: OutboxEntry, error: DeliveryError | None) -> None:
         self._is_busy = False
         self.report(_cause_of(error))
         if error is None:

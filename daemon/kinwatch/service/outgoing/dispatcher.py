@@ -18,11 +18,11 @@ from kinwatch.outputs.wording import compose
 from kinwatch.saving import StateError
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.outgoing import outbox
-from kinwatch.service.outgoing.courier import Courier
+from kinwatch.service.outgoing.courier import DeliveryWorker
 from kinwatch.service.outgoing.renaming import find_renamed
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
-from kinwatch.service.troubles import Troubles
+from kinwatch.service.troubles import FaultReporter
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ ESCALATION = ("service", "escalation")
 
 class Dispatcher:
     def __init__(self, store: Store, inbox: Inbox) -> None:
-        self.couriers: dict[str, Courier] = {}
+        self.couriers: dict[str, DeliveryWorker] = {}
         self.hub_calls = calls.Calls()
         self._store = store
         self._inbox = inbox
@@ -40,7 +40,9 @@ class Dispatcher:
         self._escalation = Escalation({}, None)
         self._retired: list[str] = []
 
-    def follow(self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Batch) -> None:
+    def follow(
+        self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Transaction
+    ) -> None:
         """Go on from what was last saved. A destination keeps its outbox and timers by address or name."""
         self._zone, self._residents = config.zone, [resident.id for resident in config.residents]
         tables = {name: each.settings for name, each in destinations.items()}
@@ -52,7 +54,7 @@ class Dispatcher:
             if name in self.couriers:
                 self.couriers[name].redirect(destination)
             else:
-                self.couriers[name] = Courier(
+                self.couriers[name] = DeliveryWorker(
                     name, destination, outbox.Outbox(name, self._store), self._inbox
                 )
         self._move_outboxes(renamed, batch)
@@ -76,7 +78,7 @@ class Dispatcher:
         self._drop_unwanted(renamed, batch)
         self.save(now, batch)  # with the addresses, so that a crash cannot part the two
 
-    def note(self, changes: Sequence[Alarm], now: Now, batch: Batch) -> None:
+    def note(self, changes: Sequence[Alarm], now: Now, batch: Transaction) -> None:
         """Also called with no changes, for repeats and digests."""
         failing = {name for name, courier in self.couriers.items() if courier.trouble}
         if self.hub_calls.may_be_missed:
@@ -92,10 +94,10 @@ class Dispatcher:
         if changes or words:
             self.save(now, batch)
 
-    def save(self, now: Now, batch: Batch) -> None:
+    def save(self, now: Now, batch: Transaction) -> None:
         batch.entries[ESCALATION] = self._escalation.save(now)
 
-    def report(self, troubles: Troubles) -> None:
+    def report(self, troubles: FaultReporter) -> None:
         while self._retired:
             troubles.end(f"destination {self._retired.pop()}")
         for name, courier in self.couriers.items():
@@ -106,7 +108,7 @@ class Dispatcher:
             elif courier.has_worked and not courier.trouble:
                 troubles.end(f"destination {name}", residents)
 
-    def _move_outboxes(self, renamed: Mapping[str, str], batch: Batch) -> None:
+    def _move_outboxes(self, renamed: Mapping[str, str], batch: Transaction) -> None:
         """All are listed before any is moved, since two may have changed places."""
         for name in set(renamed.values()) - renamed.keys():  # whoever had that name has been removed
             for parcel in self.couriers[name].outbox.parcels:
@@ -119,7 +121,7 @@ class Dispatcher:
             old_box.remove(parcel, batch)
             new_box.add(parcel.delivery, batch)
 
-    def _drop_unwanted(self, renamed: Container[str], batch: Batch) -> None:
+    def _drop_unwanted(self, renamed: Container[str], batch: Transaction) -> None:
         """What waits for a destination that the config no longer has, or no longer lets see it."""
         for scope in self._store.scopes():
             name = scope.removeprefix(outbox.SCOPE)

@@ -11,7 +11,7 @@ import msgspec
 from kinwatch.alarms.alarm import AlarmState
 from kinwatch.inputs.readings import AlarmCommand
 from kinwatch.outputs.destination import Health
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 
 MEMORY_SCOPE = "memory/"
@@ -26,10 +26,10 @@ class StoredMemory:
         return msgspec.json.decode(self._store.read(self._scope).get(key, b"null"))
 
     def set(self, key: str, value: Any) -> None:
-        self._store.commit(Batch(entries={(self._scope, key): msgspec.json.encode(value)}))
+        self._store.commit(Transaction(entries={(self._scope, key): msgspec.json.encode(value)}))
 
     def delete(self, key: str) -> None:
-        self._store.commit(Batch(entries={(self._scope, key): None}))
+        self._store.commit(Transaction(entries={(self._scope, key): None}))
 
     def items(self) -> dict[str, Any]:
         return {key: msgspec.json.decode(value) for key, value in self._store.read(self._scope).items()}

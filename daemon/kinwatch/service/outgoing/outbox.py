@@ -9,7 +9,7 @@ import msgspec
 
 from kinwatch.alarms.escalation_cases import PRESSING
 from kinwatch.outputs.destination import LONGEST_WAIT_S, Delivery, DeliveryError
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _FIRST_CALL_REFUSALS = 4  # until then a first call passes a hold
 
 
 @dataclass(eq=False)
-class Parcel:
+class OutboxEntry:
     key: str  # in order of arrival
     delivery: Delivery
     attempts: int = 0
@@ -57,7 +57,7 @@ def _back_off_s(failures: int, longest_s: float) -> float:
     return min(2.0 ** min(failures, 10), longest_s)
 
 
-def _turn(parcel: Parcel) -> tuple[int, ...]:
+def _turn(parcel: OutboxEntry) -> tuple[int, ...]:
     """Of those that can wait, the least tried goes first: one that is always refused must starve no other."""
     rank = _RANK[parcel.delivery.severity]
     return (0, rank, parcel.attempts) if parcel.is_pressing else (1, parcel.attempts, rank)
@@ -69,7 +69,7 @@ class Outbox:
     def __init__(self, name: str, store: Store) -> None:
         self._name = name
         self._scope = SCOPE + name
-        self._parcels: dict[str, Parcel] = {}
+        self._parcels: dict[str, OutboxEntry] = {}
         self._wake_s = 0.0
         # What is left for one bad recipient has a brake of its own, so that it slows nobody else's messages.
         self._brake, self._leftover_brake = _Brake(), _Brake()
@@ -78,7 +78,7 @@ class Outbox:
         for key in sorted(saved):
             try:
                 delivery = msgspec.json.decode(saved[key], type=Delivery)
-                self._parcels[key] = Parcel(key, delivery, passes_hold=delivery.is_first_call)
+                self._parcels[key] = OutboxEntry(key, delivery, passes_hold=delivery.is_first_call)
             except msgspec.DecodeError as error:
                 log.error("A message that waited for %s cannot be read (%s)", name, error)
 
@@ -86,12 +86,12 @@ class Outbox:
         return len(self._parcels)
 
     @property
-    def parcels(self) -> list[Parcel]:
+    def parcels(self) -> list[OutboxEntry]:
         return list(self._parcels.values())
 
-    def add(self, delivery: Delivery, batch: Batch) -> None:
+    def add(self, delivery: Delivery, batch: Transaction) -> None:
         self._count += 1
-        parcel = Parcel(f"{self._count:012d}", delivery, passes_hold=delivery.is_first_call)
+        parcel = OutboxEntry(f"{self._count:012d}", delivery, passes_hold=delivery.is_first_call)
         same = [each for each in self._parcels.values() if each.subject == parcel.subject]
         unsent = [each for each in same if not each.delivery.reached]
         if delivery.purpose == "repeat" and any(each.delivery.needs_action for each in unsent):
@@ -106,14 +106,14 @@ class Outbox:
         if len(self._parcels) > MAX_WAITING:
             self._shed(batch)
 
-    def take(self, now_s: float, most: int, *, in_order: bool = False) -> list[Parcel]:
+    def take(self, now_s: float, most: int, *, in_order: bool = False) -> list[OutboxEntry]:
         """Those to send now. Each stays in the outbox, and must be removed, failed or recalled.
 
         `in_order` is for a destination that answers at once: a short queue keeps each resident's order.
         """
         if now_s < self._wake_s or most <= 0:
             return []
-        heads: dict[str, Parcel] = {}
+        heads: dict[str, OutboxEntry] = {}
         for parcel in self._parcels.values():
             heads.setdefault(parcel.subject, parcel)
         due = [each for each in heads.values() if self._due_s(each) <= now_s]
@@ -126,12 +126,12 @@ class Outbox:
         self._wake_s = min(map(self._due_s, heads.values()), default=math.inf)
         return due[:most]
 
-    def remove(self, parcel: Parcel, batch: Batch) -> None:
+    def remove(self, parcel: OutboxEntry, batch: Transaction) -> None:
         self._forget(parcel, batch)
         brake = self._brake_of(parcel)
         brake.failures, brake.hold_s, brake.refused = 0, 0.0, set()
 
-    def failed(self, parcel: Parcel, now_s: float, error: DeliveryError | None = None) -> None:
+    def failed(self, parcel: OutboxEntry, now_s: float, error: DeliveryError | None = None) -> None:
         """If some of it arrived, `save_progress` must follow."""
         if error and error.reached:
             if not parcel.delivery.reached:
@@ -150,7 +150,7 @@ class Outbox:
         parcel.attempts += 1
         self._wake_s = 0.0
 
-    def save_progress(self, parcel: Parcel, batch: Batch) -> None:
+    def save_progress(self, parcel: OutboxEntry, batch: Transaction) -> None:
         """Of one that reached only some. Later word of its alarm takes its place, and so waits for nobody."""
         if any(each.subject == parcel.subject and each.key > parcel.key for each in self._parcels.values()):
             self._forget(parcel, batch)
@@ -164,15 +164,15 @@ class Outbox:
         for parcel in self._parcels.values():
             parcel.retry_s = 0.0
 
-    def _forget(self, parcel: Parcel, batch: Batch) -> None:
+    def _forget(self, parcel: OutboxEntry, batch: Transaction) -> None:
         self._parcels.pop(parcel.key, None)
         batch.entries[self._scope, parcel.key] = None
         self._wake_s = 0.0
 
-    def _brake_of(self, parcel: Parcel) -> _Brake:
+    def _brake_of(self, parcel: OutboxEntry) -> _Brake:
         return self._leftover_brake if parcel.delivery.reached else self._brake
 
-    def _hold(self, parcel: Parcel, now_s: float, error: DeliveryError) -> None:
+    def _hold(self, parcel: OutboxEntry, now_s: float, error: DeliveryError) -> None:
         """A refusal may be of this message alone, so the rest wait longer only as more are refused."""
         brake = self._brake_of(parcel)
         parcel.retry_s = max(parcel.retry_s, now_s + error.pause_s(parcel.refusals))
@@ -185,7 +185,7 @@ class Outbox:
             brake.hold_s = now_s + error.pause_s(0)
         parcel.passes_hold &= error.is_refusal and parcel.refusals < _FIRST_CALL_REFUSALS
 
-    def _not_overtaking(self, due: list[Parcel], heads: Collection[Parcel]) -> list[Parcel]:
+    def _not_overtaking(self, due: list[OutboxEntry], heads: Collection[OutboxEntry]) -> list[OutboxEntry]:
         free, held_up = [], set()
         for parcel in self._parcels.values():
             resident = parcel.delivery.alarms[0].resident
@@ -195,12 +195,12 @@ class Outbox:
                 free.append(parcel)
         return free
 
-    def _due_s(self, parcel: Parcel) -> float:
+    def _due_s(self, parcel: OutboxEntry) -> float:
         brake = self._brake_of(parcel)
         pause_s = 0.0 if parcel.is_pressing else brake.pause_s
         return max(parcel.retry_s, pause_s, 0.0 if parcel.passes_hold else brake.hold_s)
 
-    def _shed(self, batch: Batch) -> None:
+    def _shed(self, batch: Transaction) -> None:
         least = max(self._parcels.values(), key=lambda each: _RANK[each.delivery.severity])
         if least.delivery.severity != "emergency":
             log.warning("The outbox of %s is full; dropped the message about %s", self._name, least.subject)

@@ -10,8 +10,8 @@ import msgspec
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
-from kinwatch.service.outgoing.outbox import Outbox, Parcel
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.outgoing.outbox import Outbox, OutboxEntry
+from kinwatch.service.storage.database import Transaction
 from kinwatch.topics import alarm_topic
 
 log = logging.getLogger(__name__)
@@ -26,9 +26,9 @@ class Publisher:
         self.outbox = outbox
         self.has_worked = False  # since the daemon started
         self._client: Client | None = None
-        self._in_flight: dict[int, Parcel] = {}
+        self._in_flight: dict[int, OutboxEntry] = {}
         self._tests: dict[int, Future[str | None]] = {}
-        self._confirmed: list[Parcel] = []
+        self._confirmed: list[OutboxEntry] = []
         self._refused: dict[str, str] = {}  # by topic: why
         self._retained: dict[str, bytes] = {}
         self._unclaimed: set[str] = set()
@@ -62,7 +62,7 @@ class Publisher:
         elif parcel := self._in_flight.pop(packet_id, None):
             self._answered(parcel, refusal)
 
-    def collect(self, batch: Batch) -> None:
+    def collect(self, batch: Transaction) -> None:
         """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
         while self._confirmed:
             self.outbox.remove(self._confirmed.pop(), batch)
@@ -107,7 +107,7 @@ class Publisher:
             for topic, payload in self._retained.items():
                 self._client.publish(topic, payload, retain=True)
 
-    def _answered(self, parcel: Parcel, refusal: str | None) -> None:
+    def _answered(self, parcel: OutboxEntry, refusal: str | None) -> None:
         topic = _topic(parcel)
         if refusal is None:
             self._refused.pop(topic, None)
@@ -120,5 +120,5 @@ class Publisher:
         self.outbox.failed(parcel, time.monotonic())
 
 
-def _topic(parcel: Parcel) -> str:
+def _topic(parcel: OutboxEntry) -> str:
     return alarm_topic(parcel.delivery.alarms[0].resident)

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 import msgspec
 
 from kinwatch.config.delivery import DestinationTable
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 
 _SCOPE = "addresses"
 _ADDRESS_KEYS = ("url", "host", "port", "account")
 
 
-def find_renamed(tables: Mapping[str, DestinationTable], store: Store, batch: Batch) -> dict[str, str]:
+def find_renamed(tables: Mapping[str, DestinationTable], store: Store, batch: Transaction) -> dict[str, str]:
     """The new name for each old one that differs. Tables that share an address are known by name alone."""
     before, after = store.read(_SCOPE), {name: _checksum(table) for name, table in tables.items()}
     batch.entries |= {(_SCOPE, name): after.get(name) for name in before.keys() | after.keys()}

@@ -7,7 +7,7 @@ _LOOKS_PER_S = 100  # which sets the period, within these bounds
 _PERIOD_S = (1.0, 5.0)
 
 
-class Rota:
+class RoundRobin:
     """Everyone is due at first, and then once in each period."""
 
     def __init__(self, residents: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ import msgspec
 from paho.mqtt.matcher import MQTTMatcher
 
 from kinwatch.config import Config
-from kinwatch.engine import Status
+from kinwatch.engine import ResidentStatus
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.readings import Reading
 from kinwatch.inputs.router import Message
@@ -15,8 +15,8 @@ from kinwatch.outputs.home_assistant.calls import Calls
 from kinwatch.outputs.hub_watch import HubWatch
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
-from kinwatch.outputs.peers import PeerWatch, Roll
-from kinwatch.service.guard import Guard
+from kinwatch.outputs.peers import KnownPeers, PeerMonitor
+from kinwatch.service.guard import ErrorBoundary
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.mqtt.client import gateway_name
 from kinwatch.service.outgoing.publisher import Publisher
@@ -27,15 +27,15 @@ from kinwatch.topics import prompt_topic, state_topic
 _PART = "link to hubs and other gateways"
 
 
-class Showcase:
+class StatePublisher:
     def __init__(
         self,
         config: Config,
         store: Store,
         publisher: Publisher,
         drops: Drops,
-        guard: Guard,
-        earlier: "Showcase | None",
+        guard: ErrorBoundary,
+        earlier: "StatePublisher | None",
     ) -> None:
         """`earlier` is the one that a reload replaces."""
         self.states: dict[str, dict[str, Any]] = {}  # by resident, as last published
@@ -44,9 +44,11 @@ class Showcase:
         self._drops = drops
         self._guard = guard
         self._address = config.mqtt.host, config.mqtt.port
-        self._roll: Roll = earlier._roll if earlier and earlier._address == self._address else Roll()
+        self._roll: KnownPeers = (
+            earlier._roll if earlier and earlier._address == self._address else KnownPeers()
+        )
         gateway = gateway_name(config.mqtt)
-        self._peers = PeerWatch(config, gateway, self._roll, guard.troubles)
+        self._peers = PeerMonitor(config, gateway, self._roll, guard.troubles)
         self._hub = HubWatch(config)
         self._has_heartbeat = bool(config.heartbeat)
         self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub, Unsaved(config, store)]
@@ -77,7 +79,7 @@ class Showcase:
     def stopping(self) -> None:
         self._tell_outputs(lambda output: output.stopping(self._publisher))
 
-    def show_state(self, resident: str, status: Status) -> None:
+    def show_state(self, resident: str, status: ResidentStatus) -> None:
         self._show_change(resident, without_activity(status) if resident in self._private else status)
         self._tell_outputs(lambda output: output.tick(resident, self._publisher))
 
@@ -95,7 +97,7 @@ class Showcase:
                         self._drops.add("", topic, error)
         return readings
 
-    def _show_change(self, resident: str, status: Status) -> None:
+    def _show_change(self, resident: str, status: ResidentStatus) -> None:
         state = state_message(status, self._drops.by_resident[resident], self._zone)
         payload = msgspec.json.encode(state)
         if payload == self._payloads.get(resident):

@@ -65,7 +65,7 @@ class Expiry:
 
 
 @dataclass
-class Batch:
+class Transaction:
     """What is committed together, or not at all."""
 
     changes: list[Alarm] = field(default_factory=list)
@@ -75,7 +75,7 @@ class Batch:
     def __bool__(self) -> bool:
         return bool(self.changes or self.entries or self.expiry)
 
-    def extend(self, later: "Batch") -> None:
+    def extend(self, later: "Transaction") -> None:
         self.changes += later.changes
         self.entries |= later.entries
         self.expiry = later.expiry or self.expiry
@@ -181,7 +181,7 @@ class Writer:
     def close(self) -> None:
         self._connection.close()
 
-    def write(self, batch: Batch) -> None:
+    def write(self, batch: Transaction) -> None:
         with self._connection as connection:
             connection.execute("BEGIN IMMEDIATE")
             self._migrate()

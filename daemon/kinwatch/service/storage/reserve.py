@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from kinwatch.alarms.alarm import Alarm
-from kinwatch.service.storage.database import Batch, Place
+from kinwatch.service.storage.database import Place, Transaction
 from kinwatch.service.storage.state_dir import open_private
 
 TAKEN_IN = ("service", "reserve")  # the number's place in the store
@@ -36,15 +36,15 @@ class Reserve:
         self._number = 0
         self._is_used = False
 
-    def read(self, taken_in: bytes | None) -> Batch:
+    def read(self, taken_in: bytes | None) -> Transaction:
         """What the store lacks, given its entry at `TAKEN_IN`."""
         records = list(self._records())
         self._number, self._is_used = int(taken_in or 0), bool(records)
         newest = max(records, key=lambda each: each.number, default=None)
         if newest is None or newest.number <= self._number:
-            return Batch()
+            return Transaction()
         self._number = newest.number
-        return Batch(newest.changes, {**dict(newest.entries), **self._mark()})
+        return Transaction(newest.changes, {**dict(newest.entries), **self._mark()})
 
     def prepare(self) -> None:
         """Once all is committed: leaves the file whole and blank, if the disk allows."""
@@ -53,7 +53,7 @@ class Reserve:
                 self._put(0, bytes(2 * _HALF_BYTES))
                 self._is_used = False
 
-    def write(self, pending: Batch) -> Mapping[Place, bytes]:
+    def write(self, pending: Transaction) -> Mapping[Place, bytes]:
         """All that is uncommitted, or as much as fits. Returns the entry to commit with it."""
         for changes, entries in _ever_less(pending):
             packed = zlib.compress(msgspec.msgpack.encode(_Record(self._number + 1, changes, entries)))
@@ -82,7 +82,7 @@ class Reserve:
             os.fsync(file.fileno())
 
 
-def _ever_less(pending: Batch) -> Iterator[tuple[list[Alarm], list[tuple[Place, bytes | None]]]]:
+def _ever_less(pending: Transaction) -> Iterator[tuple[list[Alarm], list[tuple[Place, bytes | None]]]]:
     """The changes alone are enough to keep an alarm open, and its destinations are then told again."""
     if sum(len(value or b"") for value in pending.entries.values()) <= _MOST_ENTRY_BYTES:
         yield pending.changes, list(pending.entries.items())

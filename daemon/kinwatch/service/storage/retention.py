@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from kinwatch.clock import DAY_S, HOUR_S, Now
-from kinwatch.service.storage.database import FILE_NAME, Batch, Expiry
+from kinwatch.service.storage.database import FILE_NAME, Expiry, Transaction
 from kinwatch.service.storage.store import Store
 
 _PLACE = ("service", "days")
@@ -36,7 +36,7 @@ class Retention:
             store_path = folder / FILE_NAME
             self._written_wall_s = (store_path if store_path.exists() else folder).stat().st_mtime
 
-    def note(self, now: Now, history_days: float, batch: Batch) -> None:
+    def note(self, now: Now, history_days: float, batch: Transaction) -> None:
         """Call this with each commit."""
         days, today = self._since(now), int(now.wall_s // DAY_S)
         if now.monotonic_s - days.seen_s.get(today, -math.inf) >= _NOTE_EVERY_S:

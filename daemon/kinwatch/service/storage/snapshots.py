@@ -10,10 +10,10 @@ import msgspec
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.book import saved_alarms
 from kinwatch.clock import MINUTE_S
-from kinwatch.engine import Engine, Status
+from kinwatch.engine import Engine, ResidentStatus
 from kinwatch.engine.household import LASTING
 from kinwatch.saving import Saved, StateError, decode, encode
-from kinwatch.service.storage.database import Batch
+from kinwatch.service.storage.database import Transaction
 from kinwatch.service.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Snapshots:
         self._store = store
         self._urgent: set[str] = set()
         self._in_line: list[str] = []  # for the periodic save
-        self._saved: dict[str, Status] = {}
+        self._saved: dict[str, ResidentStatus] = {}
         self._interval_s = _FIRST_AFTER_S
         self._due_s = 0.0
 
@@ -58,7 +58,7 @@ class Snapshots:
         elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
         pieces = self._read_each(self._residents) if elapsed else {}
         if not self._store.has_read_history:
-            self._store.commit(Batch(changes=list(_in_books(pieces.values()))))
+            self._store.commit(Transaction(changes=list(_in_books(pieces.values()))))
         open_alarms = self._store.open_alarms
         elapsed_s = _SECONDS.unpack(elapsed)[0] + _RESTART_S if elapsed else 0.0
         self._engine.resume(elapsed_s, pieces, open_alarms)
@@ -76,7 +76,7 @@ class Snapshots:
     def hurry(self, residents: Iterable[str]) -> None:
         self._urgent.update(residents)
 
-    def observe(self, resident: str, status: Status) -> None:
+    def observe(self, resident: str, status: ResidentStatus) -> None:
         """A forgotten mode, or forgotten activity after a long quiet, would give a false alarm."""
         saved = self._saved.setdefault(resident, status)
         quiet_s = (status.last_activity_wall_s or 0.0) - (saved.last_activity_wall_s or 0.0)
@@ -95,10 +95,10 @@ class Snapshots:
             del self._in_line[-_AT_A_TIME:]
         return due
 
-    def save_roster(self, batch: Batch) -> None:
+    def save_roster(self, batch: Transaction) -> None:
         batch.entries[ROSTER] = msgspec.json.encode(sorted(self._residents))
 
-    def save(self, resident: str, batch: Batch) -> None:
+    def save(self, resident: str, batch: Transaction) -> None:
         scope, pieces = SCOPE + resident, self._engine.save_resident(resident)
         batch.entries |= {(scope, key): None for key in self._store.read(scope)}
         for key, piece in pieces.items():

@@ -15,7 +15,14 @@ from pathlib import Path
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation_cases import ENDED
 from kinwatch.errors import InputError
-from kinwatch.service.storage.database import Batch, DamagedError, Writer, reading, set_aside, telling_damage
+from kinwatch.service.storage.database import (
+    DamagedError,
+    Transaction,
+    Writer,
+    reading,
+    set_aside,
+    telling_damage,
+)
 from kinwatch.service.storage.reserve import TAKEN_IN, Reserve
 from kinwatch.service.threads import supervised
 
@@ -38,7 +45,7 @@ class Store:
         self._entries: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._open_alarms: dict[str, Alarm] = {}
         self._ended_ids: deque[str] = deque(maxlen=_ENDED_IDS)
-        self._pending = Batch()
+        self._pending = Transaction()
         self._reserve = Reserve(path)
         self._submitted = self._tried = self._committed = 0  # counts of commits
         self._behind_s: float | None = None  # monotonic: since when something has waited to be written
@@ -82,7 +89,7 @@ class Store:
     def start(self) -> None:
         self._thread.start()
 
-    def commit(self, batch: Batch) -> None:
+    def commit(self, batch: Transaction) -> None:
         """Returns once it is on the disk, or the disk has proved too slow. Any thread may call this."""
         with self._changed:
             batch = self._remember(batch)
@@ -106,7 +113,7 @@ class Store:
             with reading(self._path, alone=True) as reader:
                 # Each is read before the check, even if the other fails, so that damage costs little.
                 try:
-                    self._remember(Batch(changes=reader.open_alarms()))
+                    self._remember(Transaction(changes=reader.open_alarms()))
                     self.has_read_history = True
                     self._ended_ids += reader.last_ended_ids(_ENDED_IDS)
                 finally:
@@ -122,7 +129,7 @@ class Store:
             self._is_unread, self._failure = True, _cause(error)
             log.error("Cannot read %s (%s); nothing is saved until a restart", self._path, self._failure)
 
-    def _remember(self, batch: Batch) -> Batch:
+    def _remember(self, batch: Transaction) -> Transaction:
         """Returns the batch without what it leaves as it was."""
         for alarm in batch.changes:
             self._open_alarms[alarm.id] = alarm
@@ -135,7 +142,7 @@ class Store:
                 del self._entries[scope][key]
             else:
                 self._entries[scope][key] = value
-        return Batch(batch.changes, fresh, batch.expiry)
+        return Transaction(batch.changes, fresh, batch.expiry)
 
     def _keep_writing(self) -> None:
         is_last = False
@@ -152,12 +159,12 @@ class Store:
         self._disconnect()
 
     def _attempt(self) -> None:
-        batch = Batch()
+        batch = Transaction()
         try:
             with telling_damage():
                 writer = self._connect()
                 with self._changed:
-                    batch, self._pending, ticket = self._pending, Batch(), self._submitted
+                    batch, self._pending, ticket = self._pending, Transaction(), self._submitted
                     whole = self._with_everything(batch) if writer.is_blank else batch
                 writer.write(whole)
         except _FORESEEN as error:
@@ -178,7 +185,7 @@ class Store:
         self._behind_s = time.monotonic() if self._submitted > ticket else None
         self._changed.notify_all()
 
-    def _failed(self, batch: Batch, error: Exception) -> None:
+    def _failed(self, batch: Transaction, error: Exception) -> None:
         # If even the new file seems damaged, setting each aside in turn would only fill the disk.
         is_new_damage = isinstance(error, DamagedError) and self._committed != self._damaged_after
         self._disconnect()
@@ -191,11 +198,11 @@ class Store:
             if not self._failure:
                 self._failure = _cause(error)
                 log.error("Cannot write %s (%s); alarms are sent all the same", self._path, self._failure)
-            ticket, unsaved = self._submitted, Batch(list(batch.changes), dict(batch.entries))
+            ticket, unsaved = self._submitted, Transaction(list(batch.changes), dict(batch.entries))
         if ticket > self._tried:
             mark = self._reserve.write(unsaved)
             with self._changed:
-                self._pending.extend(self._remember(Batch(entries={**mark})))
+                self._pending.extend(self._remember(Transaction(entries={**mark})))
                 self._release(ticket)
 
     def _connect(self) -> Writer:
@@ -213,13 +220,13 @@ class Store:
                 self._writer.close()
         self._writer = None
 
-    def _with_everything(self, batch: Batch) -> Batch:
+    def _with_everything(self, batch: Transaction) -> Transaction:
         """For a new file, which must also get what the old one held."""
         changed = {alarm.id for alarm in batch.changes}
         earlier = [alarm for alarm in self._open_alarms.values() if alarm.id not in changed]
         scopes = self._entries.items()
         entries = {(scope, key): value for scope, each in scopes for key, value in each.items()}
-        return Batch(earlier + batch.changes, {**entries}, batch.expiry)
+        return Transaction(earlier + batch.changes, {**entries}, batch.expiry)
 
     def _found_damage(self, error: Exception) -> None:
         log.error("%s is damaged (%.200r); a new one is begun with what is known", self._path, str(error))

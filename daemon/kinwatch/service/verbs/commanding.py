@@ -12,7 +12,7 @@ from kinwatch.inputs.command import parse_until
 from kinwatch.inputs.readings import AlarmCommand, Mode, ModeCommand
 from kinwatch.service.control import Request
 from kinwatch.service.verbs.looking import alarm_lines, mode_words
-from kinwatch.service.verbs.site import Site, fail
+from kinwatch.service.verbs.site import Installation, fail
 
 _LONGEST_H = 366 * 24
 
@@ -21,7 +21,7 @@ def act_on_alarm(
     config_path: Path, action: Literal["acknowledge", "cancel", "resolve"], alarm_id: str, by: str | None
 ) -> None:
     by = signature(by)
-    site = Site(config_path)
+    site = Installation(config_path)
     states = site.ask(Request("status"))["residents"].values()
     alarm = next((each for state in states for each in state["alarms"] if each["id"] == alarm_id), None)
     if alarm is None:
@@ -41,7 +41,7 @@ def act_on_alarm(
 def set_mode(
     config_path: Path, mode: Mode, resident: str | None, hours: float | None, until: str | None
 ) -> None:
-    site = Site(config_path)
+    site = Installation(config_path)
     resident = site.choose_resident(resident, "mode")
     if (hours is not None) + (until is not None) > (mode != "home"):
         raise InputError("give one of --hours and --until at most, and neither for home, which has no end")
@@ -57,14 +57,14 @@ def set_mode(
 
 
 def reload(config_path: Path) -> None:
-    site = Site(config_path, tells_mistake=False)  # the daemon's refusal names it
+    site = Installation(config_path, tells_mistake=False)  # the daemon's refusal names it
     if refusal := site.ask(Request("reload"))["refusal"]:
         raise InputError(f"the old config goes on: {refusal}")
     site.tell_mistake()  # then it is in another file than the daemon's
     print("Reloaded.")
 
 
-def _end_wall_s(until: str | None, site: Site) -> float | None:
+def _end_wall_s(until: str | None, site: Installation) -> float | None:
     if until is None:
         return None
     try:

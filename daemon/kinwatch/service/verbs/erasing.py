@@ -21,9 +21,9 @@ from kinwatch.service.storage import snapshots
 from kinwatch.service.storage.database import (
     FILE_NAME,
     SIDE_FILES,
-    Batch,
     DamagedError,
     Place,
+    Transaction,
     Writer,
     aside_path,
     reading,
@@ -31,11 +31,11 @@ from kinwatch.service.storage.database import (
 from kinwatch.service.storage.reserve import Reserve
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, claim
 from kinwatch.service.verbs.retained import clear_retained
-from kinwatch.service.verbs.site import Site, fail
+from kinwatch.service.verbs.site import Installation, fail
 
 
 def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
-    site = Site(config_path, needs_config=True)
+    site = Installation(config_path, needs_config=True)
     site.check_resident(resident)
     if site.is_running:
         fail("the daemon is running, and would write it all again; stop it, then erase")
@@ -91,7 +91,7 @@ def _confirm(whom: str) -> None:
     fail("nothing was erased")
 
 
-def _stored(site: Site) -> dict[Place, bytes]:
+def _stored(site: Installation) -> dict[Place, bytes]:
     with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(site.store_path) as store:
         return store.entries()
     return {}
@@ -103,7 +103,7 @@ def _stored_residents(entries: dict[Place, bytes]) -> set[str]:
     return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
 
 
-def _erase_resident(site: Site, resident: str) -> None:
+def _erase_resident(site: Installation, resident: str) -> None:
     _empty_reserve(site)
     alarm_ids = {change["id"] for change in site.history(resident)}
     with site.store() as store:
@@ -117,7 +117,7 @@ def _erase_resident(site: Site, resident: str) -> None:
 
 def _keep_only_others(aside: Path, resident: str) -> None:
     """Nothing can be taken out of a damaged store, so it is replaced by the others' readable history."""
-    others = Batch()
+    others = Transaction()
     with suppress(DamagedError, sqlite3.Error), reading(aside) as store:
         for change in store.changes():
             if change.resident != resident:
@@ -129,7 +129,7 @@ def _keep_only_others(aside: Path, resident: str) -> None:
         Path(f"{aside}{suffix}").unlink(missing_ok=True)
 
 
-def _empty_reserve(site: Site) -> None:
+def _empty_reserve(site: Installation) -> None:
     """Into the store, since it may hold others' alarms too."""
     if unsaved := site.unsaved():
         with _writing(site.store_path) as writer:

@@ -14,7 +14,7 @@ import numpy as np
 from kinwatch.arrays import Floats
 from kinwatch.clock import HOUR_S
 from kinwatch.inference.windows import RATE_HZ
-from kinwatch.service.archive import Strip
+from kinwatch.service.archive import MotionChunk
 from kinwatch.service.verbs.export_files import create
 
 _SEAM_S = 0.25  # a strip that begins this near the end of the last goes on from it
@@ -39,7 +39,7 @@ class _Reel:
         self._hour: float | None = None
         self._file: TextIO | None = None
 
-    def add(self, strip: Strip, folder: Path) -> int:
+    def add(self, strip: MotionChunk, folder: Path) -> int:
         """Returns how many samples it has written."""
         accel_g = strip.accel_g
         start_s = self.next_s if abs(strip.start_wall_s - self.next_s) < _SEAM_S else strip.start_wall_s
@@ -67,7 +67,7 @@ class _Reel:
         return len(rows)
 
 
-def write_motion(strips: Iterable[Strip], folder: Path) -> dict[str, float]:
+def write_motion(strips: Iterable[MotionChunk], folder: Path) -> dict[str, float]:
     """Returns the seconds of each wearable. A day takes some seconds, so each is announced."""
     reels: dict[str, _Reel] = defaultdict(_Reel)
     written_s: dict[str, float] = defaultdict(float)

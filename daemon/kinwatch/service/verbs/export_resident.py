@@ -11,8 +11,8 @@ from pathlib import Path
 from kinwatch.alarms.alarm import Alarm
 from kinwatch.config import Config, Resident
 from kinwatch.detectors.inactivity import limits_by_hour_h
-from kinwatch.detectors.oddities import Oddities
-from kinwatch.engine.notebook import Page
+from kinwatch.detectors.oddities import AnomalyTypes
+from kinwatch.engine.notebook import LogSegment
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import iso_time
 from kinwatch.phrases import counted, duration
@@ -72,7 +72,7 @@ class ResidentExport:
         return next((each for each in self.config.residents if each.id == self.id), None)
 
     @cached_property
-    def _pages(self) -> list[Page]:
+    def _pages(self) -> list[LogSegment]:
         return sorted(self.archive.pages(self.id, self.since_wall_s), key=lambda page: page.start_wall_s)
 
     @cached_property
@@ -114,7 +114,7 @@ class ResidentExport:
         ]
 
     def _spells(self) -> _Rows:
-        oddities = Oddities()
+        oddities = AnomalyTypes()
         with suppress(KeyError, StateError):
             oddities.restore(read_piece(self.pieces, "oddities"))
         normal_ids = {name for each in oddities.state.types if each.is_normal for name in each.alarm_ids}

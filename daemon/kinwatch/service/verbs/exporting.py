@@ -24,7 +24,7 @@ from kinwatch.service.storage.state_dir import make_private_folder
 from kinwatch.service.verbs.export_files import create, write_table
 from kinwatch.service.verbs.export_manifest import FORMAT, MANIFEST, Manifest
 from kinwatch.service.verbs.export_resident import ResidentExport
-from kinwatch.service.verbs.site import Site
+from kinwatch.service.verbs.site import Installation
 
 _COLUMNS = (
     "time",
@@ -44,7 +44,7 @@ _COLUMNS = (
 
 
 def export(config_path: Path, folder: Path, resident: str | None, days: float | None) -> None:
-    site = Site(config_path, needs_config=True)
+    site = Installation(config_path, needs_config=True)
     site.check_resident(resident)
     if days is not None and not days > 0:
         raise InputError("--days must be above 0")
@@ -62,7 +62,7 @@ def export(config_path: Path, folder: Path, resident: str | None, days: float | 
         raise InputError(f"{error.filename or folder}: {error.strerror}; {remedy}") from error
 
 
-def _write(site: Site, folder: Path, resident: str | None, since_wall_s: float) -> None:
+def _write(site: Installation, folder: Path, resident: str | None, since_wall_s: float) -> None:
     with site.store() as store:
         history = [each for each in store.changes() if resident in (None, each.resident)] if store else []
         entries = store.entries() if store else {}

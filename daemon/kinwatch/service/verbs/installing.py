@@ -15,16 +15,16 @@ from kinwatch.inference.routine import UNKNOWN, RoutineModel
 from kinwatch.outputs.messages import iso_time
 from kinwatch.service.control import Request
 from kinwatch.service.model_files import DEFAULT_POSITION, ModelLibrary, read_bundle
-from kinwatch.service.model_shelf import Shelf, as_installed
+from kinwatch.service.model_shelf import InstalledBundles, as_installed
 from kinwatch.service.storage.state_dir import FolderLock, make_private_folder
 from kinwatch.service.verbs.looking import to_the_minute
-from kinwatch.service.verbs.site import Site, fail, print_json
+from kinwatch.service.verbs.site import Installation, fail, print_json
 
 _UNCHANGED = "the models stay as they were"
 
 
 def install(config_path: Path, path: Path, whose: str | None) -> None:
-    site = Site(config_path, needs_config=True)
+    site = Installation(config_path, needs_config=True)
     resident, library = _resident(site, whose), ModelLibrary()
     loaded = library.load(path)
     library.for_resident(replace(resident, model=str(path)))
@@ -51,7 +51,7 @@ def install(config_path: Path, path: Path, whose: str | None) -> None:
 
 
 def roll_back(config_path: Path, whose: str | None) -> None:
-    site = Site(config_path, needs_config=True)
+    site = Installation(config_path, needs_config=True)
     resident = _resident(site, whose)
     with _shelf(site, resident) as shelf:
         kept = shelf.bundles()
@@ -70,7 +70,7 @@ def roll_back(config_path: Path, whose: str | None) -> None:
 
 
 def show_models(config_path: Path, whose: str | None, *, as_json: bool) -> None:
-    site = Site(config_path, needs_config=True)
+    site = Installation(config_path, needs_config=True)
     with site.reaching_folder():
         residents = [_resident(site, whose)] if whose else site.config.residents
         listed = {each.id: _listing(site, each) for each in residents}
@@ -86,9 +86,9 @@ def show_models(config_path: Path, whose: str | None, *, as_json: bool) -> None:
             )
 
 
-def _listing(site: Site, resident: Resident) -> list[dict[str, Any]]:
+def _listing(site: Installation, resident: Resident) -> list[dict[str, Any]]:
     """In the order in which rollbacks would reach them."""
-    shelved = reversed(Shelf(site.folder, resident.id).bundles())
+    shelved = reversed(InstalledBundles(site.folder, resident.id).bundles())
     sources: list[tuple[str, str | None, str | None]] = [
         (f"bundle {path.stem}", str(path), iso_time(path.stat().st_mtime, site.zone)) for path in shelved
     ]
@@ -96,14 +96,14 @@ def _listing(site: Site, resident: Resident) -> list[dict[str, Any]]:
     return [{"name": name, "installed": at, "contents": _describe(path)} for name, path, at in sources]
 
 
-def _resident(site: Site, whose: str | None) -> Resident:
+def _resident(site: Installation, whose: str | None) -> Resident:
     chosen = site.choose_resident(whose, "model")
     return next(each for each in site.config.residents if each.id == chosen)
 
 
 @contextmanager
-def _shelf(site: Site, resident: Resident) -> Iterator[Shelf]:
-    shelf = Shelf(site.folder, resident.id)
+def _shelf(site: Installation, resident: Resident) -> Iterator[InstalledBundles]:
+    shelf = InstalledBundles(site.folder, resident.id)
     with site.reaching_folder():
         make_private_folder(shelf.folder)
         with closing(FolderLock(shelf.folder)) as lock:
@@ -112,7 +112,7 @@ def _shelf(site: Site, resident: Resident) -> Iterator[Shelf]:
             yield shelf
 
 
-def _swap(site: Site, resident: Resident) -> None:
+def _swap(site: Installation, resident: Resident) -> None:
     if not site.is_running:
         return
     if resident.id not in site.ask(Request("status"))["residents"]:
@@ -171,5 +171,5 @@ def _parts(bundle: Bundle) -> list[str]:
     return [*bundle.models, *bundle.home_models]
 
 
-def _when(site: Site) -> str:
+def _when(site: Installation) -> str:
     return "The daemon has taken that up." if site.is_running else "It takes effect when kinwatch starts."

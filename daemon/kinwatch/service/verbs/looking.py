@@ -9,12 +9,12 @@ from typing import Any
 from kinwatch.outputs.wording import one_line
 from kinwatch.phrases import counted
 from kinwatch.service.control import Request
-from kinwatch.service.verbs.site import Site, print_json
+from kinwatch.service.verbs.site import Installation, print_json
 
 
 def show_status(config_path: Path, *, as_json: bool) -> bool:
     """Returns whether the daemon is running."""
-    site = Site(config_path)
+    site = Installation(config_path)
     status = site.ask(Request("status")) if site.is_running else {"alarms": site.open_alarms()}
     if as_json:
         print_json({"running": site.is_running, **status})
@@ -28,7 +28,7 @@ def show_status(config_path: Path, *, as_json: bool) -> bool:
 
 
 def show_alarms(config_path: Path, resident: str | None, *, ended_too: bool, as_json: bool) -> None:
-    site = Site(config_path)
+    site = Installation(config_path)
     site.check_resident(resident)
     if not site.is_running:
         print("kinwatch is not running; this is what it last saved.", file=sys.stderr)
@@ -43,7 +43,7 @@ def show_alarms(config_path: Path, resident: str | None, *, ended_too: bool, as_
 
 def send_test(config_path: Path, *, as_json: bool) -> bool:
     """Returns whether every destination confirmed it."""
-    site = Site(config_path)
+    site = Installation(config_path)
     if site.is_running and not as_json:
         print("Sending a test to each destination...", flush=True)
     results = site.ask(Request("test"))

@@ -10,11 +10,11 @@ from kinwatch.phrases import counted
 from kinwatch.service.control import Request
 from kinwatch.service.verbs.commanding import signature
 from kinwatch.service.verbs.looking import to_the_minute
-from kinwatch.service.verbs.site import Site, print_json
+from kinwatch.service.verbs.site import Installation, print_json
 
 
 def show_types(config_path: Path, resident: str | None, *, as_json: bool) -> None:
-    types = _types(Site(config_path), resident)
+    types = _types(Installation(config_path), resident)
     if as_json:
         print_json(types)
     else:
@@ -22,7 +22,7 @@ def show_types(config_path: Path, resident: str | None, *, as_json: bool) -> Non
 
 
 def mark(config_path: Path, name: str, resident: str | None, by: str | None, *, is_normal: bool) -> None:
-    site = Site(config_path)
+    site = Installation(config_path)
     found = [each for each in _types(site, resident) if name in (str(each["type"]), *each["alarms"])]
     if not found:
         raise InputError(
@@ -33,7 +33,7 @@ def mark(config_path: Path, name: str, resident: str | None, by: str | None, *, 
     print("\n".join(_lines(each) for each in _types(site, whose) if each["type"] == found[0]["type"]))
 
 
-def _types(site: Site, resident: str | None) -> list[dict[str, Any]]:
+def _types(site: Installation, resident: str | None) -> list[dict[str, Any]]:
     site.check_resident(resident)
     return [each for each in site.ask(Request("types")) if resident in (None, each["resident"])]
 

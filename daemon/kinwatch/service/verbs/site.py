@@ -15,7 +15,7 @@ from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.service.control import Request, ask_daemon
 from kinwatch.service.last_config import likely_folder, usable_config
-from kinwatch.service.storage.database import FILE_NAME, Batch, DamagedError, Reader, reading
+from kinwatch.service.storage.database import FILE_NAME, DamagedError, Reader, Transaction, reading
 from kinwatch.service.storage.reserve import TAKEN_IN, Reserve
 from kinwatch.service.storage.state_dir import MODELS, RECORDINGS, is_claimed
 
@@ -29,7 +29,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-class Site:
+class Installation:
     def __init__(self, config_path: Path, *, needs_config: bool = False, tells_mistake: bool = True) -> None:
         """A daemon runs even if its config file is broken, and a carer must still be able to reach it."""
         self._config: Config | InputError
@@ -92,7 +92,7 @@ class Site:
         latest = {alarm.id: alarm for alarm in (*saved, *self.unsaved().changes)}
         return [alarm_message(alarm, self.zone) for alarm in latest.values() if alarm.state not in ENDED]
 
-    def unsaved(self) -> Batch:
+    def unsaved(self) -> Transaction:
         """What a full disk has left in the reserve."""
         with self.store() as store:
             return Reserve(self.store_path).read(store.entry(TAKEN_IN) if store else None)
