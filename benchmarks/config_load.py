@@ -6,9 +6,9 @@ from pathlib import Path
 
 from figures import exit_status, figure
 
-from kinwatch.config.site import MAX_RESIDENTS
+from kinwatch.config.building import MAX_RESIDENTS
+from kinwatch.config.file import parse_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import parse_config
 
 EXAMPLE = Path(__file__).parents[1] / "configs/care-home.toml"
 ROOM = '[[residents]]\nid = "r{0}"\nward = "East"\ntemplate = "room"\nvalues = {{ room = "r{0}" }}\n'

@@ -11,9 +11,9 @@ from material import daily_life, data_dir
 from threadpoolctl import threadpool_limits
 from ward import WARM_UP_S, Ward
 
-from kinwatch.inference.bundle import Bundle
-from kinwatch.inference.windows import cut_windows
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.motion.windows import cut_windows
+from kinwatch.storage.bundle import Bundle
+from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.train import Trained
 
 _ROUNDS = 7  # the two sides of a ratio take turns, so that a busy spell slows both

@@ -9,13 +9,13 @@ import msgspec
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Wearable
+from kinwatch.domain.readings import Motion
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inference.windows import LENGTH, RATE_HZ
-from kinwatch.inputs.readings import Motion
 from kinwatch.inputs.wearable import even_samples
+from kinwatch.models.part import ModelSet, ResidentModels
+from kinwatch.motion.windows import LENGTH, RATE_HZ
 
 PRESS = b'{"action": "emergency"}'
 _TICK_S = 0.001

@@ -16,13 +16,13 @@ from material import daily_life, data_dir, trained_bundle
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from kinwatch.inference.stream import Stream
-from kinwatch.saving import Saved, decode
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch.service.storage.database import FILE_NAME
-from kinwatch.service.storage.snapshots import SCOPE
-from kinwatch.service.storage.store import Store
-from kinwatch_training.evaluation.datasets import load_people
+from kinwatch.domain.saving import Saved, decode
+from kinwatch.motion.stream import Stream
+from kinwatch.storage.database import FILE_NAME
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.storage.snapshots import SCOPE
+from kinwatch.storage.store import Store
+from kinwatch_training.datasets.wearables import load_people
 from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto
 

@@ -12,14 +12,14 @@ import numpy as np
 from figures import exit_status, figure, progress
 from material import data_dir
 
-from kinwatch.detectors.abnormal import AbnormalMotionDetector
+from kinwatch.detectors.abnormal.detector import AbnormalMotionDetector
+from kinwatch.detectors.abnormal.model import AbnormalMotionModel
+from kinwatch.detectors.anomaly_types import AnomalyTypes
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.oddities import AnomalyTypes
 from kinwatch.detectors.wearable import ScoredWindow
-from kinwatch.inference.abnormal import AbnormalMotionModel
-from kinwatch_training.evaluation.datasets import load_people
-from kinwatch_training.fitting.abnormal import fit_abnormal
-from kinwatch_training.stretches import stretches_of
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.datasets.wearables import load_people
+from kinwatch_training.fitting.stretches import stretches_of
 
 CALM = ("walking", "sitting", "standing", "typing", "writing", "eating", "drinking")
 MOST_MARKS = 3

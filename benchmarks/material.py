@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kinwatch.clock import DAY_S
-from kinwatch_training.evaluation.datasets import load_people
-from kinwatch_training.evaluation.homes import load_homes
+from kinwatch.domain.time import DAY_S
+from kinwatch_training.datasets.homes import load_homes
+from kinwatch_training.datasets.wearables import load_people
+from kinwatch_training.fitting.stretches import stretches_of
 from kinwatch_training.recordings import Labels, WearableRecording
-from kinwatch_training.stretches import stretches_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # for its real Mosquitto and real daemon
 from support.daemon import KINWATCH

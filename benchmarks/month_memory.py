@@ -12,10 +12,10 @@ import numpy as np
 from figures import exit_status, figure, progress
 from material import busiest_home, daily_life, data_dir
 
-from kinwatch.clock import DAY_S, HOUR_S
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.inputs.readings import Motion, Samples
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.replay import TimedReading, replay, reports
 
 _DAYS = 30

@@ -12,9 +12,9 @@ from hmmlearn.hmm import GaussianHMM
 from material import daily_life, data_dir
 from threadpoolctl import threadpool_limits
 
-from kinwatch.inference.abnormal_features import LENGTH, motion_segments
-from kinwatch.inference.windows import cut_windows
-from kinwatch_training.fitting.abnormal import RESOLUTION, SAMPLING
+from kinwatch.detectors.abnormal.model import LENGTH, motion_segments
+from kinwatch.motion.windows import cut_windows
+from kinwatch_training.abnormal.personal import RESOLUTION, SAMPLING
 from kinwatch_training.hdp_hmm import beam
 from kinwatch_training.hdp_hmm.chains import sample_hdp_hmm
 from kinwatch_training.hdp_hmm.priors import GaussianPrior

@@ -17,11 +17,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from kinwatch.inference.cascade import REACH
-from kinwatch.inference.fall import NO_IMPACT
-from kinwatch.inference.fall_features import impact_features
-from kinwatch.inference.fall_impacts import find_impacts
-from kinwatch.inference.wearer import NEIGHBOURS, POINT_STEP
+from kinwatch.detectors.fall.features import impact_features
+from kinwatch.detectors.fall.impacts import find_impacts
+from kinwatch.detectors.fall.model import NO_IMPACT
+from kinwatch.detectors.wearer.detector import NEIGHBOURS, POINT_STEP
+from kinwatch.models.cascade import REACH
 
 sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
 

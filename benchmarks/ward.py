@@ -5,11 +5,11 @@ import time
 import numpy as np
 from material import START_S
 
-from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Wearable
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.models.part import ModelSet, ResidentModels
 
 WARM_UP_S = 6  # until windows are full
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kinwatch.inputs.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ
+from kinwatch.domain.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ
 from kinwatch_bridge.decoders.decoder import Sample
 from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.timing.clock import SampleClock, TimedSamples

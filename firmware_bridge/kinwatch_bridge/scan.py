@@ -11,7 +11,7 @@ from bleak.backends.scanner import AdvertisementData
 from serial.tools.list_ports import comports
 
 from kinwatch.config.bridge import DriverName
-from kinwatch.service.rfkill import unblock_bluetooth
+from kinwatch.system.rfkill import unblock_bluetooth
 from kinwatch_bridge.drivers import DRIVERS
 from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.links.radio import Heard, listen

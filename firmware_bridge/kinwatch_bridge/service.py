@@ -9,7 +9,7 @@ from pathlib import Path
 from kinwatch.config.bridge import BridgeDevice
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
-from kinwatch.service.systemd import Notifier
+from kinwatch.system.systemd import Notifier
 from kinwatch_bridge.backlog import Backlog
 from kinwatch_bridge.links.link import monotonic_s
 from kinwatch_bridge.links.radio import Radio

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from kinwatch.config import Config
 from kinwatch.config.bridge import BridgeDevice
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.file import load_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import load_config
-from kinwatch.service.last_config import LastConfig
-from kinwatch.service.mqtt.client import make_client
+from kinwatch.storage.last_config import LastConfig
+from kinwatch.system.mqtt.client import make_client
 
 log = logging.getLogger(__name__)
 

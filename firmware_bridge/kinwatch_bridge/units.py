@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 from kinwatch.inputs.units import UnitFault, lengths, unit_fault
 from kinwatch_bridge.errors import DeviceError
 from kinwatch_bridge.timing.clock import TimedSamples

@@ -10,8 +10,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config.broker import Mqtt
-from kinwatch.service.mqtt.broker import Connection, Handlers
-from kinwatch.topics import bridge_status_topic, status_topic
+from kinwatch.domain.topics import bridge_status_topic, status_topic
+from kinwatch.system.mqtt.connection import Connection, Handlers
 from kinwatch_bridge.backlog import Backlog
 
 log = logging.getLogger(__name__)

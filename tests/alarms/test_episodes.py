@@ -2,8 +2,8 @@
 
 import pytest
 
-from kinwatch.inference.models import ResidentModels
-from kinwatch.inputs.readings import SensorReport
+from kinwatch.domain.readings import SensorReport
+from kinwatch.models.part import ResidentModels
 from kinwatch_training.replay import TimedReading, replay
 from support.lived_home import LivedHome, config_of, wall_s
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from kinwatch import kinds
-from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
 from kinwatch.alarms.escalation import HUB, Escalation
-from kinwatch.clock import Now
-from kinwatch.config.delivery import DestinationTable
-from kinwatch.detectors import findings
+from kinwatch.config.destinations import DestinationTable
+from kinwatch.domain import alarm_kinds as kinds
+from kinwatch.domain import findings
+from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
+from kinwatch.domain.time import Now
 from kinwatch.outputs.wording import compose
 
 ZONE = ZoneInfo("Europe/London")

@@ -9,12 +9,12 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from kinwatch.alarms.book import OpenAlarms
 from kinwatch.alarms.escalation import Escalation
-from kinwatch.clock import Now
 from kinwatch.config import Resident, Wearable
-from kinwatch.config.delivery import DestinationTable
+from kinwatch.config.destinations import DestinationTable
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.readings import AlarmCommand
+from kinwatch.domain.time import Now
 
 RESIDENT = Resident(id="ann", wearables=(Wearable(name="pendant", topic="pendant"),))
 TABLES = {

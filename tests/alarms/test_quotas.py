@@ -9,12 +9,12 @@ import pytest
 from kinwatch.alarms.allowance import Quota
 from kinwatch.alarms.book import OpenAlarms
 from kinwatch.alarms.escalation import HUB, Escalation
-from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Resident, Wearable
-from kinwatch.config.delivery import DestinationTable
+from kinwatch.config.destinations import DestinationTable
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inputs.readings import AlarmCommand
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.readings import AlarmCommand
+from kinwatch.domain.time import DAY_S, Now
 from kinwatch.outputs.home_assistant import calls
 
 DAY_MIN = 1440

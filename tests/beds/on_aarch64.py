@@ -16,7 +16,7 @@ from beds.cache import (
     resolve,
     run,
 )
-from kinwatch_training.evaluation.datasets import load_people
+from kinwatch_training.datasets.wearables import load_people
 from support.motion import payloads
 
 PLATFORM = ("--python-platform", "aarch64-manylinux_2_36")
@@ -79,7 +79,7 @@ def test_the_install_needs_no_compiler(source, python, install):
 def test_the_starters_reproduce_their_test_vectors(pythons):
     script = """
 import platform
-from kinwatch.service.model_files import STARTER_DIR, read_bundle
+from kinwatch.storage.model_library import STARTER_DIR, read_bundle
 print(platform.machine(), *(read_bundle(path).bundle.position for path in sorted(STARTER_DIR.iterdir())))
 """
     assert run(*pythons["pi"], "-c", script).split() == ["aarch64", "pocket", "waist", "wrist"]

@@ -260,7 +260,7 @@ def test_a_failed_install_does_not_touch_the_old_one(pi, change, words):
 
 
 def test_a_version_that_migrates_the_store_and_dies_is_taken_back(pi):
-    migrate = """echo 'MIGRATIONS += (("CREATE TABLE later (a)",),)' >>service/storage/database.py"""
+    migrate = """echo 'MIGRATIONS += (("CREATE TABLE later (a)",),)' >>storage/database.py"""
     die = "sed -i 's/^    daemon.run()/    signal.alarm(4); daemon.run()/' cli/serve.py"
     pi.fetch_version("90.3", f"{migrate}; {die}")
     screen = pi.follow("Upgrade", status=1)

@@ -14,7 +14,7 @@ from beds.cache import CHECKOUT
 from beds.hass_install import hass_python
 from kinwatch.outputs.home_assistant.discovery import ENTITIES
 from kinwatch.outputs.home_assistant.panel import SETTLE_S
-from kinwatch_training.demo.body import Body
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import wait_until

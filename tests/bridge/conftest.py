@@ -15,7 +15,7 @@ from support.serial_line import Adapter
 @pytest.fixture(autouse=True)
 def _apart_from_this_machine(monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
-    monkeypatch.setattr("kinwatch.service.rfkill.SWITCHES", tmp_path / "rfkill")
+    monkeypatch.setattr("kinwatch.system.rfkill.SWITCHES", tmp_path / "rfkill")
     monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
     monkeypatch.delenv("STATE_DIRECTORY", raising=False)
     caplog.set_level(logging.INFO)

@@ -5,8 +5,8 @@ import subprocess
 
 import numpy as np
 
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.evaluation.datasets import load_people
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
 from support.daemon import KINWATCH

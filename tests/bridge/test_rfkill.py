@@ -8,8 +8,8 @@ import pytest
 from bleak.exc import BleakBluetoothNotAvailableError
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 
-from kinwatch.service import rfkill
-from kinwatch.setup.check import check
+from kinwatch.setup.check.command import check
+from kinwatch.system import rfkill
 from kinwatch_bridge import scan
 from support.virtual_time import run, until
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from kinwatch.config.file import load_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import load_config
 from kinwatch_bridge.relay import Relay
 from kinwatch_bridge.service import BridgeService
 from kinwatch_bridge.settings import load_settings, usable_settings
@@ -37,7 +37,7 @@ def told(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", str(path))
     monkeypatch.setenv("WATCHDOG_USEC", "30000000")
     loops_clock = SimpleNamespace(monotonic=now_s, monotonic_ns=lambda: round(1e9 * now_s()))
-    monkeypatch.setattr("kinwatch.service.systemd.time", loops_clock)
+    monkeypatch.setattr("kinwatch.system.systemd.time", loops_clock)
 
     def so_far():
         with suppress(BlockingIOError):

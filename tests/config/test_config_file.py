@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kinwatch.config.file import load_config, parse_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import load_config, parse_config
 
 SMALLEST = """
 [mqtt]

@@ -8,8 +8,8 @@ import pytest
 import typer
 
 from kinwatch.cli.main import app
+from kinwatch.config.file import parse_config
 from kinwatch.config.keys import choices, every_key
-from kinwatch.service.config_file import parse_config
 
 DOCS = Path(__file__).parents[2] / "docs"
 

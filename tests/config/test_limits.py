@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.config.key_depth import MAX_KEY_PARTS, check_key_depth
+from kinwatch.config.file import MAX_KEY_PARTS, check_key_depth, parse_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import parse_config
 
 BUTTON = 'sensors = [{ name = "b", kind = "sos", topic = "b/{id}" }]\n'
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch.clock import Now
-from kinwatch.config.site import MAX_RESIDENTS
+from kinwatch.config.building import MAX_RESIDENTS
+from kinwatch.config.file import parse_config
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.errors import InputError
-from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.router import Message, Router
-from kinwatch.service.config_file import parse_config
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
+from kinwatch.models.part import ModelSet, ResidentModels
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.simulator.body import Body
 from support.motion import payloads, recorded
 
 CARE_HOME = (Path(__file__).parents[2] / "configs/care-home.toml").read_text()

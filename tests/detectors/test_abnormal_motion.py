@@ -3,19 +3,19 @@
 import numpy as np
 import pytest
 
-from kinwatch.detectors.abnormal import QUIET_S, AbnormalMotionDetector
+from kinwatch.detectors.abnormal.detector import QUIET_S, AbnormalMotionDetector
+from kinwatch.detectors.abnormal.model import AbnormalMotionModel
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.findings import Change
 from kinwatch.detectors.wearable import ScoredWindow, Silence
-from kinwatch.inference.abnormal import AbnormalMotionModel
-from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
-from kinwatch.inference.windows import cut_windows
-from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
-from kinwatch_training.fitting.abnormal import fit_abnormal
+from kinwatch.domain.findings import Change
+from kinwatch.motion.windows import cut_windows
+from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.fitting.fitted import TooLittleDataError
+from kinwatch_training.fitting.stretches import stretches_of
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.stretches import stretches_of
 from support.motion import START_S, recorded
 
 UP, SIDEWAYS = np.array([0.0, 0, 1]), np.array([1.0, 0, 0])

@@ -1,6 +1,6 @@
 import numpy as np
 
-from kinwatch.detectors.activity import FORGET_AFTER_S, ActivityDetector
+from kinwatch.detectors.activity.detector import FORGET_AFTER_S, ActivityDetector
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.wearable import ScoredWindow, Silence
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinwatch.config import Sensor
-from kinwatch.inputs.readings import BrokerLink, ModeCommand
+from kinwatch.domain.readings import BrokerLink, ModeCommand
 from kinwatch.inputs.unread import refused
 from support.hubs import PRODUCTS, EspHome, HomeAssistant, HubHome, Json, Zigbee2Mqtt, sensor_table
 

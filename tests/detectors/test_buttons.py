@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from kinwatch.inference.models import ResidentModels
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
+from kinwatch.domain.readings import SensorReport
+from kinwatch.models.part import ResidentModels
+from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.replay import TimedReading, replay
+from kinwatch_training.simulator.body import Body
 from support.lived_home import PENDANT, LivedHome, config_of, wall_s
 
 

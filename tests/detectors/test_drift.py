@@ -1,6 +1,6 @@
 import pytest
 
-from kinwatch.detectors.tallies import NIGHT, NIGHT_VISITS, Day
+from kinwatch.detectors.routine.tallies import NIGHT, NIGHT_VISITS, Day
 from support.lived_home import LivedHome
 from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_day, ordinary_days
 

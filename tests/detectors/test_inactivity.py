@@ -4,9 +4,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from kinwatch.config.inactivity import Inactivity
+from kinwatch.config.resident import Inactivity
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ResidentModels
+from kinwatch.models.part import ResidentModels
 from support.lived_home import PENDANT, LivedHome
 from support.steady_days import SENSORS, live, models_from, steady_days
 

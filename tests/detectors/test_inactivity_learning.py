@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.findings import Change
 from kinwatch.detectors.home import HomeEvent
-from kinwatch.detectors.inactivity import InactivityDetector, limits_by_hour_h
-from kinwatch.detectors.inactivity_diary import SilenceLog
-from kinwatch.inference.inactivity_silences import Column
-from kinwatch_training.fitting.inactivity import silences_of
+from kinwatch.detectors.inactivity.detector import InactivityDetector, limits_by_hour_h
+from kinwatch.detectors.inactivity.silences import Column, SilenceLog
+from kinwatch.domain.findings import Change
+from kinwatch.domain.time import DAY_S, HOUR_S, Now
+from kinwatch_training.inactivity.personal import silences_of
 from support.lived_home import LONDON, PENDANT, config_of, wall_s
 from support.steady_days import SENSORS, recording_of, steady_days
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command
-from kinwatch_training.demo.body import Body
+from kinwatch_training.simulator.body import Body
 from support.lived_home import PENDANT, LivedHome
 
 

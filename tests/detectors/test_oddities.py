@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Resident, Wearable
-from kinwatch.detectors.oddities import AnomalyType, AnomalyTypes
-from kinwatch.inference.models import ResidentModels
-from kinwatch.inference.routine import RoutineModel
-from kinwatch.inputs.readings import MarkCommand
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
-from kinwatch_training.fitting.routine import fit_routine
+from kinwatch.detectors.anomaly_types import AnomalyType, AnomalyTypes
+from kinwatch.detectors.routine.model import RoutineModel
+from kinwatch.domain.readings import MarkCommand
+from kinwatch.models.part import ResidentModels
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.routine.personal import fit_routine
+from kinwatch_training.simulator.body import Body
 from support.lived_home import LONDON, PENDANT, LivedHome
 from support.routines import NAMES, notices, ordinary_days, recorded
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from kinwatch.inputs.readings import BrokerLink
+from kinwatch.domain.readings import BrokerLink
 from support.hubs import START_S, HubHome
 
 Z2M, RESULT, EVENT = "zigbee2mqtt/x", "stat/x/RESULT", "ha/event/x/state"

@@ -3,13 +3,13 @@ import pytest
 from msgspec.structs import replace
 
 from kinwatch.config import Resident, Sensor
-from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
-from kinwatch.inference.models import ResidentModels
-from kinwatch.inference.routine import Events
-from kinwatch.service.model_files import unknown_sensors
+from kinwatch.detectors.routine.model import Events
+from kinwatch.models.part import ResidentModels
+from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
+from kinwatch.storage.model_library import unknown_sensors
 from kinwatch_training.fitting.fitted import TooLittleDataError
-from kinwatch_training.fitting.routine import fit_routine
 from kinwatch_training.replay import replay_home
+from kinwatch_training.routine.personal import fit_routine
 from support.lived_home import LONDON, LivedHome, config_of
 from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_days, recorded
 

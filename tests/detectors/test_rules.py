@@ -3,8 +3,8 @@ from datetime import time
 import msgspec
 import pytest
 
-from kinwatch.clock import DAY_S
-from kinwatch_training.evaluation.homes import TIMEZONE, load_homes
+from kinwatch.domain.time import DAY_S
+from kinwatch_training.datasets.homes import TIMEZONE, load_homes
 from kinwatch_training.replay import replay_home
 from support.lived_home import LivedHome, config_of
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import DAY_S, HOUR_S, Now
-from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.time import DAY_S, HOUR_S, Now
 from support.hubs import PRODUCTS, HubHome
 from support.lived_home import PENDANT, wall_s
 

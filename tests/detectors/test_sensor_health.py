@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import DAY_S, HOUR_S, Now
 from kinwatch.config import Config, Resident
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change
-from kinwatch.detectors.sensor_health import SensorHealth
-from kinwatch.detectors.sieve import EventFilter
-from kinwatch.detectors.spokespeople import FaultGrouping
-from kinwatch.inputs.readings import BrokerLink, ModeCommand, SensorReport
-from kinwatch_training.evaluation.homes import load_homes
+from kinwatch.detectors.event_filter import EventFilter
+from kinwatch.detectors.health.detector import SensorHealth
+from kinwatch.detectors.health.grouping import FaultGrouping
+from kinwatch.domain.findings import Change
+from kinwatch.domain.readings import BrokerLink, ModeCommand, SensorReport
+from kinwatch.domain.time import DAY_S, HOUR_S, Now
+from kinwatch_training.datasets.homes import load_homes
 from support.hubs import (
     PRODUCTS,
     START_S,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from kinwatch.detectors.sensor_health import SensorHealth
-from kinwatch.inputs.readings import BrokerLink
+from kinwatch.detectors.health.detector import SensorHealth
+from kinwatch.domain.readings import BrokerLink
 from support.hubs import PRODUCTS, START_S, HomeAssistant, HubHome, Json, Zigbee2Mqtt, ZWave
 
 STATES = ("door", "fridge", "hall", "lounge", "bed", "kettle")

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import HOUR_S, Now
 from kinwatch.config import Config, Resident, Wearable
+from kinwatch.domain.readings import BrokerLink, Motion, Samples
+from kinwatch.domain.time import HOUR_S, Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import BrokerLink, Motion, Samples
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
-from kinwatch_training.evaluation.datasets import load_people
+from kinwatch.models.part import ModelSet, ResidentModels
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.replay import replay_wearable
+from kinwatch_training.simulator.body import Body
 from support.motion import START_S, recorded
 
 

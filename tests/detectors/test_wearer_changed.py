@@ -3,9 +3,8 @@ import pytest
 
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.wearable import ScoredWindow, Silence
-from kinwatch.detectors.wearer import WearerDetector
-from kinwatch.inference.wearer import SequentialTest
-from kinwatch_training.fitting.wearer_threshold import excursion_peaks
+from kinwatch.detectors.wearer.detector import SequentialTest, WearerDetector
+from kinwatch_training.wearer.threshold import excursion_peaks
 
 TEST = SequentialTest([4.0], ceiling=2.0)
 

@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Sensor, Wearable
+from kinwatch.domain.readings import AlarmCommand, Motion, Samples, SensorReport
+from kinwatch.domain.saving import Saved, StateError, encode
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import AlarmCommand, Motion, Samples, SensorReport
-from kinwatch.saving import Saved, StateError, encode
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
+from kinwatch.models.part import ModelSet, ResidentModels
+from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.replay import ScoreTrace
+from kinwatch_training.simulator.body import Body
 from support.motion import START_S, recorded
 
 BODY = Body()
@@ -148,7 +148,7 @@ def test_a_failing_model_raises_one_fault_and_the_rest_watch_on(starter):
 
 
 def test_a_failing_detector_raises_one_fault_and_the_rest_watch_on(starter, monkeypatch):
-    monkeypatch.setattr("kinwatch.detectors.activity.ActivityDetector.observe", lambda *_: 1 / 0)
+    monkeypatch.setattr("kinwatch.detectors.activity.detector.ActivityDetector.observe", lambda *_: 1 / 0)
     alarms = play(make_engine(starter, on_error=lambda what, error: None))
     assert story(alarms, "monitor_fault") == [("monitor_fault", "raised")]
     assert story(alarms, "fall") == FALLS

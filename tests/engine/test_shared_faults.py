@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from kinwatch.clock import Now
 from kinwatch.config import Config
+from kinwatch.domain.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion, Samples
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion, Samples
+from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.outputs.wording import title_of
-from kinwatch.service.troubles import FaultReporter
+from kinwatch.service.faults import FaultReporter
 
 HUB = "zigbee2mqtt/bridge/state"
 SPOKESPEOPLE = ["r0", "r20", "r33", "r40"]

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.models.hmm.model import Segments
 from kinwatch_training.evaluation.abnormal_motion import DEFAULT, PEAK, evaluate
-from kinwatch_training.evaluation.hu_baselines import PAPER, Channel, enclosing_centre, score_baselines
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
+from kinwatch_training.papers.hu import PAPER, Channel, enclosing_centre, score_baselines
 from support.hmms import draw_segments, random_hmm
 
 

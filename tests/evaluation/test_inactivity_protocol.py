@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from kinwatch.inference.inactivity_prior import PRIOR
-from kinwatch_training.evaluation.inactivity import DEFAULT, FALSE_ALARMS, TIME, evaluate
-from kinwatch_training.evaluation.inactivity_cases import HomeCase
+from kinwatch.detectors.inactivity.prior import PRIOR
+from kinwatch_training.evaluation.inactivity import DEFAULT, FALSE_ALARMS, TIME, HomeCase, evaluate
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.starter.inactivity import fit_shipped_prior
 from support.steady_days import recording_of, steady_days

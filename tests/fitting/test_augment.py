@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from kinwatch_training.augment import SimulatedDevice, copy_recording, copy_stretch, random_turn
+from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, copy_stretch, random_turn
+from kinwatch_training.fitting.stretches import Stretch, stretches_of
 from kinwatch_training.recordings import WearableRecording
-from kinwatch_training.stretches import Stretch, stretches_of
 
 
 def wave(times_s):

@@ -7,13 +7,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from kinwatch.inference.cascade import Cascade
-from kinwatch.inference.graph import Graph
-from kinwatch.inference.hmm.emissions import Discrete
-from kinwatch.inference.hmm.fisher import fisher_scores
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.second_chance import AdaptedModels, Classification, Thresholds
+from kinwatch.models.cascade import AdaptedModels, Cascade, Classification, Thresholds
+from kinwatch.models.hmm.filtering import fisher_scores
+from kinwatch.models.hmm.model import Discrete, Hmm, Segments
+from kinwatch.models.part import Graph
 from kinwatch_training.fitting.cascade import CascadeExamples, fit_cascade, fit_scorer, fit_svm, fit_whitening
 from kinwatch_training.fitting.tails import exceeded_level
 from kinwatch_training.hdp_hmm.chains import Sampling

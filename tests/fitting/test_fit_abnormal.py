@@ -1,6 +1,6 @@
-from kinwatch_training.evaluation.datasets import load_people
-from kinwatch_training.fitting.abnormal import fit_abnormal
-from kinwatch_training.stretches import stretches_of, without_label
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.datasets.wearables import load_people
+from kinwatch_training.fitting.stretches import stretches_of, without_label
 
 
 def test_falls_that_nobody_labelled_are_pointed_out(data_dir):

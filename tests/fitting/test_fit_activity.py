@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kinwatch.inference.activity import FEATURE_SETS, ActivityModel
-from kinwatch_training.demo.body import Body, ordinary_life
-from kinwatch_training.fitting.activity import fit_activity, fit_trees
+from kinwatch.detectors.activity.detector import FEATURE_SETS, ActivityModel
+from kinwatch_training.activity.personal import fit_activity, fit_trees
 from kinwatch_training.fitting.examples import labelled_windows
 from kinwatch_training.fitting.fitted import TooLittleDataError
-from kinwatch_training.fitting.mixture import conclusions_of, fit_mixture, fit_mixture_classifier
+from kinwatch_training.fitting.stretches import Stretch, stretches_of
+from kinwatch_training.papers.jaenicke_activity import conclusions_of, fit_mixture, fit_mixture_classifier
 from kinwatch_training.recordings import Labels
-from kinwatch_training.stretches import Stretch, stretches_of
+from kinwatch_training.simulator.body import Body, ordinary_life
 
 KNOWN, UNKNOWN = stretches_of([ordinary_life(300, 0, seed=1), ordinary_life(300, 1000, seed=2)])
 

@@ -3,19 +3,18 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
-from kinwatch.clock import DAY_S, HOUR_S
-from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
-from kinwatch.inference.wearer import NEIGHBOURS, Points, WearerModel, remoteness
-from kinwatch_training.demo.body import BRISK, Body, Gait
-from kinwatch_training.evaluation.wearer_paper import Member, majorities
+from kinwatch.detectors.wearer.detector import NEIGHBOURS, Points, WearerModel, remoteness
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch_training.fitting.fitted import TooLittleDataError
-from kinwatch_training.fitting.mixture import fit_mixture
-from kinwatch_training.fitting.walks import latest_walks
-from kinwatch_training.fitting.wearer import fit_wearer, number_days
-from kinwatch_training.fitting.wearer_threshold import BUDGET_S, budget_threshold, calibrate
+from kinwatch_training.fitting.stretches import Stretch
+from kinwatch_training.papers.jaenicke_activity import fit_mixture
+from kinwatch_training.papers.jaenicke_wearer import Member, majorities
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.cohort import cohort_of
-from kinwatch_training.stretches import Stretch
+from kinwatch_training.simulator.body import BRISK, Body, Gait
+from kinwatch_training.wearer.cohort import cohort_of
+from kinwatch_training.wearer.personal import fit_wearer, latest_walks, number_days
+from kinwatch_training.wearer.threshold import BUDGET_S, budget_threshold, calibrate
 from support.motion import START_S, recorded
 
 OWN_WALK = Stretch(0, Body(seed=1).walk(120))

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.engine.notebook import Interval
-from kinwatch.inference.inactivity_silences import Column
-from kinwatch_training.fitting.inactivity import silences_of
-from kinwatch_training.ordinary import Cover
+from kinwatch.detectors.inactivity.silences import Column
+from kinwatch.engine.activity_log import Interval
+from kinwatch_training.fitting.ordinary import Cover
+from kinwatch_training.inactivity.personal import silences_of
 from support.lived_home import LONDON
 from support.routines import moment_s, recorded
 

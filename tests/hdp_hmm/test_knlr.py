@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from kinwatch.inference.hmm.filtering import log_likelihood
-from kinwatch_training.hdp_hmm.knlr import adapt_by_knlr, regress
+from kinwatch.models.hmm.filtering import log_likelihood
+from kinwatch_training.papers.hu import adapt_by_knlr, regress
 from support.hmms import KINDS, draw_segments, random_hmm
 
 MEANS, TARGETS = np.random.default_rng(0).normal(size=(2, 4, 3))

@@ -6,15 +6,13 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.special import gammaln
 
-from kinwatch.inference.hmm.emissions import Discrete, Gaussian
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.models.hmm.model import Discrete, Gaussian, Hmm, Segments
 from kinwatch_training.hdp_hmm.beam import BeamChain, count_moves, draw_slices
 from kinwatch_training.hdp_hmm.chains import Sampling, sample_hdp_hmm
 from kinwatch_training.hdp_hmm.concentrations import Hyperpriors, draw_concentration, draw_tables
-from kinwatch_training.hdp_hmm.finite import sample_finite_hmm
 from kinwatch_training.hdp_hmm.paths import draw_path
 from kinwatch_training.hdp_hmm.priors import DiscretePrior, GaussianPrior
+from kinwatch_training.papers.hu import sample_finite_hmm
 from support.hmms import draw
 
 EVEN = np.full(4, 0.25)

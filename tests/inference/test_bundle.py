@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.inference.bundle import Bundle, BundleError, pack_bundle, unpack_bundle
-from kinwatch.inference.part import Part
-from kinwatch.service.model_files import ModelLibrary
+from kinwatch.models.part import Part
+from kinwatch.storage.bundle import Bundle, BundleError, pack_bundle, unpack_bundle
+from kinwatch.storage.model_library import ModelLibrary
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_a_pickled_array_is_refused(packed):
 
 
 def test_what_unpacks_past_the_limit_is_refused(packed, monkeypatch):
-    monkeypatch.setattr("kinwatch.inference.bundle.MAX_BYTES", 2_000_000)
+    monkeypatch.setattr("kinwatch.storage.bundle.MAX_BYTES", 2_000_000)
     with pytest.raises(BundleError, match="over 2 MB"):
         unpack_bundle(rewritten(packed, {"filler": bytes(3_000_000)}))
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Wearable
+from kinwatch.domain.readings import Motion
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inputs.readings import Motion
 from kinwatch.inputs.wearable import even_samples
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.simulator.body import Body
 
 WRONG_STAMPS = {
     "milliseconds since boot": lambda elapsed_s: 50_000 + 1000 * elapsed_s,

@@ -3,17 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.inference.fall import NO_IMPACT
-from kinwatch.inference.fall_features import impact_features
-from kinwatch.inference.fall_impacts import REACH, find_impacts
-from kinwatch.inference.fall_recovery import STEPS_SPAN, shows_steps
-from kinwatch.inference.graph import Graph
-from kinwatch.inference.windows import HOP, LENGTH, cut_windows
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.augment import random_turn
-from kinwatch_training.demo.body import Body
-from kinwatch_training.evaluation.datasets import load_people
-from kinwatch_training.starter.fall_network import export_networks, fit_network
+from kinwatch.detectors.fall.detector import STEPS_SPAN, shows_steps
+from kinwatch.detectors.fall.features import impact_features
+from kinwatch.detectors.fall.impacts import REACH, find_impacts
+from kinwatch.detectors.fall.model import NO_IMPACT
+from kinwatch.models.part import Graph
+from kinwatch.motion.windows import HOP, LENGTH, cut_windows
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import load_people
+from kinwatch_training.fall.starter import export_networks, fit_network
+from kinwatch_training.fitting.augment import random_turn
+from kinwatch_training.simulator.body import Body
 
 BODY = Body()
 FALL_G = np.concatenate([BODY.walk(8), BODY.fall(), BODY.rest("on the floor", 4)])

@@ -7,12 +7,8 @@ from hmmlearn.hmm import CategoricalHMM, GaussianHMM
 from scipy.special import softmax
 from scipy.stats import norm
 
-from kinwatch.inference.hmm.adaptation import adapt
-from kinwatch.inference.hmm.emissions import Discrete, Gaussian
-from kinwatch.inference.hmm.filtering import ForwardFilter, log_likelihood, smooth
-from kinwatch.inference.hmm.fisher import fisher_scores
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.models.hmm.filtering import ForwardFilter, adapt, fisher_scores, log_likelihood, smooth
+from kinwatch.models.hmm.model import Discrete, Gaussian, Hmm, Segments
 from support.hmms import KINDS, draw, draw_segments, random_hmm
 
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kinwatch.inference import inactivity_hazard as hazard
-from kinwatch.inference.bundle import Bundle, pack_bundle, unpack_bundle
-from kinwatch.inference.inactivity import InactivityModel, Terms, learn_limits
-from kinwatch.inference.inactivity_silences import MOST_SILENCES, Column, days_covered, join
-from kinwatch.inference.part import Part
+from kinwatch.detectors.inactivity import hazard
+from kinwatch.detectors.inactivity.limits import InactivityModel, Terms, learn_limits
+from kinwatch.detectors.inactivity.silences import MOST_SILENCES, Column, days_covered, join
+from kinwatch.models.part import Part
+from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch_training.fitting.fitted import TooLittleDataError
-from kinwatch_training.fitting.inactivity import fit_inactivity, silences_of
+from kinwatch_training.inactivity.personal import fit_inactivity, silences_of
 from support.lived_home import LONDON
 from support.steady_days import recording_of, steady_days
 

@@ -3,12 +3,12 @@ import pytest
 from scipy import signal, stats
 from scipy.spatial.transform import Rotation
 
-from kinwatch.inference.activity import FEATURE_SETS
-from kinwatch.inference.gait import find_walking, gait_features
-from kinwatch.inference.paper_features import paper_features
-from kinwatch.inference.signals import MAX_LAG, autocorrelation, shape
-from kinwatch.inference.windows import cut_windows
-from kinwatch_training.demo.body import Body
+from kinwatch.detectors.activity.detector import FEATURE_SETS
+from kinwatch.detectors.activity.features import paper_features
+from kinwatch.detectors.wearer.gait import find_walking, gait_features
+from kinwatch.motion.signals import MAX_LAG, autocorrelation, shape
+from kinwatch.motion.windows import cut_windows
+from kinwatch_training.simulator.body import Body
 
 TIME_S = np.arange(200) / 50
 

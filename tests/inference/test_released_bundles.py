@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from kinwatch import __version__
-from kinwatch.inference.bundle import unpack_bundle
-from kinwatch.inference.models import HOME_MODELS, WINDOW_MODELS
-from kinwatch.inference.windows import cut_windows
-from kinwatch_training.demo.body import BRISK, Body
+from kinwatch.detectors.catalogue import HOME_MODELS, WINDOW_MODELS
+from kinwatch.motion.windows import cut_windows
+from kinwatch.storage.bundle import unpack_bundle
+from kinwatch_training.simulator.body import BRISK, Body
 from support.daemon import KINWATCH
 from support.motion import recorded, write_csv
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kinwatch.inference.part import MAX_BATCH, Part
-from kinwatch.inference.scoring import score_cuts
-from kinwatch.inference.stream import WindowBatch
-from kinwatch.inference.wearer import WearerModel
-from kinwatch.inference.windows import cut_windows
-from kinwatch.service.model_files import ModelLibrary, starter_cohort
-from kinwatch_training.demo.body import Body
+from kinwatch.detectors.wearer.detector import WearerModel
+from kinwatch.engine.scoring import score_cuts
+from kinwatch.models.part import MAX_BATCH, Part
+from kinwatch.motion.stream import WindowBatch
+from kinwatch.motion.windows import cut_windows
+from kinwatch.storage.model_library import ModelLibrary, starter_cohort
+from kinwatch_training.simulator.body import Body
 
 
 def gait_model(cohort, owner, others):

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from kinwatch.inference.hmm.emissions import Gaussian
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.second_chance import EXPIRY_S, MAX_TYPES, AdaptedModels, Classification, Thresholds
+from kinwatch.models.cascade import EXPIRY_S, MAX_TYPES, AdaptedModels, Classification, Thresholds
+from kinwatch.models.hmm.model import Gaussian, Hmm, Segments
 
 FEATURES = MAX_TYPES + 1
 GENERAL = Hmm(np.ones(1), np.ones((1, 1)), Gaussian(np.zeros((1, FEATURES)), np.ones((1, FEATURES))))

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.clock import Now
-from kinwatch.inference.stream import Silence, Stream, WindowBatch
-from kinwatch.inference.windows import HOP, LENGTH, Windows
-from kinwatch.inputs.readings import Samples
+from kinwatch.domain.readings import Samples
+from kinwatch.domain.time import Now
+from kinwatch.motion.stream import Silence, Stream, WindowBatch
+from kinwatch.motion.windows import HOP, LENGTH, Windows
+from kinwatch_training.fitting.stretches import stretches_of
 from kinwatch_training.recordings import WearableRecording
-from kinwatch_training.stretches import stretches_of
 
 ORIGIN_S = 1_772_435_649.12
 

@@ -12,14 +12,13 @@ import requests
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from kinwatch.config.file import parse_config
+from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import InputError
-from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.outputs import serving
-from kinwatch.outputs.board.app import MAX_BODY_BYTES, make_app
-from kinwatch.outputs.board.logins import MAX_SESSIONS
-from kinwatch.outputs.board.throttle import Throttle
 from kinwatch.outputs.messages import alarm_message
-from kinwatch.service.config_file import parse_config
+from kinwatch.web import serving
+from kinwatch.web.board import MAX_BODY_BYTES, make_app
+from kinwatch.web.logins import MAX_SESSIONS, Throttle
 from support.board import OURS, PASSWORD, Staff, board_table
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
@@ -259,7 +258,7 @@ def test_a_bad_table_is_refused(host, table, words):
 
 
 def test_a_missing_extra_is_named(host, monkeypatch):
-    monkeypatch.delitem(sys.modules, "kinwatch.outputs.board.server", raising=False)
+    monkeypatch.delitem(sys.modules, "kinwatch.web.board", raising=False)
     monkeypatch.setitem(sys.modules, "waitress", None)
     with pytest.raises(InputError, match=r"\[board\] needs the `board` extra"):
         host.build(board_table(8470))
@@ -267,7 +266,7 @@ def test_a_missing_extra_is_named(host, monkeypatch):
 
 def test_nothing_of_it_is_loaded_or_opened_by_default(tmp_path):
     script = (
-        "import sys, pathlib, kinwatch.service.daemon as d, kinwatch.service.config_file as c\n"
+        "import sys, pathlib, kinwatch.service.daemon as d, kinwatch.config.file as c\n"
         "daemon = d.Daemon(c.parse_config(sys.argv[1], pathlib.Path(sys.argv[2])))\n"
         "assert not {'flask', 'waitress', 'prometheus_client'} & sys.modules.keys()"
     )

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.escalation import HUB, Escalation
-from kinwatch.clock import Now
 from kinwatch.config import Config
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.readings import ModeCommand
+from kinwatch.domain.time import Now
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import ModeCommand
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S

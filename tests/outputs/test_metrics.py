@@ -4,7 +4,7 @@ from concurrent.futures import Future
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from kinwatch.outputs import serving
+from kinwatch.web import serving
 from support.board import Staff
 from support.buttons import button_home, button_topic, press, send_command
 from support.mosquitto import free_port, wait_until

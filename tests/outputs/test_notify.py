@@ -9,9 +9,9 @@ import pytest
 from apprise.plugins import N_MGR, url_to_dict
 from apprise.plugins.custom_json import NotifyJSON
 
-from kinwatch.outputs.apprise_plugins import MODULES, find_by_name, parse_url
+from kinwatch.outputs.apprise.plugins import MODULES, find_by_name, parse_url
+from kinwatch.outputs.apprise.priorities import PRIORITIES
 from kinwatch.outputs.destination import DeliveryError
-from kinwatch.outputs.priorities import PRIORITIES
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
 from support.outputs import an_alarm, word_of
@@ -95,7 +95,7 @@ def test_any_other_url_is_read_as_apprise_reads_it(url):
 def test_only_the_plugin_in_use_is_loaded(web, scheme, module):
     script = f"""
 import json, sys
-from kinwatch.outputs.apprise_service import Service
+from kinwatch.outputs.apprise.service import Service
 from kinwatch.outputs.wording import compose_test
 before = set(sys.modules)
 service = Service("url", "{scheme}://{web.address}/")

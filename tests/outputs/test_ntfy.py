@@ -7,10 +7,10 @@ import time
 import pytest
 
 from kinwatch.alarms.allowance import HasQuota, Quota
-from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.outputs import ntfy as ntfy_output
-from kinwatch.outputs import tokens as tokens_module
-from kinwatch.outputs.tokens import Tokens
+from kinwatch.domain.readings import AlarmCommand
+from kinwatch.outputs.apprise import ntfy as ntfy_output
+from kinwatch.outputs.apprise import ntfy as tokens_module
+from kinwatch.outputs.apprise.ntfy import Tokens
 from support.buttons import button_home, press
 from support.mosquitto import wait_until
 from support.ntfy import Ntfy
@@ -92,7 +92,7 @@ def test_an_answer_is_heard_after_the_server_restarts(host, ntfy, monkeypatch, c
 def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(
     host, tmp_path, caplog, monkeypatch, by_token
 ):
-    monkeypatch.setattr("kinwatch.outputs.ntfy.RECONNECT_S", 0.05)
+    monkeypatch.setattr("kinwatch.outputs.apprise.ntfy.RECONNECT_S", 0.05)
     with Ntfy(tmp_path / "ntfy", private=True) as ntfy:
         ntfy.run("user", "add", "--role=admin", "me", password="s3cret")
         ntfy.login = ("me", "s3cret")

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinwatch.config.file import parse_config
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.peers import KnownPeers, PeerMonitor
-from kinwatch.service.config_file import parse_config
+from kinwatch.site.peers import KnownPeers, PeerMonitor
 from support.buttons import button_home
 
 

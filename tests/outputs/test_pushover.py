@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 from apprise.plugins.pushover import NotifyPushover
 
-from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.outputs import pushover as pushover_output
+from kinwatch.domain.readings import AlarmCommand
+from kinwatch.outputs.apprise import pushover as pushover_output
 from kinwatch.outputs.wording import compose_test
 from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of

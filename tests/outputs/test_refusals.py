@@ -21,7 +21,7 @@ def sender(request, host, web, monkeypatch):
     for plugin in (NotifyDiscord, NotifyPushover):
         monkeypatch.setattr(plugin, "notify_url", f"http://{web.address}/1/messages.json")
         monkeypatch.setattr(plugin, "request_rate_per_sec", 0)
-    monkeypatch.setattr("kinwatch.outputs.apprise_service._LONGEST_THROTTLE_S", 0)
+    monkeypatch.setattr("kinwatch.outputs.apprise.service._LONGEST_THROTTLE_S", 0)
     return Sender(host, request.param.format(web.address))
 
 

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pysiaalarm import SIAAccount, SIAClient
 
+from kinwatch.domain.alarm_kinds import Kind
 from kinwatch.errors import InputError
-from kinwatch.kinds import Kind
-from kinwatch.outputs import sia_link
 from kinwatch.outputs.destination import DeliveryError, Health
-from kinwatch.outputs.sia import CODES
-from kinwatch.outputs.sia_frames import SiaMessage, crc16, read_answer, write_message
+from kinwatch.outputs.sia import link as sia_link
+from kinwatch.outputs.sia.destination import CODES
+from kinwatch.outputs.sia.link import SiaMessage, crc16, read_answer, write_message
 from kinwatch.outputs.wording import compose_test
 from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import free_port, wait_until

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from standardwebhooks import Webhook
 
-from kinwatch.kinds import Kind
+from kinwatch.domain.alarm_kinds import Kind
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.outputs.wording import compose_test
 from support.buttons import button_home, press, press_again, send_command

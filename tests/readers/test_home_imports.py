@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from kinwatch.config import Config, Resident, Sensor, Wearable
 from kinwatch.errors import InputError
-from kinwatch.inference.models import ResidentModels
 from kinwatch.inputs.router import Message
+from kinwatch.models.part import ResidentModels
 from kinwatch_training.captured import capture_recordings, capture_timeline
-from kinwatch_training.evaluation.homes import load_homes
+from kinwatch_training.datasets.homes import load_homes
 from kinwatch_training.readers.files import read_file
 from kinwatch_training.replay import replay
 from support.mosquitto import Mosquitto, wait_until

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from kinwatch.errors import InputError
-from kinwatch_training.demo.body import Body
 from kinwatch_training.readers import files, long_files
+from kinwatch_training.simulator.body import Body
 
 AUTUMN_S = datetime(2026, 10, 25, 0, 59, 30, tzinfo=UTC).timestamp()  # London's clocks go back in 30 s
 STAMP = pl.from_epoch((pl.col("time") * 1e6).round().cast(pl.Int64), "us").dt.replace_time_zone("UTC")

@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from kinwatch.errors import InputError
-from kinwatch_training.demo.body import Body
+from kinwatch_training.commands.evaluate import evaluate_folder
+from kinwatch_training.commands.report import report_files
 from kinwatch_training.evaluation.protocols import PROTOCOLS
 from kinwatch_training.evaluation.tables import Curve, Figure, Row, Table
-from kinwatch_training.verbs.evaluate import evaluate_folder
-from kinwatch_training.verbs.report import report_files
+from kinwatch_training.simulator.body import Body
 from support.motion import START_S, payloads, recorded, write_csv
 from support.pages import Page
 from support.simulated_home import simulated_home

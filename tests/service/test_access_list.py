@@ -3,7 +3,7 @@
 import pytest
 
 from kinwatch.config.broker import Mqtt
-from kinwatch.service.mqtt.client import make_client
+from kinwatch.system.mqtt.client import make_client
 from support.buttons import PRESS, button_home, button_topic, send_command
 from support.guarded_broker import GuardedBroker
 from support.mosquitto import wait_until

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch.service.config_file import load_config
-from kinwatch.service.config_salvage import salvage_config
-from kinwatch.service.last_config import LastConfig
-from kinwatch.service.model_files import STARTER_DIR
+from kinwatch.config.file import load_config
+from kinwatch.storage.last_config import LastConfig, salvage_config
+from kinwatch.storage.model_library import STARTER_DIR
 from support.board import Staff, board_table
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.mosquitto import free_port, wait_until
@@ -147,7 +146,9 @@ def test_a_damaged_bundle_with_a_damaged_store_falls_back_to_its_own_position(ma
     starters = daemon.folder / "starters"  # so only the right one can be loaded
     starters.mkdir()
     shutil.copy(STARTER_DIR / "wrist.kinwatch", starters)
-    prelude = f"import pathlib, kinwatch.service.model_files as m; m.STARTER_DIR = pathlib.Path('{starters}')"
+    prelude = (
+        f"import pathlib, kinwatch.storage.model_library as m; m.STARTER_DIR = pathlib.Path('{starters}')"
+    )
     daemon.start(prelude=prelude)
     wait_until(lambda: len(listener.alarms(kind="monitor_fault")) >= 2, "both faults")
     listener.publish("wearables/ann", {"time": 0, "rate_hz": 50, "accel": [[0, -1, 0]] * 1000})

@@ -8,11 +8,10 @@ import traceback
 import pytest
 from cryptography import x509
 
+from kinwatch.config.file import load_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import load_config
-from kinwatch.service.mqtt.broker import Connection, Handlers
-from kinwatch.service.mqtt.client import make_client
-from kinwatch.service.mqtt.tls import make_context
+from kinwatch.system.mqtt.client import make_client, make_context
+from kinwatch.system.mqtt.connection import Connection, Handlers
 from support.buttons import button_home, press
 from support.certificates import Authority
 from support.guarded_broker import password_of, write_logins

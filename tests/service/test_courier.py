@@ -4,13 +4,13 @@ import threading
 
 import pytest
 
-from kinwatch.config.delivery import DestinationTable
+from kinwatch.config.destinations import DestinationTable
+from kinwatch.service.delivery import worker as courier_module
+from kinwatch.service.delivery.outbox import Outbox
+from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.incoming.inbox import Inbox
-from kinwatch.service.outgoing import courier as courier_module
-from kinwatch.service.outgoing.courier import DeliveryWorker
-from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.storage.database import Transaction
-from kinwatch.service.storage.store import Store
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.store import Store
 from support.mosquitto import PATIENCE_S, wait_until
 from support.outputs import an_alarm, word_of
 

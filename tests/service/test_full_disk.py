@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.service.storage.database import Transaction, Writer, reading
-from kinwatch.service.storage.reserve import Reserve
-from kinwatch.service.storage.store import Store
+from kinwatch.domain.alarms import Alarm
+from kinwatch.storage.database import Transaction, Writer, reading
+from kinwatch.storage.reserve import Reserve
+from kinwatch.storage.store import Store
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.mosquitto import wait_until
 from support.phone import Phone

@@ -7,14 +7,14 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
-from kinwatch.config.inactivity import Inactivity
-from kinwatch.inference.inactivity_silences import Column
-from kinwatch.service.model_files import read_bundle
-from kinwatch_training.demo.body import Body, ordinary_life
-from kinwatch_training.ordinary import ordinary_events
+from kinwatch.config.resident import Inactivity
+from kinwatch.detectors.inactivity.silences import Column
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.storage.model_library import read_bundle
+from kinwatch_training.commands.loading import join_homes, load_files
+from kinwatch_training.fitting.ordinary import ordinary_events
 from kinwatch_training.progress import quietly
-from kinwatch_training.verbs.loading import join_homes, load_files
+from kinwatch_training.simulator.body import Body, ordinary_life
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.hurried_home import MORNING_S, PIRS, HurriedHome
 from support.mosquitto import Mosquitto

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch.service import memory_limit
-from kinwatch.service.systemd import Notifier
+from kinwatch.system import systemd as memory_limit
+from kinwatch.system.systemd import Notifier
 
 
 @pytest.mark.parametrize(

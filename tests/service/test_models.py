@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from kinwatch.service.model_files import STARTER_DIR
-from kinwatch_training.demo.body import Body
+from kinwatch.storage.model_library import STARTER_DIR
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press, send_command
 from support.daemon import DaemonProcess
 from support.hurried_home import PIRS, HurriedHome

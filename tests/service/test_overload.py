@@ -5,10 +5,10 @@ from itertools import count
 
 import pytest
 
-from kinwatch.inputs.readings import Loss, SensorReport
+from kinwatch.domain.readings import Loss, SensorReport
 from kinwatch.inputs.router import Router
+from kinwatch.service.faults import FaultReporter
 from kinwatch.service.incoming.overload import OVER_AFTER_S, Overload
-from kinwatch.service.troubles import FaultReporter
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press
 from support.lived_home import PENDANT as PENDANT_TABLE
 from support.lived_home import LivedHome

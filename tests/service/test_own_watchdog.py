@@ -6,7 +6,7 @@ import sys
 
 FREEZE = """
 import re
-from kinwatch.service.systemd import Notifier
+from kinwatch.system.systemd import Notifier
 
 def frozen():
     re.fullmatch("(a+)+b", "a" * 100)  # no other Python thread can run meanwhile

@@ -11,7 +11,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from kinwatch.inputs.router import MAX_PAYLOAD_BYTES
-from kinwatch.service.mqtt.packets import Publication, Splitter
+from kinwatch.system.mqtt.packets import Publication, Splitter
 
 PING_ANSWER = b"\xd0\x00"
 PUBLICATIONS = st.builds(

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from kinwatch_training.demo.body import Body
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.motion import payloads, recorded
 from support.phone import Phone

@@ -1,6 +1,6 @@
 """The resident is asked first, and no carer hears of it."""
 
-from kinwatch_training.demo.body import Body
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.hurried_home import PIRS
 from support.motion import payloads, recorded

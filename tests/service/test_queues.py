@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message
+from kinwatch.service.delivery.states import RoundRobin
 from kinwatch.service.incoming.fair_queue import FairQueue
 from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.incoming.rate_limit import MAX_AT_ONCE, MAX_PER_S, RateLimit
-from kinwatch.service.mqtt.packets import Publication
-from kinwatch.service.outgoing.rota import RoundRobin
+from kinwatch.system.mqtt.packets import Publication
 
 PUSHES = st.tuples(st.sampled_from("abcd"), st.integers(1, 60))
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from kinwatch.clock import DAY_S, HOUR_S
-from kinwatch.engine.notebook import ActivityLog, LogSegment, SampleRun
-from kinwatch.inputs.readings import Motion, Samples
-from kinwatch.service.archive import Archive, MotionChunk
-from kinwatch.service.verbs.export_motion import write_motion
-from kinwatch_training.demo.body import Body
+from kinwatch.commands.export_motion import write_motion
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.engine.activity_log import ActivityLog, LogSegment, SampleRun
+from kinwatch.storage.archive import Archive, MotionChunk
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press
 from support.hurried_home import MORNING_S, PIRS, HurriedHome
 from support.lived_home import PENDANT as PENDANT_TABLE

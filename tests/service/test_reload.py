@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from kinwatch.clock import DAY_S, HOUR_S
-from kinwatch_training.demo.body import Body
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_state
 from support.hurried_home import PIRS, HurriedHome
 from support.mosquitto import Mosquitto, wait_until

@@ -6,7 +6,7 @@ import stat
 import time
 from contextlib import closing
 
-from kinwatch.service.model_files import STARTER_DIR
+from kinwatch.storage.model_library import STARTER_DIR
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_state
 from support.chaos import run_chaos
 from support.hurried_home import PIRS, HurriedHome

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.clock import DAY_S, HOUR_S, Now
-from kinwatch.outputs.tokens import Tokens
-from kinwatch.service.storage.database import Transaction, reading
-from kinwatch.service.storage.retention import Retention
-from kinwatch.service.storage.store import Store
+from kinwatch.domain.time import DAY_S, HOUR_S, Now
+from kinwatch.outputs.apprise.ntfy import Tokens
+from kinwatch.storage.database import Transaction, reading
+from kinwatch.storage.retention import Retention
+from kinwatch.storage.store import Store
 from support.buttons import button_home, press, send_command
 from support.hurried_home import PIRS, HurriedHome
 from support.outputs import Host, an_alarm

@@ -10,11 +10,11 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from kinwatch.service.config_file import load_config
+from kinwatch.config.file import load_config
 from kinwatch.service.mqtt import sessions
-from kinwatch.service.storage.database import FILE_NAME, Transaction, reading
-from kinwatch.service.storage.store import Store
-from kinwatch_training.demo.body import Body
+from kinwatch.storage.database import FILE_NAME, Transaction, reading
+from kinwatch.storage.store import Store
+from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_samples
 from support.daemon import failing_once
 from support.guarded_broker import GuardedBroker, password_of
@@ -26,7 +26,7 @@ from support.verbs import call
 
 HOME = button_home() + PIRS + PENDANT
 RELEASED_ID = f"kinwatch-test-{zlib.crc32(b'ann'):08x}"
-QUICK_KEEPALIVE = "import kinwatch.service.mqtt.broker as broker; broker._KEEPALIVE_S = 2"
+QUICK_KEEPALIVE = "import kinwatch.system.mqtt.connection as broker; broker._KEEPALIVE_S = 2"
 NEVER_JUDGES = "from kinwatch.service.incoming.triage import Triage; Triage.take = lambda *_: []"
 
 

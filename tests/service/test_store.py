@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from kinwatch.alarms.alarm import Alarm
+from kinwatch.domain.alarms import Alarm
 from kinwatch.outputs.wording import compose_for_broker
-from kinwatch.service.outgoing import outbox
-from kinwatch.service.outgoing.host import StoredMemory
-from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.storage import database
-from kinwatch.service.storage.database import Expiry, Transaction, reading
-from kinwatch.service.storage.store import Store
+from kinwatch.service.delivery import outbox
+from kinwatch.service.delivery.host import StoredMemory
+from kinwatch.service.delivery.outbox import Outbox
+from kinwatch.storage import database
+from kinwatch.storage.database import Expiry, Transaction, reading
+from kinwatch.storage.store import Store
 from support.buttons import send_command, wait_for_state
 from support.hurried_home import measure_writes
 from support.phone import Phone

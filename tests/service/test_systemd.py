@@ -13,7 +13,7 @@ import time
 import pytest
 
 from kinwatch.engine import Engine
-from kinwatch.service.systemd import Notifier
+from kinwatch.system.systemd import Notifier
 from support.buttons import button_home, press
 from support.hurried_home import PIRS, HurriedHome
 from support.mosquitto import wait_until
@@ -23,7 +23,7 @@ HAS_EXTRA = bool(importlib.util.find_spec("systemd") and importlib.util.find_spe
 HIDE_EXTRA = 'import sys; sys.modules["systemd.daemon"] = None\n'
 LOG_TWO_LINES = """
 import logging
-from kinwatch.service.systemd import set_up_logging
+from kinwatch.system.systemd import set_up_logging
 set_up_logging()
 logging.getLogger("kinwatch").error("one\\ntwo", extra={"KINWATCH_KIND": "fall"})
 """

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from kinwatch.clock import Now
 from kinwatch.config import Config, Resident, Wearable
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.engine.strain import Backpressure
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.engine.wearable import Backpressure
+from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.service.incoming.triage import BEHIND_S, CALM_S, Jolts, Triage
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.demo.body import Body
-from kinwatch_training.evaluation.datasets import load_people
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import load_people
+from kinwatch_training.simulator.body import Body
 from support.motion import START_S
 
 BODY = Body()

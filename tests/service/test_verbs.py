@@ -4,7 +4,7 @@ import csv
 import json
 import re
 
-from kinwatch.service.storage.database import reading
+from kinwatch.storage.database import reading
 from support.buttons import button_home, press, send_command, wait_for_state
 from support.phone import Phone
 from support.verbs import assert_refused, call, listed

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from kinwatch.config.file import load_config
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.hub_watch import HubWatch
-from kinwatch.service.config_file import load_config
-from kinwatch.setup.check_reach import check_reach
+from kinwatch.outputs.home_assistant.watch import HubWatch
+from kinwatch.setup.check.reach import check_reach
 from support.buttons import button_home
 from support.mosquitto import wait_until
 from support.verbs import call, listed

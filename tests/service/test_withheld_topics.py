@@ -1,6 +1,6 @@
 """Mosquitto grants a subscription that its access list forbids, and then sends nothing."""
 
-from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch.domain.time import HOUR_S, MINUTE_S
 from support.buttons import button_home, wait_for_state
 from support.hurried_home import HurriedHome
 from support.mosquitto import Mosquitto

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from kinwatch.cli.main import main
-from kinwatch.setup.visit import BrokerProbe
+from kinwatch.setup.broker_probe import BrokerProbe
 from support.hubs import as_bytes
 
 

@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Wearable
-from kinwatch.inputs.readings import Motion
+from kinwatch.config.file import load_config
+from kinwatch.domain.readings import Motion
 from kinwatch.inputs.wearable import even_samples
-from kinwatch.service.config_file import load_config
-from kinwatch.service.model_files import STARTER_DIR
-from kinwatch.setup import check_broker
-from kinwatch.setup.check_machine import check_clock
-from kinwatch.setup.check_wearable import check_wearable
-from kinwatch_training.demo.body import Body
+from kinwatch.setup.check import broker as check_broker
+from kinwatch.setup.check.machine import check_clock
+from kinwatch.setup.check.wearable import check_wearable
+from kinwatch.storage.model_library import STARTER_DIR
+from kinwatch_training.simulator.body import Body
 from support import announcements as hub
 from support.certificates import Authority
 from support.daemon import KINWATCH

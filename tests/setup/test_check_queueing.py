@@ -6,8 +6,8 @@ import pytest
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
-from kinwatch.setup.check_queueing import check_queueing
-from kinwatch.setup.visit import visiting
+from kinwatch.setup.broker_probe import visiting
+from kinwatch.setup.check.broker import check_queueing
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import Mosquitto
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch import installed
-from kinwatch.secret import read_secret
-from kinwatch.service.config_file import load_config
-from kinwatch.setup.check_reach import check_reach
-from kinwatch.setup.visit import BrokerProbe
-from kinwatch_training.demo.body import Body
+from kinwatch.config import paths as installed
+from kinwatch.config.file import load_config
+from kinwatch.config.secret import read_secret
+from kinwatch.setup.broker_probe import BrokerProbe
+from kinwatch.setup.check.reach import check_reach
+from kinwatch_training.simulator.body import Body
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import free_port

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from kinwatch.config.file import parse_config
 from kinwatch.inputs.router import Message, Router
-from kinwatch.service.config_file import parse_config
-from kinwatch.setup.draft import draft
-from kinwatch.setup.plan import SetupChoices
-from kinwatch.setup.survey import Survey
+from kinwatch.setup.discovery.survey import Survey
+from kinwatch.setup.draft import SetupChoices, draft
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
 from support.hubs import as_bytes

@@ -2,8 +2,8 @@
 
 import re
 
-from kinwatch.secret import read_secret
-from kinwatch.service.config_file import load_config
+from kinwatch.config.file import load_config
+from kinwatch.config.secret import read_secret
 from support import announcements as hub
 from support.guarded_broker import GuardedBroker, password_of
 from support.terminal import Terminal

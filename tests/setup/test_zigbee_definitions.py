@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from kinwatch.config.file import parse_config
 from kinwatch.inputs.router import Message, Router
-from kinwatch.service.config_file import parse_config
-from kinwatch.setup.draft import draft
-from kinwatch.setup.plan import SetupChoices
-from kinwatch.setup.survey import Survey
+from kinwatch.setup.discovery.survey import Survey
+from kinwatch.setup.draft import SetupChoices, draft
 
 LABELS = tomllib.loads(Path(__file__).with_name("zigbee_labels.toml").read_text())
 KINDS = {model: set(label.split()) - {"nothing"} for label, models in LABELS.items() for model in models}

@@ -15,9 +15,9 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, suppress
 from itertools import pairwise
 
-from kinwatch.clock import DAY_S
-from kinwatch.service.storage.database import FILE_NAME, reading
-from kinwatch_training.demo.body import Body
+from kinwatch.domain.time import DAY_S
+from kinwatch.storage.database import FILE_NAME, reading
+from kinwatch_training.simulator.body import Body
 from support.buttons import PRESS, button_home, button_topic, send_command
 from support.daemon import DaemonProcess
 from support.link import Link

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from kinwatch.inference.hmm.emissions import Discrete, Gaussian
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.models.hmm.model import Discrete, Gaussian, Hmm, Segments
 
 KINDS = ("gaussian", "discrete")
 

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.detectors.catalogue import HOME_DETECTORS
 from kinwatch.detectors.home import HomeDetector
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
 from kinwatch.inputs.router import Message, Router
+from kinwatch.models.part import ModelSet, ResidentModels
 
 START_S = datetime(2026, 1, 12, 14, tzinfo=UTC).timestamp()
 KINDS = {

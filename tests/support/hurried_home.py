@@ -4,10 +4,10 @@ import random
 import threading
 from pathlib import Path
 
-from kinwatch.clock import DAY_S, HOUR_S, Now
-from kinwatch.service.config_file import load_config
+from kinwatch.config.file import load_config
+from kinwatch.domain.time import DAY_S, HOUR_S, Now
 from kinwatch.service.daemon import Daemon
-from kinwatch_training.demo.body import ordinary_life
+from kinwatch_training.simulator.body import ordinary_life
 from support.buttons import PENDANT, button_home, press, send_command, wait_for_samples, wait_for_state
 from support.daemon import DaemonProcess
 

@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 import msgspec
 import numpy as np
 
-from kinwatch.clock import Now
 from kinwatch.config import Config
+from kinwatch.domain.readings import Motion, Samples, SensorReport
+from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Samples, SensorReport
 from kinwatch.inputs.router import Message, Router
+from kinwatch.models.part import ModelSet, ResidentModels
 
 LONDON = ZoneInfo("Europe/London")
 SENSORS = {

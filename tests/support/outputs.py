@@ -10,12 +10,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from msgspec.structs import replace
 
-from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm
-from kinwatch.alarms.escalation_cases import Notification
-from kinwatch.outputs.catalogue import build_outputs
+from kinwatch.alarms.recipient import Notification
+from kinwatch.config.file import load_config
+from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
 from kinwatch.outputs.destination import Health
 from kinwatch.outputs.wording import compose
-from kinwatch.service.config_file import load_config
+from kinwatch.service.delivery.catalogue import build_outputs
 from support.buttons import button_home
 
 

@@ -1,9 +1,9 @@
 """A real destination behind a real outbox, on a clock that the test turns."""
 
 from kinwatch.outputs.destination import DeliveryError
-from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.storage.database import Transaction
-from kinwatch.service.storage.store import Store
+from kinwatch.service.delivery.outbox import Outbox
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.store import Store
 from support.outputs import word_of
 
 

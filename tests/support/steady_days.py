@@ -4,9 +4,9 @@ from datetime import date, datetime, time, timedelta
 
 import numpy as np
 
-from kinwatch.inference.inactivity import InactivityModel
-from kinwatch.inference.models import ResidentModels
-from kinwatch_training.fitting.inactivity import fit_inactivity
+from kinwatch.detectors.inactivity.limits import InactivityModel
+from kinwatch.models.part import ResidentModels
+from kinwatch_training.inactivity.personal import fit_inactivity
 from kinwatch_training.recordings import HomeRecording
 from support.lived_home import LONDON, config_of
 

@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kinwatch_training.demo.body import Body, ordinary_life
+from kinwatch_training.commands.replay import trace_csv
+from kinwatch_training.fitting.stretches import Stretch, without_label
 from kinwatch_training.recordings import Labels
 from kinwatch_training.replay import ScoreTrace
-from kinwatch_training.stretches import Stretch, without_label
-from kinwatch_training.verbs.trace_file import trace_csv
+from kinwatch_training.simulator.body import Body, ordinary_life
 from support.daemon import KINWATCH
 from support.motion import START_S, recorded, write_csv
 

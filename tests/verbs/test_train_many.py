@@ -7,12 +7,11 @@ import polars as pl
 import pytest
 from distributed import LocalCluster
 
+from kinwatch.config.file import parse_config
 from kinwatch.errors import InputError
-from kinwatch.service.config_file import parse_config
-from kinwatch.service.model_files import read_bundle
-from kinwatch_training.verbs.roster import roster
-from kinwatch_training.verbs.train import Job
-from kinwatch_training.verbs.train_many import train_folder
+from kinwatch.storage.model_library import read_bundle
+from kinwatch_training.commands.train import Job
+from kinwatch_training.commands.train_many import roster, train_folder
 from kinwatch_training.workers import on_cluster, on_cores
 from support.daemon import KINWATCH
 from support.simulated_home import simulated_home

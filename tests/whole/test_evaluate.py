@@ -2,8 +2,8 @@
 
 import subprocess
 
+from kinwatch_training.commands.terminal import progress_bar
 from kinwatch_training.evaluation.run import Evaluation
-from kinwatch_training.verbs.terminal import progress_bar
 from support.daemon import KINWATCH
 
 

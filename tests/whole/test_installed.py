@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from kinwatch_training.demo.body import Body, ordinary_life
+from kinwatch_training.simulator.body import Body, ordinary_life
 from support.motion import START_S, payloads, recorded, write_csv
 
 CHECKOUT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kinwatch_training.demo.body import Body, ordinary_life
+from kinwatch_training.simulator.body import Body, ordinary_life
 from support.daemon import KINWATCH
 from support.motion import START_S, payloads, recorded, write_csv
 from support.tracing import Traced

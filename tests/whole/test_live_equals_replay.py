@@ -2,8 +2,8 @@
 
 import pytest
 
-from kinwatch.service.model_files import ModelLibrary
-from kinwatch_training.evaluation.datasets import join_trials, load_people
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import join_trials, load_people
 from kinwatch_training.replay import replay_wearable
 from support.mosquitto import wait_until
 from support.motion import payloads

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwatch.clock import Now
 from kinwatch.config import Config
+from kinwatch.domain.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
+from kinwatch.domain.time import Now
 from kinwatch.errors import InputError, PayloadError
-from kinwatch.inference.ordering import Ordering, ReceivedSamples
-from kinwatch.inference.resampling import MAX_GAP_S
-from kinwatch.inputs.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
 from kinwatch.inputs.router import Router
+from kinwatch.motion.ordering import Ordering, ReceivedSamples
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_training.readers.capture import Capture
 from kinwatch_training.readers.home import recording_from_reports
 from kinwatch_training.readers.table import listed

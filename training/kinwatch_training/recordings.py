@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats, Ints, Strings
 from kinwatch.config import Sensor
-from kinwatch.engine.notebook import Interval
-from kinwatch.inference.resampling import MAX_GAP_S
-from kinwatch.inputs.readings import Samples
+from kinwatch.domain.arrays import Bools, Floats, Ints, Strings
+from kinwatch.domain.readings import Samples
+from kinwatch.engine.activity_log import Interval
+from kinwatch.motion.resampling import MAX_GAP_S
 
 
 def rate_of(times_s: Floats) -> float:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.arrays import Floats, Strings
-from kinwatch.clock import DAY_S, MINUTE_S, Now
 from kinwatch.config import Config, Resident, Wearable
 from kinwatch.detectors.context import Tracer, WearableContext
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.arrays import Floats, Strings
+from kinwatch.domain.positions import Position
+from kinwatch.domain.readings import Motion, Reading, Samples, SensorReport
+from kinwatch.domain.time import DAY_S, MINUTE_S, Now
 from kinwatch.engine import Engine
-from kinwatch.inference.models import HomeModels, Models, ModelSet, ResidentModels
-from kinwatch.inputs.readings import Motion, Reading, Samples, SensorReport
-from kinwatch.positions import Position
+from kinwatch.models.part import HomeModels, Models, ModelSet, ResidentModels
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches

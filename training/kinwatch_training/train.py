@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import partial
 
-from kinwatch.inference.part import Part
-from kinwatch.positions import Position
-from kinwatch.service.model_files import DEFAULT_POSITION, starter_cohort
-from kinwatch_training.fitting.abnormal import fit_abnormal
-from kinwatch_training.fitting.activity import fit_activity
+from kinwatch.domain.positions import Position
+from kinwatch.models.part import Part
+from kinwatch.storage.model_library import DEFAULT_POSITION, starter_cohort
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.activity.personal import fit_activity
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
-from kinwatch_training.fitting.inactivity import fit_inactivity
-from kinwatch_training.fitting.routine import fit_routine
-from kinwatch_training.fitting.wearer import fit_wearer
+from kinwatch_training.fitting.stretches import stretches_of, without_label
+from kinwatch_training.inactivity.personal import fit_inactivity
 from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording, WearableRecording
-from kinwatch_training.stretches import stretches_of, without_label
+from kinwatch_training.routine.personal import fit_routine
+from kinwatch_training.wearer.personal import fit_wearer
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
-from kinwatch.clock import DAY_S
+from kinwatch.domain.time import DAY_S
 
 HUB_APP_LIMIT = 500  # the messages a day that Home Assistant's app takes for each phone
 

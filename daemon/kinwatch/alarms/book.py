@@ -17,15 +17,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kinwatch.alarms.alarm import USUAL_SEVERITY, Alarm, AlarmState
 from kinwatch.alarms.mode_table import DEFERRED, RESOLVED_BY_GOING_AWAY, TURNED_OFF
-from kinwatch.clock import MINUTE_S
 from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inputs.readings import AlarmCommand, Mode, OpenEmergency
-from kinwatch.kinds import Severity
-from kinwatch.saving import Saved, Stateful, decode
+from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm, AlarmState
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.readings import AlarmCommand, Mode, OpenEmergency
+from kinwatch.domain.saving import Saved, Stateful, decode
+from kinwatch.domain.time import MINUTE_S
 
 # Calls closer together are one episode. This goes by their labels: a clock that is set between two can only
 # join or part them, and carers are told either way.

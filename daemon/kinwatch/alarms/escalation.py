@@ -7,13 +7,12 @@ from functools import partial
 
 import msgspec
 
-from kinwatch.alarms.alarm import Alarm
 from kinwatch.alarms.allowance import Allowance, Quota
-from kinwatch.alarms.escalation_cases import ENDED, AlarmProgress, Notification
-from kinwatch.alarms.escalation_recipient import Owed, Recipient
-from kinwatch.clock import HOUR_S, MINUTE_S, Now
-from kinwatch.config.delivery import DestinationTable
-from kinwatch.saving import decode, encode
+from kinwatch.alarms.recipient import ENDED, AlarmProgress, Notification, Owed, Recipient
+from kinwatch.config.destinations import DestinationTable
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.saving import decode, encode
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 
 # The phones behind a hub. It is no tier, since nothing shows whether they were reached.
 HUB = "home assistant"

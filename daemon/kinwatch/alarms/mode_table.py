@@ -1,7 +1,7 @@
 """What each mode turns off. Whatever is not named here, falls and SOS above all, is always on."""
 
-from kinwatch.inputs.readings import Mode
-from kinwatch.kinds import Kind
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.readings import Mode
 
 _RULES_AND_NOTICES: set[Kind] = {"rule", "wearer_changed", "abnormal_motion", "abnormal_routine"}
 

@@ -16,7 +16,7 @@ def bridge(
     with needs_extra("bridge"):
         from kinwatch_bridge.scan import scan
         from kinwatch_bridge.service import run_bridge
-    from kinwatch.service.systemd import set_up_logging
+    from kinwatch.system.systemd import set_up_logging
 
     if only_scan:
         raise typer.Exit(0 if scan() else 1)

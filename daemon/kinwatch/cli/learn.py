@@ -25,7 +25,7 @@ def install(
     resident: OneResident = None,
 ) -> None:
     """Check a bundle and put it in force, with no gap in watching."""
-    from kinwatch.service.verbs import installing
+    from kinwatch.commands import model as installing
 
     installing.install(config, bundle, resident)
 
@@ -33,7 +33,7 @@ def install(
 @model.command()
 def rollback(config: ConfigFile, resident: OneResident = None) -> None:
     """Take back the last install."""
-    from kinwatch.service.verbs.installing import roll_back
+    from kinwatch.commands.model import roll_back
 
     roll_back(config, resident)
 
@@ -41,7 +41,7 @@ def rollback(config: ConfigFile, resident: OneResident = None) -> None:
 @model.command("list")
 def list_models(config: ConfigFile, resident: Whose = None, as_json: AsJson = False) -> None:
     """Show the bundle in force, and those before it."""
-    from kinwatch.service.verbs.installing import show_models
+    from kinwatch.commands.model import show_models
 
     show_models(config, resident, as_json=as_json)
 
@@ -49,7 +49,7 @@ def list_models(config: ConfigFile, resident: Whose = None, as_json: AsJson = Fa
 @normal.command("list")
 def list_types(config: ConfigFile, resident: Whose = None, as_json: AsJson = False) -> None:
     """Show the types that have been seen."""
-    from kinwatch.service.verbs.marking import show_types
+    from kinwatch.commands.answer import show_types
 
     show_types(config, resident, as_json=as_json)
 
@@ -57,7 +57,7 @@ def list_types(config: ConfigFile, resident: Whose = None, as_json: AsJson = Fal
 @normal.command()
 def mark(name: TypeName, config: ConfigFile, resident: OneResident = None, by: By = None) -> None:
     """Give no more notices of this type."""
-    from kinwatch.service.verbs import marking
+    from kinwatch.commands import answer as marking
 
     marking.mark(config, name, resident, by, is_normal=True)
 
@@ -65,7 +65,7 @@ def mark(name: TypeName, config: ConfigFile, resident: OneResident = None, by: B
 @normal.command()
 def undo(name: TypeName, config: ConfigFile, resident: OneResident = None) -> None:
     """Give notices of this type again."""
-    from kinwatch.service.verbs import marking
+    from kinwatch.commands import answer as marking
 
     marking.mark(config, name, resident, None, is_normal=False)
 

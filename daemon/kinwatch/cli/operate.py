@@ -19,7 +19,7 @@ class ModeName(StrEnum):
 
 def status(config: ConfigFile, as_json: AsJson = False) -> None:
     """Show whether it is watching, and whom it can reach."""
-    from kinwatch.service.verbs.looking import show_status
+    from kinwatch.commands.status import show_status
 
     raise typer.Exit(0 if show_status(config, as_json=as_json) else 1)
 
@@ -31,28 +31,28 @@ def alarms(
     as_json: AsJson = False,
 ) -> None:
     """List the open alarms."""
-    from kinwatch.service.verbs.looking import show_alarms
+    from kinwatch.commands.status import show_alarms
 
     show_alarms(config, resident, ended_too=ended_too, as_json=as_json)
 
 
 def ack(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
     """Take an alarm, which stops its repeats."""
-    from kinwatch.service.verbs.commanding import act_on_alarm
+    from kinwatch.commands.answer import act_on_alarm
 
     act_on_alarm(config, "acknowledge", alarm_id, by)
 
 
 def resolve(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
     """End an alarm that has been dealt with."""
-    from kinwatch.service.verbs.commanding import act_on_alarm
+    from kinwatch.commands.answer import act_on_alarm
 
     act_on_alarm(config, "resolve", alarm_id, by)
 
 
 def cancel(alarm_id: AlarmId, config: ConfigFile, by: By = None) -> None:
     """End a false or suspected alarm."""
-    from kinwatch.service.verbs.commanding import act_on_alarm
+    from kinwatch.commands.answer import act_on_alarm
 
     act_on_alarm(config, "cancel", alarm_id, by)
 
@@ -67,21 +67,21 @@ def mode(
     ] = None,
 ) -> None:
     """Say that a resident is home, has a visitor or is away."""
-    from kinwatch.service.verbs.commanding import set_mode
+    from kinwatch.commands.answer import set_mode
 
     set_mode(config, name.value, resident, hours, until)
 
 
 def reload(config: ConfigFile) -> None:
     """Take up a changed config, with no gap in watching."""
-    from kinwatch.service.verbs import commanding
+    from kinwatch.commands import answer as commanding
 
     commanding.reload(config)
 
 
 def try_destinations(config: ConfigFile, as_json: AsJson = False) -> None:
     """Send a test to each destination, and report each result."""
-    from kinwatch.service.verbs.looking import send_test
+    from kinwatch.commands.status import send_test
 
     raise typer.Exit(0 if send_test(config, as_json=as_json) else 1)
 
@@ -97,7 +97,7 @@ def export(
     ] = None,
 ) -> None:
     """Write its alarms and recordings, for `train` and `report`."""
-    from kinwatch.service.verbs import exporting
+    from kinwatch.commands import export as exporting
 
     exporting.export(config, out, resident, days)
 
@@ -108,7 +108,7 @@ def erase(
     is_sure: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete what it keeps, here and on the broker."""
-    from kinwatch.service.verbs import erasing
+    from kinwatch.commands import erase as erasing
 
     erasing.erase(config, resident, is_sure=is_sure)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kinwatch.installed import INSTALLED_CONFIG, default_config
+from kinwatch.config.paths import INSTALLED_CONFIG, default_config
 
 ConfigFile = Annotated[
     Path,

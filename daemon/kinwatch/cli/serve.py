@@ -15,9 +15,9 @@ def serve(config: Path) -> None:
     signal.signal(signal.SIGHUP, lambda *_: hangups.set())  # first, or one during the start would end it
 
     from kinwatch.service.daemon import Daemon
-    from kinwatch.service.last_config import usable_config
-    from kinwatch.service.systemd import set_up_logging
-    from kinwatch.service.threads import note_death
+    from kinwatch.storage.last_config import usable_config
+    from kinwatch.system.systemd import set_up_logging
+    from kinwatch.system.threads import note_death
 
     set_up_logging()
     threading.excepthook = note_death

@@ -47,7 +47,7 @@ def init(
 ) -> None:
     """Find the sensors on the broker, and draft a config."""
     from kinwatch.setup import init as verb
-    from kinwatch.setup.plan import SetupChoices
+    from kinwatch.setup.draft import SetupChoices
 
     is_tls = tls or bool(ca_file or cert_file)
     files = {"ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
@@ -85,6 +85,6 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Try the config, the broker and each device, and say how to mend each fault."""
-    from kinwatch.setup import check as verb
+    from kinwatch.setup.check import command as verb
 
     raise typer.Exit(0 if verb.check(config, listen_s, is_offline=is_offline, as_json=as_json) else 1)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from kinwatch.domain.positions import Position
 from kinwatch.errors import needs_extra
-from kinwatch.positions import Position
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, as CSV or Parquet.")]
 Model = Annotated[Path | None, typer.Option(metavar="BUNDLE", help="Default: the starter models.")]
@@ -24,7 +24,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives t
 def demo() -> None:
     """Watch a simulated household through a real broker and the real daemon."""
     with needs_extra("training"):
-        from kinwatch_training.demo.show import run_demo
+        from kinwatch_training.simulator.demo import run_demo
     raise typer.Exit(0 if run_demo() else 1)
 
 
@@ -38,7 +38,7 @@ def train(
 ) -> None:
     """Fit what the recordings allow, and export one bundle."""
     with needs_extra("training"):
-        from kinwatch_training.verbs.train import train_files
+        from kinwatch_training.commands.train import train_files
     train_files(files, out, position, config, resident, seed)
 
 
@@ -60,7 +60,7 @@ def train_many(
 ) -> None:
     """Train a bundle for each of many residents, on all cores or a cluster."""
     with needs_extra("training"):
-        from kinwatch_training.verbs.train_many import train_folder
+        from kinwatch_training.commands.train_many import train_folder
     all_trained = train_folder(folder, out, position, config, seed, at_once=jobs, scheduler=scheduler)
     raise typer.Exit(0 if all_trained else 1)
 
@@ -76,7 +76,7 @@ def replay(
 ) -> None:
     """Show what the daemon would have said of these recordings."""
     with needs_extra("training"):
-        from kinwatch_training.verbs.replay import replay_files
+        from kinwatch_training.commands.replay import replay_files
     replay_files(files, model, position, config, resident, as_json=as_json, trace_path=trace)
 
 
@@ -95,7 +95,7 @@ def report(
 ) -> None:
     """Draw one resident's days, nights and alarms as a page for a family or a nurse."""
     with needs_extra("training"):
-        from kinwatch_training.verbs.report import report_files
+        from kinwatch_training.commands.report import report_files
     report_files(files, out, model, position, config, resident, days)
 
 
@@ -114,5 +114,5 @@ def evaluate(
 ) -> None:
     """Reproduce every published figure, with counts and intervals."""
     with needs_extra("training"):
-        from kinwatch_training.verbs.evaluate import evaluate_folder
+        from kinwatch_training.commands.evaluate import evaluate_folder
     evaluate_folder(data_dir, only, quick=quick, as_json=as_json, out=out, html=html, seed=seed)

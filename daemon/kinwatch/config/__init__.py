@@ -1,4 +1,4 @@
-"""The config's keys, their defaults and what they may hold. `service/config_file.py` reads it."""
+"""The config's keys, their defaults and what they may hold. `config/file.py` reads it."""
 
 from kinwatch.config.devices import Sensor, Wearable
 from kinwatch.config.resident import Resident

@@ -3,8 +3,8 @@
 import unicodedata
 from ipaddress import ip_address
 
+from kinwatch.config.secret import Secret
 from kinwatch.config.section import Section, check_name, check_range, check_unique
-from kinwatch.secret import Secret
 
 
 class Listening(Section, frozen=True, kw_only=True):

@@ -1,9 +1,9 @@
-"""`[mqtt]`."""
+"""`[mqtt]`, and the tables for others on the same broker: `[home_assistant]` and `[peers]`."""
 
 import re
 
-from kinwatch.config.section import Section, check_id, check_name, check_range
-from kinwatch.secret import Secret, SecretFile
+from kinwatch.config.secret import Secret, SecretFile
+from kinwatch.config.section import Section, check_id, check_name, check_range, check_topic
 
 FILE_KEYS = ("ca_file", "cert_file", "key_file")
 _TLS_PORT = 8883
@@ -51,3 +51,29 @@ class Mqtt(Section, frozen=True, kw_only=True):
         if self.tls is not None:
             return self.tls
         return self.port == _TLS_PORT or any(getattr(self, key) for key in FILE_KEYS)
+
+
+class HomeAssistant(Section, frozen=True, kw_only=True):
+    discovery: bool = True
+    prefix: str = "homeassistant"  # the hub's discovery prefix
+    birth_topic: str = "homeassistant/status"  # where the hub says `online`; the prefix does not move it
+    daily_limit: int | None = None  # as a destination's, for the phones behind the hub
+
+    def __post_init__(self) -> None:
+        check_topic("prefix", self.prefix)
+        check_topic("birth_topic", self.birth_topic)
+        check_range("daily_limit", self.daily_limit or 0, 0, 1_000_000)
+        if self.prefix.endswith("/"):
+            raise ValueError("`prefix` must not end with /")
+
+
+class Peers(Section, frozen=True, kw_only=True):
+    """The limits are those by which the others judge this gateway."""
+
+    enabled: bool = True  # False neither watches the others, nor is watched
+    silent_s: float = 60.0  # with no pulse, before they report it
+    stopped_min: float = 15.0  # after a clean stop, before they report it
+
+    def __post_init__(self) -> None:
+        check_range("silent_s", self.silent_s, 3, 3600)
+        check_range("stopped_min", self.stopped_min, 0, 1440)

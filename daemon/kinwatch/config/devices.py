@@ -4,7 +4,7 @@ import math
 from typing import Literal, TypeAlias
 
 from kinwatch.config.section import Section, check_name, check_range, check_topic
-from kinwatch.positions import Position
+from kinwatch.domain.positions import Position
 
 SensorKind: TypeAlias = Literal[
     "motion", "presence", "contact", "exit_door", "bed", "power", "sos", "ok", "fall"

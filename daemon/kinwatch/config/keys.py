@@ -8,7 +8,7 @@ from msgspec import inspect
 
 from kinwatch.config.root import Config
 from kinwatch.config.shared import SharedArea
-from kinwatch.config.templates import Use
+from kinwatch.site.templates import Use
 
 Place = tuple[str, ...]  # such as ("residents", "sensors")
 

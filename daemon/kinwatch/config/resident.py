@@ -1,11 +1,38 @@
-"""`[[residents]]`."""
+"""`[[residents]]`, and the check that each device has one owner."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import ClassVar
 
 from kinwatch.config.devices import Sensor, Wearable
-from kinwatch.config.inactivity import Inactivity
 from kinwatch.config.rules import AnyRule, rules_in_force
-from kinwatch.config.section import Section, check_id, check_name, check_unique
+from kinwatch.config.section import Section, check_id, check_name, check_range, check_unique
+
+_SHORTEST_H = 0.00025  # just under a second, for trying it out
+_LONGEST_H = 48.0
+
+
+class Inactivity(Section, frozen=True, kw_only=True):
+    enabled: bool = True
+    fixed_limit_h: float | None = None  # always in force, whatever has been learned
+    first_limit_h: float = 12.0  # until the routine is known
+    min_limit_h: float = 1.0
+    max_limit_h: float = 16.0
+    false_alarms_per_week: float = 0.4
+    prompt_min: float = 5.0  # how long before an alarm the resident is asked; 0 is never
+
+    def __post_init__(self) -> None:
+        for key in ("fixed_limit_h", "first_limit_h", "min_limit_h", "max_limit_h"):
+            if getattr(self, key) is not None:
+                check_range(key, getattr(self, key), _SHORTEST_H, _LONGEST_H)
+        check_range("false_alarms_per_week", self.false_alarms_per_week, 0.02, 7)
+        check_range("prompt_min", self.prompt_min, 0, 60)
+        if self.min_limit_h > self.max_limit_h:
+            raise ValueError(
+                f"`min_limit_h` is {self.min_limit_h:g} and `max_limit_h` only {self.max_limit_h:g}; "
+                "lower the first or raise the second"
+            )
+
 
 _MAX_RULES = 100  # each is checked against every sensor
 
@@ -53,3 +80,37 @@ class Resident(Section, frozen=True, kw_only=True):
 
     def rules_in_force(self) -> list[AnyRule]:
         return rules_in_force(self.rules, self.sensors, pets=self.pets, wearable=bool(self.wearables))
+
+
+def check_wearables(wearables: Sequence[Wearable]) -> None:
+    for one, other in pairwise(sorted(wearables, key=_source)):  # if any two overlap, two neighbours do
+        if one.overlaps(other):
+            raise ValueError(f"2 wearables have the topic {one.topic!r}; give each its own")
+
+
+def check_sensors(residents: Sequence[Resident]) -> None:
+    """Two owners may share a topic, if each reads its own field or its own values."""
+    claims = [(part, each.id) for each in residents for sensor in each.sensors for part in _parts(sensor)]
+    owners = dict(claims)
+    for part, owner in claims:
+        for whole in (part[:1], part[:2], part):
+            if owners.get(whole, owner) != owner:
+                raise ValueError(
+                    f"{owner!r} and {owners[whole]!r} both have the sensor on {part[0]!r}, so one would "
+                    "pass for the other; give each their own (in a template, put {id} in the topic), "
+                    "or move it to [[shared]]"
+                )
+
+
+def _source(wearable: Wearable) -> tuple[str, ...]:
+    mapping = wearable.mapping
+    path = repr((mapping.samples, mapping.axes)) if mapping else ""
+    return wearable.topic, wearable.device_id or "", path, wearable.stream or ""
+
+
+def _parts(sensor: Sensor) -> Iterator[tuple[str, ...]]:
+    """What it reads of its topic, as paths: the shorter, the more."""
+    if sensor.on_values and sensor.kind in ("sos", "ok"):
+        yield from ((sensor.topic, sensor.field or "action", str(each).lower()) for each in sensor.on_values)
+    else:
+        yield (sensor.topic, sensor.field) if sensor.field else (sensor.topic,)

@@ -5,17 +5,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.board import Board, Metrics
 from kinwatch.config.bridge import Bridge
-from kinwatch.config.broker import Mqtt
-from kinwatch.config.delivery import DestinationTable, named
+from kinwatch.config.broker import HomeAssistant, Mqtt, Peers
+from kinwatch.config.destinations import DestinationTable, Heartbeat, Notify, Sia, Webhook, named
 from kinwatch.config.devices import Wearable
-from kinwatch.config.home_assistant import HomeAssistant
-from kinwatch.config.notify import Notify
-from kinwatch.config.ownership import check_sensors, check_wearables
-from kinwatch.config.peers import Peers
-from kinwatch.config.resident import Resident
+from kinwatch.config.resident import Resident, check_sensors, check_wearables
 from kinwatch.config.section import Section, check_range, check_unique
-from kinwatch.config.sia import Sia
-from kinwatch.config.webhook import Heartbeat, Webhook
 
 DESTINATION_KEYS = ("notify", "sia", "webhook")
 

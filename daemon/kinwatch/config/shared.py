@@ -6,8 +6,7 @@ Nobody knows who set one of its sensors off, so none counts for any resident. Th
 from typing import ClassVar
 
 from kinwatch.config.devices import Sensor
-from kinwatch.config.inactivity import Inactivity
-from kinwatch.config.resident import Resident
+from kinwatch.config.resident import Inactivity, Resident
 from kinwatch.config.rules import AnyRule, DoorAtNight
 from kinwatch.config.section import Section
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch.domain.time import HOUR_S, MINUTE_S
 
 _ONE_USE_S = 10 * MINUTE_S  # back on this soon, it is the same use
 _ABOUT_S = 10 * MINUTE_S  # someone who was seen this recently may have started it

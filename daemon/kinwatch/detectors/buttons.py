@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from kinwatch.clock import MINUTE_S, Now
-from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
-from kinwatch.kinds import Kind
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.time import MINUTE_S, Now
 
 _PASSED_AFTER_S = 2 * MINUTE_S  # many never report a release
 _FLAT_PERCENT = 5.0

@@ -1,22 +1,39 @@
-"""Every detector that the engine runs."""
+"""Every model and detector that the engine runs."""
 
 from collections.abc import Callable
 from typing import Any
 
 from kinwatch.config import Wearable
-from kinwatch.detectors.abnormal import AbnormalMotionDetector
-from kinwatch.detectors.activity import ActivityDetector
+from kinwatch.detectors.abnormal.detector import AbnormalMotionDetector
+from kinwatch.detectors.abnormal.model import AbnormalMotionModel
+from kinwatch.detectors.activity.detector import ActivityDetector, ActivityModel
 from kinwatch.detectors.buttons import ButtonsDetector
-from kinwatch.detectors.drift import DriftDetector
-from kinwatch.detectors.fall import FallDetector
+from kinwatch.detectors.fall.detector import FallDetector
+from kinwatch.detectors.fall.model import FallModel
 from kinwatch.detectors.home import HomeDetector
-from kinwatch.detectors.inactivity import InactivityDetector
-from kinwatch.detectors.modes import ModeDetector
-from kinwatch.detectors.routine import RoutineDetector
+from kinwatch.detectors.inactivity.detector import InactivityDetector
+from kinwatch.detectors.inactivity.limits import InactivityModel
+from kinwatch.detectors.occupancy.modes import ModeDetector
+from kinwatch.detectors.occupancy.whereabouts import WhereaboutsDetector
+from kinwatch.detectors.routine.detector import RoutineDetector
+from kinwatch.detectors.routine.drift import DriftDetector
+from kinwatch.detectors.routine.model import RoutineModel
 from kinwatch.detectors.rules import RulesDetector
 from kinwatch.detectors.wearable import WearableDetector
-from kinwatch.detectors.wearer import WearerDetector
-from kinwatch.detectors.whereabouts import WhereaboutsDetector
+from kinwatch.detectors.wearer.detector import WearerDetector, WearerModel
+from kinwatch.models.part import HomeModel, Part, WindowModel
+
+# A part that is not named here is data for training, such as the cohort.
+WINDOW_MODELS: dict[str, Callable[[Part], WindowModel]] = {
+    "fall": FallModel,
+    "activity": ActivityModel,
+    "abnormal": AbnormalMotionModel,
+    "wearer": WearerModel,
+}
+HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {
+    "inactivity": InactivityModel,
+    "routine": RoutineModel,
+}
 
 # By the name of the part, and in the order in which they see each window.
 WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch.domain.time import HOUR_S, MINUTE_S
 
 _KEPT = 6
 _LEAST_S = 30.0

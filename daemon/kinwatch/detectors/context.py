@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import msgspec
 
-from kinwatch.detectors.oddities import AnomalyTypes
-from kinwatch.inputs.readings import Mode
-from kinwatch.kinds import Kind
+from kinwatch.detectors.anomaly_types import AnomalyTypes
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.readings import Mode
 
 
 @dataclass(slots=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from kinwatch.clock import Now
 from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Context, Details
-from kinwatch.detectors.findings import Finding
-from kinwatch.inference.models import HomeModels
-from kinwatch.saving import Saved, State, Stateful
+from kinwatch.domain.findings import Finding
+from kinwatch.domain.saving import Saved, State, Stateful
+from kinwatch.domain.time import Now
+from kinwatch.models.part import HomeModels
 
 ACTIVITY_KINDS = frozenset({"motion", "presence", "contact", "exit_door", "bed", "power"})
 

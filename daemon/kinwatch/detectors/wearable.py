@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kinwatch.arrays import Floats
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding
-from kinwatch.inference.stream import Silence
-from kinwatch.kinds import Kind
-from kinwatch.saving import State, Stateful
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.saving import State, Stateful
+from kinwatch.motion.stream import Silence
 
 __all__ = ["ScoredWindow", "Silence", "WearableDetector"]
 

@@ -6,20 +6,19 @@ from typing import TypeAlias
 
 import msgspec
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.clock import Now
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
-from kinwatch.detectors.spokespeople import FEW, FaultGrouping
-from kinwatch.engine.household import ErrorHandler, Message, ResidentMonitor, ResidentStatus
-from kinwatch.engine.notebook import ActivityLog
-from kinwatch.engine.strain import NO_BACKPRESSURE, Backpressure
-from kinwatch.engine.watch import WearablePipeline
-from kinwatch.inference.models import ResidentModels
-from kinwatch.inference.scoring import score_cuts
-from kinwatch.inference.stream import Silence, WindowBatch
-from kinwatch.inputs.readings import Motion, Reading
-from kinwatch.saving import Saved, StateError, decode, encode
+from kinwatch.detectors.health.grouping import FEW, FaultGrouping
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.readings import Motion, Reading
+from kinwatch.domain.saving import Saved, StateError, decode, encode
+from kinwatch.domain.time import Now
+from kinwatch.engine.activity_log import ActivityLog
+from kinwatch.engine.resident import ErrorHandler, Message, ResidentMonitor, ResidentStatus
+from kinwatch.engine.scoring import score_cuts
+from kinwatch.engine.wearable import NO_BACKPRESSURE, Backpressure, WearablePipeline
+from kinwatch.models.part import ResidentModels
+from kinwatch.motion.stream import Silence, WindowBatch
 
 STATE_VERSION = 1
 _TICK_S = 0.5  # timers are looked at no more often, however often messages come

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from kinwatch.clock import HOUR_S
+from kinwatch.domain.readings import AlarmCommand, Command, MarkCommand, Mode, ModeCommand
+from kinwatch.domain.time import HOUR_S
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import AlarmCommand, Command, MarkCommand, Mode, ModeCommand
 
 _Line = Annotated[str, msgspec.Meta(max_length=200)]
 _YEARS = range(2000, 2200)

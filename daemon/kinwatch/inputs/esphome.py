@@ -5,9 +5,9 @@ import re
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
+from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
+    SideTopics,
     decode,
     is_on,
     is_press,

@@ -6,10 +6,17 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
+from kinwatch.domain.readings import SensorReport
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
-from kinwatch.inputs.values import decode, is_on, movement, sends_codes, word
+from kinwatch.inputs.values import (
+    HOME_ASSISTANT_STATUS,
+    SideTopics,
+    decode,
+    is_on,
+    movement,
+    sends_codes,
+    word,
+)
 
 _TOPIC = re.compile(r"(?P<base>.+)/(?P<domain>[a-z_]+)/(?P<object>\w+)/state")
 _READING = re.compile(r"_(occupancy|motion|presence|contact|opening|action)$")

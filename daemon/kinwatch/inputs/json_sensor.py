@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor, SensorKind
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
+from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
+    SideTopics,
     checksums,
     decode,
     fingerprint,

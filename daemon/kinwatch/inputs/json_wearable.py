@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from kinwatch.config.devices import SampleMapping
+from kinwatch.domain.readings import Samples
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import Samples
-from kinwatch.inputs.stamped import in_runs, numbers, rate_of
 from kinwatch.inputs.units import per_g
 from kinwatch.inputs.values import decode, lookup, percent, shape
+from kinwatch.inputs.wearable import in_runs, numbers, rate_of
 
 _PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 

@@ -11,17 +11,17 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, SampleMapping, Sensor, Wearable
+from kinwatch.domain.readings import HubReport, Motion, Reading, Samples, SensorReport
+from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command
 from kinwatch.inputs.json_wearable import parse_mapped
-from kinwatch.inputs.readings import HubReport, Motion, Reading, Samples, SensorReport
 from kinwatch.inputs.sensor_formats import FORMATS, side_topics
 from kinwatch.inputs.sensor_logger import SensorLogger
 from kinwatch.inputs.unread import refused, unread
 from kinwatch.inputs.values import decode, is_listed, parse_battery, parse_online
 from kinwatch.inputs.wearable import parse_wearable
 from kinwatch.inputs.zigbee2mqtt import ECHO_AFTER_S
-from kinwatch.topics import command_topic
 
 MAX_PAYLOAD_BYTES = 1_000_000  # over ten minutes of samples at 50 Hz
 

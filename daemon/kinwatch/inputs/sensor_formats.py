@@ -5,9 +5,9 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from kinwatch.config.devices import Sensor, SensorFormat
+from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs import esphome, homeassistant, json_sensor, shelly, tasmota, zigbee2mqtt, zwave
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
+from kinwatch.inputs.values import SideTopics
 
 
 class Format(Protocol):

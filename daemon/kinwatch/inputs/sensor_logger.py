@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from kinwatch.arrays import Floats
 from kinwatch.config.devices import Wearable
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.readings import Samples
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import Samples
-from kinwatch.inputs.stamped import in_runs, numbers, rate_of
 from kinwatch.inputs.units import STANDARD_GRAVITY_MS2
 from kinwatch.inputs.values import lookup, number, percent
+from kinwatch.inputs.wearable import in_runs, numbers, rate_of
 
 _XYZ = ("x", "y", "z")
 _FIRST_RATE_HZ = 50.0  # until a message is long enough to show it

@@ -8,10 +8,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.json_sensor import read_paths, value_at
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, is_listed, is_press, lookup, number, unknown_shape, word
+from kinwatch.inputs.values import (
+    SideTopics,
+    decode,
+    is_listed,
+    is_press,
+    lookup,
+    number,
+    unknown_shape,
+    word,
+)
 
 _TOPIC = re.compile(r"(?P<device>.+)/(events/rpc|status/[^/]+)")
 _GEN1_TOPIC = re.compile(r"(?P<device>shellies/[^/]+)/(?P<part>relay|emeter|sensor|input_event)/.+")

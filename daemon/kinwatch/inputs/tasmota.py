@@ -4,11 +4,19 @@ import re
 from typing import Any
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.domain.readings import SensorReport
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.json_sensor import read_paths, value_at
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, first_of, is_listed, is_press, lookup, unknown_shape, word
+from kinwatch.inputs.values import (
+    SideTopics,
+    decode,
+    first_of,
+    is_listed,
+    is_press,
+    lookup,
+    unknown_shape,
+    word,
+)
 
 _POWER = ("ENERGY.Power.0", "ENERGY.Power")
 _SWITCH = ("Switch1.Action", "Switch1")

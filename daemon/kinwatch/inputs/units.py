@@ -4,7 +4,7 @@ from enum import Enum
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 
 STANDARD_GRAVITY_MS2 = 9.80665
 _PER_G = {"g": 1.0, "mg": 1000.0, "m/s2": STANDARD_GRAVITY_MS2}

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.domain.readings import SensorReport, Unread
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import SensorReport, Unread
 from kinwatch.inputs.sensor_formats import FORMATS
 from kinwatch.inputs.values import decode, lookup
 

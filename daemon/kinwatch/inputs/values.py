@@ -1,4 +1,4 @@
-"""What the formats share: a payload to a value, a path into it, and a value to on or off."""
+"""What the sensor formats share: reading a payload, following a path into it, and deciding on or off."""
 
 import re
 import zlib
@@ -9,6 +9,17 @@ import msgspec
 
 from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
 from kinwatch.errors import PayloadError
+
+HOME_ASSISTANT_STATUS = "homeassistant/status"
+
+
+class SideTopics(msgspec.Struct, frozen=True):
+    hub: str | None = None
+    availability: str | None = None
+    battery: str | None = None
+    echo: str | None = None  # half a minute after `online` here, the hub repeats what it has cached
+    event_type: str | None = None  # says, just after each press, what type of press it was
+
 
 POWER_THRESHOLD_W = 20.0  # above a television on standby
 

@@ -5,9 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor, SensorKind
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import HOME_ASSISTANT_STATUS, SideTopics
+from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
+    HOME_ASSISTANT_STATUS,
+    SideTopics,
     checksums,
     decode,
     fingerprint,

@@ -4,9 +4,18 @@ import re
 from typing import Any
 
 from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor
-from kinwatch.inputs.readings import SensorReport
-from kinwatch.inputs.side_topics import SideTopics
-from kinwatch.inputs.values import decode, first_of, is_on, is_press, lookup, number, unknown_shape, word
+from kinwatch.domain.readings import SensorReport
+from kinwatch.inputs.values import (
+    SideTopics,
+    decode,
+    first_of,
+    is_on,
+    is_press,
+    lookup,
+    number,
+    unknown_shape,
+    word,
+)
 
 _TOPIC = re.compile(r"(?P<node>.+?)/(?P<kind>[^/]+)/(?P<endpoint>endpoint_\d+|\d+)/[A-Za-z].*")
 _SCENES = ("central_scene", "91", "scene_activation", "43")

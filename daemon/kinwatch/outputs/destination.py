@@ -1,5 +1,6 @@
 """What a destination is given, what it must offer, and what it may ask of the daemon."""
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -8,10 +9,27 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import msgspec
 
-from kinwatch.alarms.alarm import Alarm, AlarmState
-from kinwatch.config.delivery import DestinationTable
-from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.kinds import Severity
+from kinwatch.config.destinations import DestinationTable
+from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.alarms import Alarm, AlarmState
+from kinwatch.domain.readings import AlarmCommand
+
+log = logging.getLogger(__name__)
+
+
+class FaultLog:
+    def __init__(self, failing: str, mended: str) -> None:
+        self._failing = failing
+        self._mended = mended
+        self._cause: str | None = None
+
+    def note(self, cause: str | None) -> None:
+        if cause and cause != self._cause:
+            log.warning("%s: %s", self._failing, cause)
+        elif self._cause and not cause:
+            log.info("%s", self._mended)
+        self._cause = cause
+
 
 # A repeat of an acknowledged alarm is the new round of an emergency that nobody has resolved.
 Purpose: TypeAlias = Literal["change", "repeat", "digest", "test"]
@@ -141,3 +159,20 @@ class Outputs:
 
     destinations: dict[str, Destination] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
+
+
+_CAUSE = "its part of the config, or its secret, cannot be used"
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """It counts as failing, so its outbox waits for it, later tiers do not, and the heartbeat stops."""
+
+    settings: DestinationTable
+    host: Host
+
+    def send(self, delivery: Delivery) -> None:
+        raise DeliveryError(_CAUSE)
+
+    def report(self) -> None:
+        self.host.trouble(_CAUSE)

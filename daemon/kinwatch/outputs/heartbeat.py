@@ -2,9 +2,8 @@
 
 import time
 
-from kinwatch.config.webhook import Heartbeat
-from kinwatch.outputs.complaint import FaultLog
-from kinwatch.outputs.destination import DeliveryError, Health, Host
+from kinwatch.config.destinations import Heartbeat
+from kinwatch.outputs.destination import DeliveryError, FaultLog, Health, Host
 from kinwatch.outputs.http import call, read_url
 
 _LOOK_S = 0.5

@@ -13,9 +13,9 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import create_urllib3_context
 
 from kinwatch import __version__
+from kinwatch.config.secret import Secret, read_secret
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, DeliveryError
-from kinwatch.secret import Secret, read_secret
 
 TIMEOUT_S = 10.0
 _TOO_MANY = 429

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from kinwatch.alarms.alarm import Alarm
+from kinwatch.domain.alarms import Alarm
 
 if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
     from kinwatch.engine import ResidentStatus

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, Protocol
 
 from kinwatch.config import Config
-from kinwatch.inputs.readings import Reading
+from kinwatch.domain.readings import Reading
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant.calls import Calls
 

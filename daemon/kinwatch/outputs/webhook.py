@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from kinwatch.config.webhook import Webhook
+from kinwatch.config.destinations import Webhook
+from kinwatch.config.secret import Secret, read_secret
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.http import call, read_url
-from kinwatch.secret import Secret, read_secret
 
 _LEAST_KEY_BYTES = 24
 

@@ -4,12 +4,12 @@ import secrets
 from datetime import datetime, tzinfo
 from typing import Any
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import PRESSING, Notification
-from kinwatch.kinds import Kind
+from kinwatch.alarms.recipient import PRESSING, Notification
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.alarms import Alarm
 from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.messages import alarm_message, iso_time
-from kinwatch.phrases import counted, duration
+from kinwatch.text.quantities import counted, duration
 
 _WHAT: dict[Kind, str] = {
     "fall": "{who} may have fallen",

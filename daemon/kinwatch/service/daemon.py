@@ -11,12 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
-from kinwatch.engine.strain import Backpressure
-from kinwatch.errors import InputError
-from kinwatch.inputs.readings import (
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.readings import (
     AlarmCommand,
     BrokerLink,
     Departure,
@@ -26,37 +23,39 @@ from kinwatch.inputs.readings import (
     Motion,
     Reading,
 )
-from kinwatch.outputs.catalogue import BROKER
+from kinwatch.domain.time import DAY_S, Now
+from kinwatch.engine.wearable import Backpressure
+from kinwatch.errors import InputError
 from kinwatch.outputs.wording import compose_for_broker
-from kinwatch.service.checkup import HealthMonitor
-from kinwatch.service.control import ControlServer
-from kinwatch.service.desk import ControlHandler
-from kinwatch.service.guard import ErrorBoundary
+from kinwatch.service.control.handler import ControlHandler
+from kinwatch.service.control.socket import ControlServer
+from kinwatch.service.delivery.catalogue import BROKER
+from kinwatch.service.delivery.dispatcher import Dispatcher
+from kinwatch.service.delivery.host import DaemonHost, StoredMemory
+from kinwatch.service.delivery.outbox import Outbox
+from kinwatch.service.delivery.publisher import Publisher
+from kinwatch.service.delivery.states import RoundRobin
+from kinwatch.service.delivery.worker import DeliveryWorker
+from kinwatch.service.faults import ErrorBoundary, FaultReporter
+from kinwatch.service.health import HealthMonitor
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.incoming.inbox import Inbox, Letter, Post
 from kinwatch.service.incoming.intake import Intake
 from kinwatch.service.incoming.overload import Overload
 from kinwatch.service.incoming.sample_intake import SampleIntake
 from kinwatch.service.incoming.triage import Triage
-from kinwatch.service.last_config import LastConfig, has_run
 from kinwatch.service.mqtt.links import Links
-from kinwatch.service.outgoing.courier import DeliveryWorker
-from kinwatch.service.outgoing.dispatcher import Dispatcher
-from kinwatch.service.outgoing.host import DaemonHost, StoredMemory
-from kinwatch.service.outgoing.outbox import Outbox
-from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.outgoing.rota import RoundRobin
-from kinwatch.service.plan import Runtime, RuntimeBuilder
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
-from kinwatch.service.storage.database import FILE_NAME, Transaction
-from kinwatch.service.storage.retention import Retention
-from kinwatch.service.storage.snapshots import Snapshots
-from kinwatch.service.storage.store import Store
-from kinwatch.service.systemd import Notifier
-from kinwatch.service.threads import any_dead, supervised
-from kinwatch.service.troubles import FaultReporter
+from kinwatch.service.runtime import Runtime, RuntimeBuilder
 from kinwatch.service.upkeep import Upkeep
+from kinwatch.storage.database import FILE_NAME, Transaction
+from kinwatch.storage.last_config import LastConfig, has_run
+from kinwatch.storage.retention import Retention
+from kinwatch.storage.snapshots import Snapshots
+from kinwatch.storage.store import Store
+from kinwatch.system.systemd import Notifier
+from kinwatch.system.threads import any_dead, supervised
 
 log = logging.getLogger(__name__)
 

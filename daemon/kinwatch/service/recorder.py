@@ -8,14 +8,14 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kinwatch.clock import DAY_S, Now
 from kinwatch.config import Config
+from kinwatch.domain.time import DAY_S, Now
 from kinwatch.engine import Engine
-from kinwatch.engine.notebook import ActivityLog, LogSegment, SampleRun
-from kinwatch.service.archive import Archive
-from kinwatch.service.storage.database import Expiry
-from kinwatch.service.storage.retention import Retention
-from kinwatch.service.threads import supervised
+from kinwatch.engine.activity_log import ActivityLog, LogSegment, SampleRun
+from kinwatch.storage.archive import Archive
+from kinwatch.storage.database import Expiry
+from kinwatch.storage.retention import Retention
+from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
 

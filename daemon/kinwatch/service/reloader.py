@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from kinwatch.config import Config
+from kinwatch.config.file import load_config
+from kinwatch.domain.topics import status_topic
 from kinwatch.errors import InputError
-from kinwatch.service.checkup import HealthMonitor
-from kinwatch.service.config_file import load_config
-from kinwatch.service.mqtt.broker import try_broker
-from kinwatch.service.mqtt.client import gateway_name
-from kinwatch.service.plan import Runtime, RuntimeBuilder
-from kinwatch.service.systemd import Notifier
-from kinwatch.service.threads import note_failure, supervised
-from kinwatch.topics import status_topic
+from kinwatch.service.health import HealthMonitor
+from kinwatch.service.runtime import Runtime, RuntimeBuilder
+from kinwatch.system.mqtt.client import gateway_name
+from kinwatch.system.mqtt.connection import try_broker
+from kinwatch.system.systemd import Notifier
+from kinwatch.system.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
 

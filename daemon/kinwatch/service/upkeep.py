@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from kinwatch.errors import InputError
-from kinwatch.service.control import ControlServer
-from kinwatch.service.last_config import LastConfig
-from kinwatch.service.plan import Runtime
-from kinwatch.service.storage.state_dir import claim
-from kinwatch.service.threads import supervised
+from kinwatch.service.control.socket import ControlServer
+from kinwatch.service.runtime import Runtime
+from kinwatch.storage.last_config import LastConfig
+from kinwatch.storage.state_dir import claim
+from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
 

@@ -11,21 +11,20 @@ from typing import Any
 
 import msgspec
 
+from kinwatch.commands.installation import fail
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.file import parse_config
+from kinwatch.config.paths import is_installed, own_broker
 from kinwatch.errors import InputError
-from kinwatch.installed import is_installed, own_broker
 from kinwatch.outputs.wording import one_line
-from kinwatch.phrases import counted
-from kinwatch.service.config_file import parse_config
-from kinwatch.service.verbs.site import fail
 from kinwatch.setup import questions
-from kinwatch.setup.draft import draft
-from kinwatch.setup.found import FoundDevice
-from kinwatch.setup.idle_host import try_outputs
-from kinwatch.setup.plan import SetupChoices
-from kinwatch.setup.survey import Survey
-from kinwatch.setup.verdict import some_of
-from kinwatch.setup.visit import BrokerError, address, visiting
+from kinwatch.setup.broker_probe import BrokerError, address, visiting
+from kinwatch.setup.check.verdict import some_of
+from kinwatch.setup.discovery.found import FoundDevice
+from kinwatch.setup.discovery.survey import Survey
+from kinwatch.setup.draft import SetupChoices, draft
+from kinwatch.setup.dry_run import try_outputs
+from kinwatch.text.quantities import counted
 
 
 def init(path: Path, plan: SetupChoices, listen_s: float, *, asking: bool) -> None:

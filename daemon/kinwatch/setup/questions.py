@@ -11,16 +11,16 @@ import typer
 
 from kinwatch.config.bridge import BridgeDevice, DriverName
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.destinations import Notify
 from kinwatch.config.devices import SensorKind
-from kinwatch.config.notify import Notify
 from kinwatch.config.section import check_name
+from kinwatch.domain.positions import Position
 from kinwatch.errors import InputError
 from kinwatch.outputs.http import read_url
 from kinwatch.outputs.wording import one_line
-from kinwatch.positions import Position
-from kinwatch.setup.found import FoundDevice
-from kinwatch.setup.idle_host import try_notify
-from kinwatch.setup.plan import SetupChoices
+from kinwatch.setup.discovery.found import FoundDevice
+from kinwatch.setup.draft import SetupChoices
+from kinwatch.setup.dry_run import try_notify
 
 SILENT_ENTITIES = (
     "Home Assistant passes on no entity until its state changes, so an unused button or fall sensor is not "

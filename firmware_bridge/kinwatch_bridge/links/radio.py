@@ -13,7 +13,7 @@ from bleak.exc import BleakBluetoothNotAvailableError, BleakDBusError, BleakErro
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 from dbus_fast.errors import DBusFastError
 
-from kinwatch.service.rfkill import bluetooth_block
+from kinwatch.system.rfkill import bluetooth_block
 from kinwatch_bridge.errors import DeviceError
 
 Heard: TypeAlias = dict[str, tuple[BLEDevice, AdvertisementData]]  # by address

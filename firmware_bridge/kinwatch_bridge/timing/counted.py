@@ -11,7 +11,7 @@ from collections import deque
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from kinwatch.inference.resampling import MAX_GAP_S
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_bridge.decoders.decoder import Sample
 from kinwatch_bridge.timing.clock import TimedSamples
 

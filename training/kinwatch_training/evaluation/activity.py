@@ -8,24 +8,24 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinwatch.arrays import Strings
-from kinwatch.inference.activity import ActivityModel
-from kinwatch.inference.activity_features import LENGTH
-from kinwatch.inference.part import Part
-from kinwatch.inference.windows import RATE_HZ
-from kinwatch.inputs.readings import MIN_RATE_HZ
-from kinwatch.positions import Position
-from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
-from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
+from kinwatch.detectors.activity.detector import ActivityModel
+from kinwatch.detectors.activity.features import LENGTH
+from kinwatch.domain.arrays import Strings
+from kinwatch.domain.positions import Position
+from kinwatch.domain.readings import MIN_RATE_HZ
+from kinwatch.models.part import Part
+from kinwatch.motion.windows import RATE_HZ
+from kinwatch_training.activity.personal import fit_activity
+from kinwatch_training.activity.starter import NAMES, SETS, fit_starter_activity, is_plain
+from kinwatch_training.datasets.wearables import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Row, Table, share
-from kinwatch_training.fitting.activity import fit_activity
+from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.fitting.examples import labelled_windows
-from kinwatch_training.fitting.mixture import fit_mixture_classifier, search_prior
+from kinwatch_training.fitting.stretches import Stretch, stretches_of
+from kinwatch_training.papers.jaenicke_activity import fit_mixture_classifier, search_prior
 from kinwatch_training.recordings import Labels, WearableRecording
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.activity import NAMES, SETS, fit_starter_activity, is_plain
-from kinwatch_training.stretches import Stretch, stretches_of
 
 Counts: TypeAlias = dict[tuple[str, str], tuple[int, int]]  # one person's (hits, windows) by (row, column)
 

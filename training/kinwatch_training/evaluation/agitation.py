@@ -9,16 +9,15 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.clock import DAY_S
-from kinwatch.inference.routine import RoutineModel
-from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
-from kinwatch_training.evaluation.roc import with_roc
+from kinwatch.detectors.routine.model import RoutineModel
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.domain.time import DAY_S
+from kinwatch_training.datasets.homes import TIMEZONE, Home, load_homes
 from kinwatch_training.evaluation.run import Evaluation
-from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, ratio
-from kinwatch_training.fitting.routine import fit_routine
+from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, ratio, with_roc
 from kinwatch_training.recordings import HomeRecording
 from kinwatch_training.replay import Replayed, replay_home
+from kinwatch_training.routine.personal import fit_routine
 
 DEFAULT, COUNT = "kinwatch", "The day's count of events"
 WITH_BUNDLE, WITHOUT_BUNDLE = "With a bundle from 14 days", "With no bundle"

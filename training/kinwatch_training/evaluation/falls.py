@@ -7,22 +7,21 @@ from functools import partial
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.inference.fall import FallModel
-from kinwatch.inference.models import Models
-from kinwatch.inference.part import Part
-from kinwatch.positions import Position
-from kinwatch_training.augment import SimulatedDevice
+from kinwatch.detectors.fall.model import FallModel
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.positions import Position
+from kinwatch.models.part import Models, Part
+from kinwatch_training.datasets.wearables import Person, Trial, fold, load_people
 from kinwatch_training.evaluation import falls_tables as tables
-from kinwatch_training.evaluation.datasets import Person, Trial, fold, load_people
 from kinwatch_training.evaluation.falls_aftermath import AFTERMATHS, Sequels, count_aftermath, count_mishaps
 from kinwatch_training.evaluation.falls_tables import Cell
 from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, count_days, count_trials
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Table
-from kinwatch_training.starter.fall_examples import ImpactExamples, Source, examples_of
-from kinwatch_training.starter.fall_simulation import MISHAPS
-from kinwatch_training.starter.falls import RECIPES, fit_on_examples
+from kinwatch_training.fall.examples import ImpactExamples, Source, examples_of
+from kinwatch_training.fall.simulation import MISHAPS
+from kinwatch_training.fall.starter import RECIPES, fit_on_examples
+from kinwatch_training.fitting.augment import SimulatedDevice
 
 _FOLDS = 3
 _LEVELS = ("high", "normal", "low")

@@ -7,16 +7,16 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinwatch.arrays import Floats
-from kinwatch.inference.models import Models
-from kinwatch.inference.windows import RATE_HZ
-from kinwatch_training.augment import random_device
-from kinwatch_training.evaluation.datasets import Trial
+from kinwatch.domain.arrays import Floats
+from kinwatch.models.part import Models
+from kinwatch.motion.windows import RATE_HZ
+from kinwatch_training.datasets.wearables import Trial
 from kinwatch_training.evaluation.falls_trials import Count, count, times_of
+from kinwatch_training.fall.examples import hardest_impact
+from kinwatch_training.fall.simulation import Mishap, simulate_mishap
+from kinwatch_training.fitting.augment import random_device
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.fall_examples import hardest_impact
-from kinwatch_training.starter.fall_simulation import Mishap, simulate_mishap
 
 _LENGTH = 60 * RATE_HZ
 _SETTLED = RATE_HZ // 5  # samples that give a posture

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from kinwatch.positions import Position
+from kinwatch.domain.positions import Position
 from kinwatch_training.evaluation.falls_aftermath import AlarmCounts
 from kinwatch_training.evaluation.falls_trials import DayCounts, TrialCounts
 from kinwatch_training.evaluation.tables import Figure, Row, Table, ratio, share

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinwatch.alarms.alarm import Alarm, AlarmState
-from kinwatch.arrays import Floats
-from kinwatch.clock import DAY_S
-from kinwatch.inference.models import Models
-from kinwatch_training.augment import SimulatedDevice, copy_recording, random_turn
-from kinwatch_training.evaluation.datasets import Trial, join_trials
+from kinwatch.domain.alarms import Alarm, AlarmState
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import DAY_S
+from kinwatch.models.part import Models
+from kinwatch_training.datasets.wearables import Trial, join_trials
+from kinwatch_training.fall.examples import hardest_impact
+from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.fall_examples import hardest_impact
 
 Count = tuple[int, int]  # hits, and chances
 

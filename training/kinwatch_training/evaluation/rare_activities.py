@@ -8,19 +8,18 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.clock import DAY_S
-from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.routine import RoutineModel
-from kinwatch_training.evaluation.homes import TIMEZONE, Home, load_homes
-from kinwatch_training.evaluation.hu_baselines import Channel, score_baselines
-from kinwatch_training.evaluation.roc import with_roc
+from kinwatch.detectors.routine.model import RoutineModel
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.domain.time import DAY_S
+from kinwatch.models.hmm.model import Segments
+from kinwatch_training.datasets.homes import TIMEZONE, Home, load_homes
 from kinwatch_training.evaluation.run import Evaluation
-from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap
-from kinwatch_training.fitting.routine import fit_routine
+from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, with_roc
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
+from kinwatch_training.papers.hu import Channel, score_baselines
 from kinwatch_training.recordings import HomeRecording
 from kinwatch_training.replay import replay_home
+from kinwatch_training.routine.personal import fit_routine
 
 BY_MEAN, BY_HIGHEST = "kinwatch, an episode's mean", "kinwatch, an episode's highest"
 RARITY = "Sensor rarity alone"

@@ -4,15 +4,15 @@ from datetime import UTC
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import DAY_S
-from kinwatch_training.evaluation.datasets import load_people
-from kinwatch_training.evaluation.homes import load_homes
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import DAY_S
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.datasets.homes import load_homes
+from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Curve, Figure, Row, Table
-from kinwatch_training.fitting.abnormal import fit_abnormal
-from kinwatch_training.fitting.routine import fit_routine
-from kinwatch_training.stretches import stretches_of
+from kinwatch_training.fitting.stretches import stretches_of
+from kinwatch_training.routine.personal import fit_routine
 
 _HOME_DAYS = 14
 

@@ -1,10 +1,15 @@
-"""Figures with their counts and 95% intervals, by bootstrap over people."""
+"""Figures with their counts and 95% intervals, by bootstrap over people, and ROC curves."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
+from scipy.stats import rankdata
+from sklearn.metrics import roc_curve
+
+from kinwatch.domain.arrays import Bools, Floats
 
 _RESAMPLES = 1000
 _Person = TypeVar("_Person")
@@ -69,3 +74,19 @@ def share(pairs: Sequence[tuple[int, int]]) -> Figure:
     """A percentage, from each person's (hits, trials)."""
     hits, trials = sum(hit for hit, _ in pairs), sum(tried for _, tried in pairs)
     return ratio(pairs, "%", f"{hits:,} of {trials:,}", scale=100)
+
+
+_POINTS = 201
+
+
+def with_roc(
+    auc: Figure, tests: Sequence[tuple[Bools, Floats]], weights: Sequence[float] | None = None
+) -> Figure:
+    """Each test is what was sought, and its scores. Their curves are averaged as their AUCs were."""
+    false_rates, curves, kept = np.linspace(0, 1, _POINTS), [], []
+    for (sought, scores), weight in zip(tests, weights or [1.0] * len(tests), strict=True):
+        if sought.any() and not sought.all():
+            # By rank, since a trial that was never scored has minus infinity.
+            curves.append(np.interp(false_rates, *roc_curve(sought, rankdata(scores))[:2]))
+            kept.append(weight)
+    return replace(auc, roc=np.average(curves, axis=0, weights=kept).round(4).tolist()) if curves else auc

@@ -1,32 +1,102 @@
 """A change of wearer: within one sitting, as in Jänicke's paper, and across days."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import DAY_S, HOUR_S
 from kinwatch.detectors.context import Context, WearableContext
-from kinwatch.detectors.findings import Change
 from kinwatch.detectors.wearable import ScoredWindow
-from kinwatch.detectors.wearer import WearerDetector
-from kinwatch.inference.resampling import MAX_GAP_S
-from kinwatch.inference.wearer import SequentialTest, WearerModel
-from kinwatch.positions import Position
+from kinwatch.detectors.wearer.detector import SequentialTest, WearerDetector, WearerModel
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.findings import Change
+from kinwatch.domain.positions import Position
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.motion.resampling import MAX_GAP_S
+from kinwatch_training.datasets.wearables import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.activity import split_trials
-from kinwatch_training.evaluation.datasets import Person, Trial, fold, join_trials, load_people
 from kinwatch_training.evaluation.run import Evaluation
-from kinwatch_training.evaluation.tables import Table
-from kinwatch_training.evaluation.wearer_paper import PaperMethods, Sitting, session_of
-from kinwatch_training.evaluation.wearer_tables import WearerOutcome, across_days_table, sitting_table
-from kinwatch_training.fitting.wearer import fit_wearer
+from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, ratio, share
+from kinwatch_training.fitting.stretches import stretches_of
+from kinwatch_training.papers.jaenicke_wearer import PaperMethods, Sitting, session_of
 from kinwatch_training.recordings import WearableRecording
 from kinwatch_training.replay import replay_wearable
-from kinwatch_training.starter.cohort import WINDOWS, fit_cohort
-from kinwatch_training.stretches import stretches_of
+from kinwatch_training.wearer.cohort import WINDOWS, fit_cohort
+from kinwatch_training.wearer.personal import fit_wearer
+
+_PUBLISHED = (
+    "Jänicke's best, on other data and sittings of 20 minutes: 85.55% in 284 s; one-class SVM 60.17%."
+)
+_NOTES = {
+    "motionsense": f"The paper's protocol. Sittings last a few minutes. {_PUBLISHED}",
+    "hapt": "The cohort wore another device. Nobody walks for the first few minutes of a run.",
+}
+
+
+@dataclass(frozen=True)
+class WearerOutcome:
+    """Of one method, for one owner."""
+
+    false_notices: int
+    worn_s: float  # by the owner, in the test
+    caught_s: list[float | None]  # each stranger's worn time until the notice, if there was one
+
+    @property
+    def delays_s(self) -> list[float]:
+        return [delay_s for delay_s in self.caught_s if delay_s is not None]
+
+
+def sitting_table(set_name: str, owners: Sequence[Mapping[str, WearerOutcome]]) -> Table:
+    rows = [
+        Row(
+            name,
+            {
+                "owners accepted": share([(not each.false_notices, 1) for each in outcomes]),
+                "strangers caught": _caught(outcomes),
+                "total": bootstrap(outcomes, _total_success, "%", f"{len(outcomes)} owners"),
+                "time to catch": _delay(outcomes),
+            },
+        )
+        for name, outcomes in _by_row(owners).items()
+    ]
+    return Table(f"Change of wearer in one sitting: {set_name}", rows, _NOTES[set_name])
+
+
+def across_days_table(owners: Sequence[Mapping[str, WearerOutcome]]) -> Table:
+    rows = []
+    for name, outcomes in _by_row(owners).items():
+        pairs = [(each.false_notices, each.worn_s) for each in outcomes]
+        notices, worn_s = (sum(column) for column in zip(*pairs, strict=True))
+        figures = {
+            "false notices": ratio(pairs, "per day", f"{notices:,} in {worn_s / HOUR_S:.0f} h", scale=DAY_S),
+            "strangers caught": _caught(outcomes),
+            "time to catch": _delay(outcomes),
+        }
+        rows.append(Row(name, figures))
+    note = "A day is 24 worn hours. Each two worn hours of a stranger is one chance to catch them."
+    return Table("Change of wearer across days: nurses", rows, note)
+
+
+def _by_row(owners: Sequence[Mapping[str, WearerOutcome]]) -> dict[str, list[WearerOutcome]]:
+    return {name: [owner[name] for owner in owners] for name in owners[0]}
+
+
+def _caught(outcomes: Sequence[WearerOutcome]) -> Figure:
+    return share([(len(each.delays_s), len(each.caught_s)) for each in outcomes])
+
+
+def _delay(outcomes: Sequence[WearerOutcome]) -> Figure:
+    pairs = [(sum(each.delays_s), len(each.delays_s)) for each in outcomes]
+    return ratio(pairs, "s", f"{sum(count for _, count in pairs):,} caught")
+
+
+def _total_success(outcomes: Sequence[WearerOutcome]) -> float:
+    accepted = sum(not each.false_notices for each in outcomes) / len(outcomes)
+    caught = sum(len(each.delays_s) for each in outcomes) / sum(len(each.caught_s) for each in outcomes)
+    return 100 * (accepted + caught) / 2
+
 
 DEFAULT = "kinwatch: walking, against a cohort"
 _POSITIONS: dict[str, Position] = {"nurses": "wrist", "motionsense": "pocket", "hapt": "waist"}

@@ -7,14 +7,11 @@ import numpy as np
 from sklearn.svm import OneClassSVM
 from threadpoolctl import threadpool_limits
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.inference.cascade import Cascade, Whitening
-from kinwatch.inference.hmm.adaptation import adapt
-from kinwatch.inference.hmm.fisher import fisher_scores
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
-from kinwatch.inference.part import Part
-from kinwatch.inference.second_chance import Thresholds, gains
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.models.cascade import Cascade, Thresholds, Whitening, gains
+from kinwatch.models.hmm.filtering import adapt, fisher_scores
+from kinwatch.models.hmm.model import Hmm, Segments
+from kinwatch.models.part import Part
 from kinwatch_training.fitting.export import export_graph
 from kinwatch_training.fitting.tails import counted_level, exceeded_level
 from kinwatch_training.hdp_hmm.beam import Sweeps

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kinwatch.inference.part import Part
+from kinwatch.models.part import Part
 from kinwatch_training.hdp_hmm.beam import Sweeps
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 
 _TAIL = 20  # the highest peaks, which the tail is fitted to
 

@@ -4,8 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.models.hmm.model import Segments
 from kinwatch_training.hdp_hmm.concentrations import Concentrations, Hyperpriors, resample_hierarchy
 from kinwatch_training.hdp_hmm.paths import draw_path
 from kinwatch_training.hdp_hmm.priors import EmissionPrior, draw_dirichlet

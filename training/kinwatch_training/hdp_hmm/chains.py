@@ -6,10 +6,9 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.inference.hmm.filtering import log_likelihood
-from kinwatch.inference.hmm.model import Hmm
-from kinwatch.inference.hmm.segments import Segments
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.models.hmm.filtering import log_likelihood
+from kinwatch.models.hmm.model import Hmm, Segments
 from kinwatch_training.hdp_hmm.beam import BeamChain, Sweeps, count_moves, first_steps
 from kinwatch_training.hdp_hmm.concentrations import Hyperpriors
 from kinwatch_training.hdp_hmm.priors import EmissionPrior

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kinwatch.arrays import Floats, Ints
+from kinwatch.domain.arrays import Floats, Ints
 
 GammaPrior: TypeAlias = tuple[float, float]  # shape and rate
 _ROUNDS = 5  # of the auxiliary-variable update, which mixes quickly

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats, Ints
+from kinwatch.domain.arrays import Bools, Floats, Ints
 
 
 def draw_path(

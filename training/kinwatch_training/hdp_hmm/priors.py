@@ -6,9 +6,8 @@ from typing import Protocol
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
-from kinwatch.arrays import Floats, Ints
-from kinwatch.inference.hmm.emissions import Discrete, Emissions, Gaussian
-from kinwatch.inference.hmm.segments import Observations
+from kinwatch.domain.arrays import Floats, Ints
+from kinwatch.models.hmm.model import Discrete, Emissions, Gaussian, Observations
 
 _TINY = 1e-300  # a Gamma draw of small shape can underflow to zero
 

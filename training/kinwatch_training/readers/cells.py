@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 from kinwatch_training.readers.table import InputColumn
 
 EMPTY_TEXT = r"^(?i:|-+|nan|null|none|na|#?n/a)$"

@@ -10,15 +10,15 @@ from typing import Any, get_args
 import msgspec
 
 from kinwatch.config import Config, Resident, Sensor, Wearable
-from kinwatch.engine.notebook import Interval, IntervalKind
+from kinwatch.engine.activity_log import Interval, IntervalKind
 from kinwatch.errors import InputError
-from kinwatch.service.verbs.export_files import as_text_cell
-from kinwatch.service.verbs.export_manifest import (
+from kinwatch.storage.export_format import (
     FORMAT,
     MANIFEST,
     ExportedResident,
     ExportedWearable,
     Manifest,
+    as_text_cell,
 )
 from kinwatch_training.readers import sources
 from kinwatch_training.readers.cells import texts

@@ -9,13 +9,13 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Bools, Floats, Ints
 from kinwatch.config import Resident
 from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
+from kinwatch.detectors.event_filter import WARM_UP_S, EventFilter
 from kinwatch.detectors.home import shows_activity
-from kinwatch.detectors.sieve import WARM_UP_S, EventFilter
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.domain.readings import HubReport, SensorReport
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import HubReport, SensorReport
 from kinwatch.inputs.values import is_on, word
 from kinwatch_training.readers.cells import EMPTY_TEXT, texts, with_plain_numbers
 from kinwatch_training.readers.table import InputColumn, InputTable, listed, quoted

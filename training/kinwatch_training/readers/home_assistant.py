@@ -5,13 +5,13 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import HOUR_S
 from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS, Sensor, SensorKind
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.readings import SensorReport
+from kinwatch.domain.time import HOUR_S
 from kinwatch.errors import PayloadError
 from kinwatch.inputs import zigbee2mqtt
 from kinwatch.inputs.homeassistant import entity_id, read_state
-from kinwatch.inputs.readings import SensorReport
 from kinwatch.inputs.values import word
 from kinwatch_training.readers.cells import texts, with_plain_numbers
 from kinwatch_training.readers.home import NO_EVENTS, recording_from_reports, rows_by_name, slug

@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 from kinwatch_training.readers.sources import AppExport, AppFile
 from kinwatch_training.readers.table import InputTable, parse_table
 from kinwatch_training.readers.times import parse_times

@@ -4,8 +4,8 @@ from datetime import tzinfo
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats
-from kinwatch.inference.resampling import MAX_GAP_S
+from kinwatch.domain.arrays import Bools, Floats
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_training.readers.table import InputTable
 from kinwatch_training.readers.times import parse_app_times
 from kinwatch_training.readers.wearable import checked_recording, read_axes

@@ -5,7 +5,7 @@ from datetime import tzinfo
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 from kinwatch_training.readers.table import InputTable
 from kinwatch_training.readers.times import parse_app_times, parse_times
 from kinwatch_training.readers.wearable import AXES, checked_recording, read_axes

@@ -6,9 +6,9 @@ a timestamp, because a spreadsheet dropped the fractions or the logger stamped e
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.inference.resampling import MAX_GAP_S
-from kinwatch.inputs.readings import MAX_RATE_HZ, MIN_RATE_HZ
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.domain.readings import MAX_RATE_HZ, MIN_RATE_HZ
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_training.readers.table import RowLocations
 from kinwatch_training.readers.times import wrong_unit
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 from kinwatch.errors import InputError
-from kinwatch.inference.resampling import MAX_GAP_S
 from kinwatch.inputs.units import STANDARD_GRAVITY_MS2
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.sources import AppExport, AppFile
 from kinwatch_training.readers.table import InputTable, parse_table

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Bools, Ints
+from kinwatch.domain.arrays import Bools, Ints
 from kinwatch.errors import InputError
 
 MAX_ROWS = 100_000_000

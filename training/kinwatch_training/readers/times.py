@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Bools, Floats
+from kinwatch.domain.arrays import Bools, Floats
 from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.table import InputColumn, InputTable
 

@@ -5,8 +5,8 @@ from datetime import tzinfo
 import numpy as np
 import polars as pl
 
-from kinwatch.arrays import Floats
-from kinwatch.inputs.readings import MAX_ACCEL_G
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.readings import MAX_ACCEL_G
 from kinwatch.inputs.units import STANDARD_GRAVITY_MS2, UnitFault, lengths, unit_fault
 from kinwatch_training.readers.cells import parse_numbers
 from kinwatch_training.readers.sample_times import put_in_order

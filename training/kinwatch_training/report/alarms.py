@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.alarms.escalation_cases import ENDED
-from kinwatch.kinds import Kind, Severity
-from kinwatch.phrases import duration
+from kinwatch.alarms.recipient import ENDED
+from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.alarms import Alarm
+from kinwatch.text.quantities import duration
 from kinwatch_training.report.charts import Chart
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.surroundings import motion_round, sensors_round

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kinwatch.clock import MINUTE_S
-from kinwatch.phrases import duration
+from kinwatch.domain.time import MINUTE_S
+from kinwatch.text.quantities import duration
 from kinwatch_training.report.charts import Chart
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import NOT_WORN, ReportInterval, joined, total_s

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinwatch.arrays import Floats
+from kinwatch.domain.arrays import Floats
 
 SIDE = 1000  # of the square that the shapes are drawn in
 SHADES = 5

@@ -5,11 +5,11 @@ from typing import get_args
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats
-from kinwatch.clock import HOUR_S, MINUTE_S
-from kinwatch.detectors.tallies import SLOT_S, is_bathroom
-from kinwatch.kinds import Severity
-from kinwatch.phrases import counted
+from kinwatch.detectors.routine.tallies import SLOT_S, is_bathroom
+from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.arrays import Bools, Floats
+from kinwatch.domain.time import HOUR_S, MINUTE_S
+from kinwatch.text.quantities import counted
 from kinwatch_training.report.alarms import AlarmHistory
 from kinwatch_training.report.charts import Chart, hour_ticks
 from kinwatch_training.report.period import Period, runs

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.arrays import Floats
-from kinwatch.clock import HOUR_S
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import HOUR_S
 from kinwatch.errors import InputError
 from kinwatch_training.readers import exported, sources
 from kinwatch_training.readers.cells import parse_numbers, texts

@@ -6,13 +6,13 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.detectors.context import WearableContext
-from kinwatch.detectors.inactivity import limits_by_hour_h
+from kinwatch.detectors.inactivity.detector import limits_by_hour_h
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.engine import Engine
-from kinwatch.engine.notebook import IntervalKind, current_spells
-from kinwatch.inference.windows import HOP, RATE_HZ
+from kinwatch.engine.activity_log import IntervalKind, current_spells
+from kinwatch.motion.windows import HOP, RATE_HZ
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 from kinwatch_training.report.record import NOT_WORN, ActivityPeriod, ReportInterval, Span
 

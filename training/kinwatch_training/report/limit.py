@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinwatch.clock import HOUR_S
+from kinwatch.domain.time import HOUR_S
 from kinwatch_training.report.charts import Chart, hour_ticks, of_values, round_ticks
 from kinwatch_training.report.measures import silences
 from kinwatch_training.report.period import Period

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import MINUTE_S
 from kinwatch.config.rules import witnesses
-from kinwatch.detectors.inactivity_diary import BY_THE_DOOR_S
-from kinwatch.detectors.tallies import BEDTIME_H, MORNING_H, SLOT_S, Day, Tally
+from kinwatch.detectors.inactivity.silences import BY_THE_DOOR_S
+from kinwatch.detectors.routine.tallies import BEDTIME_H, MORNING_H, SLOT_S, Day, Tally
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import MINUTE_S
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import Record
 from kinwatch_training.report.worn import moving_min, worn_min

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kinwatch import __version__
-from kinwatch.phrases import counted, duration
+from kinwatch.text.quantities import counted, duration
 from kinwatch_training.report.charts import SIDE
 
 

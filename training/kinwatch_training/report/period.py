@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats, Ints
-from kinwatch.detectors.tallies import SLOT_S
-from kinwatch.engine.notebook import IntervalKind
+from kinwatch.detectors.routine.tallies import SLOT_S
+from kinwatch.domain.arrays import Bools, Floats, Ints
+from kinwatch.engine.activity_log import IntervalKind
 from kinwatch_training.report.charts import Tick
 from kinwatch_training.report.record import ActivityPeriod, Record, ReportInterval
 

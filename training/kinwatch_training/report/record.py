@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from kinwatch.alarms.alarm import Alarm
 from kinwatch.detectors.home import ACTIVITY_KINDS, shows_activity
-from kinwatch.engine.notebook import IntervalKind
+from kinwatch.domain.alarms import Alarm
+from kinwatch.engine.activity_log import IntervalKind
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 NOT_WORN = "not_worn"

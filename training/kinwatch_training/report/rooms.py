@@ -4,9 +4,9 @@ from itertools import compress
 
 import numpy as np
 
-from kinwatch.arrays import Bools, Floats
-from kinwatch.clock import DAY_S, MINUTE_S
-from kinwatch.detectors.tallies import SLOT_S
+from kinwatch.detectors.routine.tallies import SLOT_S
+from kinwatch.domain.arrays import Bools, Floats
+from kinwatch.domain.time import DAY_S, MINUTE_S
 from kinwatch_training.report.charts import Chart, hour_ticks
 from kinwatch_training.report.period import Period, brief
 

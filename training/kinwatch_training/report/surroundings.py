@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.arrays import Floats
-from kinwatch.clock import DAY_S, HOUR_S
-from kinwatch.inference.resampling import MAX_GAP_S
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.motion.resampling import MAX_GAP_S
 from kinwatch_training.report.charts import Chart, Tick, of_values, round_ticks
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import Span

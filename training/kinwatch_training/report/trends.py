@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import MINUTE_S
-from kinwatch.detectors.tallies import DAYTIME, NIGHT, NIGHT_VISITS, Tally
-from kinwatch.detectors.tally_changes import RECENT_DAYS, drifts
+from kinwatch.detectors.routine.tallies import DAYTIME, NIGHT, NIGHT_VISITS, RECENT_DAYS, Tally, drifts
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import MINUTE_S
 from kinwatch_training.report.charts import Chart, of_values, round_ticks
 from kinwatch_training.report.measures import longest_quiet_min, moving_by_day_min
 from kinwatch_training.report.period import Period, brief

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinwatch.arrays import Floats
-from kinwatch.clock import HOUR_S, MINUTE_S
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import HOUR_S, MINUTE_S
 from kinwatch_training.report.charts import COLOURS, Chart, Tick, colour, of_values, round_ticks
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import NOT_WORN

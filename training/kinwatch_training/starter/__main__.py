@@ -6,16 +6,16 @@ from typing import Annotated, TypeAlias, get_args
 
 import typer
 
-from kinwatch.inference.bundle import Bundle, pack_bundle
-from kinwatch.inference.part import Part
-from kinwatch.positions import Position
-from kinwatch.service.model_files import STARTER_DIR, read_bundle
-from kinwatch_training.evaluation.datasets import Person, load_people
-from kinwatch_training.starter.abnormal import fit_starter_abnormal
-from kinwatch_training.starter.activity import fit_starter_activity
-from kinwatch_training.starter.cohort import fit_cohort
-from kinwatch_training.starter.falls import fit_starter_falls
-from kinwatch_training.verbs.terminal import progress_bar, write_whole
+from kinwatch.domain.positions import Position
+from kinwatch.models.part import Part
+from kinwatch.storage.bundle import Bundle, pack_bundle
+from kinwatch.storage.model_library import STARTER_DIR, read_bundle
+from kinwatch_training.abnormal.starter import fit_starter_abnormal
+from kinwatch_training.activity.starter import fit_starter_activity
+from kinwatch_training.commands.terminal import progress_bar, write_whole
+from kinwatch_training.datasets.wearables import Person, load_people
+from kinwatch_training.fall.starter import fit_starter_falls
+from kinwatch_training.wearer.cohort import fit_cohort
 
 _Fit: TypeAlias = Callable[[Mapping[str, Sequence[Person]], Position, int], Part]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from kinwatch.arrays import Floats
-from kinwatch.inference import inactivity_prior
-from kinwatch.inference.inactivity_hazard import GROUPS, SPREAD, fit_weights
-from kinwatch.inference.inactivity_silences import Silences
-from kinwatch_training.evaluation.homes import load_homes
-from kinwatch_training.fitting.inactivity import silences_of
+from kinwatch.detectors.inactivity import prior as inactivity_prior
+from kinwatch.detectors.inactivity.hazard import GROUPS, SPREAD, fit_weights
+from kinwatch.detectors.inactivity.silences import Silences
+from kinwatch.domain.arrays import Floats
+from kinwatch_training.datasets.homes import load_homes
+from kinwatch_training.inactivity.personal import silences_of
 
 _SPREAD = 0.5
 _HEADER = '''"""What the silences of homes have in common: the mean of the prior in `inactivity_hazard.py`.

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from kinwatch.clock import Now
 from kinwatch.config.rules import BathroomStay, DoorAtNight, NotUp, OutOfBed, OutTooLong, Rule
-from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeDetector, HomeEvent
 from kinwatch.detectors.rules.doors import DoorAtNightTimer, OutTooLongTimer
 from kinwatch.detectors.rules.morning import NotUpTimer
 from kinwatch.detectors.rules.stays import BathroomStayTimer, OutOfBedTimer
 from kinwatch.detectors.rules.timer import RuleTimer, Timing
-from kinwatch.inputs.readings import Mode
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.readings import Mode
+from kinwatch.domain.time import Now
 
 _TIMERS: dict[type[Rule], type[RuleTimer[Any]]] = {
     DoorAtNight: DoorAtNightTimer,

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 
-from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config.rules import DoorAtNight, OutTooLong
-from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import LEAVING_S, RuleTimer
-from kinwatch.phrases import duration
+from kinwatch.domain.findings import Finding
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
+from kinwatch.text.quantities import duration
 
 _SETTLED_S = 30 * MINUTE_S  # openings closer together than this are one episode
 

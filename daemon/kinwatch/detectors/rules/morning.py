@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from functools import cached_property
 
-from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config.rules import NotUp, is_in, time_of_day, witnesses
-from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import RuleTimer
+from kinwatch.domain.findings import Finding
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 
 _LOOK_EVERY_S = 30.0
 _CLOCK_JUMP_S = 5 * MINUTE_S

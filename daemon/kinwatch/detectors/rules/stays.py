@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 
-from kinwatch.clock import HOUR_S, MINUTE_S, Now
 from kinwatch.config import Resident
 from kinwatch.config.rules import BathroomStay, OutOfBed, is_in
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Finding
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import RuleTimer, Timing
-from kinwatch.phrases import duration
+from kinwatch.domain.findings import Finding
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
+from kinwatch.text.quantities import duration
 
 _LOOK_EVERY_S = MINUTE_S
 _BEDTIME_S = HOUR_S  # whoever leaves the bed this soon before the night had already gone to bed

@@ -7,12 +7,12 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from kinwatch.clock import MINUTE_S, Now
 from kinwatch.config import Resident
 from kinwatch.config.rules import NightRule, Rule, time_of_day
 from kinwatch.detectors.context import Context
-from kinwatch.detectors.findings import Change, Finding
 from kinwatch.detectors.home import HomeEvent
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.time import MINUTE_S, Now
 
 LEAVING_S = 3 * MINUTE_S  # a hall sensor still fires this long after the door of someone who has left
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from kinwatch.alarms.allowance import HUB_APP_LIMIT, Quota
 from kinwatch.alarms.escalation import HUB
-from kinwatch.alarms.escalation_cases import PRESSING
-from kinwatch.config.delivery import DestinationTable
+from kinwatch.alarms.recipient import PRESSING
+from kinwatch.config.destinations import DestinationTable
 from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.wording import title_of
 

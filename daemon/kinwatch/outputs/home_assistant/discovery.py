@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 from kinwatch import __version__
 from kinwatch.config import Resident
-from kinwatch.inputs.readings import Mode
-from kinwatch.topics import hub_command_topic, hub_topic, status_topic
+from kinwatch.domain.readings import Mode
+from kinwatch.domain.topics import hub_command_topic, hub_topic, status_topic
 
 # A panel that is not renewed goes unavailable, so that a resident who has left the config never looks safe.
 EXPIRY_S = 300

@@ -8,14 +8,14 @@ from typing import Any
 from msgspec.json import encode
 
 from kinwatch.config import Config, Resident
+from kinwatch.domain.readings import ModeCommand, Reading
+from kinwatch.domain.topics import hub_call_topic, hub_command_topic, hub_topic
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import ModeCommand, Reading
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant.calls import Calls
 from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S, announcement, entities_of
 from kinwatch.outputs.home_assistant.panel import Panel
 from kinwatch.outputs.mqtt_output import Broker, MqttOutput
-from kinwatch.topics import hub_call_topic, hub_command_topic, hub_topic
 
 _RENEW_S = EXPIRY_S / 5
 

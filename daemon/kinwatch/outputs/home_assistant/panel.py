@@ -10,10 +10,10 @@ A hub's button carries no alarm's id, yet a press must never end an alarm that n
 import math
 from typing import Any, Literal, get_args
 
-from kinwatch.alarms.escalation_cases import PRESSING
+from kinwatch.alarms.recipient import PRESSING
+from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import AlarmCommand
-from kinwatch.kinds import Severity
 from kinwatch.outputs.wording import one_line
 
 SETTLE_S = 3.0

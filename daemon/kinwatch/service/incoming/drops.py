@@ -4,8 +4,8 @@ import logging
 import time
 from collections import Counter, defaultdict, deque
 
+from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
-from kinwatch.topics import command_topic
 
 log = logging.getLogger(__name__)
 

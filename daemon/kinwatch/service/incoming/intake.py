@@ -6,18 +6,18 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from kinwatch.alarms.alarm import Alarm
-from kinwatch.detectors.oddities import AnomalyTypes
+from kinwatch.detectors.anomaly_types import AnomalyTypes
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.readings import AlarmCommand, MarkCommand, Reading, SensorReport
+from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
-from kinwatch.inputs.readings import AlarmCommand, MarkCommand, Reading, SensorReport
-from kinwatch.service.guard import ErrorBoundary
+from kinwatch.service.faults import ErrorBoundary
 from kinwatch.service.incoming.drops import Drops
 from kinwatch.service.incoming.inbox import Letter
 from kinwatch.service.mqtt.links import Links
-from kinwatch.service.plan import Runtime
-from kinwatch.service.storage.database import Transaction
-from kinwatch.service.storage.store import Store
-from kinwatch.topics import command_topic
+from kinwatch.service.runtime import Runtime
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.store import Store
 
 _HANDLED = ("service", "handled")
 _REMEMBER_S = 60.0  # of running: a broker resends as soon as it is reached, and later reuses its packet ids

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Mapping
 
-from kinwatch.clock import MINUTE_S
 from kinwatch.config import Config
-from kinwatch.detectors.sensor_health.timers import FaultTimer
-from kinwatch.inputs.readings import Loss
+from kinwatch.detectors.health.timers import FaultTimer
+from kinwatch.domain.readings import Loss
+from kinwatch.domain.time import MINUTE_S
 from kinwatch.inputs.router import Router
+from kinwatch.service.faults import FaultReporter
 from kinwatch.service.incoming.triage import Device
-from kinwatch.service.troubles import FaultReporter
 
 log = logging.getLogger(__name__)
 

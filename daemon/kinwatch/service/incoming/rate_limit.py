@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kinwatch.service.mqtt.packets import Publication
+from kinwatch.system.mqtt.packets import Publication
 
 MAX_PER_S = 2000  # on one topic: each sample on its own, at the highest rate
 MAX_AT_ONCE = 20_000  # on top of that, as from a phone that was out of reach, or after kinwatch was down

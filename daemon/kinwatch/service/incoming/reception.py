@@ -11,8 +11,8 @@ from paho.mqtt.client import Client
 from kinwatch.inputs.router import Message
 from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
 from kinwatch.service.incoming.rate_limit import RateLimit
-from kinwatch.service.mqtt.burst_client import BurstClient
-from kinwatch.service.mqtt.packets import Publication
+from kinwatch.system.mqtt.burst_client import BurstClient
+from kinwatch.system.mqtt.packets import Publication
 
 
 class Topics(Protocol):

@@ -7,16 +7,16 @@ from collections.abc import Iterable
 import msgspec
 
 from kinwatch.config import Config
-from kinwatch.inputs.readings import Motion, Reading
-from kinwatch.saving import Saved, StateError, decode, encode
+from kinwatch.domain.readings import Motion, Reading
+from kinwatch.domain.saving import Saved, StateError, decode, encode
+from kinwatch.service.faults import FaultReporter
 from kinwatch.service.incoming.inbox import Letter
 from kinwatch.service.incoming.intake import Intake
 from kinwatch.service.incoming.sample_receipts import SampleReceipts
 from kinwatch.service.incoming.triage import Device, Triage
-from kinwatch.service.storage.database import Transaction
-from kinwatch.service.storage.snapshots import SCOPE, read_piece
-from kinwatch.service.storage.store import Store
-from kinwatch.service.troubles import FaultReporter
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.snapshots import SCOPE, read_piece
+from kinwatch.storage.store import Store
 
 log = logging.getLogger(__name__)
 

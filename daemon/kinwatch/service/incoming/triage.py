@@ -12,11 +12,11 @@ from typing import TypeAlias
 import numpy as np
 from msgspec.structs import replace
 
-from kinwatch.alarms.alarm import Alarm
 from kinwatch.config import Config
-from kinwatch.engine.strain import Backpressure
-from kinwatch.inference.windows import HOP, OVERRUN, RATE_HZ
-from kinwatch.inputs.readings import Motion, Samples
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.readings import Motion, Samples
+from kinwatch.engine.wearable import Backpressure
+from kinwatch.motion.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.service.incoming.fair_queue import FairQueue
 from kinwatch.service.incoming.sample_receipts import Pending
 

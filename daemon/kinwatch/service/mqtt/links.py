@@ -14,21 +14,21 @@ from functools import partial
 
 from paho.mqtt.client import Client
 
-from kinwatch.clock import DAY_S, MINUTE_S
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
+from kinwatch.domain.time import DAY_S, MINUTE_S
+from kinwatch.domain.topics import command_topic, status_topic
 from kinwatch.inputs.router import Router
+from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.incoming.reception import Reception
 from kinwatch.service.mqtt import sessions
-from kinwatch.service.mqtt.broker import Connection, Handlers, PersistentSession, wait_until
-from kinwatch.service.mqtt.client import gateway_name
-from kinwatch.service.mqtt.packets import Publication
-from kinwatch.service.outgoing.publisher import Publisher
-from kinwatch.service.storage.database import Transaction
-from kinwatch.service.storage.store import Store
-from kinwatch.service.threads import supervised
-from kinwatch.topics import command_topic, status_topic
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.store import Store
+from kinwatch.system.mqtt.client import gateway_name
+from kinwatch.system.mqtt.connection import Connection, Handlers, PersistentSession, wait_until
+from kinwatch.system.mqtt.packets import Publication
+from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
 

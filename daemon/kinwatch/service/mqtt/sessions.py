@@ -5,27 +5,23 @@ A broker lets any login connect under any id, and so wipe what it keeps. These i
 
 import hashlib
 import secrets
-import threading
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from paho.mqtt.enums import MQTTProtocolVersion
-
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
+from kinwatch.config.secret import read_secret
 from kinwatch.errors import InputError
-from kinwatch.secret import read_secret
-from kinwatch.service.mqtt.client import gateway_name, make_client
+from kinwatch.system.mqtt.client import gateway_name
 
 SCOPE = "service"  # in the store, with these keys
 TAG, GUESSABLE_TAG = "session", "guessable_session"
 
 _GUESSABLE_LENGTH = 8
 _STRETCH_ROUNDS = 50_000  # the broker logs each id, which must not give the password away
-_PATIENCE_S = 5.0
 
 
 class Tags(NamedTuple):
@@ -51,19 +47,6 @@ def buttons_id(settings: Mqtt, tag: str) -> str:
 
 def samples_id(settings: Mqtt, tag: str) -> str:
     return f"{buttons_id(settings, tag)}-samples"
-
-
-def end_session(settings: Mqtt, client_id: str) -> None:
-    """Have the broker forget it. Every broker that has MQTT 5 has 3.1.1 too."""
-    answered = threading.Event()
-    with suppress(OSError, InputError):
-        client = make_client(settings, MQTTProtocolVersion.MQTTv311, client_id, is_clean=True)
-        client.on_connect = client.on_disconnect = lambda *_: answered.set()
-        client.connect(settings.host, settings.port)
-        client.loop_start()
-        answered.wait(_PATIENCE_S)
-        client.disconnect()
-        client.loop_stop()
 
 
 def _lasting_secret(settings: Mqtt) -> bytes:

@@ -1,0 +1,1 @@
+"""The commands that ask a running daemon, or work on its state folder."""

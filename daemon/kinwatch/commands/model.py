@@ -1,0 +1,175 @@
+"""`model install`, `model rollback` and `model list`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from msgspec.structs import replace
+
+from kinwatch.commands.installation import Installation, fail, print_json
+from kinwatch.commands.status import to_the_minute
+from kinwatch.config import Resident
+from kinwatch.detectors.routine.model import UNKNOWN, RoutineModel
+from kinwatch.errors import InputError
+from kinwatch.outputs.messages import iso_time
+from kinwatch.service.control.socket import Request
+from kinwatch.storage.bundle import Bundle
+from kinwatch.storage.installed_models import InstalledBundles, as_installed
+from kinwatch.storage.model_library import DEFAULT_POSITION, ModelLibrary, read_bundle
+from kinwatch.storage.state_dir import FolderLock, make_private_folder
+
+_UNCHANGED = "the models stay as they were"
+
+
+def install(config_path: Path, path: Path, whose: str | None) -> None:
+    site = Installation(config_path, needs_config=True)
+    resident, library = _resident(site, whose), ModelLibrary()
+    loaded = library.load(path)
+    library.for_resident(replace(resident, model=str(path)))
+    _check_use(path, loaded.bundle, resident)
+    with _shelf(site, resident) as shelf:
+        in_force = as_installed(site.config, resident).model
+        earlier = _if_sound(in_force)
+        _check_position(path, loaded.bundle, earlier, resident)
+        packed = path.read_bytes()
+        if earlier and in_force and packed == Path(in_force).read_bytes():
+            _swap(site, resident)  # an earlier install may have been cut short
+            print(f"{resident.id} already has this bundle.")
+            return
+        installed = shelf.put(packed)
+        try:
+            _swap(site, resident)
+        except BaseException:
+            installed.unlink()
+            raise
+        shelf.tidy()
+    print(f"Installed for {resident.id}: {_contents(loaded.bundle)}. {_when(site)}")
+    if lost := sorted(set(_parts(earlier)) - set(_parts(loaded.bundle))) if earlier else []:
+        print(f"Unlike the bundle before, it lacks: {', '.join(lost)}. `kinwatch model rollback` goes back.")
+
+
+def roll_back(config_path: Path, whose: str | None) -> None:
+    site = Installation(config_path, needs_config=True)
+    resident = _resident(site, whose)
+    with _shelf(site, resident) as shelf:
+        kept = shelf.bundles()
+        if not kept:
+            raise InputError(f"no bundle has been installed for {resident.id}, so there is none to take back")
+        withdrawn = [kept.pop()]
+        while kept and (cause := _why_unusable(replace(resident, model=str(kept[-1])))):
+            print(f"Passing over {cause}", file=sys.stderr)
+            withdrawn.append(kept.pop())
+        if not kept and (cause := _why_unusable(resident)):
+            raise InputError(f"{_UNCHANGED}: {cause}")
+        with shelf.without(withdrawn):
+            _swap(site, resident)
+    in_force = f"installed bundle {kept[-1].stem}" if kept else resident.model or "the starter models"
+    print(f"{resident.id} is back on {in_force}. {_when(site)}")
+
+
+def show_models(config_path: Path, whose: str | None, *, as_json: bool) -> None:
+    site = Installation(config_path, needs_config=True)
+    with site.reaching_folder():
+        residents = [_resident(site, whose)] if whose else site.config.residents
+        listed = {each.id: _listing(site, each) for each in residents}
+    if as_json:
+        print_json(listed)
+        return
+    for resident, entries in listed.items():
+        print(f"{resident}:")
+        for each in entries:
+            since = f", installed {to_the_minute(each['installed'])}" if each["installed"] else ""
+            print(
+                f"  {each['name']}{since}: {each['contents']}{'  (in force)' if each is entries[0] else ''}"
+            )
+
+
+def _listing(site: Installation, resident: Resident) -> list[dict[str, Any]]:
+    """In the order in which rollbacks would reach them."""
+    shelved = reversed(InstalledBundles(site.folder, resident.id).bundles())
+    sources: list[tuple[str, str | None, str | None]] = [
+        (f"bundle {path.stem}", str(path), iso_time(path.stat().st_mtime, site.zone)) for path in shelved
+    ]
+    sources.append((resident.model or "starter models", resident.model, None))
+    return [{"name": name, "installed": at, "contents": _describe(path)} for name, path, at in sources]
+
+
+def _resident(site: Installation, whose: str | None) -> Resident:
+    chosen = site.choose_resident(whose, "model")
+    return next(each for each in site.config.residents if each.id == chosen)
+
+
+@contextmanager
+def _shelf(site: Installation, resident: Resident) -> Iterator[InstalledBundles]:
+    shelf = InstalledBundles(site.folder, resident.id)
+    with site.reaching_folder():
+        make_private_folder(shelf.folder)
+        with closing(FolderLock(shelf.folder)) as lock:
+            if not lock.acquire():
+                fail(f"the models of {resident.id} are just being changed; try again when that is done")
+            yield shelf
+
+
+def _swap(site: Installation, resident: Resident) -> None:
+    if not site.is_running:
+        return
+    if resident.id not in site.ask(Request("status"))["residents"]:
+        fail(f"the daemon does not watch {resident.id}; run `kinwatch reload`, and then this again")
+    if refusal := site.ask(Request("reload models"))["refusal"]:
+        raise InputError(f"{_UNCHANGED}: {refusal}")
+
+
+def _check_use(path: Path, bundle: Bundle, resident: Resident) -> None:
+    remedy = "check --resident, or train on this resident's own recordings"
+    if not (bundle.models and resident.wearables) and not (bundle.home_models and resident.sensors):
+        raise InputError(f"{path}: none of its models is for a device that {resident.id} has; {remedy}")
+    routine = cast(RoutineModel | None, bundle.home_models.get("routine"))
+    if routine and resident.sensors and all(routine.numbers(each)[0] == UNKNOWN for each in resident.sensors):
+        raise InputError(
+            f"{path}: its routine knows none of the sensors of {resident.id}; "
+            "check --resident, or train again with --config, which gives the sensors their names"
+        )
+
+
+def _check_position(path: Path, bundle: Bundle, earlier: Bundle | None, resident: Resident) -> None:
+    """Where the config leaves the position to the bundle, a new one must not move the wearable unnoticed."""
+    was, would_be = earlier and earlier.position, bundle.position or DEFAULT_POSITION
+    if was and was != would_be and any(each.position is None for each in resident.wearables):
+        raise InputError(
+            f"{path}: it would watch a wearable on the {would_be}, but the bundle in force is for the {was}; "
+            f"train it with --position {was}, or give the wearable's `position` in the config"
+        )
+
+
+def _why_unusable(resident: Resident) -> str | None:
+    try:
+        ModelLibrary().for_resident(resident)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _if_sound(path: str | None) -> Bundle | None:
+    try:
+        return read_bundle(Path(path)).bundle if path else None
+    except InputError:
+        return None
+
+
+def _describe(path: str | None) -> str:
+    bundle = _if_sound(path)
+    return _contents(bundle) if bundle else "DAMAGED OR MISSING" if path else "for each wearable's position"
+
+
+def _contents(bundle: Bundle) -> str:
+    return ", ".join(_parts(bundle)) + (f"; for the {bundle.position}" if bundle.position else "")
+
+
+def _parts(bundle: Bundle) -> list[str]:
+    return [*bundle.models, *bundle.home_models]
+
+
+def _when(site: Installation) -> str:
+    return "The daemon has taken that up." if site.is_running else "It takes effect when kinwatch starts."

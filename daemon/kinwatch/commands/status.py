@@ -1,0 +1,111 @@
+"""`status`, `alarms` and `test-alarm`."""
+
+import sys
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from kinwatch.commands.installation import Installation, print_json
+from kinwatch.outputs.wording import one_line
+from kinwatch.service.control.socket import Request
+from kinwatch.text.quantities import counted
+
+
+def show_status(config_path: Path, *, as_json: bool) -> bool:
+    """Returns whether the daemon is running."""
+    site = Installation(config_path)
+    status = site.ask(Request("status")) if site.is_running else {"alarms": site.open_alarms()}
+    if as_json:
+        print_json({"running": site.is_running, **status})
+    elif site.is_running:
+        print("\n".join(_describe(status)))
+    else:
+        print("kinwatch is not running, so nobody is being watched.")
+        for alarm in status["alarms"]:
+            print(alarm_lines(alarm))
+    return site.is_running
+
+
+def show_alarms(config_path: Path, resident: str | None, *, ended_too: bool, as_json: bool) -> None:
+    site = Installation(config_path)
+    site.check_resident(resident)
+    if not site.is_running:
+        print("kinwatch is not running; this is what it last saved.", file=sys.stderr)
+    alarms = _with_first_reasons(site.history(resident)) if ended_too else {}
+    alarms |= {each["id"]: each for each in site.open_alarms() if resident in (None, each["resident"])}
+    if as_json:
+        print_json(list(alarms.values()))
+    else:
+        nothing = "There has been no alarm." if ended_too else "No alarm is open."
+        print("\n".join(map(alarm_lines, alarms.values())) or nothing)
+
+
+def send_test(config_path: Path, *, as_json: bool) -> bool:
+    """Returns whether every destination confirmed it."""
+    site = Installation(config_path)
+    if site.is_running and not as_json:
+        print("Sending a test to each destination...", flush=True)
+    results = site.ask(Request("test"))
+    if as_json:
+        print_json(results)
+    else:
+        for each in results:
+            print(
+                f"{each['destination']}: {'delivered' if each['delivered'] else 'FAILED: ' + each['cause']}"
+            )
+    return all(each["delivered"] for each in results)
+
+
+def alarm_lines(alarm: dict[str, Any]) -> str:
+    by = f" by {one_line(alarm['by'])}" if alarm.get("by") else ""
+    when = to_the_minute(alarm["time"])
+    head = f"{alarm['id']}  {alarm['severity']} {alarm['kind']}, {alarm['state']}{by} at {when}"
+    return f"{head}\n    {one_line(alarm['reason'])}"
+
+
+def mode_words(state: dict[str, Any]) -> str:
+    until = f" until {to_the_minute(state['mode_until'])}" if state.get("mode_until") else ""
+    return f"{state['mode']} mode{until}"
+
+
+def _with_first_reasons(changes: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each alarm as of its last change, but with why it was raised in place of why it ended."""
+    alarms: dict[str, dict[str, Any]] = {}
+    for change in changes:
+        first = change if change["state"] == "raised" else alarms.get(change["id"], change)
+        alarms[change["id"]] = {**change, "reason": first["reason"]}
+    return alarms
+
+
+def _describe(status: dict[str, Any]) -> Iterable[str]:
+    yield "kinwatch is running" + ("." if status["connected"] else ", but CANNOT REACH THE BROKER.")
+    for mistake in status.get("config_mistakes", ()):
+        yield f"It STARTED WITH A MISTAKE, and watches with what it can: {one_line(mistake)}"
+    if status["reload_refused"]:
+        yield f"It REFUSED THE LAST RELOAD, and runs the old config: {one_line(status['reload_refused'])}"
+    if status["store_trouble"]:
+        yield f"It CANNOT SAVE its state: {status['store_trouble']}."
+    if status["recording_trouble"]:
+        yield f"It CANNOT RECORD: {status['recording_trouble']}."
+    if status.get("watched_by") == []:  # a daemon from before an upgrade does not say
+        yield "NOTHING WATCHES this gateway, so a power cut would go unnoticed: add a [heartbeat]."
+    for each in status["destinations"]:
+        waiting = f"; {counted(each['waiting'], 'message')} waiting" if each["waiting"] else ""
+        yield f"{each['name']}: {'FAILING: ' + each['trouble'] if each['trouble'] else 'no failure'}{waiting}"
+    for resident, state in sorted(status["residents"].items()):
+        facts = [mode_words(state)]
+        if resident in status["blind"]:
+            facts.append("NO DEVICE IS HEARD")
+        if state.get("activity"):
+            facts.append(one_line(state["activity"]))
+        if state.get("last_activity"):
+            facts.append(f"last activity at {to_the_minute(state['last_activity'])}")
+        if state.get("dropped_messages"):
+            facts.append(f"{counted(state['dropped_messages'], 'message')} dropped")
+        yield f"\n{resident}: {', '.join(facts)}; {counted(len(state['alarms']), 'open alarm')}"
+        yield from map(alarm_lines, state["alarms"])
+
+
+def to_the_minute(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time):%Y-%m-%d %H:%M}"

@@ -1,0 +1,1 @@
+"""Motion that is unlike the wearer's usual motion."""

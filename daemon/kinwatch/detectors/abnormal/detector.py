@@ -1,0 +1,89 @@
+"""Motion unlike anything that the model was fitted on: the net for what nobody foresaw."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from kinwatch.detectors.abnormal.model import LASTING, LENGTH, is_hard, is_shaking, motion_segments
+from kinwatch.detectors.anomaly_types import AnomalyType
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.time import MINUTE_S
+from kinwatch.models.cascade import AbnormalType, AdaptedModels, Classification
+from kinwatch.models.hmm.model import Segments
+from kinwatch.motion.windows import HOP, RATE_HZ
+
+QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is over
+
+
+class AbnormalState(msgspec.Struct):
+    abnormal_s: float | None = None  # the latest abnormal window of the open episode
+    suspicious_s: float = 0.0  # the latest suspicious window
+    suspicious_run: int = 0  # and how many came in a row
+    known: list[AbnormalType] = msgspec.field(default_factory=list)
+
+
+class AbnormalMotionDetector(WearableDetector[AbnormalState]):
+    def __init__(self, wearable: str, second_chance: AdaptedModels) -> None:
+        super().__init__(wearable, AbnormalState())
+        self._second_chance = second_chance
+
+    def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
+        (score,) = window.scores
+        context.wearables[self.wearable].abnormal_score = score
+        findings = self._end_if_quiet(window.time_s, window.wall_s)
+        if score < self._second_chance.thresholds.suspicious:
+            return findings
+        follows_on = window.time_s - self.state.suspicious_s < 1.5 * HOP / RATE_HZ
+        self.state.suspicious_run = self.state.suspicious_run + 1 if follows_on else 1
+        self.state.suspicious_s = window.time_s
+        if self.state.abnormal_s is not None:
+            # The alarm is out, so suspicion is enough to prolong it, and one episode adapts one model.
+            self.state.abnormal_s = window.time_s
+            return findings
+        segment = motion_segments(window.accel_g[None, -LENGTH:])
+        if self.state.suspicious_run < LASTING and not is_hard(segment.values)[0]:
+            return findings
+        verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
+        if verdict is Classification.NORMAL:
+            return findings
+        oddity = self._type_of(segment, context)
+        if oddity.is_normal:  # and no episode begins, which would hide whatever else came during it
+            return findings
+        self.state.abnormal_s = window.time_s
+        again = ", much like one reported before" if verdict is Classification.REPEAT else ""
+        reason = f"{oddity.what} that is not part of the usual day{again}."
+        number = context.oddities.saw(oddity, window.wall_s) if context.mode == "home" else None
+        finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
+        return [*findings, replace(finding, oddity=number)]
+
+    def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
+        return self._end_if_quiet(silence.time_s, silence.wall_s)
+
+    def _end_if_quiet(self, time_s: float, wall_s: float) -> list[Finding]:
+        if self.state.abnormal_s is None or time_s - self.state.abnormal_s < QUIET_S:
+            return []
+        self.state.abnormal_s = None
+        reason = f"There has been no unusual movement for {QUIET_S / MINUTE_S:.0f} minutes."
+        return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
+
+    def _type_of(self, segment: Segments, context: Context) -> AnomalyType:
+        """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
+        what = self._describe(segment)
+        alike = [each for each in context.oddities.of("abnormal_motion", self.wearable) if each.what == what]
+        for is_normal in (True, False):
+            types = [each for each in alike if each.is_normal == is_normal]
+            at = self._second_chance.likest(segment, [Segments.whole(each.example) for each in types])
+            if at is not None:
+                return types[at]
+        return AnomalyType("abnormal_motion", self.wearable, what, segment.values)
+
+    def _describe(self, segment: Segments) -> str:
+        what = "movement"
+        if is_shaking(segment.values)[0]:
+            what = "rapid, steady shaking"
+        elif is_hard(segment.values)[0]:
+            what = "a sudden, hard movement"
+        return f"{self.wearable} felt {what}"

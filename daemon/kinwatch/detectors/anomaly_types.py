@@ -1,0 +1,64 @@
+"""The types of abnormal activity that a resident has shown, and which of them a carer has marked as normal.
+
+A type is kept as an example that no model has touched, so a mark outlasts a change of bundle.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.saving import Stateful
+
+_MOST_UNMARKED = 16
+_MOST_ALARMS = 50  # of one type
+
+
+class AnomalyType(msgspec.Struct):
+    kind: Kind
+    subject: str  # the wearable, or the sensor or place that was busy
+    what: str  # in a carer's words
+    example: np.ndarray  # a segment's features; for the routine, the hour of the day
+    number: int = 0
+    count: int = 0
+    last_wall_s: float = 0.0
+    alarm_ids: list[str] = []  # the latest
+    is_normal: bool = False
+    by: str | None = None  # who marked it
+
+
+class _State(msgspec.Struct):
+    types: list[AnomalyType] = []
+    numbered: int = 0
+
+
+class AnomalyTypes(Stateful[_State]):
+    def __init__(self) -> None:
+        self.state = _State()
+
+    def of(self, kind: Kind, subject: str) -> list[AnomalyType]:
+        return [each for each in self.state.types if (each.kind, each.subject) == (kind, subject)]
+
+    def find(self, name: str) -> AnomalyType | None:
+        """By its number, or by the id of one of its alarms."""
+        return next((each for each in self.state.types if name in (str(each.number), *each.alarm_ids)), None)
+
+    def saw(self, oddity: AnomalyType, wall_s: float) -> int:
+        """Returns its number, which a new one is given now. No number is used twice."""
+        state = self.state
+        if not oddity.number:
+            unmarked = [each for each in state.types if not each.is_normal]
+            kept = sorted(unmarked, key=lambda each: each.last_wall_s)[1 - _MOST_UNMARKED :]
+            numbers = {each.number for each in kept}
+            oddity.number = state.numbered = state.numbered + 1
+            state.types = [
+                *(each for each in state.types if each.is_normal or each.number in numbers),
+                oddity,
+            ]
+        oddity.count, oddity.last_wall_s = oddity.count + 1, wall_s
+        return oddity.number
+
+    def raised(self, number: int, alarm_ids: Iterable[str]) -> None:
+        if oddity := self.find(str(number)):
+            oddity.alarm_ids = [*oddity.alarm_ids, *alarm_ids][-_MOST_ALARMS:]

@@ -1,0 +1,315 @@
+"""A message is not an event: this decides which reports tell of something that has just happened.
+
+- A live change of state is an event. A state that is said again is not.
+- A state is only *found* if it is retained, if it is the first after a hub's restart or a spell of being
+  unavailable, or if there is nothing to compare it with. So is an "on" that was only interrupted by
+  the restart: a device starts as off, until it has measured.
+- A motion sensor that says "on" again, soon, with no other reading changed, has seen more motion.
+- So has a radar with a new word for how someone moves. One that soon finds again whom it lost has not.
+- An appliance that has switched itself on is only found.
+- A sensor that has not rested for a day and a night no longer shows activity.
+- A button is believed whenever it may have been pressed, since a swallowed press costs more than a false one.
+"""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+
+from kinwatch.config import Resident, Sensor
+from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS
+from kinwatch.detectors.appliances import Cycles, Witness
+from kinwatch.detectors.check_ins import CheckIns
+from kinwatch.detectors.home import HomeEvent, shows_activity
+from kinwatch.domain.readings import HubReport, SensorReport
+from kinwatch.domain.saving import Saved, Stateful
+from kinwatch.domain.time import HOUR_S, MINUTE_S
+from kinwatch.inputs.sensor_formats import side_topics
+
+# A sensor chatters after this long with no such rest. In the public homes, none does for 11 h.
+CHATTER_S, REST_S = 18 * HOUR_S, 15 * MINUTE_S
+WARM_UP_S = MINUTE_S  # a device that has restarted may say "off" for this long, whatever is true
+
+_ECHO_S = (-5.0, 60.0)  # around the moment at which a hub is due to repeat its cache
+_ECHOES_KEPT = 4
+_ROUTINE_ONLINE_S = 10 * MINUTE_S
+_ONE_PRESS_S = 2.0  # messages this close together tell of one press
+_ONE_FALL_S = MINUTE_S
+_MORE_MOTION_S = (5.0, 150.0)  # after the last: later, and the hub's timer would have cleared it
+_LONGEST_MOTION_S = 30 * MINUTE_S  # the most by which a state that is stuck on can delay an alarm
+_LOST_AND_FOUND_S = 10 * MINUTE_S  # a radar may lose someone who lies still for this long
+_CONNECTING_S = 5.0  # after a device says that it is online
+_TYPE_WAIT_S = 2.0  # a press whose type has not come by then counts
+_OLD_S = 10 * MINUTE_S  # allows for two clocks that differ
+
+
+class FilteredReport(NamedTuple):
+    event: HomeEvent | None
+    is_fresh: bool  # the sensor itself has just spoken, so it is alive
+
+
+class _Track(msgspec.Struct):
+    active: bool | None = None
+    stamp: str | float | None = None
+    fingerprint: int | None = None
+    other_readings: frozenset[int] | None = None
+    movement: str | None = None
+    arrived_s: float = -math.inf  # when a radar last found someone whom it had not just lost
+    cycles: Cycles | None = None
+    check_ins: CheckIns | None = None
+    untyped: int = 0  # presses that wait for their type
+    untyped_s: float = -math.inf  # the latest of them
+    connected_s: float = -math.inf  # when its hub last said, live, that it is online
+    battery_percent: float | None = None
+    changed_s: float = -math.inf
+    went_off_s: float = -math.inf
+    said_on_s: float = -math.inf  # the last "on" that may have been new
+    dipped_s: float = -math.inf  # when it was last found off after a restart, having been on
+    fired_s: float = -math.inf
+    restless_since_s: float = 0.0
+    echoes_s: list[float] = []  # when cached state is due to be repeated
+    unavailable: bool = False
+    missed: bool = False  # kinwatch was not listening for some time since its last state
+    clears: bool = False  # it has been known to say "off"
+    spoke_live: bool = False
+
+
+class _State(msgspec.Struct):
+    tracks: dict[str, _Track] = {}
+    online_s: dict[str, float] = {}  # when each hub last said so, unless it has said otherwise since
+    person_s: float = -math.inf  # the last activity, but for appliances
+
+
+class EventFilter(Stateful[_State]):
+    def __init__(self, resident: Resident) -> None:
+        self._pets, self._is_person = resident.pets, resident.is_person
+        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
+        self._hubs = {sensor.name: side_topics(sensor).hub for sensor in resident.sensors}
+        self.state = _State({name: _Track() for name in self._sensors})
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.state.tracks = {name: self.state.tracks.get(name, _Track()) for name in self._sensors}
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Messages may have been missed."""
+        for track in self.state.tracks.values():
+            track.missed = True
+
+    def lose(self, topic: str, now_s: float) -> None:
+        """Messages on this topic were shed. Among a hub's may have been word of its restart."""
+        for name, track in self.state.tracks.items():
+            track.missed |= topic == self._sensors[name].topic
+            if topic == self._hubs[name]:
+                _expect_echo(track, now_s)
+
+    def hub_reported(self, report: HubReport, now_s: float) -> None:
+        # A hub that says so all the time has not restarted, and at kinwatch's start there is nothing to hide.
+        is_routine = now_s - self.state.online_s.get(report.hub, 0.0) < _ROUTINE_ONLINE_S
+        is_first = report.hub not in self.state.online_s
+        self.state.online_s[report.hub] = now_s if report.online else -math.inf
+        for name, track in self.state.tracks.items():
+            if self._hubs[name] == report.hub and not report.retained:
+                track.connected_s = now_s if report.online else -math.inf
+                is_latched = track.active and track.other_readings is not None  # a repeat would be a press
+                if (is_first and is_latched) or not (report.online and is_routine):
+                    _expect_echo(track, now_s)
+
+    def overdue(self, now_s: float) -> list[str]:
+        """The sensors with a press whose type has not come. Report for each that its type counts."""
+        tracks = self.state.tracks.items()
+        return [name for name, track in tracks if track.untyped and now_s - track.untyped_s >= _TYPE_WAIT_S]
+
+    def sift(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> FilteredReport:
+        """Without `wall_s`, no time in a report is old."""
+        sensor, track = self._sensors[report.sensor], self.state.tracks[report.sensor]
+        if report.battery_percent is not None:
+            track.battery_percent = report.battery_percent
+        if report.is_event and report.active is not None:
+            track.active = report.active
+            return FilteredReport(self._event(sensor, track, report.active, now_s, is_news=True), True)
+        if report.type_counts is not None:
+            is_press = track.untyped > 0 and report.type_counts and _stands_alone(sensor, track, now_s)
+            track.untyped = max(track.untyped - 1, 0)
+            return FilteredReport(
+                self._event(sensor, track, True, now_s, is_news=True) if is_press else None, False
+            )
+        is_copy = _is_copy(report, track, now_s, wall_s)
+        is_echo = _is_echo(report, track, now_s)
+        event = None
+        if report.active is not None:
+            event = self._judge(sensor, track, report, now_s, is_echo, is_copy)
+            _remember(track, report, now_s)
+        track.stamp = report.stamp or track.stamp
+        is_news = event is not None and event.is_news
+        return FilteredReport(event, is_news or (report.is_heard and not (is_echo or is_copy)))
+
+    def _judge(
+        self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float, is_echo: bool, is_copy: bool
+    ) -> HomeEvent | None:
+        active = bool(report.active)
+        if sensor.kind in URGENT_KINDS or report.is_trigger:
+            if sensor.kind in URGENT_KINDS:
+                is_check_in = not (is_echo or is_copy) and _is_check_in(track, report, now_s)
+                said = active and not is_check_in and _is_call(sensor, track, report, is_echo, is_copy)
+            else:
+                said = active and not (is_echo or is_copy)
+            if said and report.awaits_type:
+                track.untyped, track.untyped_s = track.untyped + 1, now_s
+                return None
+            happened = said and _stands_alone(sensor, track, now_s)
+        elif active != track.active:
+            is_found = report.retained or is_echo or now_s - track.dipped_s <= WARM_UP_S
+            is_news = not is_found and _was_seen_to_change(sensor, track, report)
+            is_news = is_news and not (active and self._needs_no_person(sensor, track, report, now_s))
+            track.dipped_s = now_s if is_echo and track.active else -math.inf
+            track.said_on_s = now_s if is_news else -math.inf
+            return self._event(sensor, track, active, now_s, is_news=is_news)
+        else:
+            happened = active and not (is_echo or is_copy) and _is_more_motion(sensor, track, report, now_s)
+        return self._event(sensor, track, active, now_s, is_news=True) if happened else None
+
+    def _needs_no_person(self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
+        """Whether it may have gone on with nobody stirring."""
+        off_s = now_s - track.went_off_s
+        if sensor.kind == "presence":
+            if off_s >= _LOST_AND_FOUND_S or self.state.person_s >= track.went_off_s:
+                track.arrived_s = now_s
+            # Someone who has only just come may well go in and out.
+            return now_s - track.arrived_s > _LOST_AND_FOUND_S and not report.movement
+        if sensor.kind == "power":
+            track.cycles = track.cycles or Cycles()
+            return track.cycles.switched_itself(off_s, self._witness(sensor.room, now_s))
+        return False
+
+    def _witness(self, room: str | None, now_s: float) -> Witness:
+        seeing = [
+            each
+            for each in self._sensors.values()
+            if each.kind == "motion" and shows_activity(each, True, pets=self._pets)
+        ]
+        in_room = [each for each in seeing if room and each.room == room]
+        return Witness(now_s - self.state.person_s, self._are_clear(in_room), self._are_clear(seeing))
+
+    def _are_clear(self, sensors: list[Sensor]) -> bool:
+        tracks = [self.state.tracks[each.name] for each in sensors]
+        return bool(tracks) and all(each.active is False and not each.unavailable for each in tracks)
+
+    def _event(
+        self, sensor: Sensor, track: _Track, active: bool, now_s: float, *, is_news: bool
+    ) -> HomeEvent:
+        is_believed = is_news and not (self._is_person and _chatters(track, now_s))
+        is_activity = is_believed and shows_activity(sensor, active, pets=self._pets)
+        if is_activity and sensor.kind != "power":
+            self.state.person_s = now_s
+        return HomeEvent(sensor, active, is_activity, is_news, track.battery_percent)
+
+
+def _chatters(track: _Track, now_s: float) -> bool:
+    if now_s - track.fired_s >= REST_S:
+        track.restless_since_s = now_s
+    track.fired_s = now_s
+    return now_s - track.restless_since_s > CHATTER_S
+
+
+def _expect_echo(track: _Track, due_s: float) -> None:
+    track.echoes_s = [*track.echoes_s[-_ECHOES_KEPT:], due_s]
+
+
+def _is_copy(report: SensorReport, track: _Track, now_s: float, wall_s: float) -> bool:
+    new, old = report.stamp, track.stamp
+    may_have_toggled = report.is_said_on_connect and (track.missed or track.echoes_s)  # unheard, meanwhile
+    if report.retained or (new is not None and new == old and not may_have_toggled):
+        return True
+    if isinstance(new, float) and wall_s - new > _OLD_S:
+        # A time that moves on, with no restart between, is believed: either clock may be wrong.
+        return not (isinstance(old, float) and new > old and not track.echoes_s and not track.unavailable)
+    return report.is_said_on_connect and now_s - track.connected_s <= _CONNECTING_S
+
+
+def _is_echo(report: SensorReport, track: _Track, now_s: float) -> bool:
+    """Whether this may be a hub that is back repeating what it had. The first state ends the doubt."""
+    is_live = report.is_heard and not report.retained
+    if report.available is False:
+        track.unavailable = True
+    elif track.unavailable and (report.available or is_live):
+        track.unavailable = False
+        _expect_echo(track, now_s)
+    if report.echo_in_s is not None:
+        _expect_echo(track, now_s + report.echo_in_s)
+    is_due = any(_ECHO_S[0] <= now_s - at_s <= _ECHO_S[1] for at_s in track.echoes_s)
+    if report.active is not None:
+        track.echoes_s = [at_s for at_s in track.echoes_s if now_s - at_s < _ECHO_S[0]]
+    return is_live and is_due
+
+
+def _remember(track: _Track, report: SensorReport, now_s: float) -> None:
+    track.spoke_live |= not report.retained
+    track.missed &= report.is_trigger and not report.is_said_on_connect
+    if not report.is_trigger:
+        if report.active != track.active:
+            track.went_off_s = now_s if track.active else track.went_off_s
+            track.active, track.changed_s = report.active, now_s
+        track.clears |= not report.active
+        track.fingerprint = report.fingerprint
+        track.other_readings, track.movement = report.other_readings, report.movement
+
+
+def _is_check_in(track: _Track, report: SensorReport, now_s: float) -> bool:
+    """Whether an SOS flag is said again, with nothing new, just when the button's periodic report is due."""
+    speaks_only_when_pressed = report.is_trigger or (
+        report.active and not (report.other_readings or track.clears)
+    )
+    if report.other_readings is None or speaks_only_when_pressed:
+        return False
+    is_repeat = report.active == track.active and report.other_readings == track.other_readings
+    track.check_ins = track.check_ins or CheckIns()
+    return track.check_ins.is_due(now_s, is_repeat=is_repeat, is_on=bool(report.active)) and is_repeat
+
+
+def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool, is_copy: bool) -> bool:
+    if report.retained:  # but a fall that began while kinwatch was not listening, and still holds, is one
+        return sensor.kind == "fall" and track.active is False and not report.is_trigger
+    if report.is_trigger:
+        new, old = report.stamp, track.stamp  # after a crash, a hub may come back with an earlier press
+        went_back = is_echo and isinstance(new, float) and isinstance(old, float) and new < old
+        return not (is_copy or went_back)
+    if not track.active:  # but a first state with an old time is from the hub's cache
+        return not (track.active is None and is_copy and isinstance(report.stamp, float))
+    if is_copy or is_echo:
+        return False
+    if report.fingerprint is not None and not track.clears:
+        return True
+    if report.other_readings is not None and track.other_readings is not None:
+        return report.other_readings <= track.other_readings  # it had nothing else to report
+    return not track.spoke_live
+
+
+def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
+    is_same_fall = sensor.kind == "fall" and track.active
+    is_alone = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
+    if is_alone or sensor.kind != "sos":  # or someone who never pauses would call only once
+        track.said_on_s = now_s
+    return is_alone
+
+
+def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport) -> bool:
+    # After a gap, a door that changed meanwhile shows it in its next battery report.
+    overtaken = (
+        track.missed and sensor.kind in {*DOOR_KINDS, "bed"} and report.fingerprint != track.fingerprint
+    )
+    if track.active is None or overtaken:
+        return bool(report.active) and sensor.kind in ("motion", "exit_door")  # neither stays on for long
+    return True
+
+
+def _is_more_motion(sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
+    if report.movement and track.movement not in (None, report.movement):
+        return True
+    alone = report.fingerprint is not None and report.fingerprint == track.fingerprint
+    soon = _MORE_MOTION_S[0] <= now_s - track.said_on_s <= _MORE_MOTION_S[1]
+    if sensor.kind == "motion" and alone and soon and now_s - track.changed_s <= _LONGEST_MOTION_S:
+        track.said_on_s = now_s
+        return True
+    return False

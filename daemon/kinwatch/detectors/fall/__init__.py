@@ -1,0 +1,1 @@
+"""Falls: find impacts, describe and score them, then watch for recovery."""

@@ -1,0 +1,61 @@
+"""The cheap first stage of fall detection: which windows hold an impact, and the motion around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwatch.domain.arrays import Floats, Ints
+from kinwatch.motion.windows import HOP, LENGTH, OVERRUN, RATE_HZ, Windows
+
+# Each sample of a stretch passes through this part of exactly one window.
+JUDGED = slice(LENGTH - OVERRUN, LENGTH - OVERRUN + HOP)
+REACH = 2 * RATE_HZ  # a clip holds this many samples on each side of its impact
+_RIVALS = RATE_HZ // 2  # an impact is the strongest within this many samples
+_SPREAD = np.hanning(13)[1:-1] / 6  # the peak of a clipped signal is a plateau: take the middle of its bulk
+
+
+@dataclass(frozen=True, slots=True)
+class Impacts:
+    rows: Ints  # (n,) the windows that hold one
+    samples: Ints  # (n,) where it lies in its window
+    clips_g: Floats  # (n, 2 REACH, 3)
+    unseen: Ints  # (n,) samples at the end of each clip that are padding, as the stream had ended
+
+
+def find_impacts(windows: Windows, least_g: float) -> Impacts:
+    """At most one impact for each window: a local peak of acceleration that reaches `least_g`."""
+    margin = len(_SPREAD) // 2
+    near = windows.accel_g[:, JUDGED.start - margin : JUDGED.stop + margin]
+    rows = np.flatnonzero(_squared_length(near).max(axis=1) >= least_g**2)
+    if not len(rows):
+        return Impacts(rows, rows, np.empty((0, 2 * REACH, 3), np.float32), rows)
+
+    first = JUDGED.start - _RIVALS
+    size_g = length(windows.accel_g[rows, first - margin : JUDGED.stop + _RIVALS + margin])
+    # Padding repeats an edge sample, which may be a large one. It must not outweigh the real peak.
+    at = np.arange(size_g.shape[1]) + first - margin
+    size_g[(at < windows.padded_before[rows, None]) | (at >= LENGTH - windows.padded_after[rows, None])] = 1
+    # All rows in one pass. They mix only in their margins.
+    bulk_g = np.correlate(size_g.ravel(), _SPREAD, "same").reshape(size_g.shape)[:, margin:-margin]
+    peaks = bulk_g[:, _RIVALS:-_RIVALS].argmax(axis=1)[:, None] + _RIVALS
+    each = np.arange(len(rows))[:, None]
+    strongest = bulk_g[each, peaks + np.arange(-_RIVALS, _RIVALS + 1)].argmax(axis=1) == _RIVALS
+    hard = size_g[each, peaks + np.arange(len(_SPREAD))].max(axis=1) >= least_g
+
+    rows, samples = rows[strongest & hard], peaks[strongest & hard, 0] + first
+    clips_g = np.empty((len(rows), 2 * REACH, 3), windows.accel_g.dtype)
+    for clip_g, row, sample in zip(clips_g, rows.tolist(), samples.tolist(), strict=True):
+        clip_g[:] = windows.accel_g[row, sample - REACH : sample + REACH]
+    return Impacts(
+        rows, samples, clips_g, np.maximum(samples + REACH + windows.padded_after[rows] - LENGTH, 0)
+    )
+
+
+def length(vectors: Floats) -> Floats:
+    return np.sqrt(_squared_length(vectors))
+
+
+def _squared_length(vectors: Floats) -> Floats:
+    """Over the last axis, of three. Several times faster than a sum over so short an axis."""
+    squares = vectors * vectors
+    return squares[..., 0] + squares[..., 1] + squares[..., 2]

@@ -1,0 +1,1 @@
+"""Whether the sensors, the wearables and kinwatch itself can be relied on."""

@@ -1,0 +1,403 @@
+"""One alarm for each cause of blindness: the broker, else a hub, else a sensor; or one urgent one for all."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from kinwatch.config import Resident, Sensor
+from kinwatch.config.devices import URGENT_KINDS
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.health.grouping import FaultGrouping, Outage
+from kinwatch.detectors.health.sensor import AWAITED_S, HubMonitor, SensorMonitor, SensorTimes, retains_status
+from kinwatch.detectors.health.timers import FaultTimer
+from kinwatch.detectors.home import ACTIVITY_KINDS, HomeEvent, shows_activity
+from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.readings import HubReport, SensorReport
+from kinwatch.domain.saving import Saved, Stateful
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
+from kinwatch.inputs.sensor_formats import side_topics
+
+# Sources. No device's name can hold a line break.
+BROKER, EVERYTHING, HUB, UNREAD = "\nbroker", "\neverything", "\nhub ", "\nunread "
+
+_ACCESS = "the broker's access list lets kinwatch read the topics"
+
+
+class Cause(NamedTuple):
+    kind: Kind
+    source: str
+    reason: str | None  # None while it only keeps its alarm open
+    sensor: Sensor | None = None
+    shared: str | None = None  # the source behind it, if many residents have lost that too
+    can_wait: bool = False  # until the resident is back from being away
+
+    @property
+    def severity(self) -> Severity:
+        return "urgent" if self.source == EVERYTHING else "maintenance"
+
+
+def sensor_causes(
+    sensor: Sensor, vitals: SensorMonitor, clocks: SensorTimes, reachable: bool
+) -> Iterator[Cause]:
+    can_wait = sensor.kind not in URGENT_KINDS
+    reason = vitals.silence or vitals.stuck(sensor, clocks)
+    if vitals.offline.is_current:
+        reason = f"{sensor.name} is reported as offline: check its battery and range."
+    if reason or vitals.offline.is_open:
+        is_said = reachable and (vitals.unread is None or vitals.offline.is_current)
+        yield Cause("sensor_silent", sensor.name, reason if is_said else None, sensor, can_wait=can_wait)
+    if vitals.unread is not None:
+        reason = (
+            f"{sensor.name} keeps sending, but kinwatch can read no {sensor.kind} state in it: set it off "
+            f"once, and if this stays, check its `format`, `field` and `on_values`. It sent: {vitals.unread}"
+        )
+        yield Cause("sensor_silent", UNREAD + sensor.name, reason, sensor, can_wait=can_wait)
+    if vitals.battery.is_open:
+        percent = vitals.battery_percent
+        level = "low" if percent is None or percent > 50 else f"down to {percent:.0f}%"
+        yield Cause(
+            "battery_low", sensor.name, f"The battery of {sensor.name} is {level}: replace it.", sensor
+        )
+
+
+def hub_reason(topic: str, members: list[Sensor]) -> str:
+    if len(members) == 1:
+        return f"{members[0].name} or its hub is offline ({topic}): check its power and network."
+    return f"The hub of {len(members)} sensors is down ({topic}): check its power and network."
+
+
+def unheard_reason(what: str) -> str:
+    return (
+        f"Nothing at all has come from {what} since kinwatch connected to the broker: check that it is on, "
+        f"and that {_ACCESS}."
+    )
+
+
+def blindness(silent: list[Cause], *, is_away: bool) -> Cause:
+    widest = next((cause for cause in silent if cause.shared), silent[0])
+    why = (widest.reason or "").rstrip(".")
+    if widest.shared:
+        reason = f"This resident and others are not being watched at all, so look in on everyone ({why})."
+    else:
+        if len(silent) > 1:
+            is_withheld = all(_ACCESS in (cause.reason or "") for cause in silent)
+            why = f"none of {len(silent)} devices can be heard" + is_withheld * f": check that {_ACCESS}"
+        reason = f"The resident is not being watched at all, so look in on them ({why})."
+        if is_away:
+            reason = f"The resident is marked as away, but a call for help or a fall would be missed ({why})."
+    can_wait = all(cause.can_wait for cause in silent)
+    return Cause("sensor_silent", EVERYTHING, reason, shared=widest.shared, can_wait=can_wait)
+
+
+def end_reason(kind: Kind, source: str) -> str:
+    if kind == "battery_low":
+        return f"The battery of {source} is good again."
+    if source.startswith(HUB):
+        return f"The hub is back ({source.removeprefix(HUB)})."
+    ends = {BROKER: "The broker is back.", EVERYTHING: "The resident is being watched again."}
+    return ends.get(source, f"{source.removeprefix(UNREAD)} is working again.")
+
+
+# How long each must be down to begin an episode, and up to end it.
+_BROKER_S = (3 * MINUTE_S, 10 * MINUTE_S)
+_HUB_S = (5 * MINUTE_S, 10 * MINUTE_S)
+_OFFLINE_S = (10 * MINUTE_S, HOUR_S)
+_BATTERY_S = (0.0, HOUR_S)
+_BLIND_S = (0.0, 10 * MINUTE_S)
+_SHED_S = MINUTE_S  # a sensor counts as unheard this long after a message of its was shed
+
+_LOOK_EVERY_S = 15 * MINUTE_S
+_LOOK_CLOSELY_S = 15.0  # while something is changing
+_LONGEST_REST_S = 12 * HOUR_S  # of a pause in activity, no more counts against a sensor that nobody used
+
+
+class _State(msgspec.Struct):
+    clocks: SensorTimes = msgspec.field(default_factory=SensorTimes)
+    clocked_s: float = 0.0  # monotonic
+    active_s: float = 0.0  # watched: the last activity
+    looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last look
+    sensors: dict[str, SensorMonitor] = {}
+    hubs: dict[str, HubMonitor] = {}
+    link_is_up: bool = True
+    first_word_due_s: float | None = None  # watched: set only while no sensor has ever been heard
+    broker: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    blind: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    raised: list[tuple[Kind, str]] = []
+    speaks_of: list[Outage] = []  # for which this resident's alarm stands for others
+
+
+class SensorHealth(Stateful[_State]):
+    def __init__(self, resident: Resident, context: Context, spokespeople: FaultGrouping) -> None:
+        self.spokespeople = spokespeople
+        self._id = resident.id
+        self._context = context
+        self._is_person = resident.is_person
+        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
+        self._hub_of = {sensor.name: side_topics(sensor).hub for sensor in resident.sensors}
+        self._members: dict[str, list[Sensor]] = {}
+        for sensor in resident.sensors:
+            if hub := self._hub_of[sensor.name]:
+                self._members.setdefault(hub, []).append(sensor)
+        self._watchers = [
+            sensor.name
+            for sensor in resident.sensors
+            if sensor.kind in ACTIVITY_KINDS and shows_activity(sensor, True, pets=resident.pets)
+        ]
+        limits_s = (
+            sensor.silent_after_h * HOUR_S / 10 for sensor in resident.sensors if sensor.silent_after_h
+        )
+        self._look_every_s = min([_LOOK_EVERY_S, *limits_s])
+        self._due_s, self._mode = 0.0, context.mode
+        self._has_heard = False  # anything, since this start
+        self._has_waited = False  # for someone else to speak of a shared fault
+        self._shed_until_s: dict[str, float] = {}
+        self.state = _State()
+        self._fit_config()
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self._fit_config()
+        for outage in self.state.speaks_of:
+            self.spokespeople.speak(self._id, outage)
+
+    def link_reported(self, up: bool, now: Now) -> None:
+        self._run_clock(now)
+        if not up:
+            self._await_words()
+        self.state.link_is_up, self._due_s = up, 0.0
+
+    def messages_lost(self, topic: str, now: Now) -> None:
+        for name in self._watchers:
+            if self._sensors[name].topic == topic:
+                self._shed_until_s[name] = now.monotonic_s + _SHED_S
+                self._context.sensors_heard[name] = False
+                self._due_s = min(self._due_s, now.monotonic_s + _SHED_S)
+
+    def hub_reported(self, report: HubReport, now: Now) -> None:
+        hub = self.state.hubs[report.hub]
+        hub.offline_s = None if report.online else now.monotonic_s
+        hub.hear(retained=report.retained)
+        self.state.first_word_due_s, self._has_heard = None, True
+        self._due_s = 0.0
+
+    def sensor_reported(
+        self, report: SensorReport, event: HomeEvent | None, is_fresh: bool, now: Now
+    ) -> None:
+        state, sensor, vitals = self.state, self._sensors[report.sensor], self.state.sensors[report.sensor]
+        state.clocks.from_recording |= report.is_event
+        if event and event.is_activity:
+            self.moved(now)
+        self._run_clock(now)
+        before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
+        vitals.note(sensor, report, event, state.clocks)
+        vitals.note_unread(report, now.monotonic_s)
+        if is_fresh:
+            fired = event is not None and event.is_news
+            learn = self._context.mode == "home" or sensor.kind in URGENT_KINDS
+            vitals.hear(sensor, state.clocks, fired=fired, learn=learn)
+            if not self._is_person:  # a ward's corridor may well be busy day and night
+                vitals.restless_since_s = vitals.event_s
+        hub = self._hub_of[sensor.name]
+        if not report.echo_in_s:  # which is word from another program
+            state.first_word_due_s, self._has_heard = None, True
+            if hub and state.hubs[hub].hear(retained=report.retained):
+                self._due_s = 0.0
+        if (
+            (hub and report.is_heard and not report.retained and state.hubs[hub].relayed(now.monotonic_s))
+            or before
+            != (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
+            or (event and ("sensor_silent", sensor.name) in state.raised)
+        ):
+            self._due_s = 0.0
+
+    def moved(self, now: Now) -> None:
+        state, clocks = self.state, self.state.clocks
+        self._run_clock(now)
+        clocks.lively_s += min(clocks.watched_s - state.active_s, _LONGEST_REST_S)
+        state.active_s = clocks.watched_s
+
+    def tick(self, now: Now) -> Sequence[Finding]:
+        if now.monotonic_s < self._due_s and self._context.mode == self._mode:
+            return ()
+        self._shed_until_s = {
+            name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s
+        }
+        self._due_s = min([now.monotonic_s + self._look_every_s, *self._shed_until_s.values()])
+        self._run_clock(now)
+        self._mode = self._context.mode
+        self._time_troubles(now.monotonic_s)
+        causes = list(self._causes())
+        causes = self._unless_wholly_blind(causes, now.monotonic_s)
+        if self._mode == "away":
+            causes = [cause._replace(reason=None) if cause.can_wait else cause for cause in causes]
+        self._step_down(causes)
+        told = [self._unless_told(cause) for cause in causes]
+        self._has_waited = told != causes
+        if told != causes or not all(trouble.is_settled for trouble in self._troubles()):
+            self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
+        return list(self._findings(told, now.wall_s))
+
+    def _fit_config(self) -> None:
+        state = self.state
+        state.sensors = {
+            name: state.sensors.get(name) or SensorMonitor.starting(state.clocks) for name in self._sensors
+        }
+        state.hubs = {hub: state.hubs.get(hub) or HubMonitor() for hub in self._members}
+        self._context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
+
+    def _run_clock(self, now: Now) -> None:
+        state = self.state
+        elapsed_s, state.clocked_s = now.monotonic_s - state.clocked_s, now.monotonic_s
+        if not state.link_is_up:
+            return
+        for hub in state.hubs.values():
+            if hub.awaited_s is not None:
+                hub.awaited_s += elapsed_s
+        if self._context.mode != "away":
+            state.clocks.watched_s += elapsed_s
+            return
+        for name, sensor in self._sensors.items():
+            if sensor.kind in URGENT_KINDS and self._is_reachable(name):
+                state.sensors[name].charge(elapsed_s)
+
+    def _await_words(self) -> None:
+        """The next subscription must bring what the broker retains. Other sensors may be quiet at first."""
+        state = self.state
+        for topic, hub in state.hubs.items():
+            should_retain = not self._has_heard and any(map(retains_status, self._members[topic]))
+            if hub.awaited_s is None and (hub.retains or should_retain):
+                hub.awaited_s = 0.0
+        has_heard = self._has_heard or any(hub.retains for hub in state.hubs.values())
+        if not (has_heard or any(each.was_understood or each.pulse.count for each in state.sensors.values())):
+            state.first_word_due_s = state.first_word_due_s or state.clocks.watched_s + AWAITED_S
+
+    def _time_troubles(self, now_s: float) -> None:
+        state, clocks = self.state, self.state.clocks
+        since = (clocks.watched_s - state.looked[0], clocks.lively_s - state.looked[1])
+        state.looked = (clocks.watched_s, clocks.lively_s)
+        state.broker.update(not state.link_is_up, now_s, *_BROKER_S)
+        for topic, hub in state.hubs.items():
+            members = [state.sensors[sensor.name] for sensor in self._members[topic]]
+            for vitals in members if hub.trouble.is_there else ():
+                vitals.excuse(*since, clocks)
+            hub.trouble.update(state.link_is_up and hub.is_down(members, clocks.watched_s), now_s, *_HUB_S)
+        for name, vitals in state.sensors.items():
+            sensor, reachable = self._sensors[name], self._is_reachable(name)
+            vitals.offline.update(reachable and vitals.is_offline, now_s, *_OFFLINE_S)
+            vitals.battery.update(vitals.battery_is_low(sensor), now_s, *_BATTERY_S)
+            if reachable and not vitals.silence:
+                vitals.time_silence(sensor, clocks)
+        if state.first_word_due_s is not None and clocks.watched_s >= state.first_word_due_s:
+            for name in self._watchers:
+                hub_topic = self._hub_of[name]
+                if not hub_topic or state.hubs[hub_topic].awaited_s is None:  # else the hub is blamed
+                    state.sensors[name].silence = unheard_reason(name)
+
+    def _causes(self) -> Iterator[Cause]:
+        state = self.state
+        if state.broker.is_open:
+            reason = "kinwatch has lost its MQTT broker: check that the broker is running."
+            shared = BROKER if self.spokespeople.are_many() else None
+            yield Cause("sensor_silent", BROKER, reason if state.broker.is_there else None, shared=shared)
+        for topic, hub in state.hubs.items():
+            if hub.trouble.is_open:
+                cause = self._hub_cause(topic, hub)
+                yield cause if hub.trouble.is_there else cause._replace(reason=None)
+        for name, vitals in state.sensors.items():
+            yield from sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
+
+    def _hub_cause(self, topic: str, hub: HubMonitor) -> Cause:
+        source, members = HUB + topic, self._members[topic]
+        # Only its own word shows that it is down for all: one room's sensors can also stop together.
+        is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
+        only = members[0] if len(members) == 1 and not is_shared else None
+        if hub.is_unheard:
+            reason = unheard_reason(f"{only.name if only else 'a hub'} ({topic})")
+        elif is_shared:
+            reason = f"A hub that serves many residents is down ({topic}): check its power and network."
+        else:
+            reason = hub_reason(topic, members)
+        # A plug or a lone sensor may have been switched off for the holiday.
+        can_wait = only is not None and only.kind not in URGENT_KINDS
+        return Cause("sensor_silent", source, reason, only, source if is_shared else None, can_wait)
+
+    def _unless_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:
+        state, context = self.state, self._context
+        # Where a wearable was the last to go, its own alarm is the urgent one.
+        was_told = bool(context.wearables) and context.wholly_blind and not state.blind.is_there
+        context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
+        unheard = context.wholly_blind and not any(map(self._is_heard, self._watchers or self._sensors))
+        silent = [cause for cause in causes if cause.reason and cause.kind == "sensor_silent"]
+        # A shared area has nobody to look in on, so its faults stay maintenance.
+        is_blind = self._is_person and bool(silent) and (state.broker.is_current or unheard) and not was_told
+        state.blind.update(is_blind, now_s, *_BLIND_S)
+        context.blindness_is_raised = state.blind.is_open
+        if not state.blind.is_open:
+            return causes
+        # What cannot be read is still quoted, since that is the way to its remedy.
+        held = [
+            cause._replace(reason=None) if cause in silent and not cause.source.startswith(UNREAD) else cause
+            for cause in causes
+        ]
+        if not is_blind:
+            return [*held, Cause("sensor_silent", EVERYTHING, None)]
+        return [*held, blindness(silent, is_away=context.mode == "away")]
+
+    def _unless_told(self, cause: Cause) -> Cause:
+        state = self.state
+        if not (cause.shared and cause.reason) or (cause.kind, cause.source) in state.raised:
+            return cause
+        outage = (cause.shared, cause.severity)
+        # Someone who is at home is the better one to name, and gets the first chance.
+        if (self._mode == "away" and not self._has_waited) or self.spokespeople.is_told(self._id, outage):
+            return cause._replace(reason=None)
+        self.spokespeople.speak(self._id, outage)
+        state.speaks_of = sorted({*state.speaks_of, outage})
+        return cause
+
+    def _step_down(self, causes: list[Cause]) -> None:
+        """Once the outage is over, or this resident's alarm is, while others may still need one."""
+        state = self.state
+        troubles = {BROKER: state.broker} | {HUB + topic: hub.trouble for topic, hub in state.hubs.items()}
+        lasting = {source for source, trouble in troubles.items() if trouble.is_open}
+        severities = {cause.severity for cause in causes}
+        for outage in [
+            each for each in state.speaks_of if each[0] not in lasting or each[1] not in severities
+        ]:
+            state.speaks_of.remove(outage)
+            self.spokespeople.step_down(self._id, outage)
+
+    def _findings(self, causes: list[Cause], wall_s: float) -> Iterator[Finding]:
+        raised, holding = self.state.raised, {(cause.kind, cause.source) for cause in causes}
+        for kind, source in [key for key in raised if key not in holding]:
+            raised.remove((kind, source))
+            yield Finding(Change.END, kind, source, wall_s, end_reason(kind, source))
+        for cause in causes:
+            kind, source, reason, sensor, *_ = cause
+            if reason and (kind, source) not in raised:
+                raised.append((kind, source))
+                name, room = (sensor.name, sensor.room) if sensor else (None, None)
+                yield Finding(Change.RAISE, kind, source, wall_s, reason, cause.severity, name, room)
+
+    def _troubles(self) -> Iterator[FaultTimer]:
+        yield from (self.state.broker, self.state.blind, *(hub.trouble for hub in self.state.hubs.values()))
+        for vitals in self.state.sensors.values():
+            yield from (vitals.offline, vitals.battery)
+
+    def _is_reachable(self, name: str) -> bool:
+        hub = self._hub_of[name]
+        return self.state.link_is_up and not (hub and self.state.hubs[hub].trouble.is_there)
+
+    def _is_heard(self, name: str) -> bool:
+        state, sensor, hub = self.state, self._sensors[name], self._hub_of[name]
+        vitals = state.sensors[name]
+        if state.broker.is_current or (hub and state.hubs[hub].trouble.is_current):
+            return False
+        # A radar or a bed that stays on may be right: someone who has collapsed is still there.
+        is_stuck = (
+            vitals.stuck(sensor, state.clocks) if sensor.kind == "motion" else vitals.chatters(state.clocks)
+        )
+        is_lost = vitals.silence or vitals.offline.is_current or name in self._shed_until_s
+        return not (is_lost or is_stuck or vitals.unread is not None)

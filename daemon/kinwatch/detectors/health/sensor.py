@@ -1,0 +1,272 @@
+"""The signs of life of one sensor or hub, and what their absence means.
+
+A sensor that checks in by itself has a pulse, and is silent when that stops, whatever the resident does.
+Any other speaks only when it is used. It is timed on a clock that runs only while the resident is active, so
+a quiet house never counts against it.
+"""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+
+from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
+from kinwatch.detectors.event_filter import CHATTER_S, REST_S
+from kinwatch.detectors.health.timers import FaultTimer, UsualPause
+from kinwatch.detectors.home import HomeEvent
+from kinwatch.domain.readings import SensorReport
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.text.quantities import duration
+
+_APART_S = 4 * MINUTE_S  # reports that are closer together have one cause
+_UNREAD_S = HOUR_S
+_BEATS_FOR_PULSE = 6.0
+_PULSE_LEAST_S = 2 * HOUR_S
+_PULSE_HALF_LIFE_S = 7 * DAY_S
+_USE_HALF_LIFE_S = 60 * DAY_S
+_LEARNED_AFTER = (14 * DAY_S, 200)  # time, and reports
+_LEARNED_LEAST_S = DAY_S
+_ZIGBEE_CHECKS_IN_S = 30 * HOUR_S  # Zigbee2MQTT itself allows 25
+_UNUSED_DAYS: dict[SensorKind, float] = {
+    "motion": 3,
+    "presence": 3,
+    "bed": 3,
+    "contact": 10,
+    "exit_door": 10,
+    "power": 10,
+    "sos": 31,
+    "ok": 31,
+    "fall": 31,
+}
+_SELDOM_USED = 20  # reports
+_MONTH_S = 31 * DAY_S
+_STUCK_H: dict[SensorKind, float] = {
+    "motion": 6,
+    "presence": 24,
+    "bed": 36,
+    "contact": math.inf,  # a window may stay open all summer
+    "exit_door": 24,
+    "power": 48,
+    "sos": 1,
+    "ok": 1,
+    "fall": 6,
+}
+_UNMOVED_LEAST_S = 7 * DAY_S
+_RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
+
+
+class SensorTimes(msgspec.Struct):
+    """Both stand still while the resident is away, or kinwatch is not listening."""
+
+    watched_s: float = 0.0
+    lively_s: float = 0.0  # runs only from one activity to the next
+    from_recording: bool = False  # which holds no check-ins
+
+
+class SensorMonitor(msgspec.Struct):
+    pulse: UsualPause  # of any report, on the watched clock
+    heard: UsualPause  # of any report, on the lively clock
+    fired: UsualPause  # of events, on the lively clock
+    beats: float = 0.0
+    stirred_s: float = 0.0  # watched: its last event or beat
+    stirred_by_event: bool = True
+    event_s: float = 0.0  # watched: its last event
+    restless_since_s: float = 0.0  # watched: the first event since it last rested
+    on_since_s: float | None = None  # watched
+    clears: bool = False
+    silence: str | None = None  # the reason, from when a timer runs out until it is next heard
+    is_offline: bool = False  # says its hub
+    offline: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    battery_percent: float | None = None
+    says_low: bool = False
+    battery: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    was_understood: bool = False
+    unread_since_s: float | None = None  # monotonic: its first unreadable message since its last state
+    unread: str | None = None  # what it last sent, once that has gone on for too long
+
+    @classmethod
+    def starting(cls, clocks: SensorTimes) -> "SensorMonitor":
+        return cls(UsualPause(clocks.watched_s), UsualPause(clocks.lively_s), UsualPause(clocks.lively_s))
+
+    def note(
+        self, sensor: Sensor, report: SensorReport, event: HomeEvent | None, clocks: SensorTimes
+    ) -> None:
+        if report.available is not None:
+            self.is_offline = not report.available
+        if report.battery_percent is not None:
+            self.battery_percent = report.battery_percent
+        if report.battery_low is not None:
+            self.says_low = report.battery_low
+        if report.active is False:
+            self.on_since_s, self.clears = None, True
+        elif report.other_readings is not None:  # an SOS flag that stays on still shows each press
+            self.on_since_s = None
+        elif report.active and not report.is_trigger:
+            # A source that has never said "off" may say "on" for each new event, and hold no state.
+            says_again = report.fingerprint is not None and sensor.kind in URGENT_KINDS
+            holds = self.clears or not (says_again or (event and event.is_news))
+            if event or self.on_since_s is None:
+                self.on_since_s = clocks.watched_s if holds else None
+
+    def note_unread(self, report: SensorReport, now_s: float) -> None:
+        said = None if report.retained else report.unread
+        if report.active is not None:
+            self.was_understood, self.unread_since_s, self.unread = True, None, None
+        elif said and (said.is_certain or not (self.was_understood or self.clears or self.fired.count)):
+            if self.unread_since_s is None:
+                self.unread_since_s = now_s
+            if now_s - self.unread_since_s >= _UNREAD_S:
+                self.unread = said.quote
+
+    def hear(self, sensor: Sensor, clocks: SensorTimes, *, fired: bool, learn: bool) -> None:
+        self._count_beat(clocks.watched_s, fired=fired, learn=learn)
+        least_s = self._pulse_least_s if self.has_pulse else math.inf
+        self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
+        self.heard.mark(clocks.lively_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn)
+        if fired:
+            if clocks.watched_s - self.event_s >= REST_S:
+                self.restless_since_s = clocks.watched_s
+            self.event_s = clocks.watched_s
+            self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
+        self.silence, self.is_offline = None, False
+
+    def excuse(self, watched_s: float, lively_s: float, clocks: SensorTimes) -> None:
+        """Leave out time in which it could not have been heard."""
+        self.pulse.last_s = min(self.pulse.last_s + watched_s, clocks.watched_s)
+        for rhythm in (self.heard, self.fired):
+            rhythm.last_s = min(rhythm.last_s + lively_s, clocks.lively_s)
+        if self.on_since_s is not None:
+            self.on_since_s += watched_s
+
+    def charge(self, away_s: float) -> None:
+        """Count time for which the watched clock stood still."""
+        self.pulse.last_s -= away_s
+        self.stirred_s -= away_s
+        if self.on_since_s is not None:
+            self.on_since_s -= away_s
+
+    @property
+    def has_pulse(self) -> bool:
+        return self.beats >= _BEATS_FOR_PULSE
+
+    @property
+    def pulse_limit_s(self) -> float:
+        return self.pulse.limit_s(self._pulse_least_s)
+
+    def time_silence(self, sensor: Sensor, clocks: SensorTimes) -> None:
+        unheard_s = clocks.watched_s - self.pulse.last_s
+        if sensor.silent_after_h is not None:
+            clue = "" if unheard_s > sensor.silent_after_h * HOUR_S else None
+        elif self.has_pulse and unheard_s > self.pulse_limit_s:
+            clue = f", though it used to check in at least every {duration(self.pulse.longest_s)}"
+        elif clocks.lively_s - self.heard.last_s > self.heard.limit_s(self._unheard_least_s(sensor, clocks)):
+            clue = ", though other devices show activity"
+        else:
+            clue = None
+        if clue is not None:
+            self.silence = (
+                f"Nothing has come from {sensor.name} for {duration(unheard_s)}{clue}: "
+                "test it, and check its battery and range."
+            )
+
+    def chatters(self, clocks: SensorTimes) -> bool:
+        return self.event_s - self.restless_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
+
+    def stuck(self, sensor: Sensor, clocks: SensorTimes) -> str | None:
+        """The reason, if it is."""
+        held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
+        if held_s > (sensor.stuck_after_h or _STUCK_H[sensor.kind]) * HOUR_S:
+            return (
+                f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
+                "anything new: check the resident, then the sensor."
+            )
+        if self.chatters(clocks):
+            restless_s = self.event_s - self.restless_since_s
+            return (
+                f"{sensor.name} has fired every few minutes for {duration(restless_s)}, as no person would "
+                "make it, so it no longer counts as activity: check the resident, then the sensor."
+            )
+        unmoved_s = clocks.lively_s - self.fired.last_s
+        if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
+            return (
+                f"{sensor.name} still checks in, but has seen nothing for {duration(unmoved_s)} while other "
+                "devices have: check that it is not covered or turned away."
+            )
+        return None
+
+    def battery_is_low(self, sensor: Sensor) -> bool:
+        low_percent = sensor.battery_low_percent + self.battery.is_there * _RECHARGED_BY_PERCENT
+        return self.says_low or (self.battery_percent is not None and self.battery_percent <= low_percent)
+
+    def _count_beat(self, watched_s: float, *, fired: bool, learn: bool) -> None:
+        """A report is a beat if no event is near it, so it counts only once the next has come."""
+        self.beats *= 0.5 ** ((watched_s - self.pulse.last_s) / _PULSE_HALF_LIFE_S)
+        is_apart = watched_s - self.stirred_s >= _APART_S
+        if fired or is_apart:
+            self.beats += is_apart and learn and not self.stirred_by_event
+            self.stirred_s, self.stirred_by_event = watched_s, fired
+
+    @property
+    def _pulse_least_s(self) -> float:
+        """Until it has seen a night, it cannot know how long the sensor sleeps."""
+        return _PULSE_LEAST_S if self.pulse.span_s >= DAY_S else DAY_S
+
+    def _unheard_least_s(self, sensor: Sensor, clocks: SensorTimes) -> float:
+        if sensor.format == "zigbee2mqtt" and not clocks.from_recording:
+            return _ZIGBEE_CHECKS_IN_S
+        if self.heard.span_s >= _LEARNED_AFTER[0] and self.heard.count >= _LEARNED_AFTER[1]:
+            return _LEARNED_LEAST_S
+        if sensor.kind == "contact" and self.heard.count < _SELDOM_USED:  # a window, or a cupboard
+            return _MONTH_S
+        return _UNUSED_DAYS[sensor.kind] * DAY_S
+
+
+AWAITED_S = HOUR_S  # a broker may grant a forbidden subscription, and just keep its messages back
+
+_LAST_WORDS_S = 10.0  # a hub that shuts down may pass on a few reports after its goodbye
+_EARLY = 0.75  # of a sensor's limit: so the hub is blamed before any one of its sensors is
+
+
+class HubMonitor(msgspec.Struct):
+    offline_s: float | None = None  # monotonic: when it said so
+    is_mute: bool = False
+    trouble: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    retains: bool = False  # the broker has had a copy of something from it
+    awaited_s: float | None = None  # for how long a word has been due, since subscribing
+
+    @property
+    def is_unheard(self) -> bool:
+        return self.awaited_s is not None and self.awaited_s >= AWAITED_S
+
+    def hear(self, *, retained: bool) -> bool:
+        """Anything on its topics shows that they get through. Returns whether they had not."""
+        was_unheard, self.awaited_s = self.is_unheard, None
+        self.retains |= retained
+        return was_unheard
+
+    def relayed(self, now_s: float) -> bool:
+        """A live report proves that it is up, should its `online` be missed. Returns whether it was down."""
+        was_down = self.is_mute or self.offline_s is not None
+        self.is_mute = False
+        if self.offline_s is not None and now_s - self.offline_s > _LAST_WORDS_S:
+            self.offline_s = None
+        return was_down
+
+    def is_down(self, members: Sequence[SensorMonitor], watched_s: float) -> bool:
+        if len(members) > 1 and not self.is_mute and _stopped_together(members, watched_s):
+            self.is_mute = True
+            for vitals in members:  # each gets its full time to check in, once the hub is back
+                vitals.pulse.last_s = watched_s
+        all_offline = len(members) > 1 and all(vitals.is_offline for vitals in members)
+        return self.offline_s is not None or self.is_mute or all_offline or self.is_unheard
+
+
+def retains_status(sensor: Sensor) -> bool:
+    """Whether its product leaves a status with the broker, for every new subscriber."""
+    return sensor.format in ("zigbee2mqtt", "esphome", "tasmota", "shelly") and sensor.hub_topic is None
+
+
+def _stopped_together(members: Sequence[SensorMonitor], watched_s: float) -> bool:
+    quiet_s = watched_s - max(vitals.pulse.last_s for vitals in members)
+    overdue = (each for each in members if each.has_pulse and quiet_s > _EARLY * each.pulse_limit_s)
+    return sum(vitals.silence is None for vitals in overdue) > 1

@@ -1,0 +1,1 @@
+"""A silence that is too long for this resident."""

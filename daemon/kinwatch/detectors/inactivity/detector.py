@@ -1,0 +1,293 @@
+"""Raises an alarm when nothing has been seen of the resident for longer than is usual for them."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import cast
+
+import msgspec
+
+from kinwatch.config import Resident, Sensor
+from kinwatch.detectors.context import Context, Details
+from kinwatch.detectors.home import ACTIVITY_KINDS, HomeDetector, HomeEvent
+from kinwatch.detectors.inactivity.limits import (
+    SETTLED_DAYS,
+    InactivityModel,
+    LearnedLimits,
+    LearnedSilences,
+    Limit,
+    Limits,
+)
+from kinwatch.detectors.inactivity.silences import ActivitySources, SilenceLog
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.saving import Saved, decode, encode
+from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
+from kinwatch.models.part import Part
+from kinwatch.text.quantities import counted, duration
+
+STILL = "and none since the last alarm was ended"
+
+_MOST_NAMES = 3
+
+
+def unheard_devices(context: Context) -> list[str]:
+    sensors = [name for name, heard in context.sensors_heard.items() if not heard]
+    return sensors + [name for name, each in context.wearables.items() if each.silent or not each.usable]
+
+
+def against_limit(silent_s: float, learned: Limit | None) -> str:
+    if learned and (usual_s := learned.usual_h * HOUR_S) < silent_s:
+        return f"when at that time of day there is usually some within {duration(usual_s)}"
+    return "which is as long as kinwatch is set to wait"
+
+
+def reason(context: Context, silent_s: float, ground: str, *, by_door: bool, restarted: bool) -> str:
+    text = f"There has been no sign of activity for {duration(silent_s)}"
+    if by_door:
+        text += ", since a door to the outside was used"
+    elif context.whereabouts.occupied_beds:
+        text += ", with the bed occupied"
+    text += f", {ground}"
+    doubts = _doubts(context) + ["kinwatch was restarted in that time"] * restarted
+    return text + (f"; {' and '.join(doubts)}, so activity may have been missed." if doubts else ".")
+
+
+def _doubts(context: Context) -> list[str]:
+    unheard = unheard_devices(context)
+    unworn = [name for name, each in context.wearables.items() if not each.worn and name not in unheard]
+    doubts = [f"{_listed(unworn)} may not be worn"] if unworn else []
+    if unheard:
+        extent = "blind" if context.wholly_blind else "partly blind"
+        doubts.append(f"kinwatch is {extent} (it cannot hear {_listed(unheard)})")
+    return doubts
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[: _MOST_NAMES - 1], counted(len(names) - _MOST_NAMES + 1, "other device")]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+PROMPT = "Are you all right? Please move about, or press your OK button."
+
+_SOURCE = "home"
+_LOOK_EVERY_S = 5 * MINUTE_S  # for blindness, and for a clock that has been set
+_CLOCK_JUMP_S = 15 * MINUTE_S
+_NO_HISTORY = InactivityModel(Part())
+
+
+class _Silence(msgspec.Struct):
+    seen_to_begin: bool = False  # with activity, and not merely because watching began
+    learnable: bool = False
+    restarted: bool = False
+    lone_wearable_lost: bool = False
+    alarmed_after_s: float | None = None
+    attended_s: float = 0.0  # monotonic: when its alarm was last open
+
+
+class _State(msgspec.Struct):
+    diary: SilenceLog | None = None  # None while it is not watching
+    silence: _Silence = msgspec.field(default_factory=_Silence)
+    learned: LearnedSilences = msgspec.field(default_factory=LearnedSilences)
+    witnesses: ActivitySources = msgspec.field(default_factory=ActivitySources)
+    was_away: bool = False
+
+
+class InactivityDetector(HomeDetector[_State]):
+    def begin(self) -> _State:
+        return _State()
+
+    def share(self) -> None:
+        self._config = self.resident.inactivity
+        self._enabled = self._config.enabled and _can_show_activity(self.resident)
+        model = cast(InactivityModel, self.models.get("inactivity", _NO_HISTORY))
+        self._memory = LearnedLimits(self.state.learned, model, self._config)
+        self.state.silence.learnable, self.state.silence.restarted = False, self.state.diary is not None
+        self._mode = self.context.mode
+        self._due_s = -math.inf
+        self._wall_offset_s: float | None = None
+        self._learned_limit: Limit | None = None  # of this silence, once it has been asked for
+        self._shown: Details | None = None
+
+    def save(self) -> Saved:
+        rest = msgspec.structs.replace(self.state, learned=LearnedSilences())
+        return Saved(self.version, encode(rest), encode(self.state.learned))
+
+    def restore(self, saved: Saved) -> None:
+        super().restore(saved)
+        self.state.learned = _learned_in(saved)
+        self.share()
+
+    def notice(self, event: HomeEvent, now: Now) -> Sequence[Finding]:
+        return self._on_activity(now, event.sensor) if event.is_activity else ()
+
+    def moved(self, at: Now) -> Sequence[Finding]:
+        return self._on_activity(at, None)
+
+    def tick(self, now: Now) -> Sequence[Finding]:
+        if now.monotonic_s < self._due_s and self.context.mode == self._mode:
+            return ()
+        self._mode, self._due_s, self._shown = self.context.mode, now.monotonic_s + _LOOK_EVERY_S, None
+        state = self.state
+        if self._is_off:
+            state.diary, state.was_away = None, self._mode == "away"
+            return self._end(now, _Silence(), "Inactivity is no longer being watched.")
+        if state.diary is None:
+            # Away mode may end by its date, hours before anyone comes in at the door.
+            door_s = now.monotonic_s if state.was_away else -math.inf
+            state.diary = SilenceLog(now.monotonic_s, now.wall_s, door_s=door_s)
+        self._follow_clock(state.diary, now)
+        self._follow_blindness()
+        judge = self._judge if state.silence.alarmed_after_s is None else self._judge_again
+        return judge(state.diary, now)
+
+    def details(self) -> Details:
+        if self._shown is None:
+            learned = not self._is_off and self._learned() is not None
+            shown = {
+                "limit_h": None if self._is_off else round(self._limit_s() / HOUR_S, 4),
+                "basis": "off" if self._is_off else "learned" if learned else "fixed",
+                "days_learned": round(self._memory.days),
+                "learned_percent": min(round(100 * self._memory.days / SETTLED_DAYS), 100),
+            }
+            self._shown = {"inactivity": shown}
+        return self._shown
+
+    @property
+    def limits(self) -> Limits | None:
+        return None if self._config.fixed_limit_h else self._memory.limits
+
+    @property
+    def _is_off(self) -> bool:
+        return self.context.mode == "away" or not self._enabled
+
+    def _on_activity(self, at: Now, sensor: Sensor | None) -> Sequence[Finding]:
+        state, at_home = self.state, self.context.mode == "home"
+        diary = state.diary or SilenceLog(at.monotonic_s, at.wall_s)
+        if self._is_off or at.monotonic_s < diary.since_s:
+            return ()
+        length_s = at.monotonic_s - diary.since_s
+        if state.silence.learnable and diary.keeps(length_s):
+            self._learn(diary, length_s, sensor)
+        if sensor:
+            state.witnesses.credit(sensor.name, length_s)
+        if sensor or at.monotonic_s // MINUTE_S != diary.since_s // MINUTE_S:  # wearables move each second
+            self._shown = None
+        state.diary = diary
+        diary.note(at, sensor, self.context)
+        self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
+        return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
+
+    def _learn(self, diary: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
+        """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
+        self._follow_blindness()
+        silence = self.state.silence
+        answered = self.context.prompt is not None and sensor is not None and sensor.kind == "ok"
+        if silence.learnable:
+            ended = silence.alarmed_after_s is None and not answered
+            self._memory.add(diary.row(self.context, silence.alarmed_after_s or length_s, ended=ended))
+
+    def _end(self, now: Now, following: _Silence, why: str) -> Sequence[Finding]:
+        alarmed = self.state.silence.alarmed_after_s is not None
+        self.state.silence, self._learned_limit, self.context.prompt = following, None, None
+        return [Finding(Change.END, "inactivity", _SOURCE, now.wall_s, why)] if alarmed else ()
+
+    def _follow_clock(self, diary: SilenceLog, now: Now) -> None:
+        before_s, self._wall_offset_s = self._wall_offset_s, now.wall_s - now.monotonic_s
+        if before_s is not None and abs(self._wall_offset_s - before_s) > _CLOCK_JUMP_S:
+            self._memory.doubt_hours()
+            if not self.state.silence.restarted:  # else its hour was read before the clock was lost
+                diary.since_wall_s, self._learned_limit = diary.since_s + self._wall_offset_s, None
+
+    def _follow_blindness(self) -> None:
+        state, context = self.state, self.context
+        unheard = unheard_devices(context)
+        blind = bool(unheard) and context.wholly_blind
+        # Where sensors watch, a wearable on its charger is part of the routine.
+        sensors = [name for name in unheard if name in context.sensors_heard]
+        if blind or state.witnesses.would_be_missed(sensors) or context.mode != "home":
+            state.silence.learnable = False
+        if state.diary and context.lost_s is not None and context.lost_s >= state.diary.since_s:
+            state.silence.learnable = False  # what ended it may have been shed
+        if blind and not context.sensors_heard:
+            state.silence.lone_wearable_lost = True
+
+    def _judge(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
+        silence, limit_s = self.state.silence, self._least_limit_s()
+        if now.monotonic_s >= diary.since_s + self._prompt_after_s(limit_s):  # few silences get this far
+            limit_s = self._limit_s()
+        prompt_s, alarm_s = diary.since_s + self._prompt_after_s(limit_s), diary.since_s + limit_s
+        self.context.prompt = PROMPT if prompt_s <= now.monotonic_s < alarm_s else None
+        if now.monotonic_s < alarm_s:
+            self._due_s = min(self._due_s, alarm_s if self.context.prompt else prompt_s)
+            return ()
+        silence.alarmed_after_s = now.monotonic_s - diary.since_s
+        learned = self._learned() if silence.seen_to_begin else None
+        return self._raise(diary, now, against_limit(silence.alarmed_after_s, learned))
+
+    def _judge_again(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
+        """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
+        silence, config = self.state.silence, self._config
+        if ("inactivity", _SOURCE) in self.context.open_episodes:
+            silence.attended_s = now.monotonic_s
+        limit_s = HOUR_S * max(config.first_limit_h, config.fixed_limit_h or 0.0)
+        return self._raise(diary, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
+
+    def _raise(self, diary: SilenceLog, now: Now, ground: str) -> Sequence[Finding]:
+        silence, silent_s = self.state.silence, now.monotonic_s - diary.since_s
+        silence.attended_s = now.monotonic_s
+        by_door = silence.seen_to_begin and diary.door > 0
+        why = reason(self.context, silent_s, ground, by_door=by_door, restarted=silence.restarted)
+        room = self.context.whereabouts.last_room
+        return [Finding(Change.RAISE, "inactivity", _SOURCE, now.wall_s, why, location=room)]
+
+    def _prompt_after_s(self, limit_s: float) -> float:
+        return max(limit_s - self._config.prompt_min * MINUTE_S, limit_s / 2)
+
+    def _least_limit_s(self) -> float:
+        config = self._config
+        return HOUR_S * (config.fixed_limit_h or min(config.first_limit_h, config.min_limit_h))
+
+    def _limit_s(self) -> float:
+        config, learned = self._config, self._learned()
+        first_h = min(config.first_limit_h, config.max_limit_h)
+        if learned is None:
+            return HOUR_S * (config.fixed_limit_h or first_h)
+        # Some wearables stop sending on the charger. Those nights are blind, so they were never learned.
+        return HOUR_S * max(learned.hours, first_h if self.state.silence.lone_wearable_lost else 0.0)
+
+    def _learned(self) -> Limit | None:
+        diary, limits = self.state.diary, self.limits
+        if self._learned_limit is None and diary and limits:
+            limit = limits.limit(diary.row(self.context))
+            hours = limit.hours + self._clocks_go_back_h(diary.since_wall_s, limit.hours)
+            self._learned_limit = limit._replace(hours=min(hours, self._config.max_limit_h))
+        return self._learned_limit
+
+    def _clocks_go_back_h(self, from_wall_s: float, within_h: float) -> float:
+        """That night is longer. In spring nothing is taken off, since a body does not lose the hour."""
+        before, after = (
+            datetime.fromtimestamp(wall_s, UTC).astimezone(self.context.zone).utcoffset() or timedelta()
+            for wall_s in (from_wall_s, from_wall_s + within_h * HOUR_S)
+        )
+        return max((before - after).total_seconds() / HOUR_S, 0.0)
+
+
+def _can_show_activity(resident: Resident) -> bool:
+    """Buttons alone are silent on a good day, unless a fixed limit makes `ok` a check-in."""
+    kinds = {sensor.kind for sensor in resident.sensors}
+    checks_in = "ok" in kinds and resident.inactivity.fixed_limit_h is not None
+    return bool(resident.wearables or kinds & ACTIVITY_KINDS or checks_in)
+
+
+def _learned_in(saved: Saved) -> LearnedSilences:
+    return decode(saved.bulk, LearnedSilences) if saved.bulk else LearnedSilences()
+
+
+def limits_by_hour_h(source: InactivityDetector | Saved) -> list[float] | None:
+    """The typical learned limit for a silence that begins indoors in each local hour from 0 to 23.
+
+    `source` is a detector, or what it saved. None while nothing has been learned.
+    """
+    limits = _learned_in(source).limits if isinstance(source, Saved) else source.limits
+    return limits.by_hour_h if limits else None

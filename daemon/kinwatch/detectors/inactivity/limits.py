@@ -1,0 +1,196 @@
+"""Turns the learned silences into limits, spending a budget of false alarms where it saves the most time.
+
+Give a false alarm a price in hours. The best limit for a silence is then the one with the least
+limit + price * P(the silence outlasts it), and the price follows from the budget.
+"""
+
+import math
+import zlib
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from kinwatch.config.resident import Inactivity
+from kinwatch.detectors.inactivity import hazard
+from kinwatch.detectors.inactivity.prior import PRIOR
+from kinwatch.detectors.inactivity.silences import (
+    MOST_SILENCES,
+    STEP_MIN,
+    Column,
+    Silences,
+    active_hours,
+    days_covered,
+    join,
+    no_silences,
+)
+from kinwatch.domain.arrays import Floats, Ints
+from kinwatch.models.part import Part
+
+FIRST_DAYS = 4.0  # with less, the first limit stays in force
+SETTLED_DAYS = 21.0
+
+_STEP_H = STEP_MIN / 60
+_DOOR_RISK = 0.1  # whoever was last at the door is mostly out, so waiting costs less there
+_USUAL_PRICE_H = 150.0  # of a false alarm, in a typical home with a budget of one a week
+_PRICE_RISES = np.geomspace(1, 16, 9)
+_CHANCE_ALARMS = 3.0  # so many over the budget may be bad luck
+_FOLDS = 3
+_USUAL_SHARE = 0.9
+
+
+class InactivityModel:
+    """A bundle's part: the silences of a home's history. It may also bring another prior."""
+
+    def __init__(self, part: Part) -> None:
+        self.silences: Silences = part.arrays.get("silences", no_silences())
+        self.prior: Floats = part.arrays.get("prior", np.array(PRIOR))
+        if self.silences.shape[1:] != (len(Column),) or self.prior.shape != hazard.SPREAD.shape:
+            raise ValueError("its inactivity part has another layout")
+
+    def score_probe(self) -> Floats:
+        return np.array([[days_covered(self.silences), active_hours(self.silences).sum()]])
+
+
+class Terms(msgspec.Struct, frozen=True):
+    false_alarms_per_week: float
+    floor_h: float
+    cap_h: float
+
+    @property
+    def choices_h(self) -> Floats:
+        return np.arange(1, math.ceil(self.cap_h / _STEP_H) + 1) * _STEP_H
+
+
+class Limit(NamedTuple):
+    hours: float
+    usual_h: float  # nine in ten such silences are over by then
+
+
+class Limits(msgspec.Struct):
+    """All that is needed to give the limit for a silence."""
+
+    terms: Terms
+    places: np.ndarray
+    draws: np.ndarray
+    price_h: float
+    by_hour_h: list[float]  # the typical limit for a silence that begins indoors in each hour of the day
+
+    def limit(self, onset: Silences) -> Limit:
+        """For one row. A door may lengthen the limit, but never shortens it."""
+        rows = np.repeat(onset, 2 if onset[0, Column.DOOR] else 1, axis=0)
+        rows[1:, Column.DOOR] = 0
+        choices_h = self.terms.choices_h
+        lasts = hazard.survival(rows, self.places, self.draws, len(choices_h))
+        hours = min(float(choices_h[_best(rows, lasts, self.price_h, self.terms)].max()), self.terms.cap_h)
+        return Limit(hours, _STEP_H * (1 + int((lasts[0] > 1 - _USUAL_SHARE).sum())))
+
+
+def learn_limits(silences: Silences, prior: Floats, terms: Terms) -> Limits | None:
+    """None while there is too little to go on."""
+    if days_covered(silences) < FIRST_DAYS:
+        return None
+    places = hazard.commonest_places(silences)
+    weights, precision = hazard.fit_weights(silences, places, prior, hazard.SPREAD, start=prior)
+    long, lasts = _held_out(silences, places, prior, weights, terms)
+    price_h = _price_h(long, lasts, days_covered(silences) / 7, terms)
+    limits = Limits(terms, places, hazard.draw_weights(weights, precision), price_h, [])
+    limits.by_hour_h = _by_hour_h(silences, limits)
+    return limits
+
+
+def _best(rows: Silences, lasts: Floats, price_h: float, terms: Terms) -> Ints:
+    """For each row, the index of the cheapest of the choices."""
+    choices_h = terms.choices_h
+    risk = np.where(rows[:, [Column.DOOR]], _DOOR_RISK, 1.0)
+    cost_h = np.where(choices_h < terms.floor_h, np.inf, risk * choices_h + price_h * lasts)
+    best: Ints = cost_h.argmin(axis=1)
+    return best
+
+
+def _held_out(
+    silences: Silences, places: Ints, prior: Floats, weights: Floats, terms: Terms
+) -> tuple[Silences, Floats]:
+    """The silences that could raise an alarm, and their survival under a model fitted on other days."""
+    folds, is_long = silences[:, Column.DAY] % _FOLDS, silences[:, Column.LENGTH_MIN] >= 60 * terms.floor_h
+    long, lasts = silences[is_long], np.empty((is_long.sum(), len(terms.choices_h)))
+    for fold in range(_FOLDS):
+        fit = hazard.fit_weights(silences[folds != fold], places, prior, hazard.SPREAD, start=weights)
+        held = folds[is_long] == fold
+        lasts[held] = hazard.survival(long[held], places, hazard.draw_weights(*fit), lasts.shape[1])
+    return long, lasts
+
+
+def _price_h(long: Silences, lasts: Floats, weeks: float, terms: Terms) -> float:
+    """What meets the budget in a typical home, raised while this home's own past would break it.
+
+    A few weeks hold one or two false alarms, which is too few to set the price from them alone.
+    """
+    each, steps = np.arange(len(long)), long[:, Column.LENGTH_MIN] // STEP_MIN
+    allowed = terms.false_alarms_per_week * weeks + _CHANCE_ALARMS
+    # One that an alarm cut short would have gone on, for as long as the model expects.
+    so_far = lasts[each, np.clip(steps, 1, lasts.shape[1]) - 1] + 1e-30
+    for price_h in _PRICE_RISES * _USUAL_PRICE_H / terms.false_alarms_per_week:
+        best = _best(long, lasts, price_h, terms)
+        goes_on = np.where(long[:, Column.ENDED], 0.0, lasts[each, best] / so_far)
+        if np.where(steps > best, 1.0, goes_on).sum() <= allowed:
+            break
+    return float(price_h)
+
+
+def _by_hour_h(silences: Silences, limits: Limits) -> list[float]:
+    """The median limit of the silences that began nearest to the middle of each hour."""
+    half_past, terms = np.arange(24)[:, None] * 60 + 30, limits.terms
+    apart_min = np.abs((silences[:, Column.MINUTE] - half_past + 720) % 1440 - 720)
+    nearest = np.argsort(apart_min + 1440 * (silences[:, Column.DOOR] > 0), axis=1, kind="stable")[:, :9]
+    rows = silences[nearest.ravel()]
+    lasts = hazard.survival(rows, limits.places, limits.draws, len(terms.choices_h))
+    limits_h = np.minimum(terms.choices_h[_best(rows, lasts, limits.price_h, terms)], terms.cap_h)
+    return [float(hours) for hours in np.median(limits_h.reshape(nearest.shape), axis=1)]
+
+
+class LearnedSilences(msgspec.Struct):
+    """The Pi's own silences are kept apart from a bundle's, so that they outlive it."""
+
+    silences: np.ndarray = msgspec.field(default_factory=no_silences)
+    fresh: np.ndarray = msgspec.field(default_factory=no_silences)
+    limits: Limits | None = None
+    fitted_to: int | None = None  # a checksum of the bundle's part and the terms
+
+
+class LearnedLimits:
+    def __init__(self, learned: LearnedSilences, model: InactivityModel, config: Inactivity) -> None:
+        self._learned, self._model = learned, model
+        self._terms = Terms(config.false_alarms_per_week, config.min_limit_h, config.max_limit_h)
+        given = model.silences.tobytes() + model.prior.tobytes() + msgspec.msgpack.encode(self._terms)
+        self._checksum = zlib.crc32(given)
+        self._trusted = len(learned.fresh)
+        self._count_days()
+
+    @property
+    def limits(self) -> Limits | None:
+        learned = self._learned
+        if learned.fitted_to != self._checksum:
+            # Marked first: should the fit fail, the limits from before stay in force.
+            learned.fitted_to = self._checksum
+            silences = join(self._model.silences, learned.silences)
+            learned.limits = learn_limits(silences, self._model.prior, self._terms)
+        return learned.limits
+
+    def add(self, silence: Silences) -> None:
+        """The limits follow once a day at first, and every fifth day once there is little to add."""
+        learned = self._learned
+        learned.fresh = np.concatenate([learned.fresh, silence])
+        if days_covered(learned.fresh) >= min(max(self.days / 5, 1), 5):
+            learned.silences = np.concatenate([learned.silences, learned.fresh])[-MOST_SILENCES:]
+            learned.fresh, learned.fitted_to, self._trusted = no_silences(), None, 0
+        self._count_days()
+
+    def doubt_hours(self) -> None:
+        """The clock has been set, so what was added since the start has the wrong hours."""
+        self._learned.fresh = self._learned.fresh[: self._trusted]
+        self._count_days()
+
+    def _count_days(self) -> None:
+        own = np.concatenate([self._learned.silences, self._learned.fresh])
+        self.days = days_covered(join(self._model.silences, own))

@@ -1,0 +1,1 @@
+"""Where the resident was last seen, and whether they are at home."""

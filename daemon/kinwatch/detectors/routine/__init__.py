@@ -1,0 +1,1 @@
+"""An unusual hour, day or fortnight in the home's routine."""

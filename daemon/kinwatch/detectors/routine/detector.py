@@ -1,0 +1,203 @@
+"""`abnormal_routine` from a bundle's model: a run of events that is strange for the hour."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple, cast
+
+import msgspec
+import numpy as np
+
+from kinwatch.config import Sensor
+from kinwatch.detectors.anomaly_types import AnomalyType
+from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.routine.model import (
+    MEMORY_EVENTS,
+    MEMORY_S,
+    UNKNOWN,
+    Events,
+    RoutineModel,
+    next_level,
+    place_of,
+)
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S, Now
+from kinwatch.text.quantities import counted
+
+_ONE_SENSOR = 0.8  # of a place's surprise, from which it is told as that sensor's
+
+
+class Explanation(NamedTuple):
+    reason: str
+    room: str | None
+    subject: str  # what there was too much of
+
+
+def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> Explanation:
+    """From the sensor of each event. At least one is known to the model."""
+    hour = (at - timedelta(minutes=30)).hour
+    known = [sensor for sensor in last_hour if model.numbers(sensor)[0] != UNKNOWN]
+    uses, visits = Counter(known), Counter(map(place_of, known))
+
+    def own(sensor: Sensor) -> tuple[int, float]:
+        return uses[sensor], model.hourly_events[hour, model.numbers(sensor)[0]]
+
+    def around(sensor: Sensor) -> tuple[int, float]:
+        return visits[place_of(sensor)], model.hourly_place_events[hour, model.numbers(sensor)[1]]
+
+    used = max(uses, key=lambda sensor: _surprise(*own(sensor)))
+    visited = max(uses, key=lambda sensor: _surprise(*around(sensor)))
+    if used.kind not in ("motion", "presence") and _surprise(*own(used)) >= _ONE_SENSOR * _surprise(
+        *around(visited)
+    ):
+        (count, usual), room = own(used), used.room
+        subject = f"use of {used.name}"
+        what = f"{used.name} was used {counted(count, 'time')}"
+    else:
+        (count, usual), room = around(visited), visited.room
+        subject = f"activity {place_of(visited)}"
+        what = f"{subject} was sensed {counted(count, 'time')}"
+    usually = "it seldom is at all" if usual < 0.5 else f"it is usually about {counted(round(usual), 'time')}"
+    return Explanation(f"In the hour up to {at:%H:%M}, {what}; at that time of day {usually}.", room, subject)
+
+
+def _surprise(count: int, usual: float) -> float:
+    """Poisson deviance, of an excess only."""
+    usual += 0.05
+    return count * math.log(count / usual) - count + usual if count > usual else 0.0
+
+
+SOURCE = "routine"
+
+# Events are scored together: once there is a lull, or once the first has waited too long.
+_LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
+_SETTLED_S = 2 * HOUR_S
+# An episode must outdo earlier ones by this much, which wears off. So a new habit is told of once.
+_OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
+_SAME_TIME_H = 1  # on either side of a type's hour
+
+
+class _Seen(msgspec.Struct, array_like=True):
+    time_s: float
+    wall_s: float
+    hour: int
+    sensor: str
+    at_home: bool  # in home mode
+
+
+class _State(msgspec.Struct):
+    events: list[_Seen] = []
+    scored: int = 0  # how many of them
+    level: float = 0.0
+    level_s: float = 0.0
+    peak: float = 0.0  # of the latest episode: a spell of levels above the model's threshold
+    high_s: float = 0.0  # the last such level
+    bar: float = 0.0  # which that episode has to pass to be told of
+    ends_s: float = math.inf  # of the open notice
+
+
+class RoutineDetector(HomeDetector[_State]):
+    follows_model = True
+
+    def begin(self) -> _State:
+        return _State()
+
+    def share(self) -> None:
+        self._model = cast(RoutineModel | None, self.models.get("routine"))
+        self._sensors = {sensor.name: sensor for sensor in self.resident.sensors}
+        self._numbers = {
+            name: self._model.numbers(each) for name, each in self._sensors.items() if self._model
+        }
+        state = self.state
+        state.scored = sum(seen.sensor in self._numbers for seen in state.events[: state.scored])
+        state.events = [seen for seen in state.events if seen.sensor in self._numbers]
+        self._due_s = 0.0
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        # Beginnings alone, so that a model from a recording of triggers suits sensors that also say "off".
+        if self._model is None or not (event.is_activity and event.active):
+            return ()
+        state, hour = self.state, self.context.local_time(now.wall_s).hour
+        state.events.append(
+            _Seen(now.monotonic_s, now.wall_s, hour, event.sensor.name, self.context.mode == "home")
+        )
+        self._due_s = min(now.monotonic_s + _LULL_S, state.events[state.scored].time_s + _LONGEST_WAIT_S)
+        return ()
+
+    def tick(self, now: Now) -> Iterable[Finding]:
+        if now.monotonic_s < self._due_s:
+            return ()
+        state = self.state
+        findings = self._score(self._model, now) if self._model and state.scored < len(state.events) else []
+        if now.monotonic_s >= state.ends_s:
+            state.ends_s = math.inf
+            findings.append(
+                Finding(Change.END, "abnormal_routine", SOURCE, now.wall_s, "The home has settled.")
+            )
+        self._due_s = state.ends_s
+        return findings
+
+    def _score(self, model: RoutineModel, now: Now) -> list[Finding]:
+        state = self.state
+        seen, first = state.events, state.scored
+        state.events = [each for each in seen[-MEMORY_EVENTS:] if seen[-1].time_s - each.time_s <= MEMORY_S]
+        state.scored = len(state.events)
+        sensors, places = np.array([self._numbers[each.sensor] for each in seen]).T
+        times_s, hours = np.array([each.time_s for each in seen]), np.array([each.hour for each in seen])
+        scores = model.score(Events(times_s, hours, sensors, places), np.arange(first, len(seen)))
+        findings = []
+        for row, score in enumerate(scores.tolist(), start=first):
+            event = seen[row]
+            if self.context.tracer:
+                self.context.tracer.routine(event.wall_s, score)
+            # A sensor that was put up after training is always a surprise, and says nothing of the resident.
+            if event.at_home and sensors[row] != UNKNOWN and self._calls_for_notice(model, event, score):
+                hour = [
+                    self._sensors[each.sensor]
+                    for each in seen[: row + 1]
+                    if event.time_s - each.time_s <= HOUR_S
+                ]
+                findings += self._notice(model, hour, event, now)
+        return findings
+
+    def _notice(self, model: RoutineModel, last_hour: list[Sensor], event: _Seen, now: Now) -> list[Finding]:
+        reason, room, subject = explain(model, last_hour, self.context.local_time(event.wall_s))
+        oddity, state = self._type_of(subject, event.hour), self.state
+        if oddity.is_normal:  # it is no episode, so it hides nothing that follows
+            state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
+            return []
+        number = self.context.oddities.saw(oddity, now.wall_s)
+        return [
+            Finding(
+                Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, reason, location=room, oddity=number
+            )
+        ]
+
+    def _type_of(self, subject: str, hour: int) -> AnomalyType:
+        near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}
+        alike = [
+            each for each in self.context.oddities.of("abnormal_routine", subject) if each.example[0] in near
+        ]
+        from_h, to_h = (hour - _SAME_TIME_H) % 24, (hour + _SAME_TIME_H + 1) % 24
+        what = f"much {subject} between {from_h:02}:00 and {to_h:02}:00"
+        new = AnomalyType("abnormal_routine", subject, what, np.array([hour]))
+        return max(alike, key=lambda each: each.is_normal, default=new)
+
+    def _calls_for_notice(self, model: RoutineModel, event: _Seen, score: float) -> bool:
+        state = self.state
+        state.level = next_level(
+            state.level, event.time_s - state.level_s, score - model.usual_scores[event.hour]
+        )
+        state.level_s = event.time_s
+        if state.level < model.threshold:
+            return False
+        if event.time_s - state.high_s > _SETTLED_S or not state.peak:
+            remembered = 2 ** ((state.high_s - event.time_s) / _HALF_FORGOTTEN_S)
+            state.bar = model.threshold + remembered * (max(state.bar, _OUTDO * state.peak) - model.threshold)
+            state.peak = 0.0
+        state.peak, state.high_s = max(state.peak, state.level), event.time_s
+        is_open = state.ends_s != math.inf
+        if is_open or state.level >= state.bar:
+            state.ends_s = event.time_s + _SETTLED_S
+        return not is_open and state.level >= state.bar

@@ -1,0 +1,112 @@
+"""`abnormal_routine` learned on the Pi from daily tallies: an unusual day or night, and slow drift."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from kinwatch.config.rules import witnesses
+from kinwatch.detectors.context import Details
+from kinwatch.detectors.home import HomeDetector, HomeEvent
+from kinwatch.detectors.routine import detector as routine
+from kinwatch.detectors.routine.tallies import (
+    LEARNING_DAYS,
+    ROOM,
+    SLOT_S,
+    Day,
+    Difference,
+    Tally,
+    day_of,
+    drifts,
+    unusual_day,
+)
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.time import DAY_S, Now
+
+_SOURCE = "tallies"
+_KEPT_DAYS = 84
+_DRIFTS_APART_S = 14 * DAY_S  # one change shows in several measures, and is told once
+
+
+class _State(msgspec.Struct):
+    day: Day | None = None
+    tallies: list[Tally] = []
+    looked_s: float = 0.0
+    drift_told_s: float = -math.inf
+    open: bool = False
+
+
+class DriftDetector(HomeDetector[_State]):
+    def begin(self) -> _State:
+        return _State()
+
+    def share(self) -> None:
+        own = self.resident.sensors if self.resident.is_person else ()  # a shared area has no routine
+        self._sensors = witnesses(own, pets=self.resident.pets)
+        self._due_s = 0.0 if self._sensors or self.state.open else math.inf
+
+    def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        if self.state.day and event.is_activity and event.active:
+            self.state.day.add(event.sensor, self.context.local_time(now.wall_s).hour, now.monotonic_s)
+        return ()
+
+    def tick(self, now: Now) -> Iterable[Finding]:
+        if now.monotonic_s < self._due_s:
+            return ()
+        self._due_s = now.monotonic_s + SLOT_S
+        state, ordinal = self.state, day_of(self.context.local_time(now.wall_s))
+        day, findings = state.day, []
+        if day:
+            self._look(day, now.monotonic_s - state.looked_s)
+        state.looked_s = now.monotonic_s
+        if day is None or day.ordinal != ordinal:
+            state.day = Day(ordinal, now.monotonic_s)
+            findings = list(self._judge(day, now)) if day else []
+        return findings
+
+    def details(self) -> Details:
+        days = min(len(self.state.tallies), LEARNING_DAYS)
+        return {"routine": {"days_learned": days, "days_needed": LEARNING_DAYS}} if self._sensors else {}
+
+    def _look(self, day: Day, since_s: float) -> None:
+        context = self.context
+        day.spoilt |= context.mode != "home" or any(kind == "inactivity" for kind, _ in context.open_episodes)
+        day.told |= ("abnormal_routine", routine.SOURCE) in context.open_episodes
+        for name, heard in context.sensors_heard.items():
+            if not heard:
+                day.unheard_s[name] = day.unheard_s.get(name, 0.0) + since_s
+
+    def _judge(self, day: Day, now: Now) -> Iterator[Finding]:
+        state = self.state
+        if state.open:
+            state.open = False
+            yield Finding(
+                Change.END, "abnormal_routine", _SOURCE, now.wall_s, "A day has passed since this notice."
+            )
+        tally = day.close(self._sensors, now.monotonic_s)
+        if not tally:
+            return
+        state.tallies = [*state.tallies, tally][-_KEPT_DAYS:]
+        unusual = _strongest(each for each in unusual_day(state.tallies) if not (each.rose and day.told))
+        if change := unusual or self._new_drift(now):
+            state.open = True
+            room = change.measure.removeprefix(ROOM) if change.measure.startswith(ROOM) else None
+            yield Finding(Change.RAISE, "abnormal_routine", _SOURCE, now.wall_s, change.reason, location=room)
+
+    def _new_drift(self, now: Now) -> Difference | None:
+        state = self.state
+        drift = (
+            _strongest(drifts(state.tallies))
+            if now.monotonic_s - state.drift_told_s > _DRIFTS_APART_S
+            else None
+        )
+        if drift:
+            state.drift_told_s = now.monotonic_s
+            # What has been told is the new usual, against which a further change is measured.
+            for tally in state.tallies[:-LEARNING_DAYS]:
+                tally.pop(drift.measure, None)
+        return drift
+
+
+def _strongest(differences: Iterable[Difference]) -> Difference | None:
+    return max(differences, key=lambda each: each.strength, default=None)

@@ -1,0 +1,1 @@
+"""Whether someone else is wearing the device."""

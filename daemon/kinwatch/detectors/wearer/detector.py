@@ -1,0 +1,144 @@
+"""Compares each walk with the owner's and with other people's, and sums the evidence of a change."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from kinwatch.detectors.context import Context
+from kinwatch.detectors.wearable import ScoredWindow, WearableDetector
+from kinwatch.detectors.wearer.gait import find_walking, gait_features
+from kinwatch.domain.arrays import Floats, Ints
+from kinwatch.domain.findings import Change, Finding
+from kinwatch.models.part import FeatureModel, Part
+from kinwatch.motion.windows import Windows
+
+NEIGHBOURS = 5
+POINT_STEP = 1 / 8  # points are stored as whole numbers of this
+_MAX_DEVIATIONS = 5.0  # one wild feature must not decide a distance
+_RECENT_S = 600.0
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    """When evidence amounts to a stranger. Each column of a model's scores has a sum of its own."""
+
+    thresholds: list[float]
+    ceiling: float  # sums stop at this many thresholds, so that the owner's return is soon seen
+    votes: int = 1  # how many sums must be over their thresholds
+    repeats: float | None = None  # after so many recent windows a new one counts half; None, always whole
+
+
+def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float, float]:
+    """A window's weight, and the new count of recent windows. A long walk says one thing many times."""
+    recent *= math.exp(-abs(elapsed_s) / _RECENT_S)
+    return 1.0 if repeats is None else repeats / (repeats + recent), recent + 1
+
+
+class WearerModel(FeatureModel):
+    """Scores walking windows alone: evidence for a stranger if positive, for the owner if negative."""
+
+    columns = 1
+
+    def __init__(self, part: Part) -> None:
+        self.test = SequentialTest(**part.settings["test"])
+        self._min_rhythm: float = part.settings["min_rhythm"]
+        # Residents nearly always have the same cohort, and then one product places all their walks in it.
+        common = b"".join(part.arrays[name].tobytes() for name in (*GaitSpace.ARRAYS, "cohort"))
+        self.feature_set = "gait", self._min_rhythm, hashlib.sha256(common).digest()
+        self._neutral: float = part.settings["neutral"]
+        self._limit: float = part.settings["limit"]
+        self._space = GaitSpace(part.arrays)
+        self._owner, self._cohort = (Points(part.arrays[name], POINT_STEP) for name in ("owner", "cohort"))
+
+    def describe(self, windows: Windows) -> tuple[Ints, Floats]:
+        """Each walk's point, and last its remoteness from the cohort."""
+        walking = find_walking(windows, self._min_rhythm)
+        if not len(walking):
+            return walking, np.empty(0)
+        points = self._space.place(gait_features(windows.accel_g[walking]))
+        return walking, np.column_stack([points, remoteness(self._cohort.distances(points))])
+
+    def judge(self, features: Floats) -> Floats:
+        ratio = remoteness(self._owner.distances(features[:, :-1].astype(np.float32))) - features[:, -1]
+        evidence: Floats = (ratio - self._neutral).clip(-self._limit, self._limit)
+        return evidence[:, None]
+
+
+class GaitSpace:
+    """Where the ways in which one person's walk varies count for little."""
+
+    ARRAYS = ("centre", "spread", "projection")
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._centre, self._spread, self._projection = (arrays[name] for name in self.ARRAYS)
+
+    def place(self, features: Floats) -> Floats:
+        scaled = ((features - self._centre) / self._spread).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        points: Floats = scaled @ self._projection
+        return points
+
+
+class Points:
+    def __init__(self, points: NDArray[Any], step: float = 1.0) -> None:
+        """In whole steps they take a quarter of the memory, and fetching them is most of the work."""
+        self._points = points if points.dtype == np.int8 else points.astype(np.float32)
+        self._step = step
+        self._squares = np.square(points * step, dtype=np.float32).sum(axis=1)
+
+    def distances(self, others: Floats) -> Floats:
+        """Squared, from each of the others to each of these: (others, these)."""
+        squares: Floats = (-2 * self._step * others) @ self._points.astype(np.float32, copy=False).T
+        squares += self._squares
+        squares += np.vecdot(others, others)[:, None]
+        return squares
+
+
+def remoteness(distances: Floats) -> Floats:
+    """The log of the mean of each row's least distances. Up to scale, this estimates minus a log density."""
+    least = np.partition(distances, NEIGHBOURS - 1)[:, :NEIGHBOURS]
+    logs: Floats = np.log(np.maximum(least.sum(axis=1, dtype=float) / NEIGHBOURS, POINT_STEP**2))
+    return logs
+
+
+class Suspicion(msgspec.Struct):
+    sums: list[float]  # in thresholds. Gaps leave them alone: a stranger may walk only now and then
+    open: bool = False
+    recent: float = 0.0  # windows lately scored
+    time_s: float = 0.0
+
+
+class WearerDetector(WearableDetector[Suspicion]):
+    """One-sided cumulative sums. Jänicke's penalty/reward measure is one minus such a sum."""
+
+    def __init__(self, wearable: str, test: SequentialTest) -> None:
+        super().__init__(wearable, Suspicion([0.0] * len(test.thresholds)))
+        self._test = test
+
+    def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
+        own, state, test = context.wearables[self.wearable], self.state, self._test
+        if not own.worn:
+            return
+        weight, state.recent = weigh(state.recent, window.time_s - state.time_s, test.repeats)
+        state.time_s = window.time_s
+        state.sums = [
+            min(max(total + weight * evidence / threshold, 0.0), test.ceiling)
+            for total, evidence, threshold in zip(state.sums, window.scores, test.thresholds, strict=True)
+        ]
+        own.wearer_score = score = sorted(state.sums)[-test.votes]
+        if not state.open and score > 1:
+            state.open = True
+            reason = (
+                f"Whoever is wearing {self.wearable} does not walk like its owner: "
+                "it may be on someone else, or the owner's walk may have changed."
+            )
+            yield self.finding(Change.RAISE, "wearer_changed", window.wall_s, reason)
+        elif state.open and score == 0:
+            state.open = False
+            reason = f"Whoever is wearing {self.wearable} walks like its owner again."
+            yield self.finding(Change.END, "wearer_changed", window.wall_s, reason)

@@ -1,0 +1,1 @@
+"""Readings, findings, alarms and time as plain types, which every other package shares."""

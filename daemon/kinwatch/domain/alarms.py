@@ -1,0 +1,39 @@
+"""An alarm as of one change."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from kinwatch.domain.alarm_kinds import Kind, Severity
+
+AlarmState: TypeAlias = Literal["suspected", "raised", "acknowledged", "resolved", "cancelled"]
+
+USUAL_SEVERITY: dict[Kind, Severity] = {
+    "fall": "emergency",
+    "sos": "emergency",
+    "inactivity": "urgent",
+    "rule": "urgent",
+    "wearer_changed": "notice",
+    "abnormal_motion": "notice",
+    "abnormal_routine": "notice",
+    "sensor_silent": "maintenance",
+    "not_worn": "maintenance",
+    "battery_low": "maintenance",
+    "monitor_fault": "maintenance",
+}
+
+
+class Alarm(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    resident: str
+    kind: Kind
+    severity: Severity
+    state: AlarmState
+    wall_s: float  # of this change
+    reason: str
+    name: str | None = None  # the resident's
+    location: str | None = None
+    sensor: str | None = None
+    last_activity_wall_s: float | None = None
+    by: str | None = None
+    count: int = 1  # the calls that it stands for: presses of a button, or a sensor's reports of a fall

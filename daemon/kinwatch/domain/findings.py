@@ -1,0 +1,30 @@
+"""What a detector has to say. The alarm book turns it into alarms."""
+
+from enum import Enum, auto
+
+import msgspec
+
+from kinwatch.domain.alarm_kinds import Kind, Severity
+
+
+class Change(Enum):
+    RAISE = auto()  # an episode begins, though an earlier one may not have ended; or a further call for help
+    SUSPECT = auto()  # an episode begins, but the resident may yet recover
+    CONFIRM = auto()  # raises a suspected alarm, unless a person has cancelled it
+    WITHDRAW = auto()  # cancels a suspected alarm
+    REASSURE = auto()  # cancels every suspected alarm of its kind, on the word of its source
+    END = auto()  # the cause has ended; this resolves all but an emergency
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """A change in an episode. `kind` and `source` say which: the latest of that pair."""
+
+    change: Change
+    kind: Kind
+    source: str  # the device, rule or part that it is about
+    wall_s: float
+    reason: str  # one plain sentence for a carer
+    severity: Severity | None = None  # where it is not the kind's usual one
+    sensor: str | None = None
+    location: str | None = None
+    oddity: int | None = None  # the number of its type, for abnormal activity

@@ -1,0 +1,250 @@
+"""One resident: their devices, their detectors, what those share, and their alarms."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import tzinfo
+from typing import Any, TypeAlias, cast
+
+import msgspec
+
+from kinwatch.alarms.book import OpenAlarms
+from kinwatch.config import Resident
+from kinwatch.detectors.catalogue import HOME_DETECTORS
+from kinwatch.detectors.context import Context, Details, Tracer
+from kinwatch.detectors.event_filter import EventFilter
+from kinwatch.detectors.health.detector import SensorHealth
+from kinwatch.detectors.health.faults import FaultDetector
+from kinwatch.detectors.health.grouping import FaultGrouping
+from kinwatch.detectors.home import HomeDetector
+from kinwatch.detectors.occupancy.modes import ModeDetector
+from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.findings import Finding
+from kinwatch.domain.readings import (
+    AlarmCommand,
+    BrokerLink,
+    Command,
+    Departure,
+    Fault,
+    HubReport,
+    Loss,
+    MarkCommand,
+    Mode,
+    ModeCommand,
+    OpenEmergency,
+    SensorReport,
+)
+from kinwatch.domain.saving import Saved, StateError, Stateful
+from kinwatch.domain.time import Now
+from kinwatch.engine.activity_log import ActivityLog
+from kinwatch.engine.wearable import WearablePipeline
+from kinwatch.models.part import ResidentModels
+from kinwatch.motion.stream import WindowBatch
+
+ErrorHandler: TypeAlias = Callable[[str, Exception], None]
+# Every reading that needs no scoring.
+Message: TypeAlias = (
+    SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure | OpenEmergency
+)
+
+# The pieces that outlast a resident's absence from the config. The others hold timers, which must not.
+LASTING = ("alarms", "inactivity", "drift", "oddities")
+
+
+class ResidentStatus(msgspec.Struct, frozen=True):
+    activity: str | None
+    mode: Mode
+    alarms: list[Alarm]
+    last_activity_wall_s: float | None
+    last_room: str | None
+    details: Details
+    prompt: str | None = None  # a question for the resident
+
+
+class ResidentMonitor:
+    def __init__(
+        self,
+        resident: Resident,
+        models: ResidentModels,
+        zone: tzinfo | None,
+        spokespeople: FaultGrouping,
+        *,
+        resolve_emergencies: bool,
+        on_error: ErrorHandler,
+        tracer: Tracer | None,
+    ) -> None:
+        self.resident = resident
+        self.context = Context(zone, tracer)
+        self.watches = {
+            wearable.name: WearablePipeline(wearable, models.wearables[wearable.name], self.context)
+            for wearable in resident.wearables
+        }
+        self.now = Now(0.0, 0.0)
+        self.changes: list[Alarm] = []  # the engine takes these at the end of each step
+        self.notebook: ActivityLog | None = None
+        self._sieve = EventFilter(resident)
+        self._health = SensorHealth(resident, self.context, spokespeople)
+        self._detectors = {
+            f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
+                resident, self.context, models.home
+            )
+            for name, kind in HOME_DETECTORS.items()
+        }
+        self._book = OpenAlarms(resident, self.context, resolve_emergencies=resolve_emergencies)
+        self._faults = FaultDetector()
+        self._on_error = on_error
+        self._has_left = False
+        digests = {name: each.digest for name, each in models.wearables.items()}
+        self._made_from = (resident, zone, digests, models.home_digest)
+
+    def status(self) -> ResidentStatus:
+        context, seen = self.context, self.context.whereabouts
+        activities = (wearable.activity for wearable in context.wearables.values() if wearable.worn)
+        details = {key: value for each in self._detectors.values() for key, value in each.details().items()}
+        activity = next(filter(None, activities), None)
+        return ResidentStatus(
+            activity,
+            context.mode,
+            self._book.open_alarms,
+            seen.last_activity_wall_s,
+            seen.last_room,
+            details,
+            context.prompt,
+        )
+
+    def show(self, watch: WearablePipeline, cut: WindowBatch) -> None:
+        watch.show(cut, self)
+        wearable = self.context.wearables[watch.name]
+        if self.notebook:
+            self.notebook.note_motion(watch.name, cut, wearable, self.now)
+        if wearable.moved_wall_s is not None:
+            ago_s = max(self.now.wall_s - wearable.moved_wall_s, 0.0)
+            at = Now(self.now.monotonic_s - ago_s, self.now.wall_s - ago_s)
+            wearable.moved_wall_s = None
+            self._tell_all(lambda detector: detector.moved(at))
+            self._tell_health(SensorHealth.moved)
+
+    def take(self, message: Message) -> None:
+        match message:
+            case SensorReport():
+                event, is_fresh = self._sieve.sift(message, self.now.monotonic_s, self.now.wall_s)
+                if event:
+                    self._tell_all(lambda detector: detector.notice(event, self.now))
+                if event and self.notebook:
+                    self.notebook.note_event(event, self.now)
+                self._tell_health(SensorHealth.sensor_reported, message, event, is_fresh)
+            case HubReport():
+                self._sieve.hub_reported(message, self.now.monotonic_s)
+                self._tell_health(SensorHealth.hub_reported, message)
+            case BrokerLink():
+                if not message.up:
+                    self._sieve.interrupt()
+                self._tell_health(SensorHealth.link_reported, message.up)
+            case Loss():
+                self.context.lost_s = self.now.monotonic_s
+                self._sieve.lose(message.topic, self.now.monotonic_s)
+                self._tell_health(SensorHealth.messages_lost, message.topic)
+            case ModeCommand():
+                cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
+                self.tick()
+            case AlarmCommand():
+                self.changes += self._book.obey(message, self.now.wall_s)
+            case MarkCommand():
+                self._mark(message)
+            case Fault():
+                self._record(self._faults.report(message, self.now), "faults")
+            case OpenEmergency():
+                self.changes += self._book.reopen(message, self.now.wall_s)
+            case Departure():
+                self._has_left = True
+                reason = "kinwatch no longer watches over this resident."
+                self.changes += self._book.end_all(self.now.wall_s, reason)
+
+    def tick(self) -> None:
+        for name in self._sieve.overdue(self.now.monotonic_s):
+            self.take(SensorReport(self.resident.id, name, is_heard=False, type_counts=True))
+        self._tell_health(SensorHealth.tick)  # first, since the others ask what can be heard
+        self._tell_all(lambda detector: detector.tick(self.now))
+        self._record(self._faults.tick(self.now), "faults")
+
+    def found(self, finding: Finding, detector: str) -> None:
+        if not self._has_left:
+            changes = self._book.record(finding, detector)
+            self.changes += changes
+            if finding.oddity:
+                self.context.oddities.raised(finding.oddity, (alarm.id for alarm in changes))
+
+    def failed(self, what: str, error: Exception) -> None:
+        self._on_error(what, error)
+        self.take(Fault(self.resident.id, what, f"kinwatch's {what} has failed, so it may miss something."))
+
+    def save(self) -> dict[str, Saved]:
+        return {key: piece.save() for key, piece in self._pieces().items()}
+
+    def restore(self, saved: Mapping[str, Saved], open_alarms: Iterable[Alarm] | None = None) -> None:
+        """Take up what still applies. One damaged piece does not cost the others."""
+        restored, errors = set(), []
+        for key, piece in self._pieces().items():
+            if key in saved:
+                try:
+                    piece.restore(saved[key])
+                    restored.add(key)
+                except StateError as error:
+                    errors.append(error)
+        if open_alarms is not None:
+            self.changes += self._book.agree_with(open_alarms, self.now.wall_s)
+        self.changes += self._book.end_orphans(restored, self.now.wall_s)
+        if "health" not in restored:
+            self._health.state.clocked_s = self.now.monotonic_s  # the engine may be older than this home
+        if saved and saved.keys() <= set(LASTING):
+            self._come_back()
+        for failure in errors:
+            self.failed("memory of earlier events", failure)
+
+    def succeed(self, earlier: "ResidentMonitor") -> "ResidentMonitor":
+        """Whichever goes on after a reload: the earlier one, as it was, if nothing of it has changed."""
+        if self._made_from == earlier._made_from:
+            earlier._health.spokespeople = self._health.spokespeople
+            return earlier
+        self.changes += earlier.changes
+        self.restore(earlier.save())
+        return self
+
+    def _mark(self, command: MarkCommand) -> None:
+        if oddity := self.context.oddities.find(command.name):
+            oddity.is_normal, oddity.by = command.is_normal, command.by
+            for alarm_id in oddity.alarm_ids if command.is_normal else ():
+                self.take(AlarmCommand(command.resident, "resolve", alarm_id, command.by))
+
+    def _come_back(self) -> None:
+        """The time for which the resident was out of the config counts as time away."""
+        self.context.mode = "away"
+        for key, detector in self._detectors.items():
+            self._record(detector.tick(self.now), key)
+        self.context.mode = "home"
+
+    def _tell_all(self, tell: Callable[[HomeDetector[Any]], Iterable[Finding]]) -> None:
+        for key, detector in self._detectors.items():
+            try:
+                for finding in tell(detector):
+                    self.found(finding, key)
+            except Exception as error:
+                self.failed(f"{key.partition('/')[0]} detection", error)
+        self.changes += self._book.follow_mode(self.now.wall_s)
+
+    def _tell_health(self, method: Callable[..., Iterable[Finding] | None], *news: object) -> None:
+        try:
+            for finding in method(self._health, *news, self.now) or ():
+                self.found(finding, "health")
+        except Exception as error:
+            self.failed("check of the sensors' health", error)
+
+    def _record(self, findings: Iterable[Finding], detector: str) -> None:
+        for finding in findings:
+            self.found(finding, detector)
+
+    def _pieces(self) -> dict[str, Stateful[Any]]:
+        pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
+        pieces |= {"sieve": self._sieve, "health": self._health, "oddities": self.context.oddities}
+        for watch in self.watches.values():
+            pieces[f"{watch.name}/stream"] = watch.stream
+            pieces |= {slot.key: slot.detector for slot in watch.slots}
+        return pieces

@@ -1,0 +1,76 @@
+"""The engine's second pass: all windows that are ready, in one batch for each model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from kinwatch.domain.arrays import Floats
+from kinwatch.models.part import MAX_BATCH, FeatureModel, Models, WindowModel
+from kinwatch.motion.stream import WindowBatch
+from kinwatch.motion.windows import Windows
+
+# glibc hands a batch's scratch arrays back to the system after each step, and faulting them in again takes a
+# fifth of the step. Once it has freed a block of this size, it keeps up to twice as much (mallopt(3)).
+np.empty(4_000_000, np.uint8)
+
+
+def score_cuts(cuts: Sequence[tuple[WindowBatch, Models]]) -> dict[WindowModel, Exception]:
+    """Fill in each cut's scores. Returns the models that failed; the others are not held up."""
+    if not cuts:
+        return {}
+    windows = Windows.join([cut.windows for cut, _ in cuts])
+    models = [own for cut, own in cuts for _ in cut.scores]
+    scores = [each for cut, _ in cuts for each in cut.scores]
+    failures = {}
+    for start in range(0, len(windows), MAX_BATCH):
+        some = slice(start, start + MAX_BATCH)
+        batch = _Batch(windows[some], models[some])
+        for (part, model), rows in batch.rows_of.items():
+            try:
+                for row, values in batch.score(model, rows):
+                    if not math.isnan(values[0]):
+                        scores[start + row][part] = values
+            except Exception as error:
+                failures[model] = error
+    return failures
+
+
+class _Batch:
+    """Windows of any wearables, with the models of each. Features are made once for all who share them."""
+
+    def __init__(self, windows: Windows, models: Sequence[Models]) -> None:
+        self._windows = windows
+        self.rows_of: dict[tuple[str, WindowModel], list[int]] = defaultdict(list)  # by part and model
+        for row, own in enumerate(models):
+            for part_and_model in own.items():
+                self.rows_of[part_and_model].append(row)
+        self._to_describe: dict[Hashable, set[int]] = defaultdict(set)  # by feature set
+        for (_, model), rows in self.rows_of.items():
+            if isinstance(model, FeatureModel):
+                self._to_describe[model.feature_set].update(rows)
+        self._described: dict[Hashable, tuple[Floats, dict[int, int]]] = {}
+
+    def score(self, model: WindowModel, rows: list[int]) -> Iterable[tuple[int, list[float]]]:
+        if not isinstance(model, FeatureModel):
+            return zip(rows, model.score(self._take(rows)).tolist(), strict=True)
+        features, place_of = self._describe(model)
+        rows = [row for row in rows if row in place_of]
+        if not rows:
+            return ()
+        if len(rows) < len(features):
+            features = features.take([place_of[row] for row in rows], axis=0)
+        return zip(rows, model.judge(features).tolist(), strict=True)
+
+    def _describe(self, model: FeatureModel) -> tuple[Floats, dict[int, int]]:
+        """The features, and where among them those of each window lie."""
+        if model.feature_set not in self._described:
+            rows = sorted(self._to_describe[model.feature_set])
+            chosen, features = model.describe(self._take(rows))
+            place_of = {rows[each]: place for place, each in enumerate(chosen.tolist())}
+            self._described[model.feature_set] = features, place_of
+        return self._described[model.feature_set]
+
+    def _take(self, rows: list[int]) -> Windows:
+        return self._windows if len(rows) == len(self._windows) else self._windows[np.array(rows)]

@@ -1,1 +1,0 @@
-"""Samples to windows, and windows to scores."""

@@ -1,1 +1,0 @@
-"""A finite hidden Markov model, frozen from an HDP-HMM, in NumPy alone."""

@@ -1,0 +1,88 @@
+"""The forward filter and the posterior, with the Fisher scores and adapted models that follow from them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinwatch.domain.arrays import Bools, Floats
+from kinwatch.models.hmm.model import Hmm, Segments
+
+_NEGLIGIBLE = -250.0  # log-likelihood, against a step's best. `exp` is five times slower where it underflows
+
+
+class ForwardFilter:
+    """Follows `count` streams at once, a few observations at a time, in constant memory."""
+
+    def __init__(self, hmm: Hmm, count: int = 1) -> None:
+        self._transitions = hmm.transitions
+        self.predicted: Floats = hmm.start[None].repeat(count, axis=0)  # the next step's state
+        self.log_likelihood: Floats = np.zeros(count)  # of all that each stream has shown
+
+    def follow(self, log_likelihoods: Floats) -> tuple[Floats, Floats]:
+        """Each state's probability before each new observation, and after. All are (steps, count, states)."""
+        best = log_likelihoods.max(axis=2, keepdims=True)  # or a wild observation would underflow in all
+        filtered = np.exp(np.maximum(log_likelihoods - best, _NEGLIGIBLE))
+        predicted, evidence = np.empty_like(filtered), np.empty_like(best)
+        for step, joint in enumerate(filtered):
+            predicted[step] = self.predicted
+            joint *= self.predicted
+            joint /= joint.sum(axis=1, keepdims=True, out=evidence[step])
+            self.predicted = joint @ self._transitions
+        self.log_likelihood = self.log_likelihood + (best + np.log(evidence)).sum(axis=(0, 2))
+        return predicted, filtered
+
+
+@dataclass(frozen=True)
+class Posterior:
+    log_likelihood: Floats  # (n,)
+    occupancy: Floats  # (n, steps, states); zero for padding
+    moves: Floats  # (n, from, to): the expected number of each transition
+
+
+def log_likelihood(hmm: Hmm, segments: Segments) -> Floats:
+    """(n,): of each whole segment."""
+    forward = ForwardFilter(hmm, len(segments))
+    forward.follow(_by_step(hmm, segments, segments.real.T[..., None]))
+    return forward.log_likelihood
+
+
+def smooth(hmm: Hmm, segments: Segments) -> Posterior:
+    real = segments.real.T[..., None]
+    forward = ForwardFilter(hmm, len(segments))
+    predicted, filtered = forward.follow(_by_step(hmm, segments, real))
+
+    occupancy, backwards = filtered.copy(), hmm.transitions.T
+    for step in range(len(occupancy) - 1, 0, -1):
+        occupancy[step - 1] *= (occupancy[step] / predicted[step]) @ backwards
+    occupancy *= real
+    moves = filtered[:-1].transpose(1, 2, 0) @ (occupancy[1:] / predicted[1:]).transpose(1, 0, 2)
+    moves *= hmm.transitions
+    return Posterior(forward.log_likelihood, occupancy.transpose(1, 0, 2), moves)
+
+
+def _by_step(hmm: Hmm, segments: Segments, real: Bools) -> Floats:
+    """(steps, n, states) log-likelihoods. Padding is equally likely in every state, so it says nothing."""
+    return hmm.emissions.log_likelihoods(segments.values.swapaxes(0, 1)) * real
+
+
+def fisher_scores(hmm: Hmm, segments: Segments) -> Floats:
+    """(n, parameters): the gradient of the log-likelihood, by start logits, transition logits, emissions."""
+    posterior = smooth(hmm, segments)
+    transitions = posterior.moves - hmm.transitions * np.einsum("nij->ni", posterior.moves)[:, :, None]
+    return np.concatenate(
+        [
+            posterior.occupancy[:, 0] - hmm.start,
+            transitions.reshape(len(segments), hmm.transitions.size),
+            hmm.emissions.fisher_scores(segments.values, posterior.occupancy),
+        ],
+        axis=1,
+    )
+
+
+STRENGTH = 4.0  # steps in a state that move it half way to the segment
+
+
+def adapt(general: Hmm, segment: Segments, strength: float = STRENGTH) -> Hmm:
+    """The MAP estimate of the emissions from a single segment, which is too short to teach transitions."""
+    (occupancy,) = smooth(general, segment).occupancy
+    return replace(general, emissions=general.emissions.adapted(segment.values[0], occupancy, strength))

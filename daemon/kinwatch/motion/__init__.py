@@ -1,0 +1,1 @@
+"""A wearable's messages are put in order, resampled and cut into windows."""

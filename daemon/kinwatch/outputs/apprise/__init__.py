@@ -1,0 +1,1 @@
+"""Phones and other services that are reached through Apprise."""

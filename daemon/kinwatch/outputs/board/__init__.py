@@ -1,1 +1,0 @@
-"""The live board of open alarms. docs/board.md describes it."""

@@ -1,0 +1,1 @@
+"""Alarm centres, over SIA DC-09."""

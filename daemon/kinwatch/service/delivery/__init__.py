@@ -1,0 +1,1 @@
+"""From committed alarms to the broker and to each destination."""

@@ -1,0 +1,141 @@
+"""What the broker shows besides alarms: each resident's state and prompt, and what the MQTT outputs add."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+from paho.mqtt.matcher import MQTTMatcher
+
+from kinwatch.config import Config
+from kinwatch.domain.readings import Reading
+from kinwatch.domain.topics import prompt_topic, state_topic
+from kinwatch.engine import ResidentStatus
+from kinwatch.errors import PayloadError
+from kinwatch.inputs.router import Message
+from kinwatch.outputs.home_assistant.calls import Calls
+from kinwatch.outputs.home_assistant.watch import HubWatch
+from kinwatch.outputs.messages import prompt_message, state_message, without_activity
+from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
+from kinwatch.service.delivery.publisher import Publisher
+from kinwatch.service.delivery.unsaved import Unsaved
+from kinwatch.service.faults import ErrorBoundary
+from kinwatch.service.incoming.drops import Drops
+from kinwatch.site.peers import KnownPeers, PeerMonitor
+from kinwatch.storage.store import Store
+from kinwatch.system.mqtt.client import gateway_name
+
+_AT_LEAST = 16  # at a time, so a home's residents all come at once
+_LOOKS_PER_S = 100  # which sets the period, within these bounds
+_PERIOD_S = (1.0, 5.0)
+
+
+class RoundRobin:
+    """Everyone is due at first, and then once in each period."""
+
+    def __init__(self, residents: Iterable[str]) -> None:
+        self._residents = sorted(residents)
+        self._period_s = min(max(len(self._residents) / _LOOKS_PER_S, _PERIOD_S[0]), _PERIOD_S[1])
+        self._next = 0
+        self._served_s: float | None = None
+
+    def take_due(self, now_s: float) -> list[str]:
+        count = len(self._residents)
+        share = 1.0 if self._served_s is None else min((now_s - self._served_s) / self._period_s, 1.0)
+        due = int(share * count)
+        if due < min(_AT_LEAST, count):
+            return []
+        first, self._next = self._next, (self._next + due) % count
+        self._served_s = now_s - (share - due / count) * self._period_s
+        return [self._residents[at % count] for at in range(first, first + due)]
+
+
+_PART = "link to hubs and other gateways"
+
+
+class StatePublisher:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        publisher: Publisher,
+        drops: Drops,
+        guard: ErrorBoundary,
+        earlier: "StatePublisher | None",
+    ) -> None:
+        """`earlier` is the one that a reload replaces."""
+        self.states: dict[str, dict[str, Any]] = {}  # by resident, as last published
+        self._zone = config.zone
+        self._publisher = publisher
+        self._drops = drops
+        self._guard = guard
+        self._address = config.mqtt.host, config.mqtt.port
+        self._roll: KnownPeers = (
+            earlier._roll if earlier and earlier._address == self._address else KnownPeers()
+        )
+        gateway = gateway_name(config.mqtt)
+        self._peers = PeerMonitor(config, gateway, self._roll, guard.troubles)
+        self._hub = HubWatch(config)
+        self._has_heartbeat = bool(config.heartbeat)
+        self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub, Unsaved(config, store)]
+        self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+        for topic in self.topics:
+            self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])
+        self._private = {resident.id for resident in config.residents if resident.private}
+        self._payloads: dict[str, bytes] = {}
+        self._prompts: dict[str, dict[str, Any]] = {}
+
+    @property
+    def topics(self) -> set[str]:
+        return {topic for output in self._outputs for topic in output.topics}
+
+    @property
+    def watched_by(self) -> list[str]:
+        """Whoever would notice if this gateway died."""
+        others = {"the heartbeat": self._has_heartbeat, "the hub": self._hub.is_watched}
+        peers = (f"the gateway {name}" for name in self._peers.watching)
+        return [*(name for name, is_watching in others.items() if is_watching), *peers]
+
+    def connected(self) -> None:
+        """A prompt is not retained, or a speaker would say an old one; so one that was missed goes now."""
+        for resident, prompt in self._prompts.items():
+            self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
+        self._tell_outputs(lambda output: output.connected(self._publisher))
+
+    def stopping(self) -> None:
+        self._tell_outputs(lambda output: output.stopping(self._publisher))
+
+    def show_state(self, resident: str, status: ResidentStatus) -> None:
+        self._show_change(resident, without_activity(status) if resident in self._private else status)
+        self._tell_outputs(lambda output: output.tick(resident, self._publisher))
+
+    def show_calls(self, calls: Calls) -> None:
+        self._tell_outputs(lambda output: output.call(calls, self._publisher))
+
+    def hear(self, message: Message) -> list[Reading]:
+        readings: list[Reading] = []
+        for topic, outputs in self._listeners.iter_match(message.topic):
+            for output in outputs:
+                with self._guard(_PART):
+                    try:
+                        readings += output.heard(message, self._publisher)
+                    except PayloadError as error:
+                        self._drops.add("", topic, error)
+        return readings
+
+    def _show_change(self, resident: str, status: ResidentStatus) -> None:
+        state = state_message(status, self._drops.by_resident[resident], self._zone)
+        payload = msgspec.json.encode(state)
+        if payload == self._payloads.get(resident):
+            return
+        self.states[resident], self._payloads[resident] = state, payload
+        prompt = prompt_message(status)
+        if prompt != self._prompts.get(resident, {"active": False}):
+            self._prompts[resident] = prompt
+            self._publisher.publish(prompt_topic(resident), msgspec.json.encode(prompt))
+        self._publisher.retain(state_topic(resident), payload)
+        self._tell_outputs(lambda output: output.state(resident, state, self._publisher))
+
+    def _tell_outputs(self, tell: Callable[[MqttOutput], None]) -> None:
+        for output in self._outputs:
+            with self._guard(_PART):
+                tell(output)

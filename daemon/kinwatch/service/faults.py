@@ -1,0 +1,77 @@
+"""Turns the service's own faults, and any bug in one of its parts, into `monitor_fault`."""
+
+import logging
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from kinwatch.config import Config
+from kinwatch.detectors.health.grouping import FaultGrouping
+from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.readings import Fault
+from kinwatch.domain.time import MINUTE_S
+
+_REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
+
+
+class FaultReporter:
+    """Say what holds as often as is handy: only a change, or a due reminder, reaches the engine."""
+
+    def __init__(self, config: Config) -> None:
+        self._spokespeople = FaultGrouping(config)
+        self._readings: list[Fault] = []
+        self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
+
+    def begin(
+        self,
+        part: str,
+        reason: str,
+        residents: Collection[str] | None = None,
+        severity: Severity | None = None,
+    ) -> None:
+        reported_s = self._reported_s.get(part)
+        if reported_s is None or time.monotonic() - reported_s >= _REFRESH_S:
+            self._reported_s[part] = time.monotonic()
+            chosen = self._spokespeople.choose(residents or self._spokespeople.everyone, severity)
+            self._readings += [Fault(each, part, reason, severity) for each in chosen]
+
+    def failed(self, what: str) -> None:
+        """A bug. It counts as mended once it has not come again for a while."""
+        self.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
+
+    def end(self, part: str, residents: Collection[str] | None = None) -> None:
+        """The first call always tells, since the fault may date from before a restart."""
+        if self._reported_s.get(part, 0.0) is not None:
+            self._reported_s[part] = None
+            self._readings += [Fault(each, part, None) for each in residents or self._spokespeople.everyone]
+
+    def tell_afresh(self, config: Config) -> None:
+        """After a reload, so that a newcomer hears of what still holds."""
+        self._spokespeople, self._reported_s = FaultGrouping(config), {}
+        self._readings = [each for each in self._readings if each.resident in self._spokespeople.everyone]
+
+    def take(self) -> list[Fault]:
+        readings, self._readings = self._readings, []
+        return readings
+
+
+log = logging.getLogger(__name__)
+
+
+class ErrorBoundary:
+    def __init__(self, troubles: FaultReporter) -> None:
+        self.troubles = troubles
+        self._logged: set[str] = set()
+
+    @contextmanager
+    def __call__(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.log(what, error)
+            self.troubles.failed(what)
+
+    def log(self, what: str, error: Exception) -> None:
+        if what not in self._logged:
+            self._logged.add(what)
+            log.error("The %s has failed", what, exc_info=error)

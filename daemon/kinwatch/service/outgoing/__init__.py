@@ -1,1 +1,0 @@
-"""From the engine to the broker and the destinations, until each confirms."""

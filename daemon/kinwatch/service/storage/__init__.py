@@ -1,1 +1,0 @@
-"""What outlives the daemon: the state folder and the store in it."""

@@ -1,0 +1,1 @@
+"""`kinwatch check`: whether this home is really watched."""

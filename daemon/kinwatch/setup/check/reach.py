@@ -1,0 +1,135 @@
+"""Whether each alarm that a resident could raise would reach a person."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from kinwatch.config import Config, Resident
+from kinwatch.config.destinations import DestinationTable
+from kinwatch.config.rules import witnesses
+from kinwatch.config.secret import MissingCredentialsError, read_secret
+from kinwatch.errors import InputError
+from kinwatch.service.control.socket import Request, ask_daemon
+from kinwatch.setup.check.verdict import Verdict, fault, ok, some_of, warning
+from kinwatch.setup.dry_run import try_outputs
+
+_BLINDNESS = [("sensor_silent", "urgent"), ("sensor_silent", "maintenance"), ("monitor_fault", "maintenance")]
+_PLACEHOLDER = re.compile(r"[/.@]example\.(org|com|net)(?![\w.-])")  # these domains are nobody's
+
+
+def check_reach(config: Config) -> Iterator[Verdict]:
+    try:
+        try_outputs(config)
+    except MissingCredentialsError:
+        yield warning(
+            "alarms", "systemd's credentials cannot be read from here; try them with `kinwatch test-alarm`"
+        )
+    except InputError as error:
+        yield fault("alarms", str(error))
+        return
+    yield from _check_placeholders(config)
+    if real := [(name, table) for name, table in config.destinations if not _is_placeholder(table)]:
+        yield from _check_filters(config, real)
+    elif config.destinations:
+        yield fault(
+            "alarms", "no alarm could reach anyone; give a destination a real URL (docs/destinations.md)"
+        )
+    else:
+        yield fault("alarms", "no alarm could reach anyone; add a [[notify]] table (docs/destinations.md)")
+    yield from _check_watchers(config)
+
+
+def _check_watchers(config: Config) -> Iterator[Verdict]:
+    """Whether the gateway's own death would reach anyone. Only a running daemon knows of hubs and peers."""
+    if config.heartbeat:
+        if not _is_placeholder(config.heartbeat):
+            yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")
+        return
+    try:
+        watchers = ask_daemon(Path(config.state_dir), Request("status")).get("watched_by")
+    except OSError:
+        watchers = None
+    if watchers:
+        text = f"there is none, but {some_of(watchers)} would notice if this gateway alone went silent"
+        yield ok("heartbeat", text)
+    else:
+        yield warning(
+            "heartbeat",
+            "there is none, and no hub or other gateway is seen to watch this one, so a power cut would go "
+            "unnoticed; add [heartbeat] (docs/destinations.md)",
+        )
+
+
+def _check_placeholders(config: Config) -> Iterator[Verdict]:
+    tables = [*config.destinations, ("the heartbeat", config.heartbeat)]
+    if names := [name for name, table in tables if _is_placeholder(table)]:
+        yield warning("alarms", f"an example's URL reaches nobody; give {some_of(names)} a real one")
+
+
+def _is_placeholder(table: object) -> bool:
+    with suppress(InputError):
+        return bool(_PLACEHOLDER.search(read_secret("url", getattr(table, "url", None) or "")))
+    return False
+
+
+def _check_filters(config: Config, destinations: list[tuple[str, DestinationTable]]) -> Iterator[Verdict]:
+    untold: dict[tuple[str, str], list[str]] = defaultdict(list)
+    late: dict[str, None] = {}
+    tables: dict[str | None, list[DestinationTable]] = defaultdict(list)  # by resident; None is all
+    for _, table in destinations:
+        for served in table.residents or (None,):
+            tables[served].append(table)
+    for resident in config.residents:
+        theirs = tables[None] + tables[resident.id]
+        blindness = _BLINDNESS if resident.is_person else _BLINDNESS[1:]
+        for alarm in {*_calls_for_help(resident), *blindness}:
+            delays_min = [table.delay_min for table in theirs if table.wants(resident.id, *alarm)]
+            if not delays_min:
+                untold[alarm].append(resident.id)
+            elif min(delays_min) and alarm[1] == "emergency":
+                late[resident.id] = None
+    remedy = "add a destination, or widen one's `residents`, `wards`, `kinds` or `severities`"
+    for (kind, severity), residents in sorted(untold.items()):
+        say = warning if (kind, severity) in _BLINDNESS else fault
+        yield say("alarms", f"{kind} ({severity}) would reach nobody for {some_of(residents)}; {remedy}")
+    if late:
+        text = f"nobody is told at once of an emergency of {some_of(list(late))}; remove one `delay_min`"
+        yield warning("alarms", text)
+    if not untold:
+        names = some_of([name for name, _ in destinations])
+        yield ok("alarms", f"they go to {names}; `kinwatch test-alarm` shows that they arrive")
+
+
+def _calls_for_help(resident: Resident) -> Iterator[tuple[str, str]]:
+    """Each kind and severity that someone must act on."""
+    yield from ((sensor.kind, "emergency") for sensor in resident.sensors if sensor.kind in ("sos", "fall"))
+    if resident.wearables:
+        yield "fall", "emergency"
+    if resident.inactivity.enabled and _shows_activity(resident):
+        yield "inactivity", "urgent"
+    yield from (("rule", rule.severity) for rule in resident.rules_in_force())
+
+
+def _shows_activity(resident: Resident) -> bool:
+    checks_in = resident.inactivity.fixed_limit_h and any(sensor.kind == "ok" for sensor in resident.sensors)
+    return bool(resident.wearables or witnesses(resident.sensors, pets=resident.pets) or checks_in)
+
+
+def check_cover(config: Config) -> Iterator[Verdict]:
+    """Whether a collapse or a fall would be noticed at all."""
+    unseen = [each.id for each in config.residents if each.is_person and not _shows_activity(each)]
+    if unseen:
+        yield warning(
+            "config",
+            f"nothing shows the activity of {some_of(unseen)}, so a long silence raises no alarm; "
+            "add a wearable or a motion sensor (with `pets`, one that is `pet_safe`)",
+        )
+    worn = {wearable.topic for wearable in config.wearables}
+    if unworn := [device.topic for device in config.bridge.devices if device.topic not in worn]:
+        yield warning(
+            "bridge",
+            f"it sends on {some_of(unworn)}, where nobody is watched, so a fall raises no alarm; "
+            "give a resident a [[residents.wearables]] table with that topic",
+        )

@@ -1,0 +1,1 @@
+"""What only a care home needs. Each module is loaded when the config uses it."""

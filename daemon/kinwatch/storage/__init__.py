@@ -1,0 +1,1 @@
+"""The state folder: the store, recordings, bundles and exports."""

@@ -1,0 +1,133 @@
+"""The recordings in the state folder.
+
+recordings/<resident>/20260302.pages             a line of JSON for each page that began on that day, in UTC
+recordings/<resident>/20260302T070000000.motion  one page's raw motion, packed
+
+They are kept out of the store, since appending costs an SD card less, and so that no alarm waits for them.
+"""
+
+import math
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from kinwatch.domain.arrays import Floats
+from kinwatch.domain.time import DAY_S
+from kinwatch.engine.activity_log import LogSegment, SampleRun
+from kinwatch.storage.database import Expiry
+from kinwatch.storage.state_dir import RECORDINGS, make_private_folder, open_private
+
+_PAGES, _MOTION = ".pages", ".motion"
+_COUNTS_PER_G, _MOST_COUNTS = 1000, 2**15 - 1
+_TRIMMED_TO = 0.9  # of the cap, so that the folder is seldom walked
+
+
+class MotionChunk(msgspec.Struct, array_like=True):
+    """A run as it is stored: the low bytes of each axis's steps and then the high ones, which packs well."""
+
+    wearable: str
+    start_wall_s: float
+    steps: bytes
+
+    @staticmethod
+    def of(run: SampleRun, page: LogSegment) -> "MotionChunk":
+        counts = np.rint(np.concatenate(run.hops_g) * _COUNTS_PER_G).clip(-_MOST_COUNTS, _MOST_COUNTS)
+        # A step may wrap, and wraps back.
+        steps = np.diff(counts.astype(np.int32), axis=0, prepend=0).astype("<i2")
+        planes = np.ascontiguousarray(steps).view(np.uint8).reshape(-1, 3, 2).T
+        return MotionChunk(run.wearable, page.start_wall_s + run.start_s, planes.tobytes())
+
+    @property
+    def accel_g(self) -> Floats:
+        planes = np.frombuffer(self.steps, np.uint8).reshape(2, 3, -1)
+        steps = np.ascontiguousarray(planes.T).view("<i2")[..., 0]
+        accel_g: Floats = steps.cumsum(axis=0, dtype=np.int16) / _COUNTS_PER_G
+        return accel_g
+
+
+class Archive:
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / RECORDINGS
+        self.skipped = 0  # pages and files that could not be read, as after a power cut
+
+    def add_page(self, resident: str, page: LogSegment) -> int:
+        """Returns the bytes added. The line starts with its break, so a torn one spoils no other."""
+        return self._append(
+            resident, _stamp(page.start_wall_s)[:8] + _PAGES, b"\n" + msgspec.json.encode(page)
+        )
+
+    def add_motion(self, resident: str, page: LogSegment, runs: Sequence[SampleRun]) -> int:
+        packed = zlib.compress(msgspec.msgpack.encode([MotionChunk.of(run, page) for run in runs]))
+        return self._append(resident, _stamp(page.start_wall_s + page.length_s) + _MOTION, packed)
+
+    def trim(self, cap_bytes: float, expiry: Expiry) -> int:
+        """Motion goes before any page does, and the oldest first. Returns the bytes that are left."""
+        paths = [*sorted(self._all(_MOTION), key=_name), *sorted(self._all(_PAGES), key=_name)]
+        sizes = [path.stat().st_size for path in paths]
+        left = sum(sizes)
+        most = cap_bytes if left <= cap_bytes else _TRIMMED_TO * cap_bytes
+        for path, size in zip(paths, sizes, strict=True):
+            if left > most or expiry.covers(_day_end_wall_s(path)):
+                path.unlink()
+                left -= size
+        return left
+
+    def pages(self, resident: str, since_wall_s: float = 0.0) -> Iterator[LogSegment]:
+        for path in self._since(resident, _PAGES, since_wall_s):
+            for line in filter(None, self._read(path).splitlines()):
+                try:
+                    page = msgspec.json.decode(line, type=LogSegment)
+                except ValueError:
+                    self.skipped += 1
+                    continue
+                if page.start_wall_s + page.length_s >= since_wall_s:
+                    yield page
+
+    def strips(self, resident: str, since_wall_s: float = 0.0) -> Iterator[MotionChunk]:
+        for path in self._since(resident, _MOTION, since_wall_s):
+            try:
+                strips = msgspec.msgpack.decode(zlib.decompress(self._read(path)), type=list[MotionChunk])
+            except (zlib.error, ValueError):
+                self.skipped += 1
+                continue
+            yield from (strip for strip in strips if strip.start_wall_s >= since_wall_s)
+
+    def _all(self, suffix: str) -> Iterator[Path]:
+        return self.folder.glob(f"*/*{suffix}")
+
+    def _since(self, resident: str, suffix: str, wall_s: float) -> list[Path]:
+        first_day = _stamp(max(wall_s, 0))[:8]
+        return sorted(path for path in (self.folder / resident).glob(f"*{suffix}") if path.name >= first_day)
+
+    def _append(self, resident: str, name: str, data: bytes) -> int:
+        make_private_folder(self.folder / resident)
+        with os.fdopen(open_private(self.folder / resident / name, os.O_WRONLY | os.O_APPEND), "ab") as file:
+            return file.write(data)
+
+    @staticmethod
+    def _read(path: Path) -> bytes:
+        with suppress(FileNotFoundError):  # the daemon has just trimmed it
+            return path.read_bytes()
+        return b""
+
+
+def _stamp(wall_s: float) -> str:
+    return f"{datetime.fromtimestamp(wall_s, UTC):%Y%m%dT%H%M%S%f}"[:-3]
+
+
+def _day_end_wall_s(path: Path) -> float:
+    """Infinite for a file that kinwatch did not name."""
+    try:
+        return datetime.fromisoformat(path.name[:8]).replace(tzinfo=UTC).timestamp() + DAY_S - 1
+    except ValueError:
+        return math.inf
+
+
+def _name(path: Path) -> str:
+    return path.name

@@ -1,0 +1,66 @@
+"""An export's manifest, and how its files are written: private, and safe to open in a spreadsheet."""
+
+import csv
+import os
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from kinwatch.config.devices import SensorKind
+from kinwatch.domain.positions import Position
+from kinwatch.storage.state_dir import make_private_folder, open_private
+
+
+def create(path: Path, encoding: str = "utf-8") -> TextIO:
+    """A new file that only its owner can read."""
+    make_private_folder(path.parent)
+    return os.fdopen(open_private(path, os.O_WRONLY | os.O_EXCL), "w", encoding=encoding, newline="")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with create(path, "utf-8-sig") as file:  # the byte-order mark tells a spreadsheet that it is UTF-8
+        cells = ([as_text_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        csv.writer(file).writerows(chain([columns], cells))
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it as text."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula else text
+
+
+MANIFEST = "export.json"
+FORMAT = 1
+
+
+class ExportedWearable(msgspec.Struct):
+    name: str
+    position: Position | None
+    folder: str  # of its motion, from the top of the export
+
+
+class ExportedSensor(msgspec.Struct):
+    name: str
+    kind: SensorKind
+    room: str | None = None
+    pet_safe: bool = False
+
+
+class ExportedResident(msgspec.Struct):
+    id: str
+    name: str | None = None
+    pets: bool = False
+    start: str | None = None  # of the record
+    end: str | None = None
+    wearables: list[ExportedWearable] = []
+    sensors: list[ExportedSensor] = []
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    time: str
+    timezone: str | None
+    residents: list[ExportedResident]

@@ -1,0 +1,1 @@
+"""Every sentence that a carer or a resident reads."""

@@ -1,0 +1,1 @@
+"""Fits the abnormal-motion models."""

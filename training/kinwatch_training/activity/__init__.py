@@ -1,0 +1,1 @@
+"""Fits the activity models."""

@@ -1,1 +1,0 @@
-"""A simulated household, and the real daemon watching it."""

@@ -1,0 +1,1 @@
+"""Turns a home's history into silences, from which the limits are learned."""

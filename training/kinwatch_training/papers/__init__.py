@@ -1,0 +1,1 @@
+"""The methods of the two papers as published, which kinwatch is measured against."""

@@ -1,0 +1,1 @@
+"""A simulated resident and flat, and the demo that runs them."""

@@ -1,1 +1,0 @@
-"""What the workstation's verbs do: files in, files and words out."""
