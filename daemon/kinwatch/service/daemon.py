@@ -4,7 +4,6 @@ import gc
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -54,6 +53,7 @@ from kinwatch.storage.last_config import LastConfig, has_run
 from kinwatch.storage.retention import Retention
 from kinwatch.storage.snapshots import Snapshots
 from kinwatch.storage.store import Store
+from kinwatch.system import clock
 from kinwatch.system.systemd import Notifier
 from kinwatch.system.threads import any_dead, supervised
 
@@ -66,10 +66,6 @@ _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
 
-def read_clocks() -> Now:
-    return Now(time.monotonic(), time.time())
-
-
 def _to_show_at_once(readings: Sequence[Reading]) -> set[str]:
     wearers = {each.resident for each in readings if isinstance(each, Motion)}
     others = {each.resident for each in readings if not isinstance(each, Motion | Loss)}
@@ -80,7 +76,7 @@ class Daemon:
     def __init__(
         self,
         config: Config,
-        clocks: Callable[[], Now] = read_clocks,
+        clocks: Callable[[], Now] = clock.now,
         config_path: Path | None = None,
         mistake: InputError | None = None,
     ) -> None:
@@ -110,7 +106,7 @@ class Daemon:
             publisher,
             store,
             lambda: self._plan.showcase.connected(),
-            lambda has_resumed: self._samples.connected(time.monotonic(), has_resumed=has_resumed),
+            lambda has_resumed: self._samples.connected(clock.monotonic_s(), has_resumed=has_resumed),
         )
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
@@ -194,7 +190,7 @@ class Daemon:
         self._recorder.follow(plan.config)
         self._intake.follow(plan)
         self._triage.follow(plan.config)
-        self._samples.follow(plan.config, time.monotonic())
+        self._samples.follow(plan.config, clock.monotonic_s())
         self._overload.follow(plan.config, plan.router)
         self._rota = RoundRobin(plan.residents)
         self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
@@ -204,23 +200,23 @@ class Daemon:
             supervised(f"task for {name}", task, plan.retiring).start()
 
     def _turn(self, patience_s: float) -> None:
-        post = self._inbox.take(min(patience_s, self._triage.due_in_s(time.monotonic())))
+        post = self._inbox.take(min(patience_s, self._triage.due_in_s(clock.monotonic_s())))
         if post.urgent:  # on their own, so that a press waits for no model
             readings = self._intake.read(post.urgent)
             self._snapshots.hurry(self._intake.with_changed_buttons(readings))
             self._handle(readings, post.urgent)
         readings = self._gather(post)
-        if readings or post.had_calls or time.monotonic() - self._handled_s >= patience_s:
+        if readings or post.had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
             self._handle(readings)
 
     def _gather(self, post: Post) -> list[Reading]:
         """What was shed, the home's news, and those samples whose turn has come."""
-        readings = self._samples.read(post.ordinary, time.monotonic())
+        readings = self._samples.read(post.ordinary, clock.monotonic_s())
         return [*self._overload.lose(post.lost, self._triage.take_lost()), *readings]
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
         now, batch, plan = self._clocks(), self._batch, self._plan
-        self._handled_s = time.monotonic()
+        self._handled_s = clock.monotonic_s()
         strain = self._triage.strain(self._handled_s)
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
@@ -245,7 +241,7 @@ class Daemon:
             if letter.receipt:
                 letter.receipt.acknowledge()
         plan.showcase.show_calls(self._dispatcher.hub_calls)
-        self._samples.acknowledge_due(time.monotonic())
+        self._samples.acknowledge_due(clock.monotonic_s())
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
         self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
         return changes
@@ -308,9 +304,9 @@ class Daemon:
         self._triage.stop_gathering()
         self._turn(0)
         self._links.stop_buttons()
-        deadline_s = time.monotonic() + _FLUSH_S
+        deadline_s = clock.monotonic_s() + _FLUSH_S
         self._turn(0)
-        while time.monotonic() < deadline_s and any(
+        while clock.monotonic_s() < deadline_s and any(
             each.outbox and not each.trouble for each in self._senders
         ):
             self._turn(0.05)

@@ -1,7 +1,6 @@
 """Turns the service's own faults, and any bug in one of its parts, into `monitor_fault`."""
 
 import logging
-import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ from kinwatch.detectors.health.grouping import FaultGrouping
 from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.readings import Fault
 from kinwatch.domain.time import MINUTE_S
+from kinwatch.system import clock
 
 _REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
 
@@ -30,8 +30,8 @@ class FaultReporter:
         severity: Severity | None = None,
     ) -> None:
         reported_s = self._reported_s.get(part)
-        if reported_s is None or time.monotonic() - reported_s >= _REFRESH_S:
-            self._reported_s[part] = time.monotonic()
+        if reported_s is None or clock.monotonic_s() - reported_s >= _REFRESH_S:
+            self._reported_s[part] = clock.monotonic_s()
             chosen = self._spokespeople.choose(residents or self._spokespeople.everyone, severity)
             self._readings += [Fault(each, part, reason, severity) for each in chosen]
 

@@ -1,6 +1,5 @@
 """The service looks at itself, once a second: what has failed, and whether it can do its job."""
 
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +15,7 @@ from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.mqtt.links import Links
 from kinwatch.service.runtime import Runtime
 from kinwatch.storage.store import Store
+from kinwatch.system import clock
 from kinwatch.system.threads import any_dead, take_failures
 from kinwatch.text.quantities import counted
 
@@ -36,7 +36,7 @@ class HealthMonitor:
     troubles: FaultReporter
     _health: Health = field(init=False, default=Health(progressing=False, seeing=False, delivering=False))
     _checked_s: float = field(init=False, default=0.0)
-    _had_buttons_s: float = field(init=False, default_factory=time.monotonic)
+    _had_buttons_s: float = field(init=False, default_factory=clock.monotonic_s)
     _damage_count: int = field(init=False, default=0)
     _refusal: str | None = field(init=False, default=None)  # of the last reload
     _refused_s: float = field(init=False, default=0.0)
@@ -50,7 +50,7 @@ class HealthMonitor:
         self._check_broker()
         self._check_models()
         self.dispatcher.report(self.troubles)
-        self._checked_s = time.monotonic()
+        self._checked_s = clock.monotonic_s()
         is_failing = any(courier.keeps_failing for courier in self.dispatcher.couriers.values())
         self._health = Health(
             progressing=not any_dead(),
@@ -60,7 +60,7 @@ class HealthMonitor:
 
     def health(self) -> Health:
         """For any thread."""
-        health, is_recent = self._health, time.monotonic() - self._checked_s < _STUCK_S
+        health, is_recent = self._health, clock.monotonic_s() - self._checked_s < _STUCK_S
         return Health(health.progressing and is_recent, health.seeing, health.delivering)
 
     def describe(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class HealthMonitor:
 
     def note_reload(self, refusal: str | None) -> str:
         """Returns the status line."""
-        self._refusal, self._refused_s = refusal, time.monotonic()
+        self._refusal, self._refused_s = refusal, clock.monotonic_s()
         return self.status_line()
 
     def _check_config(self) -> None:
@@ -119,7 +119,7 @@ class HealthMonitor:
             self.troubles.begin("config", reason)
         elif not self._refusal:
             self.troubles.end("config")
-        elif time.monotonic() - self._refused_s > _BAD_CONFIG_S:
+        elif clock.monotonic_s() - self._refused_s > _BAD_CONFIG_S:
             reason = "kinwatch has refused its new config, so the change is not in force: mend and reload it."
             self.troubles.begin("config", reason)
 
@@ -155,8 +155,8 @@ class HealthMonitor:
         elif self.publisher.has_worked:
             self.troubles.end("publishing")
         if not self.links.lacks_buttons:
-            self._had_buttons_s = time.monotonic()
-        if time.monotonic() - self._had_buttons_s > _NO_BUTTONS_S:
+            self._had_buttons_s = clock.monotonic_s()
+        if clock.monotonic_s() - self._had_buttons_s > _NO_BUTTONS_S:
             reason = (
                 "The broker refuses kinwatch's connection for buttons, so a call for help would be missed."
             )

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kinwatch.errors import InputError
+from kinwatch.system import clock
 
 MODELS, RECORDINGS = "models", "recordings"  # each holds a folder for each resident
 
@@ -20,12 +21,12 @@ class FolderLock:
         self._descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
 
     def acquire(self, patience_s: float = _LOCK_PATIENCE_S) -> bool:
-        deadline_s = time.monotonic() + patience_s
+        deadline_s = clock.monotonic_s() + patience_s
         while True:
             try:
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                if time.monotonic() >= deadline_s:
+                if clock.monotonic_s() >= deadline_s:
                     return False
                 time.sleep(0.02)
             else:

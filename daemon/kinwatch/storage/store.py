@@ -7,7 +7,6 @@ What could not be written stays pending, in the reserve too, and is written once
 import logging
 import sqlite3
 import threading
-import time
 from collections import defaultdict, deque
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +23,7 @@ from kinwatch.storage.database import (
     telling_damage,
 )
 from kinwatch.storage.reserve import TAKEN_IN, Reserve
+from kinwatch.system import clock
 from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class Store:
     @property
     def trouble(self) -> str | None:
         behind_s = self._behind_s
-        is_stalled = behind_s is not None and time.monotonic() - behind_s > _FAULT_AFTER_S
+        is_stalled = behind_s is not None and clock.monotonic_s() - behind_s > _FAULT_AFTER_S
         return self._failure or ("the disk does not answer" if is_stalled else None)
 
     @property
@@ -97,9 +97,9 @@ class Store:
                 return
             self._pending.extend(batch)
             self._submitted += 1
-            ticket, self._behind_s = self._submitted, self._behind_s or time.monotonic()
+            ticket, self._behind_s = self._submitted, self._behind_s or clock.monotonic_s()
             self._changed.notify_all()
-            left_s = self._behind_s + _STALL_S - time.monotonic()
+            left_s = self._behind_s + _STALL_S - clock.monotonic_s()
             self._changed.wait_for(lambda: self._tried >= ticket, left_s)
 
     def close(self) -> None:
@@ -182,7 +182,7 @@ class Store:
 
     def _release(self, ticket: int) -> None:
         self._tried = ticket
-        self._behind_s = time.monotonic() if self._submitted > ticket else None
+        self._behind_s = clock.monotonic_s() if self._submitted > ticket else None
         self._changed.notify_all()
 
     def _failed(self, batch: Transaction, error: Exception) -> None:

@@ -18,6 +18,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from kinwatch.system import clock
+
 CONTROLLERS = Path("/sys/fs/cgroup/cgroup.controllers")
 VARIABLE = "KINWATCH_MEMORY_MAX_MB"
 
@@ -70,7 +72,7 @@ class Notifier:
 
     def feed_watchdog(self) -> None:
         """Call this from the work itself, as often as is handy, and never from a timer of its own."""
-        now_s = time.monotonic()
+        now_s = clock.monotonic_s()
         is_due = self._feed_every_s and now_s - self._fed_s >= self._feed_every_s
         if is_due and self._own_timeout_s:
             faulthandler.dump_traceback_later(self._own_timeout_s, exit=True)  # replaces the last one

@@ -7,9 +7,10 @@ Like the threads themselves, what is noted here belongs to the whole process.
 
 import logging
 import threading
-import time
 import traceback
 from collections.abc import Callable
+
+from kinwatch.system import clock
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +32,14 @@ def supervised(
     def keep_running() -> None:
         pause_s = _PAUSE_S[0]
         while not stopping.is_set():
-            started_s = time.monotonic()
+            started_s = clock.monotonic_s()
             try:
                 work()
             except Exception as error:
                 note_failure(name, error)
             else:
                 return
-            has_run_long = time.monotonic() - started_s > _PAUSE_S[1]
+            has_run_long = clock.monotonic_s() - started_s > _PAUSE_S[1]
             pause_s = _PAUSE_S[0] if has_run_long else min(2 * pause_s, _PAUSE_S[1])
             stopping.wait(pause_s)
 

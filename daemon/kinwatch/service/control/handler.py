@@ -1,7 +1,6 @@
 """Answers the verbs. It runs on their threads, and leaves all that touches state to the engine's."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from kinwatch.service.health import HealthMonitor
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
 from kinwatch.storage.snapshots import Snapshots
+from kinwatch.system import clock
 from kinwatch.system.mqtt.client import gateway_name
 
 _SAVE_PATIENCE_S = 10.0
@@ -93,7 +93,7 @@ class ControlHandler:
 
     def _start_test(self) -> dict[str, Future[str | None]]:
         config = self.checkup.plan.config
-        delivery = compose_test(time.time(), config.zone)
+        delivery = compose_test(clock.wall_s(), config.zone)
         payload = msgspec.json.encode({**delivery.message, "text": delivery.body})
         results = {BROKER: self.checkup.publisher.test(trial_topic(gateway_name(config.mqtt)), payload)}
         couriers = self.checkup.dispatcher.couriers
