@@ -1,7 +1,7 @@
 # Each target does its own set-up in .venv, and needs only Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-# The public recordings (docs/data.md), for the targets that need them.
+# The public recordings (docs/methods/data.md), for the targets that need them.
 DATA ?= $(KINWATCH_DATA)
 
 .PHONY: demo test lint evaluate benchmark chaos starters requirements clean

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Installs, upgrades or removes the kinwatch service on 64-bit Raspberry Pi OS or Debian: docs/install.md.
+# Installs, upgrades or removes the kinwatch service on 64-bit Raspberry Pi OS or Debian.
+# docs/guide/install.md has each step.
 #
 # Each version is built and tried in a folder of its own while the old one goes on watching. Only then is the
 # link `current` moved. If the new one does not start, or this script is interrupted, the link is moved back.
@@ -42,7 +43,7 @@ die() {
 
 check_machine() {
     command -v dpkg >/dev/null ||
-        die "this is for Raspberry Pi OS and Debian. Elsewhere, use the container: docs/container.md" 2
+        die "this is for Raspberry Pi OS and Debian. Elsewhere, use the container: docs/guide/install.md" 2
     # Not `uname`: the 32-bit Raspberry Pi OS runs on a 64-bit kernel.
     local architecture
     architecture=$(dpkg --print-architecture)
@@ -63,7 +64,8 @@ Move to Raspberry Pi OS or Debian 12 (bookworm) or later." 2
 
 take_charge() {
     [[ $(id -u) == 0 ]] || die "this needs root; run it again with sudo in front" 2
-    [[ -d /run/systemd/system ]] || die "systemd is not running here; use the container: docs/container.md" 2
+    [[ -d /run/systemd/system ]] ||
+        die "systemd is not running here; use the container: docs/guide/install.md" 2
     exec 9>/run/kinwatch-install.lock
     flock --nonblock 9 || die "another install.sh is at work; wait for it to end"
     cd /

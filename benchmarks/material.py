@@ -23,7 +23,7 @@ START_S = 1_772_435_600.0
 
 def data_dir():
     if not os.environ.get("KINWATCH_DATA"):
-        sys.exit("this needs the public recordings (docs/data.md): set KINWATCH_DATA to their folder")
+        sys.exit("this needs the public recordings (docs/methods/data.md): set KINWATCH_DATA to their folder")
     return Path(os.environ["KINWATCH_DATA"])
 
 

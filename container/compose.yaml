@@ -1,4 +1,4 @@
-# kinwatch beside Mosquitto: docs/container.md.
+# kinwatch beside Mosquitto: docs/guide/install.md.
 name: kinwatch
 
 x-service: &service

@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data_dir():
-    """The public recordings (docs/data.md), which are not part of the repository."""
+    """The public recordings (docs/methods/data.md), which are not part of the repository."""
     folder = os.environ.get("KINWATCH_DATA")
     if folder and Path(folder, "wearable").is_dir():
         return Path(folder).resolve()

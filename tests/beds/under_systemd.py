@@ -1,4 +1,4 @@
-"""`make systemd`: docs/install.md, typed word for word on a bare Debian tree with systemd as process 1.
+"""`make systemd`: docs/guide/install.md, typed word for word on a bare Debian tree with systemd as process 1.
 
 The tests are the life of one machine, so they run in order and stop at the first failure.
 """
@@ -55,7 +55,7 @@ class Pi(Machine):
 
     def follow(self, heading, answers=(), status=0):
         """Type the commands under that heading of the page."""
-        page = (self.out / "source/docs/install.md").read_text()
+        page = (self.out / "source/docs/guide/install.md").read_text()
         section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
         return self.type("".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)), "pi", answers, status)
 

@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def documented():
     """Each row of the reference, as its default and the whole row, by table and key."""
     rows = {}
-    for section in re.split(r"\n#+ ", (DOCS / "configuration.md").read_text()):
+    for section in re.split(r"\n#+ ", (DOCS / "reference/configuration.md").read_text()):
         tables = re.findall(r"`\[+([\w.]+)]+`", section.partition("\n")[0])
         for row in re.finditer(r"^\| `(\w+)` \| (.*?) \|.*", section, re.MULTILINE):
             for place in [tuple(each.split(".")) for each in tables] or [()]:
@@ -43,7 +43,7 @@ def declared():
 
 
 def test_the_reference_has_every_key_and_no_other():
-    assert documented().keys() ^ declared().keys() == set(), "mend docs/configuration.md"
+    assert documented().keys() ^ declared().keys() == set(), "mend docs/reference/configuration.md"
 
 
 def test_the_reference_gives_each_default():
@@ -74,7 +74,10 @@ sensors = [
 """
 
 
-@pytest.mark.parametrize(("page", "start"), [("configuration.md", ""), ("site.md", ""), ("rules.md", HOME)])
+@pytest.mark.parametrize(
+    ("page", "start"),
+    [("reference/configuration.md", ""), ("reference/care-homes.md", ""), ("reference/alarms.md", HOME)],
+)
 def test_a_pages_examples_load(page, start):
     examples = re.findall(r"```toml\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
     assert examples
@@ -84,4 +87,4 @@ def test_a_pages_examples_load(page, start):
 @pytest.mark.parametrize("verb", ["init", "check"])
 def test_each_flag_is_in_the_manual(verb):
     flags = {flag for each in typer.main.get_command(app).commands[verb].params for flag in each.opts}
-    assert flags - set(re.findall(r"--[a-z-]+", (DOCS / "setup.md").read_text())) == set()
+    assert flags - set(re.findall(r"--[a-z-]+", (DOCS / "guide/setup.md").read_text())) == set()

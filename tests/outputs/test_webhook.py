@@ -17,7 +17,9 @@ from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
-SCHEMA = json.loads((Path(__file__).parents[2] / "docs/webhook.schema.json").read_text(encoding="utf-8"))
+SCHEMA = json.loads(
+    (Path(__file__).parents[2] / "docs/reference/webhook.schema.json").read_text(encoding="utf-8")
+)
 VALIDATOR = Draft202012Validator(SCHEMA)
 
 

@@ -100,7 +100,9 @@ def report(
 
 
 def evaluate(
-    data_dir: Annotated[Path, typer.Argument(metavar="DIR", help="The public recordings (docs/data.md).")],
+    data_dir: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The public recordings (docs/methods/data.md).")
+    ],
     only: Annotated[
         list[str] | None, typer.Option(metavar="PROTOCOL", help="Run just this; may be repeated.")
     ] = None,

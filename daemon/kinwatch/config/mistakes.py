@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from kinwatch.config.keys import Place, choices, every_key
 
-_KEYS = "docs/configuration.md lists every key"
+_KEYS = "docs/reference/configuration.md lists every key"
 _TYPES = {
     "str": "text",
     "int": "a whole number",

@@ -1,4 +1,4 @@
-"""Alarms and a resident's state as the JSON that docs/mqtt.md describes."""
+"""Alarms and a resident's state as the JSON that docs/reference/mqtt.md describes."""
 
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any

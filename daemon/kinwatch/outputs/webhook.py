@@ -1,4 +1,7 @@
-"""JSON for a care platform, signed as Standard Webhooks lays down. docs/webhook.schema.json describes it."""
+"""JSON for a care platform, signed as Standard Webhooks lays down.
+
+docs/reference/webhook.schema.json describes it.
+"""
 
 import base64
 import hmac

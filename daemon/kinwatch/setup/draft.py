@@ -100,7 +100,7 @@ def draft(plan: SetupChoices, path: Path) -> str:
 def _blocks(plan: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
     yield (
         "# Drafted by `kinwatch init`. After any change, run `kinwatch check`.",
-        "# docs/configuration.md lists every key.",
+        "# docs/reference/configuration.md lists every key.",
     )
     yield (
         *_keys(
@@ -117,9 +117,7 @@ def _blocks(plan: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
     taken: Counter[str] = Counter()
     for found in sorted(plan.devices, key=lambda each: (bool(each.doubt), not each.is_wearable)):
         yield _device(found, taken)
-    yield (
-        "# docs/rules.md has rules to add, such as a door opened at night or a long stay in the bathroom.",
-    )
+    yield ("# docs/reference/alarms.md has rules to add, such as a door opened at night.",)
     if plan.bridged:
         yield (
             "# `kinwatch bridge` passes this wearable on to the broker.",
@@ -127,7 +125,7 @@ def _blocks(plan: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
             *_keys(plan.bridged),
         )
     yield (
-        "# Who is told: one table for each carer, with any Apprise URL (docs/destinations.md).",
+        "# Who is told: one table for each carer, with any Apprise URL (docs/reference/destinations.md).",
         *(
             []
             if plan.notify

@@ -24,7 +24,8 @@ from kinwatch.setup.dry_run import try_notify
 
 SILENT_ENTITIES = (
     "Home Assistant passes on no entity until its state changes, so an unused button or fall sensor is not "
-    "found. Add the blueprint entities.yaml there (docs/home-assistant.md), or set off each sensor once."
+    "found. Add the blueprint entities.yaml there (docs/reference/home-assistant.md), "
+    "or set off each sensor once."
 )
 _NO = "no"
 _USES: dict[SensorKind | None, tuple[SensorKind, ...]] = {  # by what the device measures

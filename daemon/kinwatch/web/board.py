@@ -199,7 +199,9 @@ class BoardTask:
     def __call__(self) -> None:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
         if not (ip_address(self._settings.host).is_loopback or self._settings.proxy):
-            log.warning("The board is on the network unencrypted; docs/board.md shows how to add TLS")
+            log.warning(
+                "The board is on the network unencrypted; docs/reference/care-homes.md shows how to add TLS"
+            )
         keep_serving("board", self._settings, self._host, self._open)
 
     def _open(self) -> Callable[[], None]:

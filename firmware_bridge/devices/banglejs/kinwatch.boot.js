@@ -1,4 +1,4 @@
-// Bangle.js to `kinwatch bridge` with driver = "lines". docs/wearables.md says how to install it.
+// Bangle.js to `kinwatch bridge` with driver = "lines". docs/reference/wearables.md says how to install it.
 // A file in Storage whose name ends in .boot.js runs behind the clock and every other app.
 (function () {
   var CONTROL = 0x18, OUTPUT_RATE = 0x1b; // the accelerometer's registers

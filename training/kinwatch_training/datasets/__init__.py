@@ -1,1 +1,1 @@
-"""The public data sets (docs/data.md)."""
+"""The public data sets (docs/methods/data.md)."""

@@ -1,4 +1,4 @@
-"""The public homes (docs/data.md): one Parquet file of triggers for each, in local time."""
+"""The public homes (docs/methods/data.md): one Parquet file of triggers for each, in local time."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,5 +42,5 @@ class Home:
 def load_homes(data_dir: Path, name: str) -> list[Home]:
     paths = sorted((data_dir / "home" / name).glob("*.parquet"))
     if not paths:
-        raise InputError(f"{data_dir} has no home/{name}/*.parquet; docs/data.md gives the layout")
+        raise InputError(f"{data_dir} has no home/{name}/*.parquet; docs/methods/data.md gives the layout")
     return [Home(path) for path in paths]

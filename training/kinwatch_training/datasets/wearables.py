@@ -1,4 +1,4 @@
-"""The public data sets (docs/data.md): one Parquet file for each person."""
+"""The public data sets (docs/methods/data.md): one Parquet file for each person."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -56,7 +56,9 @@ class Person:
 def load_people(data_dir: Path, name: str) -> list[Person]:
     paths = sorted((data_dir / "wearable" / name).glob("*.parquet"))
     if not paths:
-        raise InputError(f"{data_dir} has no wearable/{name}/*.parquet; docs/data.md gives the layout")
+        raise InputError(
+            f"{data_dir} has no wearable/{name}/*.parquet; docs/methods/data.md gives the layout"
+        )
     return [Person(path) for path in paths]
 
 

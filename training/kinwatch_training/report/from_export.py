@@ -1,4 +1,4 @@
-"""A record read from the folder that `kinwatch export` wrote. docs/storage.md has its layout."""
+"""A record read from the folder that `kinwatch export` wrote. docs/reference/storage.md has its layout."""
 
 from collections import defaultdict
 from datetime import UTC, datetime, tzinfo

@@ -22,7 +22,7 @@ NO_HOME = HomeRecording((), np.empty(0), np.empty(0, np.int64), np.empty(0, bool
 
 
 class ReportInterval(NamedTuple):
-    """A time that was not ordinary watched life. docs/storage.md describes the kinds."""
+    """A time that was not ordinary watched life. docs/reference/storage.md describes the kinds."""
 
     kind: IntervalKind
     source: str

@@ -1,1 +1,1 @@
-"""Each resident as a device in Home Assistant or openHAB. docs/home-assistant.md describes it."""
+"""Each resident as a device in Home Assistant or openHAB. docs/reference/home-assistant.md describes it."""

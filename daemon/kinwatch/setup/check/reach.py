@@ -34,10 +34,13 @@ def check_reach(config: Config) -> Iterator[Verdict]:
         yield from _check_filters(config, real)
     elif config.destinations:
         yield fault(
-            "alarms", "no alarm could reach anyone; give a destination a real URL (docs/destinations.md)"
+            "alarms",
+            "no alarm could reach anyone; give a destination a real URL (docs/reference/destinations.md)",
         )
     else:
-        yield fault("alarms", "no alarm could reach anyone; add a [[notify]] table (docs/destinations.md)")
+        yield fault(
+            "alarms", "no alarm could reach anyone; add a [[notify]] table (docs/reference/destinations.md)"
+        )
     yield from _check_watchers(config)
 
 
@@ -58,7 +61,7 @@ def _check_watchers(config: Config) -> Iterator[Verdict]:
         yield warning(
             "heartbeat",
             "there is none, and no hub or other gateway is seen to watch this one, so a power cut would go "
-            "unnoticed; add [heartbeat] (docs/destinations.md)",
+            "unnoticed; add [heartbeat] (docs/reference/destinations.md)",
         )
 
 

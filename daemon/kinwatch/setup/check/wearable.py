@@ -106,7 +106,11 @@ def _lost_share(expected_s: Floats, steps_s: Floats) -> float:
 
 def _check_values(subject: str, accel_g: Floats, rate_hz: float) -> Iterator[Verdict]:
     if wrong := unit_fault(accel_g, rate_hz):
-        or_map = "" if wrong is UnitFault.NO_GRAVITY else ", or give its `mapping` a `unit` (docs/sensors.md)"
+        or_map = (
+            ""
+            if wrong is UnitFault.NO_GRAVITY
+            else ", or give its `mapping` a `unit` (docs/reference/sensors.md)"
+        )
         yield fault(subject, f"its acceleration {wrong.value}{or_map}")
         return
     if not np.ptp(accel_g, axis=0).any():

@@ -20,7 +20,9 @@ _BYTES_A_STREAM = 20_000  # several seconds of samples
 _BATCHES_OF_PHONES = 20  # one can fill those bytes alone, and a second phone on its topic must be seen
 _OVERHEAD_BYTES = 300
 _UNANNOUNCED = re.compile(r"(tele/|shellies/|(?=shelly))(?P<name>[^/]+)/(LWT|online)")
-_BY_HAND = "a Tasmota or Shelly device does not say what it is for; add it by hand (docs/sensors.md)"
+_BY_HAND = (
+    "a Tasmota or Shelly device does not say what it is for; add it by hand (docs/reference/sensors.md)"
+)
 
 
 class Survey:

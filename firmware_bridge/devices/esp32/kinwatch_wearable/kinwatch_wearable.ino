@@ -1,5 +1,6 @@
 // An M5StickC Plus, or another ESP32 that M5Unified knows, as a wearable that needs no bridge.
-// It needs the libraries M5Unified and MQTT 2.5 (256dpi/arduino-mqtt). docs/wearables.md says how to install it.
+// It needs the libraries M5Unified and MQTT 2.5 (256dpi/arduino-mqtt).
+// docs/reference/wearables.md says how to install it.
 #include <M5Unified.h>
 #include <MQTT.h>
 #include <WiFi.h>
