@@ -35,10 +35,10 @@ starters: .venv/ready
 # debootstrap, dpkg-dev and systemd-container.
 .PHONY: aarch64 systemd
 aarch64: .venv/ready
-	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -v tests/beds/on_aarch64.py
+	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -v tests/system/platforms/on_aarch64.py
 
 systemd: .venv/ready
-	$(BIN)/pytest -v -x tests/beds/under_systemd.py
+	$(BIN)/pytest -v -x tests/system/platforms/under_systemd.py
 
 # Each drives a real peer. The first needs micromamba, and runs where there is no network but the loopback.
 # The second needs chromium; the third, micromamba.
@@ -48,16 +48,16 @@ systemd: .venv/ready
 aarch64 systemd home-assistant browser ntfy: export CI := true
 
 home-assistant: .venv/ready
-	PYTHONPATH=tests $(BIN)/python -m beds.hass_install
+	PYTHONPATH=tests $(BIN)/python -m system.platforms.hass_install
 	unshare --net --map-root-user sh -c \
-		'ip link set lo up && $(BIN)/pytest -v tests/beds/with_home_assistant.py'
+		'ip link set lo up && $(BIN)/pytest -v tests/system/platforms/with_home_assistant.py'
 
 browser: .venv/ready
-	$(BIN)/pytest -v tests/beds/in_a_browser.py
+	$(BIN)/pytest -v tests/system/platforms/in_a_browser.py
 
 ntfy: .venv/ready
 	micromamba create -q -y -p "$$PWD/.venv/ntfy" -c conda-forge ntfy
-	PATH="$$PWD/.venv/ntfy/bin:$$PATH" $(BIN)/pytest -v tests/outputs/test_ntfy.py
+	PATH="$$PWD/.venv/ntfy/bin:$$PATH" $(BIN)/pytest -v tests/integration/outputs/test_ntfy.py
 
 # Pins what pyproject.toml asks for. Needs uv.
 requirements:

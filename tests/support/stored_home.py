@@ -14,11 +14,11 @@ from pathlib import Path
 import msgspec
 from pysiaalarm import SIAAccount, SIAClient
 
+from support.commands import listed
 from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto, free_port
 from support.outputs import Web
 from support.phone import Phone
-from support.verbs import listed
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 QUESTIONS = (

@@ -1,0 +1,39 @@
+"""A bug in any thread of the real daemon is logged and reported, and the thread works again."""
+
+import pytest
+
+from support.buttons import button_home, press
+from support.commands import call, done
+from support.daemon import failing_once
+from support.mosquitto import wait_until
+from support.phone import Phone
+
+
+@pytest.mark.parametrize(
+    ("place", "name"),
+    [
+        ("service.storage.database:Writer.write", "writing of its store"),
+        ("service.storage.store:Store._attempt", "writing of its store"),
+        ("service.archive:Archive.trim", "writing of recordings"),
+        ("service.outgoing.courier:Courier._outwait", "delivery to notify-1"),
+        ("service.reloader:Reloader._check_move", "reload"),
+        ("service.desk:Desk._save", "answering of commands"),
+        ("outputs.heartbeat:HeartbeatTask.__call__", "task for heartbeat"),
+        ("service.mqtt.broker:Connection._attempt", "connection"),
+    ],
+)
+def test_a_failure_is_logged_reported_and_mended(make_daemon, listener, place, name):
+    with Phone() as phone, Phone("hangs") as monitor:
+        heartbeat = f'[heartbeat]\nurl = "{monitor.url.replace("json", "http")}"\n'
+        daemon = make_daemon(button_home() + phone.table() + heartbeat * ("heartbeat" in name))
+        daemon.start(prelude=failing_once(place))
+        call(daemon, "reload")
+        call(daemon, "export", "--out", daemon.folder / "export")
+        alarm = press(listener)
+        wait_until(lambda: any(name in each.body for each in phone.titled("has a fault")), "the fault")
+        phone.wait_for("called for help")
+        done(call(daemon, "reload"))
+        assert "in planted_bug" in daemon.log
+        assert "hunter2" not in daemon.log
+        assert daemon.stop() == 0
+        assert alarm["id"] in done(call(daemon, "alarms"))

@@ -1,0 +1,1 @@
+from support.output_fixtures import _loopback_only, host, web  # noqa: F401
