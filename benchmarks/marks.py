@@ -37,7 +37,7 @@ def scored(model, stretch):
 
 def first_notice(model, windows, oddities):
     context = Context(wearables={"watch": WearableContext()}, oddities=oddities)
-    detector = AbnormalMotionDetector("watch", model.second_chance)
+    detector = AbnormalMotionDetector("watch", model.adapted_models)
     return next((finding for window in windows for finding in detector.observe(window, context)), None)
 
 

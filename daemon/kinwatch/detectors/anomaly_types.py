@@ -16,6 +16,8 @@ _MOST_ALARMS = 50  # of one type
 
 
 class AnomalyType(msgspec.Struct):
+    """One type of abnormal activity, with an example of it and whether a carer has marked it as normal."""
+
     kind: Kind
     subject: str  # the wearable, or the sensor or place that was busy
     what: str  # in a carer's words
@@ -34,6 +36,8 @@ class _State(msgspec.Struct):
 
 
 class AnomalyTypes(Stateful[_State]):
+    """One resident's types of abnormal activity."""
+
     def __init__(self) -> None:
         self.state = _State()
 

@@ -39,7 +39,7 @@ HOME_MODELS: dict[str, Callable[[Part], HomeModel]] = {
 WEARABLE_DETECTORS: dict[str, Callable[[Wearable, Any], WearableDetector[Any]]] = {
     "fall": FallDetector,
     "activity": lambda wearable, model: ActivityDetector(wearable.name, model.labels, model.votes),
-    "abnormal": lambda wearable, model: AbnormalMotionDetector(wearable.name, model.second_chance),
+    "abnormal": lambda wearable, model: AbnormalMotionDetector(wearable.name, model.adapted_models),
     "wearer": lambda wearable, model: WearerDetector(wearable.name, model.test),
 }
 

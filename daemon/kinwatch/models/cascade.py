@@ -41,7 +41,7 @@ class Whitening:
 
 
 class Cascade:
-    """Reads the part that `fit_cascade` writes."""
+    """Hu's first two phases, which score how strange a segment is. `fit_cascade` writes its part."""
 
     def __init__(self, part: Part) -> None:
         arrays: dict[str, Floats] = {name: array.astype(np.float64) for name, array in part.arrays.items()}
@@ -72,8 +72,10 @@ _FAMILIAR = 0.7  # of the segment's own gain, which a known type must reach to c
 
 
 class Thresholds(msgspec.Struct, frozen=True):
+    """The scores at which the third phase is consulted, and how it then decides."""
+
     suspicious: float  # a lower score is normal
-    certain: float  # a higher one gets no second chance
+    certain: float  # a higher one is abnormal, whatever the adapted models say
     margin: float  # in between, an abnormal model must beat the general one by this log-likelihood
 
 
@@ -85,6 +87,8 @@ class AbnormalType(msgspec.Struct):
 
 
 class Classification(Enum):
+    """What the third phase makes of a segment."""
+
     NORMAL = auto()
     NEW = auto()
     REPEAT = auto()  # as abnormal as the first time: a second fall is no less of one
@@ -92,6 +96,8 @@ class Classification(Enum):
 
 @dataclass(frozen=True)
 class AdaptedModels:
+    """Hu's third phase, which compares the general model with models adapted to abnormal segments."""
+
     general: Hmm
     thresholds: Thresholds
 
@@ -118,7 +124,7 @@ class AdaptedModels:
         known.append(AbnormalType(adapted.emissions.arrays(), time_s))
         return Classification.NEW
 
-    def likest(self, segment: Segments, examples: list[Segments]) -> int | None:
+    def best_match(self, segment: Segments, examples: list[Segments]) -> int | None:
         """Which example the segment is a repeat of, if any."""
         if not examples:
             return None

@@ -29,9 +29,8 @@ class Graph:
         self._input: str = self._session.get_inputs()[0].name
 
     def run(self, rows: Floats, output: str) -> NDArray[Any]:
-        result: NDArray[Any] = self._session.run(
-            [output], {self._input: rows.astype(np.float32, copy=False)}
-        )[0]
+        inputs = {self._input: rows.astype(np.float32, copy=False)}
+        result: NDArray[Any] = self._session.run([output], inputs)[0]
         return result
 
 
@@ -40,7 +39,7 @@ MAX_BATCH = 128  # windows: more is no faster, and the peak of memory grows with
 
 @dataclass(frozen=True)
 class Part:
-    """Plain data, never code: settings that fit in JSON, ONNX graphs and numeric arrays."""
+    """One model of a bundle, as plain data: settings that fit in JSON, ONNX graphs and arrays."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
@@ -102,6 +101,8 @@ class ModelSet:
 
 @dataclass(frozen=True)
 class ResidentModels:
+    """The models of one resident's wearables and home."""
+
     wearables: dict[str, ModelSet] = field(default_factory=dict)  # by name
     home: HomeModels = field(default_factory=dict)
     home_digest: str = ""

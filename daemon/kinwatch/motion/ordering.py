@@ -1,13 +1,15 @@
 """Puts a wearable's messages in order on its own clock, or counts its samples if that clock is of no use.
 
-Home-made devices send milliseconds since boot, whole seconds or a constant. Taken at their word, each message
-would be a stretch of its own, or a repeat, and no fall would be seen. What tells that from lost messages is
-that the samples, counted, keep pace with the clock.
+A stretch is a run of samples with no gap in it.
 
 - A message that was seen before is dropped.
-- One that joins on to the last, give or take MAX_GAP_S, goes on with the stretch.
-- Any other is held. If the next message comes after it, they agree on a new origin and a stretch starts.
-  If not, it was a stray: so one stamp far in the future mutes nothing.
+- One that follows on from the last, within MAX_GAP_S, continues the stretch.
+- Any other is held back. If the next message is later still, the two confirm a new origin and a new stretch
+  starts. Otherwise it is dropped, so one stamp far in the future cannot silence the device.
+
+Home-made devices may stamp messages with milliseconds since boot, whole seconds or a constant. Each message
+would then be a stretch of its own, or a repeat, and no fall would be seen. Such a device differs from one
+that loses messages in that the number of its samples keeps pace with our own clock.
 """
 
 import zlib
@@ -19,18 +21,20 @@ from kinwatch.domain.readings import Samples
 from kinwatch.domain.time import Now
 from kinwatch.motion.resampling import MAX_GAP_S
 
-_MISFIT = 0.75  # of the last message's length: by so much, the next does not begin where it ended
+_MISFIT = 0.75  # a stamp may miss the end of the last message by this share of that message's length
 _PACE = 0.25  # how closely the samples must keep pace
 _LEAST_MESSAGES, _LEAST_S = 4, 4.0  # in a row, to stop or to start believing the stamps
 _LATE_S = 2.0  # a message later than this follows a gap
 
 
 class SampleCounter(msgspec.Struct):
+    """Times samples by counting them, for as long as the device's own stamps are of no use."""
+
     next_stamp_s: float = 0.0  # where the last message ended, by its own stamp
     length_s: float = 0.0  # of the last message
     arrived_s: float = 0.0  # monotonic
     next_count_s: float | None = None  # where it ended by the count, while that is in use
-    # The latest run of messages that speak against the way in which they are being timed.
+    # The latest run of messages that do not fit the way in which they are being timed.
     run_messages: int = 0
     run_samples_s: float = 0.0
     run_elapsed_s: float = 0.0
@@ -68,12 +72,16 @@ _SAME_TIME_S = 1e-4
 
 
 class ReceivedSamples(msgspec.Struct, frozen=True):
+    """The samples of one message, and when it arrived."""
+
     samples: Samples
     at: Now
     starts_stretch: bool = False
 
 
 class Ordering(msgspec.Struct):
+    """Drops repeated messages, restores their order, and decides where a new stretch starts."""
+
     end_s: float | None = None  # device time of the last sample passed on
     last_accel_g: list[float] = []
     seen: list[int] = []  # checksums of the latest messages

@@ -47,7 +47,7 @@ class _Stretch(msgspec.Struct):
     tail_g: Floats
     recent_g: Floats  # the latest grid points, enough for the next window
     length: int = 0  # grid points so far
-    overrun: bool = False  # its end has been judged, and nothing has come since
+    overrun: bool = False  # its last windows have been cut with padding, and nothing has come since
 
     @property
     def end_s(self) -> float:
@@ -64,6 +64,8 @@ class _State(msgspec.Struct):
 
 
 class Stream(Stateful[_State]):
+    """Turns one wearable's messages into windows, and reports the silences between them."""
+
     def __init__(self) -> None:
         self.state = _State()
 

@@ -82,15 +82,15 @@ def score_baselines(
     for states in state_counts:
         models = [sample_finite_hmm(each.normal, each.prior, states, sweeps, seed) for each in channels]
         scores = _likelihood_svm(models, channels)
-        yield f"HMM + RBF + KNLR, {states} states", _second_chance(scores, models, channels, adapt_by_knlr)
+        yield f"HMM + RBF + KNLR, {states} states", _third_phase(scores, models, channels, adapt_by_knlr)
 
     sampling = Sampling(chains=1, sweeps=sweeps, first_states=10)
     models = [sample_hdp_hmm(each.normal, each.prior, sampling, seed).freeze() for each in channels]
     scores = _likelihood_svm(models, channels)
-    yield "HDP + RBF + KNLR", _second_chance(scores, models, channels, adapt_by_knlr)
-    yield "HDP + RBF + adaptation", _second_chance(scores, models, channels, adapt)
+    yield "HDP + RBF + KNLR", _third_phase(scores, models, channels, adapt_by_knlr)
+    yield "HDP + RBF + adaptation", _third_phase(scores, models, channels, adapt)
     scores = _fisher_ball(models, channels)
-    yield PAPER, _second_chance(scores, models, channels, adapt)
+    yield PAPER, _third_phase(scores, models, channels, adapt)
     yield "HDP + Fisher, no third phase", scores
 
 
@@ -135,7 +135,7 @@ def _standardised(
     return (normal - centre) / scale, (unseen - centre) / scale
 
 
-def _second_chance(
+def _third_phase(
     scores: Floats, models: list[Hmm], channels: Sequence[Channel], adapt_to: Callable[[Hmm, Segments], Hmm]
 ) -> Floats:
     """Hu's loop over the outliers. One that the general model wins is put back on the SVM's boundary."""

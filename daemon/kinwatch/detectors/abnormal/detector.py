@@ -1,4 +1,4 @@
-"""Motion unlike anything that the model was fitted on: the net for what nobody foresaw."""
+"""Reports motion unlike anything that the model was fitted on, which no other detector looks for."""
 
 from collections.abc import Iterable
 
@@ -19,6 +19,8 @@ QUIET_S = 5 * MINUTE_S  # with nothing abnormal for this long, an episode is ove
 
 
 class AbnormalState(msgspec.Struct):
+    """What the detector remembers of one wearable's abnormal motion."""
+
     abnormal_s: float | None = None  # the latest abnormal window of the open episode
     suspicious_s: float = 0.0  # the latest suspicious window
     suspicious_run: int = 0  # and how many came in a row
@@ -26,15 +28,17 @@ class AbnormalState(msgspec.Struct):
 
 
 class AbnormalMotionDetector(WearableDetector[AbnormalState]):
-    def __init__(self, wearable: str, second_chance: AdaptedModels) -> None:
+    """Raises a notice for abnormal motion, unless a carer has marked its type as normal."""
+
+    def __init__(self, wearable: str, adapted_models: AdaptedModels) -> None:
         super().__init__(wearable, AbnormalState())
-        self._second_chance = second_chance
+        self._adapted_models = adapted_models
 
     def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
         (score,) = window.scores
         context.wearables[self.wearable].abnormal_score = score
         findings = self._end_if_quiet(window.time_s, window.wall_s)
-        if score < self._second_chance.thresholds.suspicious:
+        if score < self._adapted_models.thresholds.suspicious:
             return findings
         follows_on = window.time_s - self.state.suspicious_s < 1.5 * HOP / RATE_HZ
         self.state.suspicious_run = self.state.suspicious_run + 1 if follows_on else 1
@@ -46,7 +50,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         segment = motion_segments(window.accel_g[None, -LENGTH:])
         if self.state.suspicious_run < LASTING and not is_hard(segment.values)[0]:
             return findings
-        verdict = self._second_chance.judge(segment, score, self.state.known, window.time_s)
+        verdict = self._adapted_models.judge(segment, score, self.state.known, window.time_s)
         if verdict is Classification.NORMAL:
             return findings
         oddity = self._type_of(segment, context)
@@ -75,7 +79,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         alike = [each for each in context.oddities.of("abnormal_motion", self.wearable) if each.what == what]
         for is_normal in (True, False):
             types = [each for each in alike if each.is_normal == is_normal]
-            at = self._second_chance.likest(segment, [Segments.whole(each.example) for each in types])
+            at = self._adapted_models.best_match(segment, [Segments.whole(each.example) for each in types])
             if at is not None:
                 return types[at]
         return AnomalyType("abnormal_motion", self.wearable, what, segment.values)

@@ -85,7 +85,7 @@ def _purity(axes: Floats) -> Floats:
 
 
 class AbnormalMotionModel(FeatureModel):
-    """Higher is stranger."""
+    """Scores three seconds of motion with Hu's cascade. Higher is stranger."""
 
     feature_set = "motion segments"
     columns = 1
@@ -93,7 +93,7 @@ class AbnormalMotionModel(FeatureModel):
     def __init__(self, part: Part) -> None:
         self._cascade = Cascade(part)
         thresholds = msgspec.convert(part.settings["thresholds"], Thresholds)
-        self.second_chance = AdaptedModels(self._cascade.hmm, thresholds)
+        self.adapted_models = AdaptedModels(self._cascade.hmm, thresholds)
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
         real, accel_g = windows.last(LENGTH)

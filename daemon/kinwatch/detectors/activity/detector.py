@@ -49,6 +49,8 @@ _MAX_STEP_S = 1.5 * HOP / RATE_HZ  # windows further apart than this have a gap 
 
 
 class ActivityVotes(msgspec.Struct):
+    """The labels of the latest windows, and the activity decided from them."""
+
     recent: list[str] = []
     decided: str | None = None
     time_s: float = 0.0
@@ -63,18 +65,18 @@ class ActivityDetector(WearableDetector[ActivityVotes]):
         self._votes = votes
 
     def observe(self, window: ScoredWindow, context: Context) -> Iterable[Finding]:
-        ballot = self.state
-        if abs(window.time_s - ballot.time_s) > _MAX_STEP_S:
-            ballot.recent = []
-        ballot.time_s = window.time_s
+        state = self.state
+        if abs(window.time_s - state.time_s) > _MAX_STEP_S:
+            state.recent = []
+        state.time_s = window.time_s
         latest = self._labels[window.scores.index(max(window.scores))]
-        ballot.recent = [*ballot.recent, latest][-self._votes :]
-        leader = max(ballot.recent, key=ballot.recent.count)
-        if len(ballot.recent) < self._votes:
-            ballot.decided = latest
-        elif 2 * ballot.recent.count(leader) > self._votes:
-            ballot.decided = leader
-        context.wearables[self.wearable].activity = ballot.decided
+        state.recent = [*state.recent, latest][-self._votes :]
+        leader = max(state.recent, key=state.recent.count)
+        if len(state.recent) < self._votes:
+            state.decided = latest
+        elif 2 * state.recent.count(leader) > self._votes:
+            state.decided = leader
+        context.wearables[self.wearable].activity = state.decided
         return ()
 
     def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:

@@ -46,8 +46,8 @@ def shows_steps(accel_g: Floats) -> bool:
     bounce_g = math.sqrt(2 * at_pace / (_FFT_LENGTH * STEPS_SPAN))
     if bounce_g < _MIN_BOUNCE_G or at_pace < _MIN_SHARE_AT_PACE * power.sum():
         return False
-    echo = np.fft.irfft(power * _BODILY)
-    regularity = (echo[_LAGS] / (1 - _LAGS / STEPS_SPAN)).max() / echo[0]
+    autocorrelation = np.fft.irfft(power * _BODILY)
+    regularity = (autocorrelation[_LAGS] / (1 - _LAGS / STEPS_SPAN)).max() / autocorrelation[0]
     early_g, late_g = accel_g.reshape(2, -1, 3).mean(axis=1)
     return bool(regularity > _MIN_REGULARITY) and angle_deg(early_g, late_g) < _MAX_SWAY_DEG
 
@@ -78,6 +78,8 @@ class _State(msgspec.Struct):
 
 
 class FallDetector(WearableDetector[_State]):
+    """Suspects a fall at an impact, and raises it unless the wearer walks within the prompt time."""
+
     def __init__(self, wearable: Wearable, model: FallModel) -> None:
         super().__init__(wearable.name, _State())
         self._threshold = model.thresholds[wearable.sensitivity]

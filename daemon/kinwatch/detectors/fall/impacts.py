@@ -10,12 +10,14 @@ from kinwatch.motion.windows import HOP, LENGTH, OVERRUN, RATE_HZ, Windows
 # Each sample of a stretch passes through this part of exactly one window.
 JUDGED = slice(LENGTH - OVERRUN, LENGTH - OVERRUN + HOP)
 REACH = 2 * RATE_HZ  # a clip holds this many samples on each side of its impact
-_RIVALS = RATE_HZ // 2  # an impact is the strongest within this many samples
+_PEAK_RADIUS = RATE_HZ // 2  # an impact is the strongest within this many samples
 _SPREAD = np.hanning(13)[1:-1] / 6  # the peak of a clipped signal is a plateau: take the middle of its bulk
 
 
 @dataclass(frozen=True, slots=True)
 class Impacts:
+    """The impacts found in a batch of windows, each with the motion around it."""
+
     rows: Ints  # (n,) the windows that hold one
     samples: Ints  # (n,) where it lies in its window
     clips_g: Floats  # (n, 2 REACH, 3)
@@ -30,16 +32,18 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
     if not len(rows):
         return Impacts(rows, rows, np.empty((0, 2 * REACH, 3), np.float32), rows)
 
-    first = JUDGED.start - _RIVALS
-    size_g = length(windows.accel_g[rows, first - margin : JUDGED.stop + _RIVALS + margin])
+    first = JUDGED.start - _PEAK_RADIUS
+    size_g = length(windows.accel_g[rows, first - margin : JUDGED.stop + _PEAK_RADIUS + margin])
     # Padding repeats an edge sample, which may be a large one. It must not outweigh the real peak.
     at = np.arange(size_g.shape[1]) + first - margin
     size_g[(at < windows.padded_before[rows, None]) | (at >= LENGTH - windows.padded_after[rows, None])] = 1
     # All rows in one pass. They mix only in their margins.
     bulk_g = np.correlate(size_g.ravel(), _SPREAD, "same").reshape(size_g.shape)[:, margin:-margin]
-    peaks = bulk_g[:, _RIVALS:-_RIVALS].argmax(axis=1)[:, None] + _RIVALS
+    peaks = bulk_g[:, _PEAK_RADIUS:-_PEAK_RADIUS].argmax(axis=1)[:, None] + _PEAK_RADIUS
     each = np.arange(len(rows))[:, None]
-    strongest = bulk_g[each, peaks + np.arange(-_RIVALS, _RIVALS + 1)].argmax(axis=1) == _RIVALS
+    strongest = (
+        bulk_g[each, peaks + np.arange(-_PEAK_RADIUS, _PEAK_RADIUS + 1)].argmax(axis=1) == _PEAK_RADIUS
+    )
     hard = size_g[each, peaks + np.arange(len(_SPREAD))].max(axis=1) >= least_g
 
     rows, samples = rows[strongest & hard], peaks[strongest & hard, 0] + first

@@ -86,14 +86,16 @@ class _Silence(msgspec.Struct):
 
 
 class _State(msgspec.Struct):
-    diary: SilenceLog | None = None  # None while it is not watching
+    log: SilenceLog | None = msgspec.field(default=None, name="diary")  # None while it is not watching
     silence: _Silence = msgspec.field(default_factory=_Silence)
     learned: LearnedSilences = msgspec.field(default_factory=LearnedSilences)
-    witnesses: ActivitySources = msgspec.field(default_factory=ActivitySources)
+    sources: ActivitySources = msgspec.field(default_factory=ActivitySources, name="witnesses")
     was_away: bool = False
 
 
 class InactivityDetector(HomeDetector[_State]):
+    """Prompts the resident, and then raises an alarm, when a silence outlasts its limit."""
+
     def begin(self) -> _State:
         return _State()
 
@@ -101,8 +103,8 @@ class InactivityDetector(HomeDetector[_State]):
         self._config = self.resident.inactivity
         self._enabled = self._config.enabled and _can_show_activity(self.resident)
         model = cast(InactivityModel, self.models.get("inactivity", _NO_HISTORY))
-        self._memory = LearnedLimits(self.state.learned, model, self._config)
-        self.state.silence.learnable, self.state.silence.restarted = False, self.state.diary is not None
+        self._learning = LearnedLimits(self.state.learned, model, self._config)
+        self.state.silence.learnable, self.state.silence.restarted = False, self.state.log is not None
         self._mode = self.context.mode
         self._due_s = -math.inf
         self._wall_offset_s: float | None = None
@@ -130,16 +132,16 @@ class InactivityDetector(HomeDetector[_State]):
         self._mode, self._due_s, self._shown = self.context.mode, now.monotonic_s + _LOOK_EVERY_S, None
         state = self.state
         if self._is_off:
-            state.diary, state.was_away = None, self._mode == "away"
+            state.log, state.was_away = None, self._mode == "away"
             return self._end(now, _Silence(), "Inactivity is no longer being watched.")
-        if state.diary is None:
+        if state.log is None:
             # Away mode may end by its date, hours before anyone comes in at the door.
             door_s = now.monotonic_s if state.was_away else -math.inf
-            state.diary = SilenceLog(now.monotonic_s, now.wall_s, door_s=door_s)
-        self._follow_clock(state.diary, now)
+            state.log = SilenceLog(now.monotonic_s, now.wall_s, door_s=door_s)
+        self._follow_clock(state.log, now)
         self._follow_blindness()
         judge = self._judge if state.silence.alarmed_after_s is None else self._judge_again
-        return judge(state.diary, now)
+        return judge(state.log, now)
 
     def details(self) -> Details:
         if self._shown is None:
@@ -147,15 +149,15 @@ class InactivityDetector(HomeDetector[_State]):
             shown = {
                 "limit_h": None if self._is_off else round(self._limit_s() / HOUR_S, 4),
                 "basis": "off" if self._is_off else "learned" if learned else "fixed",
-                "days_learned": round(self._memory.days),
-                "learned_percent": min(round(100 * self._memory.days / SETTLED_DAYS), 100),
+                "days_learned": round(self._learning.days),
+                "learned_percent": min(round(100 * self._learning.days / SETTLED_DAYS), 100),
             }
             self._shown = {"inactivity": shown}
         return self._shown
 
     @property
     def limits(self) -> Limits | None:
-        return None if self._config.fixed_limit_h else self._memory.limits
+        return None if self._config.fixed_limit_h else self._learning.limits
 
     @property
     def _is_off(self) -> bool:
@@ -163,41 +165,41 @@ class InactivityDetector(HomeDetector[_State]):
 
     def _on_activity(self, at: Now, sensor: Sensor | None) -> Sequence[Finding]:
         state, at_home = self.state, self.context.mode == "home"
-        diary = state.diary or SilenceLog(at.monotonic_s, at.wall_s)
-        if self._is_off or at.monotonic_s < diary.since_s:
+        log = state.log or SilenceLog(at.monotonic_s, at.wall_s)
+        if self._is_off or at.monotonic_s < log.since_s:
             return ()
-        length_s = at.monotonic_s - diary.since_s
-        if state.silence.learnable and diary.keeps(length_s):
-            self._learn(diary, length_s, sensor)
+        length_s = at.monotonic_s - log.since_s
+        if state.silence.learnable and log.keeps(length_s):
+            self._learn(log, length_s, sensor)
         if sensor:
-            state.witnesses.credit(sensor.name, length_s)
-        if sensor or at.monotonic_s // MINUTE_S != diary.since_s // MINUTE_S:  # wearables move each second
+            state.sources.credit(sensor.name, length_s)
+        if sensor or at.monotonic_s // MINUTE_S != log.since_s // MINUTE_S:  # wearables move each second
             self._shown = None
-        state.diary = diary
-        diary.note(at, sensor, self.context)
+        state.log = log
+        log.note(at, sensor, self.context)
         self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
         return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
 
-    def _learn(self, diary: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
+    def _learn(self, log: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
         """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
         self._follow_blindness()
         silence = self.state.silence
         answered = self.context.prompt is not None and sensor is not None and sensor.kind == "ok"
         if silence.learnable:
             ended = silence.alarmed_after_s is None and not answered
-            self._memory.add(diary.row(self.context, silence.alarmed_after_s or length_s, ended=ended))
+            self._learning.add(log.row(self.context, silence.alarmed_after_s or length_s, ended=ended))
 
     def _end(self, now: Now, following: _Silence, why: str) -> Sequence[Finding]:
         alarmed = self.state.silence.alarmed_after_s is not None
         self.state.silence, self._learned_limit, self.context.prompt = following, None, None
         return [Finding(Change.END, "inactivity", _SOURCE, now.wall_s, why)] if alarmed else ()
 
-    def _follow_clock(self, diary: SilenceLog, now: Now) -> None:
+    def _follow_clock(self, log: SilenceLog, now: Now) -> None:
         before_s, self._wall_offset_s = self._wall_offset_s, now.wall_s - now.monotonic_s
         if before_s is not None and abs(self._wall_offset_s - before_s) > _CLOCK_JUMP_S:
-            self._memory.doubt_hours()
+            self._learning.forget_since_start()
             if not self.state.silence.restarted:  # else its hour was read before the clock was lost
-                diary.since_wall_s, self._learned_limit = diary.since_s + self._wall_offset_s, None
+                log.since_wall_s, self._learned_limit = log.since_s + self._wall_offset_s, None
 
     def _follow_blindness(self) -> None:
         state, context = self.state, self.context
@@ -205,38 +207,38 @@ class InactivityDetector(HomeDetector[_State]):
         blind = bool(unheard) and context.wholly_blind
         # Where sensors watch, a wearable on its charger is part of the routine.
         sensors = [name for name in unheard if name in context.sensors_heard]
-        if blind or state.witnesses.would_be_missed(sensors) or context.mode != "home":
+        if blind or state.sources.would_be_missed(sensors) or context.mode != "home":
             state.silence.learnable = False
-        if state.diary and context.lost_s is not None and context.lost_s >= state.diary.since_s:
+        if state.log and context.lost_s is not None and context.lost_s >= state.log.since_s:
             state.silence.learnable = False  # what ended it may have been shed
         if blind and not context.sensors_heard:
             state.silence.lone_wearable_lost = True
 
-    def _judge(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
+    def _judge(self, log: SilenceLog, now: Now) -> Sequence[Finding]:
         silence, limit_s = self.state.silence, self._least_limit_s()
-        if now.monotonic_s >= diary.since_s + self._prompt_after_s(limit_s):  # few silences get this far
+        if now.monotonic_s >= log.since_s + self._prompt_after_s(limit_s):  # few silences get this far
             limit_s = self._limit_s()
-        prompt_s, alarm_s = diary.since_s + self._prompt_after_s(limit_s), diary.since_s + limit_s
+        prompt_s, alarm_s = log.since_s + self._prompt_after_s(limit_s), log.since_s + limit_s
         self.context.prompt = PROMPT if prompt_s <= now.monotonic_s < alarm_s else None
         if now.monotonic_s < alarm_s:
             self._due_s = min(self._due_s, alarm_s if self.context.prompt else prompt_s)
             return ()
-        silence.alarmed_after_s = now.monotonic_s - diary.since_s
+        silence.alarmed_after_s = now.monotonic_s - log.since_s
         learned = self._learned() if silence.seen_to_begin else None
-        return self._raise(diary, now, against_limit(silence.alarmed_after_s, learned))
+        return self._raise(log, now, against_limit(silence.alarmed_after_s, learned))
 
-    def _judge_again(self, diary: SilenceLog, now: Now) -> Sequence[Finding]:
+    def _judge_again(self, log: SilenceLog, now: Now) -> Sequence[Finding]:
         """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
         silence, config = self.state.silence, self._config
         if ("inactivity", _SOURCE) in self.context.open_episodes:
             silence.attended_s = now.monotonic_s
         limit_s = HOUR_S * max(config.first_limit_h, config.fixed_limit_h or 0.0)
-        return self._raise(diary, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
+        return self._raise(log, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
 
-    def _raise(self, diary: SilenceLog, now: Now, ground: str) -> Sequence[Finding]:
-        silence, silent_s = self.state.silence, now.monotonic_s - diary.since_s
+    def _raise(self, log: SilenceLog, now: Now, ground: str) -> Sequence[Finding]:
+        silence, silent_s = self.state.silence, now.monotonic_s - log.since_s
         silence.attended_s = now.monotonic_s
-        by_door = silence.seen_to_begin and diary.door > 0
+        by_door = silence.seen_to_begin and log.door > 0
         why = reason(self.context, silent_s, ground, by_door=by_door, restarted=silence.restarted)
         room = self.context.whereabouts.last_room
         return [Finding(Change.RAISE, "inactivity", _SOURCE, now.wall_s, why, location=room)]
@@ -257,10 +259,10 @@ class InactivityDetector(HomeDetector[_State]):
         return HOUR_S * max(learned.hours, first_h if self.state.silence.lone_wearable_lost else 0.0)
 
     def _learned(self) -> Limit | None:
-        diary, limits = self.state.diary, self.limits
-        if self._learned_limit is None and diary and limits:
-            limit = limits.limit(diary.row(self.context))
-            hours = limit.hours + self._clocks_go_back_h(diary.since_wall_s, limit.hours)
+        log, limits = self.state.log, self.limits
+        if self._learned_limit is None and log and limits:
+            limit = limits.limit(log.row(self.context))
+            hours = limit.hours + self._clocks_go_back_h(log.since_wall_s, limit.hours)
             self._learned_limit = limit._replace(hours=min(hours, self._config.max_limit_h))
         return self._learned_limit
 

@@ -53,6 +53,8 @@ class InactivityModel:
 
 
 class Terms(msgspec.Struct, frozen=True):
+    """The budget of false alarms, and the shortest and longest limit allowed."""
+
     false_alarms_per_week: float
     floor_h: float
     cap_h: float
@@ -63,6 +65,8 @@ class Terms(msgspec.Struct, frozen=True):
 
 
 class Limit(NamedTuple):
+    """How long one silence may last before the alarm."""
+
     hours: float
     usual_h: float  # nine in ten such silences are over by then
 
@@ -159,6 +163,8 @@ class LearnedSilences(msgspec.Struct):
 
 
 class LearnedLimits:
+    """Collects silences, and fits the limits again when enough new ones have come."""
+
     def __init__(self, learned: LearnedSilences, model: InactivityModel, config: Inactivity) -> None:
         self._learned, self._model = learned, model
         self._terms = Terms(config.false_alarms_per_week, config.min_limit_h, config.max_limit_h)
@@ -186,7 +192,7 @@ class LearnedLimits:
             learned.fresh, learned.fitted_to, self._trusted = no_silences(), None, 0
         self._count_days()
 
-    def doubt_hours(self) -> None:
+    def forget_since_start(self) -> None:
         """The clock has been set, so what was added since the start has the wrong hours."""
         self._learned.fresh = self._learned.fresh[: self._trusted]
         self._count_days()

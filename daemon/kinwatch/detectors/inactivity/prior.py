@@ -1,4 +1,4 @@
-"""What the silences of homes have in common: the mean of the prior in `inactivity_hazard.py`.
+"""What the silences of homes have in common: the mean of the prior in `hazard.py`.
 
 Written by `python -m kinwatch_training.starter.inactivity`. Fitted on the TIHM data set (CC BY 4.0):
 Palermo et al., Scientific Data 10:606, 2023, with Surrey and Borders Partnership NHS Foundation Trust

@@ -24,6 +24,8 @@ TEMPO_SCALE = 1000
 
 
 class Column(IntEnum):
+    """The columns of a row of `Silences`."""
+
     DAY = 0  # local days since 1970
     MINUTE = 1  # of the local day, when it began
     LENGTH_MIN = 2
@@ -64,7 +66,7 @@ _RESTED_MEMORY_S = 12 * HOUR_S
 _BUSY_FOR_S = 5 * MINUTE_S  # what one sign of life counts for, however often the sensors repeat it
 BY_THE_DOOR_S = 2 * MINUTE_S  # the hall's sensor often fires after the door has shut
 _STEP_S = STEP_MIN * MINUTE_S
-_WITNESS_MEMORY_S = 14 * DAY_S
+_SOURCE_MEMORY_S = 14 * DAY_S
 _MISSED_SHARE = 0.05
 _FIRST_DAY = date(1970, 1, 1).toordinal()
 
@@ -139,7 +141,7 @@ class SilenceLog(msgspec.Struct):
 class ActivitySources(msgspec.Struct):
     """How much silence each sensor has lately brought to an end, and so how blind kinwatch is without it.
 
-    Neither a door that nobody uses nor a sensor that nobody mends may stop learning for ever.
+    Neither a door that nobody uses nor a sensor that nobody repairs may stop learning for ever.
     """
 
     ended_s: dict[str, float] = {}
@@ -149,7 +151,7 @@ class ActivitySources(msgspec.Struct):
         length_s = min(length_s, DAY_S)
         self.ended_s[sensor] = self.ended_s.get(sensor, 0.0) + length_s
         self.total_s += length_s
-        if self.total_s > _WITNESS_MEMORY_S:
+        if self.total_s > _SOURCE_MEMORY_S:
             self.ended_s = {name: each_s / 2 for name, each_s in self.ended_s.items() if each_s > 1}
             self.total_s /= 2
 

@@ -29,6 +29,8 @@ _ONE_SENSOR = 0.8  # of a place's surprise, from which it is told as that sensor
 
 
 class Explanation(NamedTuple):
+    """What was unusual about the last hour."""
+
     reason: str
     room: str | None
     subject: str  # what there was too much of
@@ -73,7 +75,7 @@ SOURCE = "routine"
 # Events are scored together: once there is a lull, or once the first has waited too long.
 _LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
 _SETTLED_S = 2 * HOUR_S
-# An episode must outdo earlier ones by this much, which wears off. So a new habit is told of once.
+# An episode must exceed earlier ones by this factor, which fades. So a new habit is reported only once.
 _OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
 _SAME_TIME_H = 1  # on either side of a type's hour
 
@@ -91,13 +93,15 @@ class _State(msgspec.Struct):
     scored: int = 0  # how many of them
     level: float = 0.0
     level_s: float = 0.0
-    peak: float = 0.0  # of the latest episode: a spell of levels above the model's threshold
+    peak: float = 0.0  # of the latest episode: a run of levels above the model's threshold
     high_s: float = 0.0  # the last such level
     bar: float = 0.0  # which that episode has to pass to be told of
     ends_s: float = math.inf  # of the open notice
 
 
 class RoutineDetector(HomeDetector[_State]):
+    """Raises a notice when the running level of event scores passes its threshold."""
+
     follows_model = True
 
     def begin(self) -> _State:

@@ -37,6 +37,8 @@ class _State(msgspec.Struct):
 
 
 class DriftDetector(HomeDetector[_State]):
+    """Closes a tally each morning, and raises a notice if that day or the last fortnight stands out."""
+
     def begin(self) -> _State:
         return _State()
 

@@ -26,7 +26,7 @@ _BATCH = 2000
 
 @dataclass(frozen=True)
 class Events:
-    """In order of time. Sensors and places are numbered by the model."""
+    """A home's events in order of time, with sensors and places numbered by the model."""
 
     times_s: Floats
     hours: Ints  # of the local day
@@ -58,6 +58,8 @@ def next_level(level: float, since_s: float, excess: float) -> float:
 
 
 class RoutineModel:
+    """Scores how strange each event is, given the hour and the events before it."""
+
     def __init__(self, part: Part) -> None:
         self._cascade = Cascade(part)
         sensors = zip(part.settings["sensors"], part.settings["sensor_places"], strict=True)

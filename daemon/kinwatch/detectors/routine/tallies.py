@@ -34,7 +34,7 @@ def is_bathroom(room: str | None) -> bool:
 
 
 class Day(msgspec.Struct):
-    """The day in hand. Times are monotonic."""
+    """The counts of the current day. Times are monotonic."""
 
     ordinal: int
     began_s: float
@@ -96,6 +96,8 @@ _LEAST_DRIFT_VISITS, _LEAST_DRIFT_MIN = 1.0, 20.0
 
 @dataclass(frozen=True)
 class Difference:
+    """One measure in which a day, or a fortnight, differs from the time before."""
+
     measure: str
     strength: float  # for choosing among several
     reason: str

@@ -35,7 +35,7 @@ class SequentialTest:
 
 
 def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float, float]:
-    """A window's weight, and the new count of recent windows. A long walk says one thing many times."""
+    """A window's weight, and the new count of recent windows. The windows of one walk are much alike."""
     recent *= math.exp(-abs(elapsed_s) / _RECENT_S)
     return 1.0 if repeats is None else repeats / (repeats + recent), recent + 1
 
@@ -71,7 +71,7 @@ class WearerModel(FeatureModel):
 
 
 class GaitSpace:
-    """Where the ways in which one person's walk varies count for little."""
+    """A projection of gait features in which one person's own variation counts for little."""
 
     ARRAYS = ("centre", "spread", "projection")
 
@@ -85,6 +85,8 @@ class GaitSpace:
 
 
 class Points:
+    """Reference walks in the gait space, from which distances are measured."""
+
     def __init__(self, points: NDArray[Any], step: float = 1.0) -> None:
         """In whole steps they take a quarter of the memory, and fetching them is most of the work."""
         self._points = points if points.dtype == np.int8 else points.astype(np.float32)
@@ -106,18 +108,20 @@ def remoteness(distances: Floats) -> Floats:
     return logs
 
 
-class Suspicion(msgspec.Struct):
+class WearerEvidence(msgspec.Struct):
+    """The evidence so far that someone else is wearing the device."""
+
     sums: list[float]  # in thresholds. Gaps leave them alone: a stranger may walk only now and then
     open: bool = False
     recent: float = 0.0  # windows lately scored
     time_s: float = 0.0
 
 
-class WearerDetector(WearableDetector[Suspicion]):
+class WearerDetector(WearableDetector[WearerEvidence]):
     """One-sided cumulative sums. Jänicke's penalty/reward measure is one minus such a sum."""
 
     def __init__(self, wearable: str, test: SequentialTest) -> None:
-        super().__init__(wearable, Suspicion([0.0] * len(test.thresholds)))
+        super().__init__(wearable, WearerEvidence([0.0] * len(test.thresholds)))
         self._test = test
 
     def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:

@@ -34,6 +34,8 @@ class ForwardFilter:
 
 @dataclass(frozen=True)
 class Posterior:
+    """What the forward and backward passes infer about the states of each segment."""
+
     log_likelihood: Floats  # (n,)
     occupancy: Floats  # (n, steps, states); zero for padding
     moves: Floats  # (n, from, to): the expected number of each transition

@@ -16,7 +16,7 @@ Observations: TypeAlias = NDArray[Any]
 
 @dataclass(frozen=True, slots=True)
 class Segments:
-    """Each holds at least one observation. What pads the shorter ones has no effect."""
+    """Short sequences side by side. Each holds at least one observation, and padding has no effect."""
 
     values: Observations  # (n, steps, features) or (n, steps)
     lengths: Ints  # (n,)
@@ -47,7 +47,7 @@ class Segments:
 
 
 class Emissions(Protocol):
-    """`occupancy` is the probability of each state at each step, and zero for padding."""
+    """What each state emits. `occupancy` is each state's probability at each step, or 0 for padding."""
 
     def log_likelihoods(self, values: Observations) -> Floats:
         """(..., states), for observations in an array of any shape."""
@@ -56,7 +56,7 @@ class Emissions(Protocol):
         """(n, parameters): the gradient of each segment's log-likelihood. `occupancy`: (n, steps, states)."""
 
     def adapted(self, values: Observations, occupancy: Floats, strength: float) -> Self:
-        """The MAP estimate from one segment, where each state's present self counts as `strength` steps."""
+        """The MAP estimate from one segment, where the present parameters weigh as `strength` steps."""
 
     def arrays(self) -> dict[str, Floats]:
         """What `emissions_from` needs."""
@@ -146,7 +146,7 @@ def _with_squares(values: Observations) -> Floats:
 
 @dataclass(frozen=True)
 class Hmm:
-    """No start or transition has probability zero, so no observation is impossible."""
+    """A hidden Markov model. No start or transition has probability zero, so nothing is impossible."""
 
     start: Floats  # (states,)
     transitions: Floats  # (from, to)

@@ -112,7 +112,7 @@ def test_a_restored_detector_keeps_its_episode_and_its_types(model):
     def fall_at(time_s):
         return ScoredWindow(time_s, time_s, model.score(windows)[0].tolist(), windows.accel_g[0])
 
-    before, after = (AbnormalMotionDetector("pendant", model.second_chance) for _ in range(2))
+    before, after = (AbnormalMotionDetector("pendant", model.adapted_models) for _ in range(2))
     assert [finding.change for finding in before.observe(fall_at(0), context)] == [Change.RAISE]
     after.restore(before.save())
     assert not after.observe(fall_at(10), context)
@@ -141,9 +141,11 @@ def test_scores_keep_their_order_far_from_the_data(model):
 
 def test_the_part_survives_a_bundle_and_the_summary_is_plain(fitted, model):
     packed = pack_bundle(Bundle("waist", {"abnormal": fitted.part}))
-    assert unpack_bundle(packed).models["abnormal"].second_chance.thresholds == model.second_chance.thresholds
+    assert (
+        unpack_bundle(packed).models["abnormal"].adapted_models.thresholds == model.adapted_models.thresholds
+    )
     assert packed == pack_bundle(Bundle("waist", {"abnormal": fit(walking(120)).part}))
-    assert f"{model.second_chance.general.states} states" in fitted.summary[0]
+    assert f"{model.adapted_models.general.states} states" in fitted.summary[0]
     assert "0 false notices" in fitted.summary[1]
 
 
