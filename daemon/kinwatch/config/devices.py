@@ -5,10 +5,9 @@ from typing import Literal, TypeAlias
 
 from kinwatch.config.section import Section, check_name, check_range, check_topic
 from kinwatch.domain.positions import Position
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorTraits
+from kinwatch.domain.sensor_kinds import SensorKind as SensorKind
 
-SensorKind: TypeAlias = Literal[
-    "motion", "presence", "contact", "exit_door", "bed", "power", "sos", "ok", "fall"
-]
 SensorFormat: TypeAlias = Literal[
     "zigbee2mqtt", "homeassistant", "esphome", "tasmota", "shelly", "zwave", "json"
 ]
@@ -113,3 +112,7 @@ class Sensor(Section, frozen=True, kw_only=True):
             raise ValueError("`threshold` must be a number above 0")
         if self.on_values and self.threshold:
             raise ValueError("give either `on_values` or `threshold`")
+
+    @property
+    def traits(self) -> SensorTraits:
+        return SENSOR_KINDS[self.kind]

@@ -1,18 +1,42 @@
-"""The kinds and severities of alarms, below both the config and the detectors."""
+"""The table of alarm kinds. A new kind needs a row here, its sentences in `text/`, and a detector."""
 
-from typing import Literal, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-Kind: TypeAlias = Literal[
-    "fall",
-    "sos",
-    "inactivity",
-    "rule",
-    "wearer_changed",
-    "abnormal_motion",
-    "abnormal_routine",
-    "sensor_silent",
-    "not_worn",
-    "battery_low",
-    "monitor_fault",
-]
 Severity: TypeAlias = Literal["emergency", "urgent", "notice", "maintenance"]
+Mode: TypeAlias = Literal["home", "visitor", "away"]
+
+
+@dataclass(frozen=True)
+class AlarmTraits:
+    """One row of the table: how alarms of a kind are treated."""
+
+    severity: Severity  # unless a finding gives another; priorities and escalation follow from it
+    sia_codes: tuple[str, str]  # for an alarm centre: the alarm's code and its restore's
+    off_in: tuple[Mode, ...] = ()  # the modes in which it is not raised
+    is_deferred: bool = False  # if it still holds when such a mode ends, it is raised then
+    ends_when_away: bool = False  # whoever says that the resident is away has explained it
+
+
+ALARM_KINDS: dict[str, AlarmTraits] = {
+    "fall": AlarmTraits("emergency", ("MA", "MH")),
+    "sos": AlarmTraits("emergency", ("QA", "QH")),  # PA, the panic alarm, would bring the police
+    "inactivity": AlarmTraits("urgent", ("NA", "NS"), off_in=("away",), ends_when_away=True),
+    "rule": AlarmTraits("urgent", ("UA", "UH"), off_in=("visitor", "away"), ends_when_away=True),
+    "wearer_changed": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away"), is_deferred=True),
+    "abnormal_motion": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away")),
+    "abnormal_routine": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away")),
+    # Whether it can wait until the resident is back depends on the device, so its detectors decide.
+    "sensor_silent": AlarmTraits("maintenance", ("UT", "UJ"), is_deferred=True),
+    "not_worn": AlarmTraits(
+        "maintenance", ("MT", "MJ"), off_in=("away",), is_deferred=True, ends_when_away=True
+    ),
+    "battery_low": AlarmTraits("maintenance", ("XT", "XR")),
+    "monitor_fault": AlarmTraits("maintenance", ("YX", "YZ")),
+}
+
+# msgspec checks configs and saved state against the table's names. A type checker cannot compute them.
+if TYPE_CHECKING:
+    Kind: TypeAlias = str
+else:
+    Kind = Literal[tuple(ALARM_KINDS)]

@@ -5,9 +5,8 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.alarm_kinds import Mode as Mode
 from kinwatch.domain.arrays import Floats
-
-Mode: TypeAlias = Literal["home", "visitor", "away"]
 
 MIN_RATE_HZ = 12.5
 MAX_RATE_HZ = 2000.0
@@ -62,6 +61,11 @@ class SensorReport(msgspec.Struct, frozen=True):
     is_heard: bool = True  # False where the hub speaks of the sensor without having heard from it
     echo_in_s: float | None = None  # the hub will repeat what it has cached, about this much later
     unread: Unread | None = None
+    value: float | None = None  # of a kind that measures a quantity, in that quantity's unit
+
+    @property
+    def has_reading(self) -> bool:
+        return self.active is not None or self.value is not None
 
 
 class HubReport(msgspec.Struct, frozen=True):

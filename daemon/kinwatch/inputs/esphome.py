@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
     SideTopics,
@@ -12,6 +12,7 @@ from kinwatch.inputs.values import (
     is_on,
     is_press,
     lookup,
+    measured,
     movement,
     number,
     sends_codes,
@@ -37,13 +38,15 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     text = word(message)
     if text == "nan":  # the node is alive, but its sensor gives no reading
         return SensorReport(resident, sensor.name, available=False, is_heard=False)
+    if sensor.traits.quantity:
+        return SensorReport(resident, sensor.name, value=measured(sensor, message), available=True)
     active = is_on(sensor, message)
     if sends_codes(sensor):
         return SensorReport(
             resident, sensor.name, active or None, is_trigger=True, is_said_on_connect=True, available=True
         )
     report = SensorReport(resident, sensor.name, active, movement=movement(text), available=True)
-    if sensor.kind in BUTTON_KINDS and text not in ("on", "off") and number(text) is None:
+    if sensor.traits.is_button and text not in ("on", "off") and number(text) is None:
         # A text sensor holds the last action, and says it again for the next.
-        return replace(report, fingerprint=0, other_readings=frozenset() if sensor.kind == "sos" else None)
+        return replace(report, fingerprint=0, other_readings=frozenset() if sensor.traits.raises else None)
     return report

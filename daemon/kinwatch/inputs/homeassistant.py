@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.values import (
@@ -13,6 +13,7 @@ from kinwatch.inputs.values import (
     SideTopics,
     decode,
     is_on,
+    measured,
     movement,
     sends_codes,
     word,
@@ -51,17 +52,17 @@ def read_state(resident: str, sensor: Sensor, state: str) -> SensorReport:
         return SensorReport(resident, sensor.name, available=False, is_heard=False)
     if state == "unknown":  # the entity has just been set up, and its old state may follow
         return SensorReport(resident, sensor.name, available=True, is_heard=False, echo_in_s=0.0)
-    if sensor.kind in {*URGENT_KINDS, "motion"} and _TIME.fullmatch(state):  # when an event entity last fired
+    if sensor.traits.quantity:
+        return SensorReport(resident, sensor.name, value=measured(sensor, state), available=True)
+    may_be_event = sensor.traits.is_urgent or sensor.kind == "motion"
+    if may_be_event and _TIME.fullmatch(state):  # when an event entity last fired
         return SensorReport(
             resident, sensor.name, True, is_trigger=True, stamp=_unix_s(state), available=True
         )
-    if sensor.kind == "sos" and sends_codes(sensor):  # it holds the last code, and says it again for the next
+    if sensor.traits.is_call_button and sends_codes(sensor):  # it repeats its last code for the next press
         is_own = is_on(sensor, state) or False
         return SensorReport(resident, sensor.name, is_own, other_readings=frozenset(), available=True)
-    if sensor.kind in BUTTON_KINDS and state not in (
-        "on",
-        "off",
-    ):  # the last action, such as "double", or none
+    if sensor.traits.is_button and state not in ("on", "off"):  # the last action, such as "double", or none
         pressed = is_on(sensor, state) or None
         return SensorReport(
             resident, sensor.name, pressed, is_trigger=True, stamp=state or "none", available=True

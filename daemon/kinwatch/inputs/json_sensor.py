@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor, SensorKind
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
     SideTopics,
@@ -13,6 +13,7 @@ from kinwatch.inputs.values import (
     first_of,
     is_on,
     lookup,
+    measured,
     movement,
     percent,
     sends_codes,
@@ -20,24 +21,6 @@ from kinwatch.inputs.values import (
     word,
 )
 
-_FIELDS: dict[SensorKind, tuple[str, ...]] = {
-    "motion": ("motion", "motion_state", "occupancy"),
-    "presence": ("presence", "occupancy"),
-    "contact": ("open",),
-    "exit_door": ("open",),
-    "bed": ("occupied", "occupancy"),
-    "power": ("power",),
-    "sos": ("sos", "pressed", "action", "panic"),
-    "ok": ("pressed", "action"),
-    "fall": ("fall", "fall_status", "fall_down_status"),
-}
-# Tried after `state` and `value`.
-_RARER_FIELDS: dict[SensorKind, tuple[str, ...]] = {
-    "presence": ("presence_state",),
-    "bed": ("pressure_state", "presence"),
-    "sos": ("open",),
-    "fall": ("fall_state", "fall_detected"),
-}
 _ACTIONS = ("action", "event", "event_type", "click")
 _UNSTEADY = {
     *("time", "timestamp", "ts", "last_seen", "uptime", "seq", "count", "counter"),
@@ -51,8 +34,7 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    actions = _ACTIONS if sensor.kind in BUTTON_KINDS else ()
-    paths = (*_FIELDS[sensor.kind], "state", "value", *actions, *_RARER_FIELDS.get(sensor.kind, ()))
+    paths = sensor.traits.json_fields or (*sensor.traits.zigbee_fields, "state", "value")
     report = read_paths(resident, sensor, message, paths, "battery", says_on_again=True)
     if report.battery_percent is None and value_at(sensor, message, paths) is None:
         raise unknown_shape(sensor, message)
@@ -66,14 +48,17 @@ def read_paths(
     value = value_at(sensor, message, paths)
     low = lookup(message, "battery_low")
     active, is_code = is_on(sensor, value), value is not None and sends_codes(sensor)
-    is_action = sensor.kind in BUTTON_KINDS and value is not None and value == first_of(message, _ACTIONS)
+    is_action = sensor.traits.is_button and value is not None and value == first_of(message, _ACTIONS)
     ignored = {*_UNSTEADY, *paths, sensor.field or ""}
     is_cord = value is not None and (word(value) in ("open", "opened") or value is lookup(message, "open"))
-    may_latch = says_on_again and sensor.kind == "sos" and not is_cord  # a cord says when it is let go
+    may_latch = (
+        says_on_again and sensor.traits.is_call_button and not is_cord
+    )  # a cord says when it is let go
     return SensorReport(
         resident,
         sensor.name,
         (active or None) if is_code else active,
+        value=measured(sensor, value),
         is_trigger=is_action or is_code,
         fingerprint=fingerprint(message, ignored) if says_on_again else None,
         other_readings=checksums(message, ignored) if may_latch else None,

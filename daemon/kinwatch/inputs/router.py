@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kinwatch.config import Config
-from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, SampleMapping, Sensor, Wearable
+from kinwatch.config.devices import SampleMapping, Sensor, Wearable
 from kinwatch.domain.readings import HubReport, Motion, Reading, Samples, SensorReport
 from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
@@ -85,12 +85,12 @@ class Router:
     def _add_sensor(self, resident: str, sensor: Sensor) -> None:
         beside = side_topics(sensor)
         parse = partial(_state, resident, sensor)
-        self._add(sensor.topic, Route(resident, parse, sensor.kind in URGENT_KINDS, sensor))
+        self._add(sensor.topic, Route(resident, parse, sensor.traits.is_urgent, sensor))
         self._add(beside.availability, Route(resident, partial(_availability, resident, sensor.name)))
         self._add(beside.battery, Route(resident, partial(_battery, resident, sensor.name)))
         self._add(beside.echo, Route(resident, partial(_echo, resident, sensor.name)))
         parse = partial(_event_type, resident, sensor)  # on the connection of the press, to stay behind it
-        self._add(beside.event_type, Route(resident, parse, sensor.kind in URGENT_KINDS))
+        self._add(beside.event_type, Route(resident, parse, sensor.traits.is_urgent))
 
     def _add(self, topic: str | None, route: Route) -> None:
         if topic:
@@ -125,7 +125,7 @@ def _motion(resident: str, wearable: str, parse: _SamplesParser, message: Messag
 
 def _state(resident: str, sensor: Sensor, message: Message) -> Iterable[Reading]:
     # An empty payload removes a retained message, but Home Assistant also ends a press with one.
-    if not message.payload and not (sensor.format == "homeassistant" and sensor.kind in BUTTON_KINDS):
+    if not message.payload and not (sensor.format == "homeassistant" and sensor.traits.is_button):
         return []
     report = FORMATS[sensor.format].parse(resident, sensor, message.payload)
     report = replace(report, unread=unread(sensor, report, message.payload))

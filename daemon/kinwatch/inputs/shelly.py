@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.json_sensor import read_paths, value_at
 from kinwatch.inputs.values import (
@@ -23,9 +23,6 @@ from kinwatch.inputs.values import (
 
 _TOPIC = re.compile(r"(?P<device>.+)/(events/rpc|status/[^/]+)")
 _GEN1_TOPIC = re.compile(r"(?P<device>shellies/[^/]+)/(?P<part>relay|emeter|sensor|input_event)/.+")
-_POWER = ("switch:0.apower", "pm1:0.apower", "em1:0.act_power", "apower", "act_power")
-_INPUT = ("input:0.state", "state", "value")
-_GEN1_MOTION = ("motion", "sensor.motion")
 _BATTERY = "devicepower:0.battery.percent"
 _CLOCK_IS_SET_S = 1e9
 _BLU_PRESSES = {1, 2, 3, 4, 5, 6, 128, 254}  # BTHome's codes, from one press to a hold
@@ -42,12 +39,10 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    paths: tuple[str, ...] = _POWER if sensor.kind == "power" else _INPUT
-    if sensor.kind in ("motion", "presence"):
-        paths += _GEN1_MOTION
+    paths = sensor.traits.shelly_fields
     method, params = lookup(message, "method"), lookup(message, "params")
     if method == "NotifyEvent" and isinstance(events := lookup(params, "events"), list):
-        pressed = sensor.kind in BUTTON_KINDS and any(_is_press(sensor, event) for event in events)
+        pressed = sensor.traits.is_button and any(_is_press(sensor, event) for event in events)
         return SensorReport(resident, sensor.name, pressed or None, is_trigger=True)
     if (count := lookup(message, "event_cnt")) is not None:  # Gen1, which repeats its last press
         event = word(lookup(message, "event") or "")
@@ -63,7 +58,7 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         sensor, message = replace(sensor, field=None), {**message, **component}
         paths = tuple(path for path in paths if "." not in path)
     code, at_s = number(lookup(message, "value")), number(lookup(message, "last_updated_ts"))
-    if sensor.kind in BUTTON_KINDS and code is not None and not sensor.threshold:  # a BLU button's last press
+    if sensor.traits.is_button and code is not None and not sensor.threshold:  # a BLU button's last press
         pressed = _is_blu_press(sensor, code)
         stamp_s = at_s if at_s and at_s > _CLOCK_IS_SET_S else None
         return SensorReport(resident, sensor.name, pressed or None, is_trigger=True, stamp=stamp_s)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.json_sensor import read_paths, value_at
@@ -18,8 +18,6 @@ from kinwatch.inputs.values import (
     word,
 )
 
-_POWER = ("ENERGY.Power.0", "ENERGY.Power")
-_SWITCH = ("Switch1.Action", "Switch1")
 _CODE = "RfReceived.Data"
 
 
@@ -32,7 +30,7 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     message = decode(payload)
-    if sensor.kind in BUTTON_KINDS and (relay := _relay_state(sensor, message)):
+    if sensor.traits.is_button and (relay := _relay_state(sensor, message)):
         # With factory settings a button only toggles the relay, so each change is a press.
         pressed = is_listed(sensor, relay) if sensor.on_values else True
         return SensorReport(
@@ -42,12 +40,12 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         raise PayloadError(
             f"it has the radio code {word(code)[:40]!r}; put the code of {sensor.name} in its `on_values`"
         )
-    paths = _POWER if sensor.kind == "power" else (*_SWITCH, _CODE)
+    paths = sensor.traits.tasmota_fields
     value = value_at(sensor, message, paths)
     if sensor.field:
         action = value if sensor.field.startswith("Button") else None
     else:
-        action = None if sensor.kind == "power" else first_of(message, ["Button1.Action"])
+        action = None if sensor.traits.sends_numbers else first_of(message, ["Button1.Action"])
     if action is not None or word(value) == "toggle":
         return SensorReport(resident, sensor.name, is_press(sensor, action or value) or None, is_trigger=True)
     if value is None and not sensor.topic.endswith("/RESULT"):  # which answers every command too

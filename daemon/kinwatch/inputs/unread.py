@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import BUTTON_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport, Unread
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.sensor_formats import FORMATS
@@ -37,11 +37,11 @@ def refused(sensor: Sensor, payload: bytes, *, is_shared: bool) -> Unread | None
 
 def unread(sensor: Sensor, report: SensorReport, payload: bytes) -> Unread | None:
     """For a message that its format has accepted."""
-    if report.active is not None or report.is_trigger or not report.is_heard:
+    if report.has_reading or report.is_trigger or not report.is_heard:
         return None
     if _is_near_threshold(sensor, payload):
         return None
-    is_pendant = sensor.kind == "fall" and (report.battery_percent, report.battery_low) != (None, None)
+    is_pendant = sensor.traits.is_detector and (report.battery_percent, report.battery_low) != (None, None)
     holds_state = _holds_state(sensor)
     if _says_more(decode(payload)):
         # Zigbee2MQTT repeats a device's whole state in every message.
@@ -52,12 +52,12 @@ def unread(sensor: Sensor, report: SensorReport, payload: bytes) -> Unread | Non
 
 
 def _holds_state(sensor: Sensor) -> bool:
-    return not (sensor.kind in BUTTON_KINDS or sensor.trigger_only or sensor.field == "action")
+    return not (sensor.traits.is_button or sensor.trigger_only or sensor.field == "action")
 
 
 def _is_near_threshold(sensor: Sensor, payload: bytes) -> bool:
     """A number just under the threshold is neither on nor off, yet it has been read."""
-    if sensor.on_values or not (sensor.threshold or sensor.kind == "power"):
+    if sensor.on_values or not (sensor.threshold or sensor.traits.threshold):
         return False
     keenest = replace(sensor, threshold=math.ulp(1.0))
     return FORMATS[sensor.format].parse("", keenest, payload).active is not None

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from kinwatch.config.devices import BUTTON_KINDS, URGENT_KINDS, Sensor
+from kinwatch.config.devices import Sensor
+from kinwatch.domain.sensor_kinds import MOVING_WORDS, STILL_WORDS
 from kinwatch.errors import PayloadError
 
 HOME_ASSISTANT_STATUS = "homeassistant/status"
@@ -21,8 +22,6 @@ class SideTopics(msgspec.Struct, frozen=True):
     event_type: str | None = None  # says, just after each press, what type of press it was
 
 
-POWER_THRESHOLD_W = 20.0  # above a television on standby
-
 _ON = {
     *("1", "on", "true", "yes", "active", "detected", "occupied", "present", "alarm", "triggered", "motion"),
     *("open", "opened", "tilted", "contact_open"),
@@ -32,20 +31,6 @@ _OFF = {
     *("unoccupied", "vacant", "empty", "absent", "absence", "nobody", "no_presence", "not_present"),
     *("close", "closed", "contact_closed", "no_motion", "none_5min", "none_30min", "leaving"),
 }
-# What radars and pressure strips say of someone who is there. Only the first are motion.
-_MOVING = {
-    *("move", "moving", "movement", "motion", "motion_and_presence", "active", "activity", "micro_move"),
-    *("large", "medium", "small", "large_movement", "small_movement", "near", "far"),
-}
-_STILL = {
-    *("presence", "static", "stationary", "still", "peaceful", "motionless", "no_movement", "standing"),
-    *("sit", "sitting", "sedentary", "lying", "on_the_bed", "in_bed", "presence_5min", "presence_30min"),
-}
-_FALLEN = {"fall", "fall_alarm", "fall_detected", "fall_down", "fallen", "falling", "falling_detected"}
-# A radar that is not sure follows it with a fall, or with none.
-_UNSURE_OF_FALL = {"fall_warning", "maybe_fall", "suspected_fall", "low_posture"}
-_NOT_FALLEN = {"no_fall", "not_fallen", "not_falling", "occupied", "present", "motion"}
-_PERSON = _MOVING | _STILL | _FALLEN | _UNSURE_OF_FALL
 _NO_VALUE = {"", "unknown", "unavailable", "null", "nan", "unknown_0", "unknown_1", "undefined"}
 _PRESS_WORDS = {
     *("single", "double", "triple", "quadruple", "quad", "penta", "many", "hold", "long", "short", "toggle"),
@@ -123,15 +108,15 @@ def unknown_shape(sensor: Sensor, message: Any) -> PayloadError:
 
 def is_on(sensor: Sensor, value: Any) -> bool | None:
     """A state as on or off. None if it says neither."""
-    if value is None:
+    if value is None or sensor.traits.quantity:
         return None
     text, amount = word(value), number(value)
-    threshold = sensor.threshold or (POWER_THRESHOLD_W if sensor.kind == "power" else None)
+    threshold = sensor.threshold or sensor.traits.threshold
     if sensor.on_values and is_listed(sensor, text):
         on = True
     elif text in _NO_VALUE or (threshold and text == "none"):
         # A door that is unknown has not moved. But a call that is not ended would hide the next one.
-        ends_call = sensor.on_values and sensor.kind in URGENT_KINDS and not sensor.invert
+        ends_call = sensor.on_values and sensor.traits.is_urgent and not sensor.invert
         return False if ends_call and text == "unknown" else None
     elif sensor.on_values:
         on = False
@@ -146,23 +131,35 @@ def is_on(sensor: Sensor, value: Any) -> bool | None:
 
 def _meaning(sensor: Sensor, text: str) -> bool:
     state = _joined(text)
-    if sensor.kind == "fall" and (state in _PERSON - _ON or state in _NOT_FALLEN):
-        return state in _FALLEN
-    if sensor.kind in ("motion", "presence", "bed") and state in _PERSON:
-        return sensor.kind != "motion" or state in _MOVING
+    if state in sensor.traits.on_words or state in sensor.traits.off_words:
+        return state in sensor.traits.on_words
     if state in _ON or state in _OFF:
         return state in _ON
-    if sensor.kind in BUTTON_KINDS and len(text) <= 40 and _words(text) & (_PRESS_WORDS | _NO_PRESS_WORDS):
+    if sensor.traits.is_button and len(text) <= 40 and _words(text) & (_PRESS_WORDS | _NO_PRESS_WORDS):
         return is_press(sensor, text)
     raise PayloadError(
         f"{text[:40]!r} is neither on nor off for {sensor.name}; set its `on_values` or `threshold`"
     )
 
 
+def measured(sensor: Sensor, value: Any) -> float | None:
+    """The number, if the sensor's kind measures a quantity and the message gives one."""
+    quantity = sensor.traits.quantity
+    if quantity is None or value is None or word(value) in {*_NO_VALUE, "none"}:
+        return None
+    amount = number(value)
+    if amount is None or not quantity.least <= amount <= quantity.most:
+        raise PayloadError(
+            f"{word(value)[:40]!r} is not a number from {quantity.least:g} to {quantity.most:g} "
+            f"{quantity.unit}; check {sensor.name}, and its `field`"
+        )
+    return amount
+
+
 def movement(value: Any) -> str | None:
     """A radar's word for how someone moves: empty if they do not, and None if this is no such word."""
     state = _joined(word(value))
-    return state if state in _MOVING else "" if state in _STILL or state in _OFF else None
+    return state if state in MOVING_WORDS else "" if state in STILL_WORDS or state in _OFF else None
 
 
 def is_listed(sensor: Sensor, value: Any) -> bool:
@@ -171,7 +168,7 @@ def is_listed(sensor: Sensor, value: Any) -> bool:
 
 def sends_codes(sensor: Sensor) -> bool:
     """A 433 MHz device sends its code for each event, and never an off. Other codes are other devices'."""
-    if not sensor.on_values or sensor.invert or sensor.kind in ("presence", "bed", "power"):
+    if not sensor.on_values or sensor.invert or sensor.traits.always_clears:
         return False
     key = (sensor.field or "").rpartition(".")[2].lower()
     return key in _CODE_KEYS or all(_CODE.fullmatch(str(each).lower()) for each in sensor.on_values)

@@ -4,8 +4,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor, SensorKind
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
+from kinwatch.domain.sensor_kinds import CONTACT_FIELDS, DETECTION_FIELDS, MOVEMENT_FIELDS, SENSOR_KINDS
 from kinwatch.inputs.values import (
     HOME_ASSISTANT_STATUS,
     SideTopics,
@@ -17,6 +18,7 @@ from kinwatch.inputs.values import (
     is_on,
     is_press,
     lookup,
+    measured,
     movement,
     percent,
     unknown_shape,
@@ -25,36 +27,20 @@ from kinwatch.inputs.values import (
 
 ECHO_AFTER_S = 30.0
 
-# The first that a message has is read. A radar's `presence` is held, so it is the last resort for motion.
-_MOVEMENT = ("motion_state", "human_motion_state", "movement", "activity_state")
-_DETECTION = ("pir_detection", "motion", "motion_status")
-_PRESENCE = ("presence_state", "presence_status", "occupancy_status")
-_CONTACTS = ("contact", "garage_door_contact")  # true is closed
-_OPENING = (*_CONTACTS, "door_state", "opening_state", "handle_position", "gate_state", "open")
-_PRESSURE = ("pressure_state", "work_state")
-FIELDS: dict[SensorKind, tuple[str, ...]] = {
-    "motion": (*_MOVEMENT, *_DETECTION, "occupancy", "presence", *_PRESENCE, "vibration"),
-    "presence": ("presence", "occupancy", *_PRESENCE, *_MOVEMENT, "pressure_state"),
-    "contact": _OPENING,
-    "exit_door": _OPENING,
-    # A mat is often wired to a contact or a leak sensor.
-    "bed": ("occupancy", "presence", *_PRESSURE, *_PRESENCE, "contact", "water_leak", "pressure"),
-    "power": ("power",),
-    "sos": ("sos", "sos_alarm", "contact", "alarm"),
-    "ok": ("contact",),
-    "fall": ("fall_status", "fall_down_status", "fall", "fall_state", "fall_detected", "status"),
-}
 _RADAR_STATES = ("none", "absence", "presence", "move")
-_HELD = (*_CONTACTS, "water_leak")  # a cord or a switch, which says when it is let go
+_HELD = (*CONTACT_FIELDS, "water_leak")  # a cord or a switch, which says when it is let go
 _SHAKEN = ("vibration", "tilt", "drop")
 _STATES = {"occupancy", "presence", "contact", "power"}
 _RADIO = {"linkquality", "last_seen", "elapsed"}
 _HOUSEKEEPING = {*_RADIO, "battery", "battery_low", "voltage", "action", "update"}
 
 
+FIELDS = {kind: traits.zigbee_fields for kind, traits in SENSOR_KINDS.items()}
+
+
 def side_topics(sensor: Sensor) -> SideTopics:
     device, _, last = sensor.topic.rpartition("/")
-    if "/" not in device or last not in ("action", sensor.field, *FIELDS[sensor.kind]):
+    if "/" not in device or last not in ("action", sensor.field, *sensor.traits.zigbee_fields):
         device = sensor.topic
     return SideTopics(
         hub=f"{sensor.topic.partition('/')[0]}/bridge/state",
@@ -65,7 +51,7 @@ def side_topics(sensor: Sensor) -> SideTopics:
 
 
 def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
-    fields = (sensor.field,) if sensor.field else FIELDS[sensor.kind]
+    fields = (sensor.field,) if sensor.field else sensor.traits.zigbee_fields
     message = _as_object(sensor, decode(payload), fields)
     low, seen = message.get("battery_low"), message.get("last_seen")
     report = SensorReport(
@@ -74,7 +60,7 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         battery_percent=percent(lookup(message, sensor.battery_field or "battery")),
         battery_low=low if isinstance(low, bool) else None,
     )
-    if sensor.field == "action" or (sensor.kind in BUTTON_KINDS and not sensor.field):
+    if sensor.field == "action" or (sensor.traits.is_button and not sensor.field):
         if is_press(sensor, first_of(message, ("action", "click"))):
             return replace(report, active=True, is_trigger=True)
         fields = tuple(field for field in fields if field != "action")
@@ -88,18 +74,20 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     field = _state_field(sensor, message, fields)
     if field is None:
         # A new device reports its battery before it has any state. Another kind's state is a mistake.
-        if _HOUSEKEEPING.isdisjoint(message) or (sensor.kind not in URGENT_KINDS and _has_state(message)):
+        if _HOUSEKEEPING.isdisjoint(message) or (not sensor.traits.is_urgent and _has_state(message)):
             raise unknown_shape(sensor, message)
         return report
+    if sensor.traits.quantity:
+        return replace(report, value=measured(sensor, lookup(message, field)))
     active = is_on(sensor, lookup(message, field))
-    is_cord = sensor.kind in BUTTON_KINDS and not sensor.field  # which opens its contact when pulled
-    if active is not None and field in _CONTACTS and (sensor.kind in DOOR_KINDS or is_cord):
+    is_cord = sensor.traits.is_button and not sensor.field  # which opens its contact when pulled
+    if active is not None and field in CONTACT_FIELDS and (sensor.traits.is_door or is_cord):
         active = active if sensor.on_values else not active
     ignored = {*_RADIO, field}
-    if sensor.kind not in URGENT_KINDS:
+    if not sensor.traits.is_urgent:
         moves = _movement(sensor, message, field)
         return replace(report, active=active, fingerprint=fingerprint(message, ignored), movement=moves)
-    if sensor.kind == "sos" and field not in _HELD:
+    if sensor.traits.is_call_button and field not in _HELD:
         others = checksums(message | {"update": str(message.get("update"))}, {*ignored, "action"})
         return replace(report, active=active, other_readings=others)
     return replace(report, active=active)
@@ -110,7 +98,7 @@ def _state_field(sensor: Sensor, message: dict[str, Any], fields: tuple[str, ...
     there = [field for field in fields if lookup(message, field) is not None]
     if sensor.on_values:
         there.sort(key=lambda field: not is_listed(sensor, lookup(message, field)))
-    if sensor.kind in ("motion", "presence") and not sensor.field and message.get("state") in _RADAR_STATES:
+    if sensor.traits.senses_room and not sensor.field and message.get("state") in _RADAR_STATES:
         there.append("state")
     return there[0] if there else None
 
@@ -118,7 +106,9 @@ def _state_field(sensor: Sensor, message: dict[str, Any], fields: tuple[str, ...
 def _movement(sensor: Sensor, message: dict[str, Any], field: str) -> str | None:
     if sensor.kind != "presence" or sensor.field:
         return movement(lookup(message, field))
-    value = first_of(message, (*_MOVEMENT, *_DETECTION, "presence_state", "presence_status", "state"))
+    value = first_of(
+        message, (*MOVEMENT_FIELDS, *DETECTION_FIELDS, "presence_state", "presence_status", "state")
+    )
     return "motion" if value is True else movement(value)
 
 

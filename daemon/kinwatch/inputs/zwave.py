@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kinwatch.config.devices import BUTTON_KINDS, DOOR_KINDS, URGENT_KINDS, Sensor
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
 from kinwatch.inputs.values import (
     SideTopics,
@@ -12,6 +12,7 @@ from kinwatch.inputs.values import (
     is_on,
     is_press,
     lookup,
+    measured,
     number,
     unknown_shape,
     word,
@@ -48,15 +49,17 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         released = key == _KEY_RELEASED and found["kind"] in _SCENES[:2]
         pressed = is_press(sensor, value) if sensor.on_values else key is not None and not released
         return SensorReport(resident, sensor.name, pressed or None, is_trigger=True, stamp=stamp)
-    is_cord = sensor.kind in URGENT_KINDS and number(value) in _OPEN_OR_SHUT
+    is_cord = sensor.traits.is_urgent and number(value) in _OPEN_OR_SHUT
+    may_latch = sensor.traits.is_call_button and stamp is not None and not is_cord
     return SensorReport(
         resident,
         sensor.name,
         _is_on(sensor, value),
+        value=measured(sensor, value),
         stamp=stamp,
         # A node that does not go idle sends the same notification for each new event.
         fingerprint=None if is_cord else 0,
-        other_readings=frozenset() if sensor.kind == "sos" and stamp is not None and not is_cord else None,
+        other_readings=frozenset() if may_latch else None,
     )
 
 
@@ -64,16 +67,16 @@ def _stamp(sensor: Sensor, message: Any) -> str | float | None:
     """A button's is a time, so that an old press is known as one."""
     stamp = first_of(message, ("time", "lastUpdate"))
     at_ms = number(stamp) or 0.0
-    if sensor.kind in BUTTON_KINDS and at_ms > _CLOCK_IS_SET_MS:
+    if sensor.traits.is_button and at_ms > _CLOCK_IS_SET_MS:
         return at_ms / 1000
     return None if stamp is None else word(stamp)
 
 
 def _is_on(sensor: Sensor, value: Any) -> bool | None:
     code = number(value)
-    if code is None or sensor.on_values or sensor.threshold or sensor.kind == "power":
+    if code is None or sensor.on_values or sensor.threshold or sensor.traits.sends_numbers:
         return is_on(sensor, value)
-    if sensor.kind in URGENT_KINDS:
+    if sensor.traits.is_urgent:
         return is_on(sensor, _OPEN_OR_SHUT.get(int(code), code != 0))
-    codes = _DOOR if sensor.kind in DOOR_KINDS else _MOTION
+    codes = _DOOR if sensor.traits.is_door else _MOTION
     return is_on(sensor, codes.get(int(code), value))
