@@ -11,13 +11,13 @@ def main() -> None:
         case ["run", "--config", config]:
             _run_without_typer(Path(config))
         case _:
-            from kinwatch.cli import main as verbs
+            import kinwatch.cli.main
 
-            verbs.main()
+            kinwatch.cli.main.main()
 
 
 def _run_without_typer(config: Path) -> None:
-    """As the systemd unit calls it. `cli/run.py` leads every other spelling here."""
+    """The systemd unit calls it this way. `run` in `cli/main.py` sends every other spelling here."""
     from kinwatch.cli.serve import serve
 
     try:

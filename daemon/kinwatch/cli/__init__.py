@@ -1,1 +1,1 @@
-"""The verbs. Each imports what it needs only when it is called."""
+"""The command line."""

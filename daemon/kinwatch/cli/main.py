@@ -1,13 +1,98 @@
-"""The `kinwatch` command. Exit status: 0, 1 for a failure, 2 for a wrong call, config or input file."""
+"""The `kinwatch` command. It exits with 0, with 1 for a failure, or with 2 for a wrong call or input file.
+
+A command that needs ONNX Runtime, the broker or an extra imports it when called, so that `--help` is quick.
+"""
 
 import io
+import os
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from kinwatch import __version__
-from kinwatch.cli import bridge, learn, operate, run, setup, workstation
-from kinwatch.errors import InputError
+from kinwatch.cli import setup, workstation
+from kinwatch.commands import control, status
+from kinwatch.commands.options import AsJson, ConfigFile, OneResident, Whose
+from kinwatch.errors import InputError, needs_extra
+
+
+def run(config: ConfigFile) -> None:
+    """Watch: listen to the broker, and raise alarms."""
+    # The process starts again without Typer, which would hold 11 MB for as long as the daemon runs.
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "kinwatch", "run", "--config", str(config)])
+
+
+def bridge(
+    config: ConfigFile,
+    only_scan: Annotated[bool, typer.Option("--scan", help="List devices, and draft their config.")] = False,
+) -> None:
+    """Pass wearables on Bluetooth or a serial port to the broker."""
+    with needs_extra("bridge"):
+        from kinwatch_bridge.scan import scan
+        from kinwatch_bridge.service import run_bridge
+    from kinwatch.system.systemd import set_up_logging
+
+    if only_scan:
+        raise typer.Exit(0 if scan() else 1)
+    set_up_logging("kinwatch-bridge")
+    run_bridge(config)
+
+
+def export(
+    config: ConfigFile,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path(
+        "kinwatch-export"
+    ),
+    resident: Whose = None,
+    days: Annotated[
+        float | None, typer.Option(metavar="N", help="Just the last N days of recordings.")
+    ] = None,
+) -> None:
+    """Write its alarms and recordings, for `train` and `report`."""
+    from kinwatch.commands.export import export_state
+
+    export_state(config, out, resident, days)
+
+
+def erase(
+    config: ConfigFile,
+    resident: Whose = None,
+    is_sure: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Delete what it keeps, here and on the broker."""
+    import kinwatch.commands.erase
+
+    kinwatch.commands.erase.erase(config, resident, is_sure=is_sure)
+
+
+def install(
+    bundle: Annotated[
+        Path, typer.Argument(metavar="BUNDLE", help="As `kinwatch train` wrote it.", readable=False)
+    ],
+    config: ConfigFile,
+    resident: OneResident = None,
+) -> None:
+    """Check a bundle and put it in force, with no gap in watching."""
+    from kinwatch.commands.model import install_bundle
+
+    install_bundle(config, bundle, resident)
+
+
+def rollback(config: ConfigFile, resident: OneResident = None) -> None:
+    """Take back the last install."""
+    from kinwatch.commands.model import roll_back
+
+    roll_back(config, resident)
+
+
+def list_models(config: ConfigFile, resident: Whose = None, as_json: AsJson = False) -> None:
+    """Show the bundle in force, and those before it."""
+    from kinwatch.commands.model import show_models
+
+    show_models(config, resident, as_json=as_json)
+
 
 app = typer.Typer(
     help="Watches over a person who lives alone, and tells a carer when something is wrong.",
@@ -19,15 +104,35 @@ app = typer.Typer(
 app.command()(workstation.demo)
 app.command()(setup.init)
 app.command()(setup.check)
-app.command()(run.run)
-app.command()(bridge.bridge)
-operate.register(app)
-learn.register(app)
+app.command()(run)
+app.command()(bridge)
+app.command()(status.status)
+app.command()(status.alarms)
+app.command()(control.ack)
+app.command()(control.resolve)
+app.command()(control.cancel)
+app.command()(control.mode)
+app.command()(control.reload)
+app.command("test-alarm")(status.send_test)
+app.command()(export)
+app.command()(erase)
 app.command()(workstation.train)
 app.command()(workstation.train_many)
 app.command()(workstation.replay)
 app.command()(workstation.report)
 app.command()(workstation.evaluate)
+
+model = typer.Typer(help="Install a trained bundle, or go back to the one before.", no_args_is_help=True)
+model.command()(install)
+model.command()(rollback)
+model.command("list")(list_models)
+app.add_typer(model, name="model")
+
+normal = typer.Typer(help="Mark a type of abnormal activity as normal, or undo that.", no_args_is_help=True)
+normal.command("list")(control.list_types)
+normal.command()(control.mark)
+normal.command()(control.undo)
+app.add_typer(normal, name="normal")
 
 
 @app.callback(invoke_without_command=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kinwatch.cli.options import AsJson, ConfigFile
+from kinwatch.commands.options import AsJson, ConfigFile
 
 
 def _option(metavar: str, text: str, **more: Any) -> Any:
@@ -46,8 +46,8 @@ def init(
     is_sure: Annotated[bool, typer.Option("--yes", help="Ask nothing, even on a terminal.")] = False,
 ) -> None:
     """Find the sensors on the broker, and draft a config."""
-    from kinwatch.setup import init as verb
     from kinwatch.setup.draft import SetupChoices
+    from kinwatch.setup.init import write_config
 
     is_tls = tls or bool(ca_file or cert_file)
     files = {"ca_file": ca_file, "cert_file": cert_file, "key_file": key_file}
@@ -58,7 +58,7 @@ def init(
         "tls": is_tls or None,
     }
     mqtt |= {key: str(file.absolute()) for key, file in files.items() if file}
-    plan = SetupChoices(
+    choices = SetupChoices(
         {key: value for key, value in mqtt.items() if value is not None},
         resident_id=resident,
         name=name,
@@ -72,8 +72,8 @@ def init(
         heartbeat=heartbeat,
     )
     if password_file:
-        plan.mqtt["password"] = {"file": str(password_file.absolute())}
-    verb.init(config, plan, listen_s, asking=sys.stdin.isatty() and sys.stdout.isatty() and not is_sure)
+        choices.mqtt["password"] = {"file": str(password_file.absolute())}
+    write_config(config, choices, listen_s, asking=sys.stdin.isatty() and sys.stdout.isatty() and not is_sure)
 
 
 def check(
@@ -85,6 +85,6 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Try the config, the broker and each device, and say how to mend each fault."""
-    from kinwatch.setup.check import command as verb
+    from kinwatch.setup.check.command import run_checks
 
-    raise typer.Exit(0 if verb.check(config, listen_s, is_offline=is_offline, as_json=as_json) else 1)
+    raise typer.Exit(0 if run_checks(config, listen_s, is_offline=is_offline, as_json=as_json) else 1)

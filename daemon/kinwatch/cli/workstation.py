@@ -1,4 +1,4 @@
-"""The verbs that need the `training` extra."""
+"""The commands that need the `training` extra."""
 
 from pathlib import Path
 from typing import Annotated

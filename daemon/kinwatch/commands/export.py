@@ -1,29 +1,52 @@
-"""`export`: what kinwatch keeps, as files that other programs read."""
+"""`export` writes what kinwatch keeps as files that other programs can read."""
 
 import json
 import os
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 
-from kinwatch.commands.export_resident import ResidentExport
+from kinwatch.alarms.recipient import ENDED
+from kinwatch.commands.export_motion import folder_name, write_motion
 from kinwatch.commands.installation import Installation
-from kinwatch.domain.alarms import Alarm
+from kinwatch.config import Config, Resident
+from kinwatch.detectors.anomaly_types import AnomalyTypes
+from kinwatch.detectors.inactivity.detector import limits_by_hour_h
+from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
+from kinwatch.domain.positions import Position
+from kinwatch.domain.saving import StateError
 from kinwatch.domain.time import DAY_S
+from kinwatch.engine.activity_log import Interval, LogSegment
 from kinwatch.errors import InputError
 from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.service.control.socket import Request
 from kinwatch.storage import snapshots
 from kinwatch.storage.archive import Archive
-from kinwatch.storage.export_format import FORMAT, MANIFEST, Manifest, create, write_table
+from kinwatch.storage.export_format import (
+    FORMAT,
+    MANIFEST,
+    ExportedResident,
+    ExportedSensor,
+    ExportedWearable,
+    Manifest,
+    create,
+    write_table,
+)
+from kinwatch.storage.installed_models import as_installed
+from kinwatch.storage.model_library import read_bundle
+from kinwatch.storage.snapshots import read_piece
 from kinwatch.storage.state_dir import make_private_folder
-from kinwatch.text.quantities import counted
+from kinwatch.system import clock
+from kinwatch.text.quantities import counted, duration
 
 _COLUMNS = (
     "time",
@@ -42,48 +65,48 @@ _COLUMNS = (
 )
 
 
-def export(config_path: Path, folder: Path, resident: str | None, days: float | None) -> None:
-    site = Installation(config_path, needs_config=True)
-    site.check_resident(resident)
+def export_state(config_path: Path, folder: Path, resident: str | None, days: float | None) -> None:
+    home = Installation(config_path, needs_config=True)
+    home.check_resident(resident)
     if days is not None and not days > 0:
         raise InputError("--days must be above 0")
-    if site.is_running and (trouble := site.ask(Request("save"))["trouble"]):
-        print(f"The latest may be missing: {trouble}.", file=sys.stderr)
+    if home.is_running and (failure := home.ask(Request("save"))["trouble"]):
+        print(f"The latest may be missing: {failure}.", file=sys.stderr)
     try:
         make_private_folder(folder)
         if any(folder.iterdir()):
             raise InputError(
                 f"{folder}: it is not empty, and an export overwrites nothing; name a new folder"
             )
-        _write(site, folder, resident, time.time() - days * DAY_S if days else 0.0)
+        _write(home, folder, resident, clock.wall_s() - days * DAY_S if days else 0.0)
     except OSError as error:
         remedy = "name another folder, or export less with --days"
         raise InputError(f"{error.filename or folder}: {error.strerror}; {remedy}") from error
 
 
-def _write(site: Installation, folder: Path, resident: str | None, since_wall_s: float) -> None:
-    with site.store() as store:
+def _write(home: Installation, folder: Path, resident: str | None, since_wall_s: float) -> None:
+    with home.store() as store:
         history = [each for each in store.changes() if resident in (None, each.resident)] if store else []
         entries = store.entries() if store else {}
-    _write_alarms(history, site.zone, folder)
+    _write_alarms(history, home.zone, folder)
     histories: dict[str, list[Alarm]] = defaultdict(list)
     for change in history:
         histories[change.resident].append(change)
-    pieces: dict[str, dict[str, bytes]] = defaultdict(dict)
+    saved: dict[str, dict[str, bytes]] = defaultdict(dict)
     for (scope, key), value in entries.items():
-        pieces[scope][key] = value
-    archive = Archive(site.folder)
-    everyone = dict.fromkeys([*site.residents, *site.with_folders(), *histories])
+        saved[scope][key] = value
+    archive = Archive(home.folder)
+    everyone = dict.fromkeys([*home.residents, *home.with_folders(), *histories])
     residents = [
         ResidentExport(
-            each, site.config, archive, histories[each], pieces[snapshots.SCOPE + each], since_wall_s
+            each, home.config, archive, histories[each], saved[snapshots.SCOPE + each], since_wall_s
         ).write(folder)
         for each in ([resident] if resident else everyone)
     ]
     if archive.skipped:
         print(f"Skipped {counted(archive.skipped, 'damaged piece')} of the recordings.", file=sys.stderr)
     manifest = Manifest(
-        FORMAT, iso_time(time.time(), site.zone), site.config.timezone or _system_zone(), residents
+        FORMAT, iso_time(clock.wall_s(), home.zone), home.config.timezone or _system_zone(), residents
     )
     with create(folder / MANIFEST) as file:  # last, so that half an export is never taken for a whole one
         file.write(msgspec.json.format(msgspec.json.encode(manifest)).decode() + "\n")
@@ -103,3 +126,196 @@ def _system_zone() -> str | None:
     with suppress(ValueError, OSError, ZoneInfoNotFoundError):
         return ZoneInfo(name.rpartition("zoneinfo/")[2]).key
     return None
+
+
+_JOIN_S = 0.25  # a gap this short between two segments is only a correction of the wall clock
+
+
+def _all_intervals(
+    segments: Sequence[LogSegment], history: Iterable[Alarm], normal_ids: Container[str]
+) -> list[Interval]:
+    """In Unix time. `segments` must be in order. `normal_ids` are the alarms of a type marked as normal."""
+    start_s, end_s = segments[0].start_wall_s, max(map(_end_s, segments))
+    alarmed = [each for each in _alarm_intervals(history, normal_ids, end_s) if each.end_s >= start_s]
+    return sorted(
+        [*_logged_intervals(segments), *_downtime(segments), *alarmed], key=lambda interval: interval.start_s
+    )
+
+
+def _end_s(segment: LogSegment) -> float:
+    return segment.start_wall_s + segment.length_s
+
+
+def _logged_intervals(segments: Sequence[LogSegment]) -> list[Interval]:
+    """An interval that runs on into the next segment is joined into one."""
+    intervals: list[Interval] = []
+    latest: dict[tuple[str, str], Interval] = {}
+    for segment in segments:
+        for each in segment.spells:
+            interval = Interval(
+                segment.start_wall_s + each.start_s, segment.start_wall_s + each.end_s, each.kind, each.source
+            )
+            earlier = latest.get((interval.kind, interval.source))
+            if earlier and interval.start_s <= earlier.end_s + _JOIN_S:
+                earlier.end_s = max(earlier.end_s, interval.end_s)
+            else:
+                latest[interval.kind, interval.source] = interval
+                intervals.append(interval)
+    return [
+        interval
+        for interval in intervals
+        if interval.kind != "blind" or interval.end_s - interval.start_s > _JOIN_S
+    ]
+
+
+def _downtime(segments: Sequence[LogSegment]) -> Iterator[Interval]:
+    covered_s = 0.0
+    for segment, following in pairwise(segments):
+        covered_s = max(covered_s, _end_s(segment))
+        if following.start_wall_s > covered_s + _JOIN_S:
+            yield Interval(covered_s, following.start_wall_s, "down")
+
+
+def _alarm_intervals(
+    history: Iterable[Alarm], normal_ids: Container[str], end_s: float
+) -> Iterable[Interval]:
+    """A cancelled alarm counts too: calling it false does not show that all was well."""
+    intervals: dict[str, Interval] = {}
+    for change in history:
+        if USUAL_SEVERITY[change.kind] != "maintenance" and change.id not in normal_ids:
+            interval = intervals.setdefault(change.id, Interval(change.wall_s, end_s, "alarm", change.kind))
+            interval.end_s = max(change.wall_s if change.state in ENDED else end_s, interval.start_s)
+    return intervals.values()
+
+
+_Rows = Sequence[Sequence[object]]
+
+
+@dataclass
+class ResidentExport:
+    """Writes one resident's folder of an export."""
+
+    id: str
+    config: Config
+    archive: Archive
+    history: Sequence[Alarm]
+    saved: Mapping[str, bytes]  # the resident's saved state, by key
+    since_wall_s: float
+
+    def write(self, top: Path) -> ExportedResident:
+        segments, folder, events = self._segments, top / self.id, self._events()
+        tables = {
+            "home.csv": (("time", "sensor", "value", "kind", "room"), events),
+            "spells.csv": (("start", "end", "kind", "source"), self._intervals()),
+            "activity.csv": (("hour", "wearable", "activity", "seconds"), self._activity()),
+            "limits.csv": (("time", "limit_h", "basis"), self._limits()),
+            "limit_by_hour.csv": (("hour", "limit_h"), self._limit_by_hour()),
+        }
+        for name, (columns, rows) in tables.items():
+            if rows:
+                write_table(folder / name, columns, rows)
+        motion_s = write_motion(self.archive.strips(self.id, self.since_wall_s), folder / "motion")
+        if segments:
+            motion = f"{duration(sum(motion_s.values()))} of" if any(motion_s.values()) else "no"
+            recorded = duration(sum(segment.length_s for segment in segments))
+            print(f"{folder}: {recorded}, with {counted(len(events), 'event')} and {motion} raw motion")
+        return ExportedResident(
+            self.id,
+            self._resident.name if self._resident else None,
+            bool(self._resident and self._resident.pets),
+            self._iso(segments[0].start_wall_s) if segments else None,
+            self._iso(max(map(_end_s, segments))) if segments else None,
+            self._wearables(list(motion_s)),
+            list(self._sensors.values()),
+        )
+
+    @cached_property
+    def _resident(self) -> Resident | None:
+        """None for a resident who has left the config."""
+        return next((each for each in self.config.residents if each.id == self.id), None)
+
+    @cached_property
+    def _segments(self) -> list[LogSegment]:
+        return sorted(
+            self.archive.pages(self.id, self.since_wall_s), key=lambda segment: segment.start_wall_s
+        )
+
+    @cached_property
+    def _sensors(self) -> dict[str, ExportedSensor]:
+        """Each sensor as the config describes it, or else as it was last recorded."""
+        noted = {name: each for segment in self._segments for name, each in segment.sensors.items()}
+        return {name: ExportedSensor(name, *each) for name, each in noted.items()} | {
+            each.name: ExportedSensor(each.name, each.kind, each.room, each.pet_safe)
+            for each in (self._resident.sensors if self._resident else ())
+        }
+
+    def _wearables(self, recorded: list[str]) -> list[ExportedWearable]:
+        configured = self._resident.wearables if self._resident else ()
+        positions = {each.name: each.position or self._bundle_position() for each in configured}
+        return [
+            ExportedWearable(name, positions.get(name), f"{self.id}/motion/{folder_name(name)}")
+            for name in dict.fromkeys([*positions, *recorded])
+        ]
+
+    def _bundle_position(self) -> Position | None:
+        with suppress(InputError):  # the daemon reports a damaged bundle
+            if path := self._resident and as_installed(self.config, self._resident).model:
+                return read_bundle(Path(path)).bundle.position
+        return None
+
+    def _events(self) -> _Rows:
+        events = (
+            (segment.start_wall_s + at_s, name, on)
+            for segment in self._segments
+            for at_s, name, on in segment.events
+        )
+        return [
+            (
+                self._iso(wall_s),
+                name,
+                "on" if on else "off",
+                self._sensors[name].kind,
+                self._sensors[name].room,
+            )
+            for wall_s, name, on in sorted(events, key=lambda event: event[0])
+        ]
+
+    def _intervals(self) -> _Rows:
+        anomalies = AnomalyTypes()
+        with suppress(KeyError, StateError):
+            anomalies.restore(read_piece(self.saved, "oddities"))
+        normal_ids = {name for each in anomalies.state.types if each.is_normal for name in each.alarm_ids}
+        intervals = _all_intervals(self._segments, self.history, normal_ids) if self._segments else []
+        return [
+            (self._iso(each.start_s), self._iso(each.end_s), each.kind, each.source) for each in intervals
+        ]
+
+    def _activity(self) -> _Rows:
+        spent_s: dict[tuple[float, str, str], float] = defaultdict(float)
+        for segment in self._segments:
+            middle = datetime.fromtimestamp(segment.start_wall_s + segment.length_s / 2, UTC).astimezone(
+                self.config.zone
+            )
+            hour_s = middle.replace(minute=0, second=0, microsecond=0).timestamp()
+            for wearable, activities in segment.activity_s.items():
+                for activity, seconds in activities.items():
+                    spent_s[hour_s, wearable, activity] += seconds
+        return [
+            (self._iso(hour_s), *key, round(seconds)) for (hour_s, *key), seconds in sorted(spent_s.items())
+        ]
+
+    def _limits(self) -> _Rows:
+        rows: list[tuple[str, float | None, str]] = []
+        for segment in self._segments:
+            for at_s, hours, basis in segment.limits:
+                if not rows or rows[-1][1:] != (hours, basis):
+                    rows.append((self._iso(segment.start_wall_s + at_s), hours, basis))
+        return rows
+
+    def _limit_by_hour(self) -> _Rows:
+        with suppress(KeyError, StateError):
+            return list(enumerate(limits_by_hour_h(read_piece(self.saved, "inactivity")) or ()))
+        return []
+
+    def _iso(self, wall_s: float) -> str:
+        return iso_time(wall_s, self.config.zone)

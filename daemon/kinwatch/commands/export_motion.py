@@ -17,8 +17,8 @@ from kinwatch.motion.windows import RATE_HZ
 from kinwatch.storage.archive import MotionChunk
 from kinwatch.storage.export_format import create
 
-_SEAM_S = 0.25  # a strip that begins this near the end of the last goes on from it
-_LEAST_FILE = 2  # samples, as a recording needs a rate
+_JOIN_S = 0.25  # a chunk that begins this near the end of the last one is taken to continue it
+_MIN_SAMPLES = 2  # in a file, since a reader needs two to find the rate
 
 
 def folder_name(wearable: str) -> str:
@@ -31,18 +31,18 @@ def folder_name(wearable: str) -> str:
     )
 
 
-class _Reel:
-    """One wearable's files. Time never goes back in them, whatever a clock did."""
+class _HourlyFiles:
+    """Writes one wearable's files. Their times never go back, even if the wall clock did."""
 
     def __init__(self) -> None:
         self.next_s = -math.inf
         self._hour: float | None = None
         self._file: TextIO | None = None
 
-    def add(self, strip: MotionChunk, folder: Path) -> int:
+    def add(self, chunk: MotionChunk, folder: Path) -> int:
         """Returns how many samples it has written."""
-        accel_g = strip.accel_g
-        start_s = self.next_s if abs(strip.start_wall_s - self.next_s) < _SEAM_S else strip.start_wall_s
+        accel_g = chunk.accel_g
+        start_s = self.next_s if abs(chunk.start_wall_s - self.next_s) < _JOIN_S else chunk.start_wall_s
         rows = np.column_stack([start_s + np.arange(len(accel_g)) / RATE_HZ, accel_g])
         rows = rows[rows[:, 0] > self.next_s - 0.5 / RATE_HZ]
         hours, written = rows[:, 0] // HOUR_S, 0
@@ -57,7 +57,7 @@ class _Reel:
 
     def _write(self, rows: Floats, hour: float, folder: Path) -> int:
         if self._file is None or hour != self._hour:
-            if len(rows) < _LEAST_FILE:
+            if len(rows) < _MIN_SAMPLES:
                 return 0
             self.close()
             name = f"{datetime.fromtimestamp(hour * HOUR_S, UTC):%Y%m%dT%H%M%SZ}.csv"
@@ -67,18 +67,18 @@ class _Reel:
         return len(rows)
 
 
-def write_motion(strips: Iterable[MotionChunk], folder: Path) -> dict[str, float]:
-    """Returns the seconds of each wearable. A day takes some seconds, so each is announced."""
-    reels: dict[str, _Reel] = defaultdict(_Reel)
+def write_motion(chunks: Iterable[MotionChunk], folder: Path) -> dict[str, float]:
+    """Returns the seconds written for each wearable. Writing is slow, so each day is announced."""
+    writers: dict[str, _HourlyFiles] = defaultdict(_HourlyFiles)
     written_s: dict[str, float] = defaultdict(float)
-    told = None
+    announced = None
     try:
-        for strip in strips:
-            if (day := datetime.fromtimestamp(strip.start_wall_s, UTC).date()) != told:
-                print(f"Writing the motion of {(told := day)}...", flush=True)
-            count = reels[strip.wearable].add(strip, folder / folder_name(strip.wearable))
-            written_s[strip.wearable] += count / RATE_HZ
+        for chunk in chunks:
+            if (day := datetime.fromtimestamp(chunk.start_wall_s, UTC).date()) != announced:
+                print(f"Writing the motion of {(announced := day)}...", flush=True)
+            count = writers[chunk.wearable].add(chunk, folder / folder_name(chunk.wearable))
+            written_s[chunk.wearable] += count / RATE_HZ
     finally:
-        for reel in reels.values():
-            reel.close()
+        for writer in writers.values():
+            writer.close()
     return written_s

@@ -1,4 +1,4 @@
-"""A daemon as a verb finds it: running or not, with a store or not yet."""
+"""How a command reaches a daemon, which may or may not be running, and its state folder."""
 
 import json
 import sqlite3
@@ -30,6 +30,8 @@ def print_json(value: Any) -> None:
 
 
 class Installation:
+    """The daemon, config and state folder that a command acts on."""
+
     def __init__(self, config_path: Path, *, needs_config: bool = False, tells_mistake: bool = True) -> None:
         """A daemon runs even if its config file is broken, and a carer must still be able to reach it."""
         self._config: Config | InputError
@@ -83,7 +85,7 @@ class Installation:
             fail("the daemon is running but does not answer; if it is not just starting, read its log")
 
     def open_alarms(self) -> list[dict[str, Any]]:
-        """From the daemon if it runs, since it knows even those that a failing disk does not."""
+        """A running daemon is asked, since it also knows the alarms that it could not save."""
         if self.is_running:
             states = self.ask(Request("status"))["residents"].values()
             return [alarm for state in states for alarm in state["alarms"]]
@@ -93,7 +95,7 @@ class Installation:
         return [alarm_message(alarm, self.zone) for alarm in latest.values() if alarm.state not in ENDED]
 
     def unsaved(self) -> Transaction:
-        """What a full disk has left in the reserve."""
+        """The changes that were written to the reserve file because the disk was full."""
         with self.store() as store:
             return Reserve(self.store_path).read(store.entry(TAKEN_IN) if store else None)
 
@@ -105,7 +107,7 @@ class Installation:
                     yield alarm_message(alarm, self.zone)
 
     def check_resident(self, resident: str | None) -> None:
-        """One who has left the config may still be in the state folder."""
+        """A resident who has left the config is accepted while the state folder has their data."""
         if resident not in (None, *self.residents, *self.with_folders()) and not any(self.history(resident)):
             raise InputError(f"there is no resident {resident!r}; give one of {', '.join(self.residents)}")
 

@@ -23,38 +23,38 @@ from kinwatch.storage.state_dir import FolderLock, make_private_folder
 _UNCHANGED = "the models stay as they were"
 
 
-def install(config_path: Path, path: Path, whose: str | None) -> None:
-    site = Installation(config_path, needs_config=True)
-    resident, library = _resident(site, whose), ModelLibrary()
+def install_bundle(config_path: Path, path: Path, whose: str | None) -> None:
+    home = Installation(config_path, needs_config=True)
+    resident, library = _resident(home, whose), ModelLibrary()
     loaded = library.load(path)
     library.for_resident(replace(resident, model=str(path)))
     _check_use(path, loaded.bundle, resident)
-    with _shelf(site, resident) as shelf:
-        in_force = as_installed(site.config, resident).model
-        earlier = _if_sound(in_force)
+    with _locked_bundles(home, resident) as bundles:
+        in_force = as_installed(home.config, resident).model
+        earlier = _read_if_intact(in_force)
         _check_position(path, loaded.bundle, earlier, resident)
         packed = path.read_bytes()
         if earlier and in_force and packed == Path(in_force).read_bytes():
-            _swap(site, resident)  # an earlier install may have been cut short
+            _reload_models(home, resident)  # an earlier install may have been cut short
             print(f"{resident.id} already has this bundle.")
             return
-        installed = shelf.put(packed)
+        installed = bundles.put(packed)
         try:
-            _swap(site, resident)
+            _reload_models(home, resident)
         except BaseException:
             installed.unlink()
             raise
-        shelf.tidy()
-    print(f"Installed for {resident.id}: {_contents(loaded.bundle)}. {_when(site)}")
+        bundles.tidy()
+    print(f"Installed for {resident.id}: {_contents(loaded.bundle)}. {_when_it_applies(home)}")
     if lost := sorted(set(_parts(earlier)) - set(_parts(loaded.bundle))) if earlier else []:
         print(f"Unlike the bundle before, it lacks: {', '.join(lost)}. `kinwatch model rollback` goes back.")
 
 
 def roll_back(config_path: Path, whose: str | None) -> None:
-    site = Installation(config_path, needs_config=True)
-    resident = _resident(site, whose)
-    with _shelf(site, resident) as shelf:
-        kept = shelf.bundles()
+    home = Installation(config_path, needs_config=True)
+    resident = _resident(home, whose)
+    with _locked_bundles(home, resident) as bundles:
+        kept = bundles.bundles()
         if not kept:
             raise InputError(f"no bundle has been installed for {resident.id}, so there is none to take back")
         withdrawn = [kept.pop()]
@@ -63,17 +63,17 @@ def roll_back(config_path: Path, whose: str | None) -> None:
             withdrawn.append(kept.pop())
         if not kept and (cause := _why_unusable(resident)):
             raise InputError(f"{_UNCHANGED}: {cause}")
-        with shelf.without(withdrawn):
-            _swap(site, resident)
+        with bundles.without(withdrawn):
+            _reload_models(home, resident)
     in_force = f"installed bundle {kept[-1].stem}" if kept else resident.model or "the starter models"
-    print(f"{resident.id} is back on {in_force}. {_when(site)}")
+    print(f"{resident.id} is back on {in_force}. {_when_it_applies(home)}")
 
 
 def show_models(config_path: Path, whose: str | None, *, as_json: bool) -> None:
-    site = Installation(config_path, needs_config=True)
-    with site.reaching_folder():
-        residents = [_resident(site, whose)] if whose else site.config.residents
-        listed = {each.id: _listing(site, each) for each in residents}
+    home = Installation(config_path, needs_config=True)
+    with home.reaching_folder():
+        residents = [_resident(home, whose)] if whose else home.config.residents
+        listed = {each.id: _listing(home, each) for each in residents}
     if as_json:
         print_json(listed)
         return
@@ -81,43 +81,42 @@ def show_models(config_path: Path, whose: str | None, *, as_json: bool) -> None:
         print(f"{resident}:")
         for each in entries:
             since = f", installed {to_the_minute(each['installed'])}" if each["installed"] else ""
-            print(
-                f"  {each['name']}{since}: {each['contents']}{'  (in force)' if each is entries[0] else ''}"
-            )
+            in_force = "  (in force)" if each is entries[0] else ""
+            print(f"  {each['name']}{since}: {each['contents']}{in_force}")
 
 
-def _listing(site: Installation, resident: Resident) -> list[dict[str, Any]]:
-    """In the order in which rollbacks would reach them."""
-    shelved = reversed(InstalledBundles(site.folder, resident.id).bundles())
+def _listing(home: Installation, resident: Resident) -> list[dict[str, Any]]:
+    """The bundle in force comes first, then each one that a rollback would go back to."""
+    newest_first = reversed(InstalledBundles(home.folder, resident.id).bundles())
     sources: list[tuple[str, str | None, str | None]] = [
-        (f"bundle {path.stem}", str(path), iso_time(path.stat().st_mtime, site.zone)) for path in shelved
+        (f"bundle {path.stem}", str(path), iso_time(path.stat().st_mtime, home.zone)) for path in newest_first
     ]
     sources.append((resident.model or "starter models", resident.model, None))
     return [{"name": name, "installed": at, "contents": _describe(path)} for name, path, at in sources]
 
 
-def _resident(site: Installation, whose: str | None) -> Resident:
-    chosen = site.choose_resident(whose, "model")
-    return next(each for each in site.config.residents if each.id == chosen)
+def _resident(home: Installation, whose: str | None) -> Resident:
+    chosen = home.choose_resident(whose, "model")
+    return next(each for each in home.config.residents if each.id == chosen)
 
 
 @contextmanager
-def _shelf(site: Installation, resident: Resident) -> Iterator[InstalledBundles]:
-    shelf = InstalledBundles(site.folder, resident.id)
-    with site.reaching_folder():
-        make_private_folder(shelf.folder)
-        with closing(FolderLock(shelf.folder)) as lock:
+def _locked_bundles(home: Installation, resident: Resident) -> Iterator[InstalledBundles]:
+    bundles = InstalledBundles(home.folder, resident.id)
+    with home.reaching_folder():
+        make_private_folder(bundles.folder)
+        with closing(FolderLock(bundles.folder)) as lock:
             if not lock.acquire():
                 fail(f"the models of {resident.id} are just being changed; try again when that is done")
-            yield shelf
+            yield bundles
 
 
-def _swap(site: Installation, resident: Resident) -> None:
-    if not site.is_running:
+def _reload_models(home: Installation, resident: Resident) -> None:
+    if not home.is_running:
         return
-    if resident.id not in site.ask(Request("status"))["residents"]:
+    if resident.id not in home.ask(Request("status"))["residents"]:
         fail(f"the daemon does not watch {resident.id}; run `kinwatch reload`, and then this again")
-    if refusal := site.ask(Request("reload models"))["refusal"]:
+    if refusal := home.ask(Request("reload models"))["refusal"]:
         raise InputError(f"{_UNCHANGED}: {refusal}")
 
 
@@ -151,7 +150,7 @@ def _why_unusable(resident: Resident) -> str | None:
     return None
 
 
-def _if_sound(path: str | None) -> Bundle | None:
+def _read_if_intact(path: str | None) -> Bundle | None:
     try:
         return read_bundle(Path(path)).bundle if path else None
     except InputError:
@@ -159,7 +158,7 @@ def _if_sound(path: str | None) -> Bundle | None:
 
 
 def _describe(path: str | None) -> str:
-    bundle = _if_sound(path)
+    bundle = _read_if_intact(path)
     return _contents(bundle) if bundle else "DAMAGED OR MISSING" if path else "for each wearable's position"
 
 
@@ -171,5 +170,5 @@ def _parts(bundle: Bundle) -> list[str]:
     return [*bundle.models, *bundle.home_models]
 
 
-def _when(site: Installation) -> str:
-    return "The daemon has taken that up." if site.is_running else "It takes effect when kinwatch starts."
+def _when_it_applies(home: Installation) -> str:
+    return "The daemon has taken that up." if home.is_running else "It takes effect when kinwatch starts."

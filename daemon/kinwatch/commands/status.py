@@ -3,37 +3,45 @@
 import sys
 from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from kinwatch.commands.installation import Installation, print_json
+from kinwatch.commands.options import AsJson, ConfigFile, Whose
 from kinwatch.outputs.wording import one_line
 from kinwatch.service.control.socket import Request
 from kinwatch.text.quantities import counted
 
 
-def show_status(config_path: Path, *, as_json: bool) -> bool:
-    """Returns whether the daemon is running."""
-    site = Installation(config_path)
-    status = site.ask(Request("status")) if site.is_running else {"alarms": site.open_alarms()}
+def status(config: ConfigFile, as_json: AsJson = False) -> None:
+    """Show whether it is watching, and whom it can reach."""
+    home = Installation(config)
+    state = home.ask(Request("status")) if home.is_running else {"alarms": home.open_alarms()}
     if as_json:
-        print_json({"running": site.is_running, **status})
-    elif site.is_running:
-        print("\n".join(_describe(status)))
+        print_json({"running": home.is_running, **state})
+    elif home.is_running:
+        print("\n".join(_describe(state)))
     else:
         print("kinwatch is not running, so nobody is being watched.")
-        for alarm in status["alarms"]:
+        for alarm in state["alarms"]:
             print(alarm_lines(alarm))
-    return site.is_running
+    raise typer.Exit(0 if home.is_running else 1)
 
 
-def show_alarms(config_path: Path, resident: str | None, *, ended_too: bool, as_json: bool) -> None:
-    site = Installation(config_path)
-    site.check_resident(resident)
-    if not site.is_running:
+def alarms(
+    config: ConfigFile,
+    ended_too: Annotated[bool, typer.Option("--all", help="Those that have ended too.")] = False,
+    resident: Whose = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the open alarms."""
+    home = Installation(config)
+    home.check_resident(resident)
+    if not home.is_running:
         print("kinwatch is not running; this is what it last saved.", file=sys.stderr)
-    alarms = _with_first_reasons(site.history(resident)) if ended_too else {}
-    alarms |= {each["id"]: each for each in site.open_alarms() if resident in (None, each["resident"])}
+    alarms = _with_first_reasons(home.history(resident)) if ended_too else {}
+    alarms |= {each["id"]: each for each in home.open_alarms() if resident in (None, each["resident"])}
     if as_json:
         print_json(list(alarms.values()))
     else:
@@ -41,20 +49,18 @@ def show_alarms(config_path: Path, resident: str | None, *, ended_too: bool, as_
         print("\n".join(map(alarm_lines, alarms.values())) or nothing)
 
 
-def send_test(config_path: Path, *, as_json: bool) -> bool:
-    """Returns whether every destination confirmed it."""
-    site = Installation(config_path)
-    if site.is_running and not as_json:
+def send_test(config: ConfigFile, as_json: AsJson = False) -> None:
+    """Send a test to each destination, and report each result."""
+    home = Installation(config)
+    if home.is_running and not as_json:
         print("Sending a test to each destination...", flush=True)
-    results = site.ask(Request("test"))
+    results = home.ask(Request("test"))
     if as_json:
         print_json(results)
     else:
         for each in results:
-            print(
-                f"{each['destination']}: {'delivered' if each['delivered'] else 'FAILED: ' + each['cause']}"
-            )
-    return all(each["delivered"] for each in results)
+            print(f"{each['destination']}:", "delivered" if each["delivered"] else f"FAILED: {each['cause']}")
+    raise typer.Exit(0 if all(each["delivered"] for each in results) else 1)
 
 
 def alarm_lines(alarm: dict[str, Any]) -> str:
@@ -64,7 +70,7 @@ def alarm_lines(alarm: dict[str, Any]) -> str:
     return f"{head}\n    {one_line(alarm['reason'])}"
 
 
-def mode_words(state: dict[str, Any]) -> str:
+def describe_mode(state: dict[str, Any]) -> str:
     until = f" until {to_the_minute(state['mode_until'])}" if state.get("mode_until") else ""
     return f"{state['mode']} mode{until}"
 
@@ -94,7 +100,7 @@ def _describe(status: dict[str, Any]) -> Iterable[str]:
         waiting = f"; {counted(each['waiting'], 'message')} waiting" if each["waiting"] else ""
         yield f"{each['name']}: {'FAILING: ' + each['trouble'] if each['trouble'] else 'no failure'}{waiting}"
     for resident, state in sorted(status["residents"].items()):
-        facts = [mode_words(state)]
+        facts = [describe_mode(state)]
         if resident in status["blind"]:
             facts.append("NO DEVICE IS HEARD")
         if state.get("activity"):

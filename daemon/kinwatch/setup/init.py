@@ -27,7 +27,7 @@ from kinwatch.setup.dry_run import try_outputs
 from kinwatch.text.quantities import counted
 
 
-def init(path: Path, plan: SetupChoices, listen_s: float, *, asking: bool) -> None:
+def write_config(path: Path, plan: SetupChoices, listen_s: float, *, asking: bool) -> None:
     _check_place(path)
     if not plan.mqtt.keys() & {"host", "username"}:
         plan.mqtt = own_broker(path) | plan.mqtt

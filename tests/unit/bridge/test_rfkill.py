@@ -8,7 +8,7 @@ import pytest
 from bleak.exc import BleakBluetoothNotAvailableError
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 
-from kinwatch.setup.check.command import check
+from kinwatch.setup.check.command import run_checks
 from kinwatch.system import rfkill
 from kinwatch_bridge import scan
 from support.virtual_time import run, until
@@ -65,5 +65,5 @@ def test_the_bridge_and_check_name_the_cause(air, start_relay, tmp_path, capsys,
 
     assert words in run(scene())
     for link in (BLE, SERIAL):
-        passes = check(config(tmp_path, link), 0, is_offline=True, as_json=False)
+        passes = run_checks(config(tmp_path, link), 0, is_offline=True, as_json=False)
         assert (passes, words in capsys.readouterr().out) == (link == SERIAL, link == BLE)

@@ -24,7 +24,7 @@ from kinwatch.text.quantities import counted
 _LABELS = {"ok": "ok", "warning": "WARNING", "fault": "FAULT"}
 
 
-def check(path: Path, listen_s: float, *, is_offline: bool, as_json: bool) -> bool:
+def run_checks(path: Path, listen_s: float, *, is_offline: bool, as_json: bool) -> bool:
     """Returns whether it found no fault."""
     verdicts = []
     for verdict in _examine(path, None if is_offline else listen_s):

@@ -1,4 +1,4 @@
-"""What several verbs share. Nothing heavy is imported here, so that `--help` is instant."""
+"""The options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ ConfigFile = Annotated[
         metavar="F",
         envvar="KINWATCH_CONFIG",
         default_factory=default_config,
-        readable=False,  # whoever reads it explains that better
+        readable=False,  # `load_config` explains an unreadable file better
         show_default=False,
         help=f"The config file. Default: {INSTALLED_CONFIG} once installed, else ./kinwatch.toml.",
     ),
