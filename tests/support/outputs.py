@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from kinwatch.alarms.recipient import Notification
 from kinwatch.config.file import load_config
-from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
+from kinwatch.domain.alarm_kinds import ALARM_KINDS
+from kinwatch.domain.alarms import Alarm
 from kinwatch.outputs.destination import Health
 from kinwatch.outputs.wording import compose
 from kinwatch.service.delivery.catalogue import build_outputs
@@ -21,7 +22,7 @@ from support.buttons import button_home
 
 def an_alarm(kind="sos", state="raised", **fields):
     usual = {"id": "a1", "resident": "ann", "name": "Ann", "reason": "She pressed her button."}
-    return Alarm(kind=kind, severity=USUAL_SEVERITY[kind], state=state, wall_s=1.8e9, **usual | fields)
+    return Alarm(kind=kind, severity=ALARM_KINDS[kind].severity, state=state, wall_s=1.8e9, **usual | fields)
 
 
 def word_of(alarm, purpose="change"):

@@ -6,7 +6,7 @@
 - A new episode is a new alarm, whatever is still open.
 - When its cause ends, an alarm resolves itself. An emergency waits for a person.
 - A person's word is final: nothing that a detector says brings an ended alarm back.
-- The mode keeps some kinds from being raised (`mode_table.py`). It never keeps one from ending.
+- The mode keeps some kinds from being raised (`domain/alarm_kinds.py`). It never keeps one from ending.
 """
 
 import math
@@ -17,11 +17,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kinwatch.alarms.mode_table import DEFERRED, RESOLVED_BY_GOING_AWAY, TURNED_OFF
 from kinwatch.config import Resident
 from kinwatch.detectors.context import Context
-from kinwatch.domain.alarm_kinds import Severity
-from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm, AlarmState
+from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
+from kinwatch.domain.alarms import Alarm, AlarmState
 from kinwatch.domain.findings import Change, Finding
 from kinwatch.domain.readings import AlarmCommand, Mode, OpenEmergency
 from kinwatch.domain.saving import Saved, Stateful, decode
@@ -72,14 +71,14 @@ class OpenAlarms(Stateful[_State]):
         return [entry.alarm for entry in self.state.entries.values()]
 
     def record(self, finding: Finding, detector: str) -> list[Alarm]:
-        if finding.kind in DEFERRED:
+        if ALARM_KINDS[finding.kind].is_deferred:
             self._defer(finding, detector)
         unended = self._unended(finding)
         entry = unended[-1] if unended else None
         finding = self._located(finding, entry)
         changes: list[Alarm] = []
         if finding.change in (Change.RAISE, Change.SUSPECT):
-            if finding.kind not in TURNED_OFF[self._context.mode]:
+            if self._context.mode not in ALARM_KINDS[finding.kind].off_in:
                 changes = self._raise(finding, detector, unended)
         elif finding.change is Change.REASSURE:
             changes = self._reassure(finding)
@@ -111,7 +110,7 @@ class OpenAlarms(Stateful[_State]):
         self.state.mode = mode
         changes = self._go_away(wall_s) if mode == "away" else []
         for finding, detector in list(self.state.deferred):
-            if finding.kind not in TURNED_OFF[mode]:
+            if mode not in ALARM_KINDS[finding.kind].off_in:
                 reason = f"This came up in {before} mode and still holds: {finding.reason}"
                 changes += self.record(replace(finding, wall_s=wall_s, reason=reason), detector)
         self._share()
@@ -190,16 +189,16 @@ class OpenAlarms(Stateful[_State]):
         self.state.deferred = [
             each for each in self.state.deferred if (each[0].kind, each[0].source) != episode
         ]
-        if finding.change is Change.RAISE and finding.kind in TURNED_OFF[self._context.mode]:
+        if finding.change is Change.RAISE and self._context.mode in ALARM_KINDS[finding.kind].off_in:
             self.state.deferred.append((finding, detector))
 
     def _go_away(self, wall_s: float) -> list[Alarm]:
         changes: list[Alarm] = []
         for entry in list(self.state.entries.values()):
             alarm = entry.alarm
-            if entry.source is None or alarm.kind not in RESOLVED_BY_GOING_AWAY:
+            if entry.source is None or not ALARM_KINDS[alarm.kind].ends_when_away:
                 continue
-            if alarm.kind in DEFERRED:
+            if ALARM_KINDS[alarm.kind].is_deferred:
                 again = Finding(
                     Change.RAISE, alarm.kind, entry.source, wall_s, alarm.reason, sensor=alarm.sensor
                 )
@@ -231,7 +230,7 @@ class OpenAlarms(Stateful[_State]):
         ]
 
     def _raise(self, finding: Finding, detector: str, unended: list[_Entry]) -> list[Alarm]:
-        severity = finding.severity or USUAL_SEVERITY[finding.kind]
+        severity = finding.severity or ALARM_KINDS[finding.kind].severity
         joined = self._just_raised(finding, severity) if finding.change is Change.RAISE else None
         changes: list[Alarm] = []
         for entry in unended:

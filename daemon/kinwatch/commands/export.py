@@ -21,7 +21,8 @@ from kinwatch.commands.installation import Installation
 from kinwatch.config import Config, Resident
 from kinwatch.detectors.anomaly_types import AnomalyTypes
 from kinwatch.detectors.inactivity.detector import limits_by_hour_h
-from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
+from kinwatch.domain.alarm_kinds import ALARM_KINDS
+from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.positions import Position
 from kinwatch.domain.saving import StateError
 from kinwatch.domain.time import DAY_S
@@ -182,7 +183,7 @@ def _alarm_intervals(
     """A cancelled alarm counts too: calling it false does not show that all was well."""
     intervals: dict[str, Interval] = {}
     for change in history:
-        if USUAL_SEVERITY[change.kind] != "maintenance" and change.id not in normal_ids:
+        if ALARM_KINDS[change.kind].severity != "maintenance" and change.id not in normal_ids:
             interval = intervals.setdefault(change.id, Interval(change.wall_s, end_s, "alarm", change.kind))
             interval.end_s = max(change.wall_s if change.state in ENDED else end_s, interval.start_s)
     return intervals.values()

@@ -5,16 +5,11 @@ from typing import Literal, TypeAlias
 
 from kinwatch.config.section import Section, check_name, check_range, check_topic
 from kinwatch.domain.positions import Position
-from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorTraits
-from kinwatch.domain.sensor_kinds import SensorKind as SensorKind
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind, SensorTraits
 
 SensorFormat: TypeAlias = Literal[
     "zigbee2mqtt", "homeassistant", "esphome", "tasmota", "shelly", "zwave", "json"
 ]
-
-BUTTON_KINDS = frozenset({"sos", "ok"})
-URGENT_KINDS = BUTTON_KINDS | {"fall"}
-DOOR_KINDS = frozenset({"contact", "exit_door"})
 
 
 class SampleMapping(Section, frozen=True, kw_only=True):

@@ -12,9 +12,6 @@ from kinwatch.config.section import Section, check_range
 
 TimeOfDay: TypeAlias = Any  # "23:00", or TOML's own 23:00:00; msgspec has no union of the two
 
-_PETS_CAN_SET_OFF = ("motion", "presence", "bed")
-_BUTTONS = ("sos", "ok", "fall")
-
 
 def time_of_day(value: TimeOfDay, key: str = "time") -> time:
     if isinstance(value, time):
@@ -26,8 +23,8 @@ def time_of_day(value: TimeOfDay, key: str = "time") -> time:
 
 def witnesses(sensors: Sequence[Sensor], *, pets: bool) -> list[Sensor]:
     """The sensors that can show where the resident is."""
-    placed = (sensor for sensor in sensors if sensor.kind not in _BUTTONS)
-    return [each for each in placed if not pets or each.pet_safe or each.kind not in _PETS_CAN_SET_OFF]
+    placed = (sensor for sensor in sensors if sensor.traits.is_watcher)
+    return [each for each in placed if not pets or each.pet_safe or not each.traits.senses_body]
 
 
 def is_in(sensor: Sensor, room: str | None) -> bool:
@@ -62,7 +59,7 @@ class DoorAtNight(NightRule, frozen=True, kw_only=True, tag="door_at_night"):
     def watches(self, sensor: Sensor) -> bool:
         if self.sensor is None:
             return sensor.kind == "exit_door"
-        return sensor.name == self.sensor and sensor.kind in ("exit_door", "contact")
+        return sensor.name == self.sensor and sensor.traits.is_door
 
     def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
         if any(map(self.watches, sensors)):
@@ -90,9 +87,7 @@ class BathroomStay(Rule, frozen=True, kw_only=True, tag="bathroom_stay"):
 
     def shows_leaving(self, sensor: Sensor) -> bool:
         """A sensor with no room might be in this one, unless its kind rules that out."""
-        return not is_in(sensor, self.room) and (
-            sensor.room is not None or sensor.kind in ("bed", "exit_door")
-        )
+        return not is_in(sensor, self.room) and (sensor.room is not None or sensor.traits.is_place)
 
     def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
         seeing = witnesses(sensors, pets=pets)

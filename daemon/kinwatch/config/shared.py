@@ -10,8 +10,6 @@ from kinwatch.config.resident import Inactivity, Resident
 from kinwatch.config.rules import AnyRule, DoorAtNight
 from kinwatch.config.section import Section
 
-_PERSONAL_KINDS = ("bed", "power", "ok")
-
 
 class Everybody(Resident, frozen=True, kw_only=True):
     """A shared area as the daemon watches it: with topics, alarms and a mode like any resident's."""
@@ -31,7 +29,7 @@ class SharedArea(Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for sensor in self.sensors:
-            if sensor.kind in _PERSONAL_KINDS:
+            if sensor.traits.is_personal:
                 raise ValueError(f"a sensor of kind {sensor.kind} tells of one person; give it to a resident")
         for rule in self.rules:
             if not isinstance(rule, DoorAtNight):

@@ -33,10 +33,10 @@ class ButtonsDetector(HomeDetector[_State]):
         if sensor.kind == "ok":
             reason = f"The resident pressed {sensor.name} to say that all is well."
             return [Finding(Change.REASSURE, "fall", sensor.name, now.wall_s, reason)]
-        if sensor.kind == "sos" or sensor.kind == "fall":
-            self.state.calls[sensor.name] = _Call(sensor.kind, now.monotonic_s + _PASSED_AFTER_S)
+        if kind := sensor.traits.raises:
+            self.state.calls[sensor.name] = _Call(kind, now.monotonic_s + _PASSED_AFTER_S)
             name, reason = sensor.name, _explain(event)
-            return [Finding(Change.RAISE, sensor.kind, name, now.wall_s, reason, None, name, sensor.room)]
+            return [Finding(Change.RAISE, kind, name, now.wall_s, reason, None, name, sensor.room)]
         return ()
 
     def tick(self, now: Now) -> Iterable[Finding]:

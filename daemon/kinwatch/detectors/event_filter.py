@@ -17,7 +17,6 @@ from typing import NamedTuple
 import msgspec
 
 from kinwatch.config import Resident, Sensor
-from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS
 from kinwatch.detectors.appliances import Cycles, Witness
 from kinwatch.detectors.check_ins import CheckIns
 from kinwatch.detectors.home import HomeEvent, shows_activity
@@ -149,8 +148,8 @@ class EventFilter(Stateful[_State]):
         self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float, is_echo: bool, is_copy: bool
     ) -> HomeEvent | None:
         active = bool(report.active)
-        if sensor.kind in URGENT_KINDS or report.is_trigger:
-            if sensor.kind in URGENT_KINDS:
+        if sensor.traits.is_urgent or report.is_trigger:
+            if sensor.traits.is_urgent:
                 is_check_in = not (is_echo or is_copy) and _is_check_in(track, report, now_s)
                 said = active and not is_check_in and _is_call(sensor, track, report, is_echo, is_copy)
             else:
@@ -270,7 +269,7 @@ def _is_check_in(track: _Track, report: SensorReport, now_s: float) -> bool:
 
 def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool, is_copy: bool) -> bool:
     if report.retained:  # but a fall that began while kinwatch was not listening, and still holds, is one
-        return sensor.kind == "fall" and track.active is False and not report.is_trigger
+        return sensor.traits.is_detector and track.active is False and not report.is_trigger
     if report.is_trigger:
         new, old = report.stamp, track.stamp  # after a crash, a hub may come back with an earlier press
         went_back = is_echo and isinstance(new, float) and isinstance(old, float) and new < old
@@ -287,9 +286,9 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
 
 
 def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
-    is_same_fall = sensor.kind == "fall" and track.active
+    is_same_fall = sensor.traits.is_detector and track.active
     is_alone = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
-    if is_alone or sensor.kind != "sos":  # or someone who never pauses would call only once
+    if is_alone or not sensor.traits.is_call_button:  # or someone who never pauses would call only once
         track.said_on_s = now_s
     return is_alone
 
@@ -297,10 +296,10 @@ def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
 def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport) -> bool:
     # After a gap, a door that changed meanwhile shows it in its next battery report.
     overtaken = (
-        track.missed and sensor.kind in {*DOOR_KINDS, "bed"} and report.fingerprint != track.fingerprint
+        track.missed and sensor.traits.activity == "on_change" and report.fingerprint != track.fingerprint
     )
     if track.active is None or overtaken:
-        return bool(report.active) and sensor.kind in ("motion", "exit_door")  # neither stays on for long
+        return bool(report.active) and sensor.traits.is_brief
     return True
 
 

@@ -12,8 +12,6 @@ from kinwatch.domain.saving import Saved, State, Stateful
 from kinwatch.domain.time import Now
 from kinwatch.models.part import HomeModels
 
-ACTIVITY_KINDS = frozenset({"motion", "presence", "contact", "exit_door", "bed", "power"})
-
 
 @dataclass(frozen=True, slots=True)
 class HomeEvent:
@@ -29,12 +27,10 @@ class HomeEvent:
 
 
 def shows_activity(sensor: Sensor, active: bool, *, pets: bool) -> bool:
-    if pets and not (sensor.pet_safe or sensor.kind in ("contact", "exit_door", "power", "ok")):
+    traits = sensor.traits
+    if pets and traits.senses_body and not sensor.pet_safe:
         return False
-    if sensor.kind in ("bed", "contact", "exit_door"):  # it takes a person to get up, or to shut a door
-        return True
-    # Motion clears on a timer, and a kettle turns itself off.
-    return active and sensor.kind in ("motion", "presence", "power", "ok")
+    return traits.activity == "on_change" or (active and traits.activity == "when_on")
 
 
 class HomeDetector(Stateful[State], ABC):
@@ -58,6 +54,10 @@ class HomeDetector(Stateful[State], ABC):
         """Put what others need of a new or restored state into the context."""
 
     def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
+        return ()
+
+    def measured(self, sensor: Sensor, value: float, now: Now) -> Iterable[Finding]:
+        """A sensor that measures a quantity has just reported it."""
         return ()
 
     def moved(self, at: Now) -> Iterable[Finding]:

@@ -8,20 +8,6 @@ from kinwatch.domain.alarm_kinds import Kind, Severity
 
 AlarmState: TypeAlias = Literal["suspected", "raised", "acknowledged", "resolved", "cancelled"]
 
-USUAL_SEVERITY: dict[Kind, Severity] = {
-    "fall": "emergency",
-    "sos": "emergency",
-    "inactivity": "urgent",
-    "rule": "urgent",
-    "wearer_changed": "notice",
-    "abnormal_motion": "notice",
-    "abnormal_routine": "notice",
-    "sensor_silent": "maintenance",
-    "not_worn": "maintenance",
-    "battery_low": "maintenance",
-    "monitor_fault": "maintenance",
-}
-
 
 class Alarm(msgspec.Struct, frozen=True, kw_only=True):
     id: str

@@ -27,10 +27,12 @@ class SensorTraits:
     activity: Literal["never", "when_on", "on_change"] = "never"  # which events show that someone is up
     raises: Kind | None = None  # the alarm that it raises by going on
     quantity: Quantity | None = None  # its reading is a number, not on or off
+    state_names: tuple[str, str] = ("off", "on")  # as `check` shows them
     is_button: bool = False
     is_door: bool = False
     senses_body: bool = False  # so a pet can set it off too
     senses_room: bool = False  # it sees anyone who passes, not the use of one thing
+    is_place: bool = False  # its kind alone says where the resident is
     is_personal: bool = False  # it tells of one person, so a shared area cannot have it
     is_brief: bool = False  # it never stays on for long, so one that is found on has just gone on
     always_clears: bool = False  # no device of this kind says only "on"
@@ -139,6 +141,7 @@ SENSOR_KINDS: dict[str, SensorTraits] = {
     ),
     "contact": SensorTraits(
         activity="on_change",  # it takes a person to shut a door, too
+        state_names=("closed", "open"),
         is_door=True,
         unused_after_days=10,
         stuck_after_h=inf,  # a window may stay open all summer
@@ -150,7 +153,9 @@ SENSOR_KINDS: dict[str, SensorTraits] = {
     ),
     "exit_door": SensorTraits(
         activity="on_change",
+        state_names=("closed", "open"),
         is_door=True,
+        is_place=True,
         is_brief=True,
         unused_after_days=10,
         stuck_after_h=24,
@@ -160,7 +165,9 @@ SENSOR_KINDS: dict[str, SensorTraits] = {
     ),
     "bed": SensorTraits(
         activity="on_change",
+        state_names=("empty", "occupied"),
         senses_body=True,
+        is_place=True,
         is_personal=True,
         always_clears=True,
         unused_after_days=3,

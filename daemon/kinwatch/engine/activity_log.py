@@ -10,11 +10,11 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from kinwatch.config import Resident
-from kinwatch.config.devices import SensorKind
+from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Context, WearableContext
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.domain.arrays import Floats
+from kinwatch.domain.sensor_kinds import SensorKind
 from kinwatch.domain.time import MINUTE_S, Now
 from kinwatch.motion.stream import WindowBatch
 from kinwatch.motion.windows import HOP, RATE_HZ
@@ -43,6 +43,7 @@ class LogSegment(msgspec.Struct, omit_defaults=True):
     start_wall_s: float = 0.0
     length_s: float = 0.0
     events: list[tuple[float, str, bool]] = []  # time, sensor, on
+    values: list[tuple[float, str, float]] = []  # time, sensor, what it measured
     sensors: dict[str, tuple[SensorKind, str | None]] = {}  # with the room, as they may leave the config
     spells: list[Interval] = []
     activity_s: dict[str, dict[str, float]] = {}  # by wearable and activity
@@ -76,7 +77,7 @@ class ActivityLog:
         self._begin(now)
 
     def is_due(self, now: Now) -> bool:
-        is_full = len(self._page.events) >= _MOST_EVENTS or self._hops >= _MOST_HOPS
+        is_full = len(self._page.events) + len(self._page.values) >= _MOST_EVENTS or self._hops >= _MOST_HOPS
         return is_full or now.wall_s // PAGE_S != self._began.wall_s // PAGE_S
 
     def note_event(self, event: HomeEvent, now: Now) -> None:
@@ -89,6 +90,11 @@ class ActivityLog:
             self._page.events.append((self._since(now), sensor.name, event.active))
             self._page.sensors[sensor.name] = sensor.kind, sensor.room
             (self._on.add if event.active else self._on.discard)(sensor.name)
+
+    def note_value(self, sensor: Sensor, value: float, now: Now) -> None:
+        if self.resident.records_events:
+            self._page.values.append((self._since(now), sensor.name, value))
+            self._page.sensors[sensor.name] = sensor.kind, sensor.room
 
     def note_motion(self, wearable: str, cut: WindowBatch, seen: WearableContext, now: Now) -> None:
         """After the detectors have seen the cut."""

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast
 import msgspec
 
 from kinwatch.alarms.book import OpenAlarms
-from kinwatch.config import Resident
+from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.catalogue import HOME_DETECTORS
 from kinwatch.detectors.context import Context, Details, Tracer
 from kinwatch.detectors.event_filter import EventFilter
@@ -80,6 +80,7 @@ class ResidentMonitor:
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
         self.notebook: ActivityLog | None = None
+        self._sensors = {sensor.name: sensor for sensor in resident.sensors}
         self._sieve = EventFilter(resident)
         self._health = SensorHealth(resident, self.context, spokespeople)
         self._detectors = {
@@ -130,6 +131,8 @@ class ResidentMonitor:
                     self._tell_all(lambda detector: detector.notice(event, self.now))
                 if event and self.notebook:
                     self.notebook.note_event(event, self.now)
+                if is_fresh and message.value is not None:
+                    self._measured(self._sensors[message.sensor], message.value)
                 self._tell_health(SensorHealth.sensor_reported, message, event, is_fresh)
             case HubReport():
                 self._sieve.hub_reported(message, self.now.monotonic_s)
@@ -207,6 +210,11 @@ class ResidentMonitor:
         self.changes += earlier.changes
         self.restore(earlier.save())
         return self
+
+    def _measured(self, sensor: Sensor, value: float) -> None:
+        self._tell_all(lambda detector: detector.measured(sensor, value, self.now))
+        if self.notebook:
+            self.notebook.note_value(sensor, value, self.now)
 
     def _mark(self, command: MarkCommand) -> None:
         if oddity := self.context.oddities.find(command.name):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kinwatch.config.devices import Sensor
 from kinwatch.domain.readings import SensorReport
-from kinwatch.domain.sensor_kinds import CONTACT_FIELDS, DETECTION_FIELDS, MOVEMENT_FIELDS, SENSOR_KINDS
+from kinwatch.domain.sensor_kinds import CONTACT_FIELDS, DETECTION_FIELDS, MOVEMENT_FIELDS
 from kinwatch.inputs.values import (
     HOME_ASSISTANT_STATUS,
     SideTopics,
@@ -33,9 +33,6 @@ _SHAKEN = ("vibration", "tilt", "drop")
 _STATES = {"occupancy", "presence", "contact", "power"}
 _RADIO = {"linkquality", "last_seen", "elapsed"}
 _HOUSEKEEPING = {*_RADIO, "battery", "battery_low", "voltage", "action", "update"}
-
-
-FIELDS = {kind: traits.zigbee_fields for kind, traits in SENSOR_KINDS.items()}
 
 
 def side_topics(sensor: Sensor) -> SideTopics:

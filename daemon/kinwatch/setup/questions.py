@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import msgspec
 import typer
@@ -12,9 +12,9 @@ import typer
 from kinwatch.config.bridge import BridgeDevice, DriverName
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.destinations import Notify
-from kinwatch.config.devices import SensorKind
 from kinwatch.config.section import check_name
 from kinwatch.domain.positions import Position
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS
 from kinwatch.errors import InputError
 from kinwatch.outputs.http import read_url
 from kinwatch.outputs.wording import one_line
@@ -28,12 +28,6 @@ SILENT_ENTITIES = (
     "or set off each sensor once."
 )
 _NO = "no"
-_USES: dict[SensorKind | None, tuple[SensorKind, ...]] = {  # by what the device measures
-    "motion": ("motion", "presence", "bed"),
-    "presence": ("presence", "motion", "bed"),
-    "contact": ("contact", "exit_door", "bed"),
-    "sos": ("sos", "ok"),
-}
 
 
 def ask_broker(plan: SetupChoices) -> None:
@@ -103,11 +97,12 @@ def _ask_sensor(found: FoundDevice, pets: bool) -> bool:
     table = found.table
     if not typer.confirm("  Use it?", not found.doubt):
         return False
-    uses = _USES.get(found.reads, (table["kind"],))
-    found.use_as(cast(SensorKind, _choose("  As what", uses, table["kind"])))
+    reads = found.reads or table["kind"]
+    uses = (reads, *SENSOR_KINDS[reads].other_uses)
+    found.use_as(_choose("  As what", uses, table["kind"]))
     if room := _ask("  In which room", table.get("room", ""), _named("room")):
         table["room"] = room
-    if pets and table["kind"] in ("motion", "presence", "bed"):
+    if pets and SENSOR_KINDS[table["kind"]].senses_body:
         table["pet_safe"] = typer.confirm("  Is it safe from the pet?", False) or None
     return True
 

@@ -9,8 +9,8 @@ from typing import TextIO
 
 import msgspec
 
-from kinwatch.config.devices import SensorKind
 from kinwatch.domain.positions import Position
+from kinwatch.domain.sensor_kinds import SensorKind
 from kinwatch.storage.state_dir import make_private_folder, open_private
 
 

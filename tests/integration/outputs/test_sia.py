@@ -11,11 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pysiaalarm import SIAAccount, SIAClient
 
-from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.alarm_kinds import ALARM_KINDS, Kind
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import DeliveryError, Health
 from kinwatch.outputs.sia import link as sia_link
-from kinwatch.outputs.sia.destination import CODES
 from kinwatch.outputs.sia.link import SiaMessage, crc16, read_answer, write_message
 from kinwatch.outputs.wording import compose_test
 from support.buttons import button_home, press, press_again, send_command
@@ -105,7 +104,9 @@ def test_pysiaalarm_accepts_every_code_and_no_name_is_in_any(host, make_centre, 
         for state in ("raised", "acknowledged", "resolved"):
             sia.send(word_of(an_alarm(kind, state, name="Zoë]|\r", location="Zoë]")))
     sia.send(compose_test(0, None))
-    expected = [f"1234 {code}001" for pair in CODES.values() for code in pair] + ["1234 RX000"]
+    expected = [f"1234 {code}001" for each in ALARM_KINDS.values() for code in each.sia_codes] + [
+        "1234 RX000"
+    ]
     assert centre.heard(len(expected)) == sorted(expected)
     assert {each.encrypted for each in centre.events} == {key is not None}
     assert not any("Zo" in each.content for each in centre.events)

@@ -13,7 +13,8 @@ from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.config.destinations import DestinationTable
 from kinwatch.domain import alarm_kinds as kinds
 from kinwatch.domain import findings
-from kinwatch.domain.alarms import USUAL_SEVERITY, Alarm
+from kinwatch.domain.alarm_kinds import ALARM_KINDS
+from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.time import Now
 from kinwatch.outputs.wording import compose
 
@@ -38,7 +39,12 @@ class Carers:
 
     def alarm(self, kind, state="raised", **fields):
         self.count += 1
-        usual = {"resident": "ann", "name": "Ann", "severity": USUAL_SEVERITY[kind], "reason": "It happened."}
+        usual = {
+            "resident": "ann",
+            "name": "Ann",
+            "severity": ALARM_KINDS[kind].severity,
+            "reason": "It happened.",
+        }
         return Alarm(id=f"ann-{self.count}", kind=kind, state=state, wall_s=self.now.wall_s, **usual | fields)
 
     def begin(self, kind, state="raised", **fields):
@@ -284,7 +290,7 @@ def test_a_new_destination_hears_of_what_is_open():
     assert [each.alarm.kind for each in carers.deliveries] == ["sos"]
 
 
-@given(st.sampled_from(sorted(USUAL_SEVERITY)), st.text(), st.sampled_from(["{who}", "%s", "Zoë <b>"]))
+@given(st.sampled_from(sorted(ALARM_KINDS)), st.text(), st.sampled_from(["{who}", "%s", "Zoë <b>"]))
 def test_names_stay_text_and_a_title_stays_one_line(kind, by, name):
     carers = Carers(phone={"digest": False})
     carers.move(carers.begin(kind, name=name), "acknowledged", by=by)

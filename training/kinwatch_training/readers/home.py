@@ -4,17 +4,18 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import tzinfo
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kinwatch.config import Resident
-from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
+from kinwatch.config.devices import Sensor
 from kinwatch.detectors.event_filter import WARM_UP_S, EventFilter
 from kinwatch.detectors.home import shows_activity
 from kinwatch.domain.arrays import Bools, Floats, Ints
 from kinwatch.domain.readings import HubReport, SensorReport
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.values import is_on, word
 from kinwatch_training.readers.cells import EMPTY_TEXT, texts, with_plain_numbers
@@ -104,10 +105,8 @@ def _sensor_from_rows(name: str, own: dict[str, InputColumn]) -> Sensor | None:
     kind: Any = slug(_agreed_value(own["kind"])) if "kind" in own else ""
     if not kind:
         return None
-    if kind not in get_args(SensorKind):
-        own["kind"].refuse(
-            own["kind"].cells != "", f"is no kind; use one of {', '.join(get_args(SensorKind))}"
-        )
+    if kind not in SENSOR_KINDS:
+        own["kind"].refuse(own["kind"].cells != "", f"is no kind; use one of {', '.join(SENSOR_KINDS)}")
     room = _agreed_value(own["room"]) if "room" in own else ""
     try:
         return Sensor(name=name, kind=kind, room=room or None, topic="recording")
@@ -150,10 +149,10 @@ def _events(sensor: Sensor, times_s: Floats, codes: Ints, *, triggers_only: bool
     available = codes != _UNAVAILABLE
     states = codes[available]
     is_event: Bools = available.copy()
-    holds = _OFF in states or (sensor.kind in ("presence", "bed", "power") and not triggers_only)
+    holds = _OFF in states or (sensor.traits.always_clears and not triggers_only)
     if holds and not sensor.trigger_only:
         is_event[available] = np.diff(states, prepend=_OFF) != 0
-    if sensor.kind in URGENT_KINDS:
+    if sensor.traits.is_urgent:
         is_event &= codes == _ON
         is_event[is_event] = np.diff(times_s[is_event], prepend=-np.inf) > _ONE_PRESS_S
     else:

@@ -5,9 +5,10 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from kinwatch.config.devices import DOOR_KINDS, URGENT_KINDS, Sensor, SensorKind
+from kinwatch.config.devices import Sensor
 from kinwatch.domain.arrays import Floats
 from kinwatch.domain.readings import SensorReport
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind
 from kinwatch.domain.time import HOUR_S
 from kinwatch.errors import PayloadError
 from kinwatch.inputs import zigbee2mqtt
@@ -22,18 +23,6 @@ from kinwatch_training.recordings import HomeRecording
 COLUMNS = ("entity_id", "state", "last_changed")
 
 
-# What Home Assistant adds to a device's name for each reading.
-_ENDINGS: dict[SensorKind, tuple[str, ...]] = {
-    "motion": ("occupancy", "motion", "motion_detection"),
-    "presence": ("presence", "occupancy"),
-    "contact": ("contact", "opening", "door"),
-    "exit_door": ("contact", "opening", "door"),
-    "bed": ("occupancy", "presence", "contact"),
-    "power": ("power",),
-    "sos": ("action", "sos"),
-    "ok": ("action",),
-    "fall": ("fall_status", "fall"),
-}
 _ROOMS = (
     *("living_room", "dining_room", "sitting_room", "livingroom", "lounge", "kitchen", "bedroom", "bathroom"),
     *("toilet", "hallway", "hall", "landing", "stairs", "study", "office", "utility"),
@@ -89,9 +78,9 @@ def _describe_guess(entity: str, sensor: Sensor) -> str:
 
 def _as_entity(sensor: Sensor, entity: str) -> Sensor:
     """Home Assistant has turned another hub's values into on and off. A closed contact is off."""
-    if sensor.format == "homeassistant" or sensor.kind in URGENT_KINDS:
+    if sensor.format == "homeassistant" or sensor.traits.is_urgent:
         return sensor
-    is_contact = sensor.kind in {*DOOR_KINDS, "bed"} and entity.endswith("_contact")
+    is_contact = sensor.traits.activity == "on_change" and entity.endswith("_contact")
     if sensor.format == "zigbee2mqtt" and is_contact and sensor.field in (None, "contact"):
         closed = zigbee2mqtt.parse("resident", sensor, b'{"contact": true}')
         return replace(sensor, on_values=None, invert=bool(closed.active))
@@ -109,7 +98,7 @@ def _reports(sensor: Sensor, times_s: Floats, states: InputColumn) -> Iterator[t
     # The first row is the state as the range began. Before it, a meter may have hourly means.
     is_old = True
     for at, (wall_s, value) in enumerate(zip(times_s.tolist(), values, strict=True)):
-        is_old &= not at or (sensor.kind == "power" and wall_s % HOUR_S == 0)
+        is_old &= not at or (sensor.traits.sends_numbers and wall_s % HOUR_S == 0)
         yield wall_s, replace(report_of[value], retained=True) if is_old else report_of[value]
 
 
@@ -119,10 +108,13 @@ def _match_entities(entities: Collection[str], sensors: Sequence[Sensor]) -> dic
     for sensor in sensors:
         device = sensor.topic.partition("/")[2] if sensor.format == "zigbee2mqtt" else sensor.name
         domains = (
-            ("sensor",) if sensor.kind == "power" else ("binary_sensor", "event", "sensor", "input_boolean")
+            ("sensor",)
+            if sensor.traits.sends_numbers
+            else ("binary_sensor", "event", "sensor", "input_boolean")
         )
         candidates = [entity_id(sensor.topic), sensor.name.lower()]
-        for ending in ("", *(f"_{ending}" for ending in _ENDINGS[sensor.kind])):
+        endings = sensor.traits.entity_endings or sensor.traits.entity_words
+        for ending in ("", *(f"_{ending}" for ending in endings)):
             candidates += [
                 f"{domain}.{slug(name)}{ending}" for name in (sensor.name, device) for domain in domains
             ]
@@ -158,4 +150,5 @@ def _guess_kind(domain: str, words: set[str]) -> SensorKind | None:
         return "presence"
     if words & {"door", "contact", "opening", "window"}:
         return "exit_door" if "door" in words and words & _EXITS else "contact"
-    return "fall" if "fall" in words else None
+    detectors = (kind for kind, traits in SENSOR_KINDS.items() if traits.is_detector)
+    return next((kind for kind in detectors if kind in words), None)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kinwatch.alarms.recipient import ENDED
-from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.alarm_kinds import ALARM_KINDS, Kind, Severity
 from kinwatch.domain.alarms import Alarm
 from kinwatch.text.quantities import duration
 from kinwatch_training.report.charts import Chart
@@ -24,7 +24,7 @@ _TITLES: dict[Kind, str] = {
     "battery_low": "Battery low",
     "monitor_fault": "Fault in kinwatch",
 }
-_OF_EQUIPMENT = ("sensor_silent", "not_worn", "battery_low", "monitor_fault")
+_OF_EQUIPMENT = {kind for kind, traits in ALARM_KINDS.items() if traits.severity == "maintenance"}
 _OF_MOTION = ("fall", "sos", "abnormal_motion", "wearer_changed")
 
 

@@ -54,7 +54,7 @@ def silences(record: Record) -> Silences:
     is_door = np.array([each.kind == "exit_door" for each in signs.sensors], bool)[signs.sensor_index]
     door_s = np.maximum.accumulate(np.where(is_door, signs.times_s, -np.inf))[:-1]
     kept = starts_s - door_s > BY_THE_DOOR_S
-    watchers = {each.name for each in signs.sensors if each.kind in ("motion", "presence", "bed")}
+    watchers = {each.name for each in signs.sensors if each.traits.senses_body}
     deaf = [spell for spell in record.spells_of("unheard") if spell.source in watchers]
     for spell in record.spells_of("down", "blind", "away") + deaf:
         kept[np.searchsorted(ends_s, spell.start_s, "right") : np.searchsorted(starts_s, spell.end_s)] = False

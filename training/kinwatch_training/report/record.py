@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from kinwatch.detectors.home import ACTIVITY_KINDS, shows_activity
+from kinwatch.detectors.home import shows_activity
 from kinwatch.domain.alarms import Alarm
 from kinwatch.engine.activity_log import IntervalKind
 from kinwatch_training.recordings import HomeRecording, WearableRecording
@@ -79,7 +79,7 @@ class Record:
     def _spells(self) -> list[ReportInterval]:
         """A lone wearable that lies on a table is heard, but watches nobody."""
         wearables = {each.wearable for each in self.doings}
-        if len(wearables) > 1 or any(each.kind in ACTIVITY_KINDS for each in self.home.sensors):
+        if len(wearables) > 1 or any(each.traits.is_watcher for each in self.home.sensors):
             return self.spells
         return [
             each._replace(kind="blind", source=NOT_WORN) if each.kind == NOT_WORN else each

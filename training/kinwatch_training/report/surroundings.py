@@ -81,9 +81,8 @@ def _sensor_lanes(period: Period, span_s: Span) -> dict[str, list[float]]:
     rows = slice(*np.searchsorted(signs.times_s, span_s))
     for at_s, index in zip(signs.times_s[rows].tolist(), signs.sensor_index[rows].tolist(), strict=True):
         sensor = signs.sensors[index]
-        lanes[
-            sensor.name if sensor.kind in ("exit_door", "bed", "ok") else sensor.room or sensor.name
-        ].append(at_s)
+        has_own_lane = sensor.traits.is_place or sensor.traits.is_button
+        lanes[sensor.name if has_own_lane else sensor.room or sensor.name].append(at_s)
     busiest = sorted(lanes, key=lambda name: -len(lanes[name]))[:_MOST_LANES]
     return {name: lanes[name] for name in sorted(busiest)}
 

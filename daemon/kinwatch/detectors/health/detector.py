@@ -6,12 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from kinwatch.config import Resident, Sensor
-from kinwatch.config.devices import URGENT_KINDS
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.health.grouping import FaultGrouping, Outage
 from kinwatch.detectors.health.sensor import AWAITED_S, HubMonitor, SensorMonitor, SensorTimes, retains_status
 from kinwatch.detectors.health.timers import FaultTimer
-from kinwatch.detectors.home import ACTIVITY_KINDS, HomeEvent, shows_activity
+from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.domain.alarm_kinds import Kind, Severity
 from kinwatch.domain.findings import Change, Finding
 from kinwatch.domain.readings import HubReport, SensorReport
@@ -41,7 +40,7 @@ class Cause(NamedTuple):
 def sensor_causes(
     sensor: Sensor, vitals: SensorMonitor, clocks: SensorTimes, reachable: bool
 ) -> Iterator[Cause]:
-    can_wait = sensor.kind not in URGENT_KINDS
+    can_wait = not sensor.traits.is_urgent
     reason = vitals.silence or vitals.stuck(sensor, clocks)
     if vitals.offline.is_current:
         reason = f"{sensor.name} is reported as offline: check its battery and range."
@@ -143,7 +142,7 @@ class SensorHealth(Stateful[_State]):
         self._watchers = [
             sensor.name
             for sensor in resident.sensors
-            if sensor.kind in ACTIVITY_KINDS and shows_activity(sensor, True, pets=resident.pets)
+            if sensor.traits.is_watcher and shows_activity(sensor, True, pets=resident.pets)
         ]
         limits_s = (
             sensor.silent_after_h * HOUR_S / 10 for sensor in resident.sensors if sensor.silent_after_h
@@ -195,7 +194,7 @@ class SensorHealth(Stateful[_State]):
         vitals.note_unread(report, now.monotonic_s)
         if is_fresh:
             fired = event is not None and event.is_news
-            learn = self._context.mode == "home" or sensor.kind in URGENT_KINDS
+            learn = self._context.mode == "home" or sensor.traits.is_urgent
             vitals.hear(sensor, state.clocks, fired=fired, learn=learn)
             if not self._is_person:  # a ward's corridor may well be busy day and night
                 vitals.restless_since_s = vitals.event_s
@@ -259,7 +258,7 @@ class SensorHealth(Stateful[_State]):
             state.clocks.watched_s += elapsed_s
             return
         for name, sensor in self._sensors.items():
-            if sensor.kind in URGENT_KINDS and self._is_reachable(name):
+            if sensor.traits.is_urgent and self._is_reachable(name):
                 state.sensors[name].charge(elapsed_s)
 
     def _await_words(self) -> None:
@@ -320,7 +319,7 @@ class SensorHealth(Stateful[_State]):
         else:
             reason = hub_reason(topic, members)
         # A plug or a lone sensor may have been switched off for the holiday.
-        can_wait = only is not None and only.kind not in URGENT_KINDS
+        can_wait = only is not None and not only.traits.is_urgent
         return Cause("sensor_silent", source, reason, only, source if is_shared else None, can_wait)
 
     def _unless_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from kinwatch.config.devices import URGENT_KINDS, Sensor, SensorKind
+from kinwatch.config.devices import Sensor
 from kinwatch.detectors.event_filter import CHATTER_S, REST_S
 from kinwatch.detectors.health.timers import FaultTimer, UsualPause
 from kinwatch.detectors.home import HomeEvent
@@ -27,30 +27,8 @@ _USE_HALF_LIFE_S = 60 * DAY_S
 _LEARNED_AFTER = (14 * DAY_S, 200)  # time, and reports
 _LEARNED_LEAST_S = DAY_S
 _ZIGBEE_CHECKS_IN_S = 30 * HOUR_S  # Zigbee2MQTT itself allows 25
-_UNUSED_DAYS: dict[SensorKind, float] = {
-    "motion": 3,
-    "presence": 3,
-    "bed": 3,
-    "contact": 10,
-    "exit_door": 10,
-    "power": 10,
-    "sos": 31,
-    "ok": 31,
-    "fall": 31,
-}
 _SELDOM_USED = 20  # reports
 _MONTH_S = 31 * DAY_S
-_STUCK_H: dict[SensorKind, float] = {
-    "motion": 6,
-    "presence": 24,
-    "bed": 36,
-    "contact": math.inf,  # a window may stay open all summer
-    "exit_door": 24,
-    "power": 48,
-    "sos": 1,
-    "ok": 1,
-    "fall": 6,
-}
 _UNMOVED_LEAST_S = 7 * DAY_S
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
@@ -103,14 +81,14 @@ class SensorMonitor(msgspec.Struct):
             self.on_since_s = None
         elif report.active and not report.is_trigger:
             # A source that has never said "off" may say "on" for each new event, and hold no state.
-            says_again = report.fingerprint is not None and sensor.kind in URGENT_KINDS
+            says_again = report.fingerprint is not None and sensor.traits.is_urgent
             holds = self.clears or not (says_again or (event and event.is_news))
             if event or self.on_since_s is None:
                 self.on_since_s = clocks.watched_s if holds else None
 
     def note_unread(self, report: SensorReport, now_s: float) -> None:
         said = None if report.retained else report.unread
-        if report.active is not None:
+        if report.has_reading:
             self.was_understood, self.unread_since_s, self.unread = True, None, None
         elif said and (said.is_certain or not (self.was_understood or self.clears or self.fired.count)):
             if self.unread_since_s is None:
@@ -175,7 +153,7 @@ class SensorMonitor(msgspec.Struct):
     def stuck(self, sensor: Sensor, clocks: SensorTimes) -> str | None:
         """The reason, if it is."""
         held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
-        if held_s > (sensor.stuck_after_h or _STUCK_H[sensor.kind]) * HOUR_S:
+        if held_s > (sensor.stuck_after_h or sensor.traits.stuck_after_h) * HOUR_S:
             return (
                 f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
                 "anything new: check the resident, then the sensor."
@@ -218,7 +196,7 @@ class SensorMonitor(msgspec.Struct):
             return _LEARNED_LEAST_S
         if sensor.kind == "contact" and self.heard.count < _SELDOM_USED:  # a window, or a cupboard
             return _MONTH_S
-        return _UNUSED_DAYS[sensor.kind] * DAY_S
+        return sensor.traits.unused_after_days * DAY_S
 
 
 AWAITED_S = HOUR_S  # a broker may grant a forbidden subscription, and just keep its messages back

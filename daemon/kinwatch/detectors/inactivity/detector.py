@@ -9,7 +9,7 @@ import msgspec
 
 from kinwatch.config import Resident, Sensor
 from kinwatch.detectors.context import Context, Details
-from kinwatch.detectors.home import ACTIVITY_KINDS, HomeDetector, HomeEvent
+from kinwatch.detectors.home import HomeDetector, HomeEvent
 from kinwatch.detectors.inactivity.limits import (
     SETTLED_DAYS,
     InactivityModel,
@@ -279,7 +279,7 @@ def _can_show_activity(resident: Resident) -> bool:
     """Buttons alone are silent on a good day, unless a fixed limit makes `ok` a check-in."""
     kinds = {sensor.kind for sensor in resident.sensors}
     checks_in = "ok" in kinds and resident.inactivity.fixed_limit_h is not None
-    return bool(resident.wearables or kinds & ACTIVITY_KINDS or checks_in)
+    return bool(resident.wearables) or checks_in or any(each.traits.is_watcher for each in resident.sensors)
 
 
 def _learned_in(saved: Saved) -> LearnedSilences:

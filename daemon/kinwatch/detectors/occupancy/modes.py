@@ -1,4 +1,4 @@
-"""Keeps the mode, and ends it. `alarms/mode_table.py` says what each mode turns off."""
+"""Keeps the mode, and ends it. `domain/alarm_kinds.py` says what each mode turns off."""
 
 import math
 from collections.abc import Iterable

@@ -50,9 +50,7 @@ def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> E
 
     used = max(uses, key=lambda sensor: _surprise(*own(sensor)))
     visited = max(uses, key=lambda sensor: _surprise(*around(sensor)))
-    if used.kind not in ("motion", "presence") and _surprise(*own(used)) >= _ONE_SENSOR * _surprise(
-        *around(visited)
-    ):
+    if not used.traits.senses_room and _surprise(*own(used)) >= _ONE_SENSOR * _surprise(*around(visited)):
         (count, usual), room = own(used), used.room
         subject = f"use of {used.name}"
         what = f"{used.name} was used {counted(count, 'time')}"

@@ -11,7 +11,7 @@ import math
 from typing import Any, Literal, get_args
 
 from kinwatch.alarms.recipient import PRESSING
-from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import PayloadError
 from kinwatch.outputs.wording import one_line
@@ -20,7 +20,7 @@ SETTLE_S = 3.0
 _BY = "Home Assistant"
 _MAX_STATE_CHARACTERS = 255  # Home Assistant shows a longer state as unknown
 _MAX_LISTED = 20
-_FAULTS = ("sensor_silent", "not_worn", "battery_low", "monitor_fault")
+_FAULTS = {kind for kind, traits in ALARM_KINDS.items() if traits.severity == "maintenance"}
 _ATTRIBUTES = ("id", "kind", "severity", "time", "reason", "count", "location", "sensor", "by")
 
 

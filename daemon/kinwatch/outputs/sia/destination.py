@@ -4,27 +4,12 @@ from collections.abc import Sequence
 
 from kinwatch.alarms.recipient import ENDED
 from kinwatch.config.destinations import Sia
-from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.alarm_kinds import ALARM_KINDS
 from kinwatch.domain.alarms import Alarm
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import Delivery, DeliveryError, Host
 from kinwatch.outputs.sia.link import NotUnderstoodError, SiaLink, SiaMessage
 
-_MEDICAL = ("MA", "MH")
-_SUPERVISORY = ("US", "UR")
-CODES: dict[Kind, tuple[str, str]] = {  # the alarm's and its restore's
-    "fall": _MEDICAL,
-    "sos": ("QA", "QH"),  # emergency; PA, the panic alarm, would bring the police
-    "inactivity": ("NA", "NS"),
-    "rule": ("UA", "UH"),
-    "wearer_changed": _SUPERVISORY,
-    "abnormal_motion": _SUPERVISORY,
-    "abnormal_routine": _SUPERVISORY,
-    "sensor_silent": ("UT", "UJ"),
-    "not_worn": ("MT", "MJ"),
-    "battery_low": ("XT", "XR"),
-    "monitor_fault": ("YX", "YZ"),
-}
 _MANUAL_TEST = "RX000"
 _SIGNAL = "signal/"
 _RETRY_S = 15.0
@@ -36,7 +21,7 @@ class SiaDestination:
         self.settings = settings
         self._addresses = _addresses(place, settings, residents)
         self._accounts = sorted({account for account, _ in self._addresses.values()})
-        self._codes = CODES | settings.codes
+        self._codes = {kind: traits.sia_codes for kind, traits in ALARM_KINDS.items()} | settings.codes
         self._link = SiaLink(place, settings)
         self._host = host
         self._unconfirmed: dict[tuple[str, str], SiaMessage] = {}
@@ -85,7 +70,7 @@ class SiaDestination:
         except NotUnderstoodError:
             if alarm.severity != "emergency":
                 raise
-            code, restore = _MEDICAL  # better the commonest code than no help
+            code, restore = ALARM_KINDS["fall"].sia_codes  # better the commonest code than no help
             self._signal(alarm, code)
         self._host.memory.set(_SIGNAL + alarm.id, [alarm.resident, restore])
 

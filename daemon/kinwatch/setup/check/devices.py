@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from kinwatch.config import Config, Sensor, Wearable
-from kinwatch.config.devices import BUTTON_KINDS
 from kinwatch.detectors.health.sensor import retains_status
 from kinwatch.domain.readings import HubReport, Motion, SensorReport
 from kinwatch.domain.topics import command_topic
@@ -20,7 +19,6 @@ from kinwatch.setup.discovery.zigbee import LIST_SUFFIX, read_devices
 
 _MOST_KEPT_S = 120.0
 _MOST_SUGGESTIONS = 20  # each compares a name with every other
-_STATES = {"contact": ("closed", "open"), "exit_door": ("closed", "open"), "bed": ("empty", "occupied")}
 
 _Device = tuple[str, str]  # resident and name
 
@@ -32,6 +30,7 @@ class _Said:
     is_heard: bool = False
     was_on: bool = False  # at any time, in a live message
     active: bool | None = None
+    value: float | None = None
     available: bool | None = None
     battery_percent: float | None = None
     battery_low: bool | None = None
@@ -41,15 +40,17 @@ class _Said:
         self.is_heard |= report.is_heard
         self.unread = report.unread.quote if report.unread else self.unread
         self.was_on |= bool(report.active) and not report.retained
-        for key in ("active", "available", "battery_percent", "battery_low"):
+        for key in ("active", "value", "available", "battery_percent", "battery_low"):
             if getattr(report, key) is not None:
                 setattr(self, key, getattr(report, key))
 
     def describe(self, sensor: Sensor) -> str:
-        if sensor.kind in BUTTON_KINDS:
+        if sensor.traits.is_button:
             state = "pressed" if self.was_on else "heard, but not pressed"
+        elif self.value is not None and sensor.traits.quantity:
+            state = f"{self.value:g} {sensor.traits.quantity.unit}"
         else:
-            state = "heard" if self.active is None else _STATES.get(sensor.kind, ("off", "on"))[self.active]
+            state = "heard" if self.active is None else sensor.traits.state_names[self.active]
         return state if self.battery_percent is None else f"{state}, battery {self.battery_percent:.0f}%"
 
 
@@ -169,7 +170,7 @@ class DeviceCheck:
 
     def _judge(self, subject: str, sensor: Sensor, said: _Said) -> Verdict:
         level = said.battery_percent
-        is_unread = said.active is None and said.unread is not None
+        is_unread = said.active is None and said.value is None and said.unread is not None
         if dropped := self._drops(subject, sensor.topic, is_usable=not is_unread):
             return dropped
         if is_unread:

@@ -1,12 +1,10 @@
 """What a Home Assistant entity measures, by its device class or else by its name."""
 
+import re
 from typing import Any
 
-from kinwatch.config.devices import SensorKind
 from kinwatch.setup.discovery.found import (
     A_TAG,
-    CALLS,
-    FALLS,
     SHOWS_NOBODY,
     FoundDevice,
     Unused,
@@ -14,19 +12,13 @@ from kinwatch.setup.discovery.found import (
     found_sensor,
     found_vibration,
     is_pull_cord,
+    kind_named,
     words,
     words_in_order,
 )
 
 ABOUT_ITSELF = "it is about the device itself, such as its battery or its tamper switch"
 
-_SIGNS: dict[str, SensorKind] = {
-    **dict.fromkeys(FALLS, "fall"),
-    **dict.fromkeys(CALLS, "sos"),
-    **dict.fromkeys(("motion", "moving", "pir", "vibration"), "motion"),
-    **dict.fromkeys(("presence", "occupancy", "occupied", "person", "people", "target"), "presence"),
-    **dict.fromkeys(("door", "garage_door", "window", "opening", "contact"), "contact"),
-}
 _NAMES_NOTHING = (None, "safety", "problem")  # Home Assistant has no class for a fall or a call
 _HOUSEKEEPING = {
     *("battery", "charging", "tamper", "tampering", "update", "enabled", "fault"),
@@ -49,24 +41,28 @@ def classify(
     is_press = platform == "event" or (platform == "sensor" and "action" in said)
     if is_press and device_class in (None, "button"):
         return found_button(name, origin, **keys)
-    if platform == "sensor" and (device_class or name.lower()[-5:]) == "power":
-        return found_sensor(name, "power", origin, **keys)
+    if platform == "sensor":
+        last_word = words_in_order(name)[-1] if re.search("[A-Za-z]$", name) else None
+        reads = kind_named(device_class or last_word, sends_numbers=True)
+        return found_sensor(name, reads, origin, **keys) if reads else Unused(name, SHOWS_NOBODY)
     sign = _sign(name, said, device_class) if platform == "binary_sensor" else None
-    if sign is None:
-        return Unused(name, SHOWS_NOBODY)
-    return _binary(name, sign, device_class, origin, keys)
+    if sign and (reads := kind_named(sign)):
+        return _binary(name, reads, sign, device_class, origin, keys)
+    return Unused(name, SHOWS_NOBODY)
 
 
 def _sign(name: str, said: set[str], device_class: str | None) -> str | None:
     """The last word that tells, since a name runs from the place to the reading."""
     if device_class not in _NAMES_NOTHING:
-        return device_class if device_class in _SIGNS else None
-    signs = [word for word in words_in_order(name) if word in said and word in _SIGNS]
+        return device_class
+    signs = [word for word in words_in_order(name) if word in said and kind_named(word)]
     return signs[-1] if signs else None
 
 
-def _binary(name: str, sign: str, device_class: str | None, origin: str, keys: dict[str, Any]) -> FoundDevice:
-    said, reads = words(name), _SIGNS[sign]
+def _binary(
+    name: str, reads: str, sign: str, device_class: str | None, origin: str, keys: dict[str, Any]
+) -> FoundDevice:
+    said = words(name)
     if reads == "sos" or (reads == "contact" and is_pull_cord(name)):
         return found_button(name, origin, is_for_help=True, **keys)
     if sign == "vibration":

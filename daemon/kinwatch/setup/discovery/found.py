@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from kinwatch.config.devices import SensorKind
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind
 from kinwatch.outputs.wording import one_line
 
 _ROOMS = {
@@ -26,8 +26,8 @@ _WAYS_OUT = {"front", "back", "main", "entrance", "entry", "exit", "patio", "gar
 _NO_WAY_OUT = {"gate", "shed", "garage", "car"}
 _STARTED_BY_HAND = {"kettle", "toaster", "microwave", "coffee", "cooker", "oven", "hob"}
 _MACHINES = {"washer", "washing", "dryer", "dishwasher", "fridge", "freezer", "boiler", "pump", "fan"}
-CALLS = {"sos", "panic", "emergency", "help"}
-FALLS = {"fall", "falls", "falling", "fallen"}
+CALLS = set(SENSOR_KINDS["sos"].entity_words)
+FALLS = set(SENSOR_KINDS["fall"].entity_words)
 SHOWS_NOBODY = "it reports no movement, presence, door, power, press or fall"
 A_TAG = "it seems to say that a tag or a phone is in range, which it also is while they lie on the floor"
 _LONGEST_NAME = 190  # with room for a number after it
@@ -73,6 +73,14 @@ def words(name: str) -> set[str]:
     return set(words_in_order(name))
 
 
+def kind_named(word: str | None, *, sends_numbers: bool = False) -> SensorKind | None:
+    """The kind that a device class, or a word in an entity's name, stands for."""
+    for kind, traits in SENSOR_KINDS.items():
+        if word in traits.entity_words and traits.sends_numbers == sends_numbers:
+            return kind
+    return None
+
+
 def is_pull_cord(name: str) -> bool:
     """Of a contact. An emergency exit is a door."""
     return bool(words(name) & {*CALLS, "cord"}) and not words(name) & {"door", "exit", "window"}
@@ -85,11 +93,12 @@ def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> Foun
     """
     said, kind, doubt = words(name), reads, None
     is_window = "window" in said and "door" not in said  # Z-Wave calls every door "window/door"
-    if reads in ("motion", "presence", "contact") and "bed" in said and not said & {"motion", "pir", "room"}:
+    traits = SENSOR_KINDS[reads]
+    if "bed" in traits.other_uses and "bed" in said and not said & {"motion", "pir", "room"}:
         kind = "bed"
     elif reads == "contact" and said & _WAYS_OUT and not said & _NO_WAY_OUT and not is_window:
         kind = "exit_door"
-    elif reads in ("motion", "presence", "contact") and said & _OUTDOORS:
+    elif (traits.senses_room or traits.is_door) and said & _OUTDOORS:
         doubt = "it seems to be outdoors, where a passer-by would count as the resident"
     elif reads == "power" and not said & _STARTED_BY_HAND:
         doubt = (

@@ -5,13 +5,12 @@ judged together with the model's description and its other keys.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 
-from kinwatch.config.devices import SensorKind
-from kinwatch.inputs.zigbee2mqtt import FIELDS
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind, SensorTraits
 from kinwatch.setup.discovery.found import (
     A_TAG,
     CALLS,
@@ -73,9 +72,14 @@ class Definition(msgspec.Struct):
 def sensors_of(name: str, definition: Definition, **keys: Any) -> list[FoundDevice]:
     """`keys` go into each sensor's table."""
     device = _Device(name, definition, keys)
-    states = [*device.people(), *device.doors()] or [*device.shaking()] or [*device.power()]
-    sensors = [*device.falls(), *states]
+    states = (
+        [*device.people(), *device.doors()]
+        or [*device.shaking()]
+        or [*device.named(lambda traits: traits.is_watcher)]
+    )
+    sensors = [*device.falls(), *device.named(lambda traits: traits.is_detector), *states]
     sensors += device.buttons(has_other_use=bool(sensors))
+    sensors += device.named(lambda traits: not (traits.is_watcher or traits.is_detector))
     for found in sensors[1:]:
         found.table["name"] += f" {found.reads}"
     return sensors
@@ -147,9 +151,12 @@ class _Device:
             field = reading.property if reading else "action"
             yield found_vibration(self._name, self._origin, **self._keys, field=field)
 
-    def power(self) -> Iterator[FoundDevice]:
-        if reading := self._readings.get("power"):
-            yield self._sensor("power", reading)
+    def named(self, is_wanted: Callable[[SensorTraits], bool]) -> Iterator[FoundDevice]:
+        """The readings whose name alone shows their kind."""
+        for kind, traits in SENSOR_KINDS.items():
+            names = [name for name in traits.zigbee_exposes if name in self._readings]
+            if names and is_wanted(traits):
+                yield self._sensor(kind, self._readings[names[0]])
 
     def buttons(self, *, has_other_use: bool) -> Iterator[FoundDevice]:
         calls = [action for action in self._actions if words(action) & CALLS]
@@ -159,7 +166,9 @@ class _Device:
             # A keypad or a fob has other keys, which must not call.
             is_mixed = calls and len(calls) < len(self._actions) and not words(self._name) & CALLS
             keys = self._keys | {"on_values": calls if is_mixed else None}
-            if not has_flag and self._first(FIELDS["sos"]):  # its contact would be read as a pull cord
+            if not has_flag and self._first(
+                SENSOR_KINDS["sos"].zigbee_fields
+            ):  # its contact would be read as a pull cord
                 keys["field"] = "action"
             yield found_button(self._name, self._origin, is_for_help=is_for_help or has_flag, **keys)
 
@@ -195,7 +204,9 @@ class _Device:
         """With no `field`, the daemon also counts the movement that a radar reports beside its presence."""
         keys_sent = {each.property for each in self._readings.values()}
         found = found_sensor(self._name, reads, self._origin, **self._keys, field=reading.property, **keys)
-        usual = next((key for key in FIELDS[found.table["kind"]] if key in keys_sent), None)
+        usual = next(
+            (key for key in SENSOR_KINDS[found.table["kind"]].zigbee_fields if key in keys_sent), None
+        )
         if reading.property == usual and reads != "fall" and "on_values" not in found.table:
             del found.table["field"]
         return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from kinwatch.config.devices import SensorKind
+from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind
 from kinwatch.setup.discovery.entity_kind import ABOUT_ITSELF
 from kinwatch.setup.discovery.found import (
     CALLS,
@@ -13,6 +13,7 @@ from kinwatch.setup.discovery.found import (
     Unused,
     found_button,
     found_sensor,
+    kind_named,
     words,
 )
 from kinwatch.setup.discovery.home_assistant import AnnouncedEntity
@@ -66,11 +67,14 @@ def _reads(command_class: str, said: set[str], entity: AnnouncedEntity) -> Senso
     if command_class in _KEYS:
         return "sos" if "scene" in said else None
     if command_class in _METERS:
-        return "power" if entity.device_class == "power" else None
+        return kind_named(entity.device_class, sends_numbers=True)
     if command_class not in _STATES or said & _OWN_STATE:
         return None
     if said & CALLS:
         return "sos"
+    for kind, traits in SENSOR_KINDS.items():
+        if traits.is_detector and said & set(traits.zigbee_exposes):  # Z-Wave uses the same names
+            return kind
     if "motion" in said or (said == {"any"} and words(entity.full_name) & {"motion", "pir"}):
         return "motion"
     is_door = said >= {"door", "state"} or said == {"door", "window"} or said == {"doorwindow"}
