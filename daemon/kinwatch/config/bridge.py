@@ -1,28 +1,28 @@
 """`[bridge]` and `[[bridge.devices]]`."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from kinwatch.config.section import Section, check_name, check_range, check_topic, check_unique
+from kinwatch.config.section import Name, Section, Topic, check_range, check_unique, within
 
 DriverName: TypeAlias = Literal["witmotion", "polar", "lines"]
 
 
 class BridgeDevice(Section, frozen=True, kw_only=True):
+    """One `[[bridge.devices]]` table: a wearable on Bluetooth or a serial port."""
+
     driver: DriverName
-    topic: str
-    serial: str | None = None
+    topic: Topic
+    serial: Name | None = None
     ble: str | None = None
     baud: int | None = None  # default: the usual ones are tried in turn
     unit: Literal["g", "mg", "m/s2"] | float = "g"  # of "lines"; a number is raw counts for each g
-    reconnect_after_s: float = 10.0  # without a sample
+    reconnect_after_s: Annotated[float, within(1, 300)] = 10.0  # without a sample
 
-    def __post_init__(self) -> None:
-        check_topic("topic", self.topic)
+    def check(self) -> None:
         if (self.serial is None) == (self.ble is None):
             raise ValueError("give either `serial` or `ble`; `kinwatch bridge --scan` lists what there is")
         if self.serial is not None:
-            check_name("serial", self.serial)
             if self.driver == "polar":
                 raise ValueError("a Polar device speaks only Bluetooth; give `ble` in place of `serial`")
         elif not re.fullmatch(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}", self.address):
@@ -37,7 +37,6 @@ class BridgeDevice(Section, frozen=True, kw_only=True):
             raise ValueError('`unit` is for `driver = "lines"`, since the others know theirs; remove it')
         if not isinstance(self.unit, str):
             check_range("unit", self.unit, 0.001, 1e7)
-        check_range("reconnect_after_s", self.reconnect_after_s, 1, 300)
 
     @property
     def address(self) -> str:
@@ -46,10 +45,11 @@ class BridgeDevice(Section, frozen=True, kw_only=True):
 
 
 class Bridge(Section, frozen=True, kw_only=True):
-    devices: tuple[BridgeDevice, ...] = ()
-    buffer_min: float = 10.0  # of each device's samples, kept while the broker is away
+    """`[bridge]`: the wearables that `kinwatch bridge` passes on to the broker."""
 
-    def __post_init__(self) -> None:
-        check_range("buffer_min", self.buffer_min, 0.1, 60)
+    devices: tuple[BridgeDevice, ...] = ()
+    buffer_min: Annotated[float, within(0.1, 60)] = 10.0  # of samples, kept while the broker is away
+
+    def check(self) -> None:
         check_unique("devices have the topic", (device.topic for device in self.devices))
         check_unique("devices are at", (device.address for device in self.devices))

@@ -1,24 +1,23 @@
 """`[mqtt]`, and the tables for others on the same broker: `[home_assistant]` and `[peers]`."""
 
 import re
+from typing import Annotated
 
 from kinwatch.config.secret import Secret, SecretFile
-from kinwatch.config.section import Section, check_id, check_name, check_range, check_topic
+from kinwatch.config.section import Id, Name, Port, Section, Topic, within
 
 FILE_KEYS = ("ca_file", "cert_file", "key_file")
 _TLS_PORT = 8883
-_NEEDS = {
-    "password": "username",
-    "key_file": "cert_file",
-    "key_password": "cert_file",
-}
+_NEEDS = {"password": "username", "key_file": "cert_file", "key_password": "cert_file"}
 
 
 class Mqtt(Section, frozen=True, kw_only=True):
+    """`[mqtt]`: where the broker is, and how to log in to it."""
+
     host: str = "127.0.0.1"
-    port: int = 1883
-    gateway: str | None = None  # names this daemon on the broker; default: the host name
-    username: str | None = None
+    port: Port = 1883
+    gateway: Id | None = None  # names this daemon on the broker; default: the host name
+    username: Name | None = None
     password: Secret | None = None
     tls: bool | None = None  # default: on port 8883, or with any of the files below
     ca_file: SecretFile | None = None  # the only authority to trust; default: the system's
@@ -27,14 +26,9 @@ class Mqtt(Section, frozen=True, kw_only=True):
     key_file: SecretFile | None = None  # default: in `cert_file`
     key_password: Secret | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if not self.host or re.search(r"[\s/@]", self.host):
             raise ValueError("`host` must be a bare name or address, such as 127.0.0.1")
-        check_range("port", self.port, 1, 65535)
-        if self.gateway is not None:
-            check_id("gateway", self.gateway)
-        if self.username is not None:
-            check_name("username", self.username)
         for key, needed in _NEEDS.items():
             if getattr(self, key) is not None and getattr(self, needed) is None:
                 raise ValueError(f"`{key}` needs `{needed}` too; add it")
@@ -54,26 +48,21 @@ class Mqtt(Section, frozen=True, kw_only=True):
 
 
 class HomeAssistant(Section, frozen=True, kw_only=True):
-    discovery: bool = True
-    prefix: str = "homeassistant"  # the hub's discovery prefix
-    birth_topic: str = "homeassistant/status"  # where the hub says `online`; the prefix does not move it
-    daily_limit: int | None = None  # as a destination's, for the phones behind the hub
+    """`[home_assistant]`: how kinwatch announces its entities to the hub."""
 
-    def __post_init__(self) -> None:
-        check_topic("prefix", self.prefix)
-        check_topic("birth_topic", self.birth_topic)
-        check_range("daily_limit", self.daily_limit or 0, 0, 1_000_000)
+    discovery: bool = True
+    prefix: Topic = "homeassistant"  # the hub's discovery prefix
+    birth_topic: Topic = "homeassistant/status"  # where the hub says `online`; the prefix does not move it
+    daily_limit: Annotated[int | None, within(0, 1_000_000)] = None  # for the phones behind the hub
+
+    def check(self) -> None:
         if self.prefix.endswith("/"):
             raise ValueError("`prefix` must not end with /")
 
 
 class Peers(Section, frozen=True, kw_only=True):
-    """The limits are those by which the others judge this gateway."""
+    """`[peers]`: how soon other gateways on the same broker report that this one has gone."""
 
     enabled: bool = True  # False neither watches the others, nor is watched
-    silent_s: float = 60.0  # with no pulse, before they report it
-    stopped_min: float = 15.0  # after a clean stop, before they report it
-
-    def __post_init__(self) -> None:
-        check_range("silent_s", self.silent_s, 3, 3600)
-        check_range("stopped_min", self.stopped_min, 0, 1440)
+    silent_s: Annotated[float, within(3, 3600)] = 60.0  # with no pulse, before they report it
+    stopped_min: Annotated[float, within(0, 1440)] = 15.0  # after a clean stop, before they report it

@@ -3,48 +3,45 @@
 import re
 from collections.abc import Iterable
 from datetime import time
-from typing import Literal, TypeVar, get_args
+from typing import Annotated, Literal, TypeVar, get_args
 
 from msgspec import field
 
 from kinwatch.config.secret import Secret
-from kinwatch.config.section import Section, check_name, check_range
+from kinwatch.config.section import Name, Port, Section, check_range, within
 from kinwatch.domain.alarm_kinds import Kind, Severity
 
 _HOUR = r"([01]?\d|2[0-3]):([0-5]\d)"
+_Minutes = Annotated[float, within(0, 1440)]
 _Table = TypeVar("_Table", bound="DestinationTable")
 
 
 class DestinationTable(Section, frozen=True, kw_only=True):
-    """The base of `[[notify]]` and its kin. A subclass's `__post_init__` must call this one.
+    """The keys that all destinations share. A subclass's `check` must call this one.
 
-    One for a machine sets other defaults: `repeat_min = 0`, `calm_min = 0`, no digest.
+    A destination that is a machine has other defaults: `repeat_min = 0`, `calm_min = 0` and no digest.
     """
 
-    name: str | None = None  # default: the table and its number, as in "notify-1"
+    name: Name | None = None  # default: the table and its number, as in "notify-1"
     residents: frozenset[str] | None = None  # with no `wards` either: all
     wards: frozenset[str] | None = None  # their residents are added to `residents` as the file is read
     kinds: tuple[Kind, ...] = get_args(Kind)
     severities: tuple[Severity, ...] = get_args(Severity)
-    delay_min: float = 0.0  # its tier: told only if nobody has acknowledged by then
-    repeat_min: float = 5.0  # until acknowledged; 0 is never
-    resolve_within_min: float = 30.0  # before an acknowledged emergency starts a new round; 0 is never
-    daily_limit: int | None = None  # messages; by default the service's own, if it is known; 0 is no limit
-    calm_min: float = 120.0  # how long a maintenance fault must stay mended to count as over
+    delay_min: _Minutes = 0.0  # its tier: told only if nobody has acknowledged by then
+    repeat_min: _Minutes = 5.0  # until acknowledged; 0 is never
+    resolve_within_min: _Minutes = 30.0  # until an acknowledged emergency is sent again; 0 is never
+    # Messages a day. The default is the service's own limit, if that is known, and 0 is no limit.
+    daily_limit: Annotated[int | None, within(0, 1_000_000)] = None
+    calm_min: _Minutes = 120.0  # how long a maintenance fault must stay away to count as over
     digest: bool = True  # False sends each notice as it comes
     digest_at: str = "09:00"
     quiet_hours: str | None = None  # as "22:00-07:00"
-    fault_after_min: float = 2.0  # of failing, before `monitor_fault`
+    fault_after_min: _Minutes = 2.0  # of failing, before `monitor_fault`
 
-    def __post_init__(self) -> None:
-        if self.name is not None:
-            check_name("name", self.name)
+    def check(self) -> None:
         for key in ("residents", "wards", "kinds", "severities"):
             if getattr(self, key) in ((), frozenset()):
                 raise ValueError(f"`{key}` is empty, so nothing would be sent; leave it out to send all")
-        for key in ("delay_min", "repeat_min", "resolve_within_min", "calm_min", "fault_after_min"):
-            check_range(key, getattr(self, key), 0, 1440)
-        check_range("daily_limit", self.daily_limit or 0, 0, 1_000_000)
         if not re.fullmatch(_HOUR, self.digest_at):
             raise ValueError('`digest_at` must be a time of day, such as "09:00"')
         if self.quiet_hours is not None:
@@ -81,13 +78,17 @@ def named(key: str, tables: Iterable[_Table]) -> list[tuple[str, _Table]]:
 
 
 class Notify(DestinationTable, frozen=True, kw_only=True):
+    """One `[[notify]]` table: a carer who is reached through an Apprise URL."""
+
     url: Secret
     acknowledge: bool = True  # from the notification, where the service can: ntfy and Pushover
 
 
 class Sia(DestinationTable, frozen=True, kw_only=True):
+    """One `[[sia]]` table: an alarm centre that takes SIA DC-09 messages."""
+
     host: str
-    port: int
+    port: Port
     account: str | None = None
     accounts: dict[str, str] = field(default_factory=dict)  # by resident, in place of `account`
     zones: dict[str, int] = field(default_factory=dict)  # by resident; needed by those who share an account
@@ -98,18 +99,17 @@ class Sia(DestinationTable, frozen=True, kw_only=True):
     codes: dict[Kind, tuple[str, str]] = field(default_factory=dict)  # the alarm's and its restore's
     supervise_s: float = 60.0  # between link tests; 0 is never
     severities: tuple[Severity, ...] = ("emergency", "urgent", "maintenance")
-    repeat_min: float = 0.0
-    resolve_within_min: float = 0.0
-    calm_min: float = 0.0
+    repeat_min: _Minutes = 0.0
+    resolve_within_min: _Minutes = 0.0
+    calm_min: _Minutes = 0.0
     digest: bool = False
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         if not re.fullmatch(
             r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*", self.host
         ):
             raise ValueError("`host` must be a bare name or address, such as receiver.example.org")
-        check_range("port", self.port, 1, 65535)
         if self.supervise_s:
             check_range("supervise_s", self.supervise_s, 1, 86400)
         if self.account is not None:
@@ -133,16 +133,17 @@ def _check_hex(key: str, value: str, least: int, most: int) -> None:
 
 
 class Webhook(DestinationTable, frozen=True, kw_only=True):
+    """One `[[webhook]]` table: a URL that is sent each alarm as signed JSON."""
+
     url: Secret
     secret: Secret  # the signing key: "whsec_" and base64
-    repeat_min: float = 0.0
-    calm_min: float = 0.0
+    repeat_min: _Minutes = 0.0
+    calm_min: _Minutes = 0.0
     digest: bool = False
 
 
 class Heartbeat(Section, frozen=True, kw_only=True):
-    url: Secret
-    interval_s: float = 60.0
+    """`[heartbeat]`: an outside service that is called for as long as kinwatch is well."""
 
-    def __post_init__(self) -> None:
-        check_range("interval_s", self.interval_s, 1, 86400)
+    url: Secret
+    interval_s: Annotated[float, within(1, 86400)] = 60.0

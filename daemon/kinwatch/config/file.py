@@ -111,7 +111,7 @@ def _anchor(config: Config, folder: Path) -> Config:
             )
         return name and str(folder / os.path.expanduser(name))  # noqa: PTH111  (Path's raises for `~typo`)
 
-    keys = [key for key in config.__struct_fields__ if key != "residents"]  # who hold no secret
+    keys = [key for key in config.__struct_fields__ if key != "residents"]  # residents hold no secret
     tables = {key: anchor_secrets(key, getattr(config, key), anchored) for key in keys}
     files = {
         key: anchored(f"mqtt.{key}", file)

@@ -2,31 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from kinwatch.config.devices import Sensor, Wearable
 from kinwatch.config.rules import AnyRule, rules_in_force
-from kinwatch.config.section import Section, check_id, check_name, check_range, check_unique
+from kinwatch.config.section import Id, Name, Section, check_unique, within
 
-_SHORTEST_H = 0.00025  # just under a second, for trying it out
-_LONGEST_H = 48.0
+_LimitH = Annotated[float, within(0.00025, 48)]  # the least is just under a second, for trying it out
 
 
 class Inactivity(Section, frozen=True, kw_only=True):
-    enabled: bool = True
-    fixed_limit_h: float | None = None  # always in force, whatever has been learned
-    first_limit_h: float = 12.0  # until the routine is known
-    min_limit_h: float = 1.0
-    max_limit_h: float = 16.0
-    false_alarms_per_week: float = 0.4
-    prompt_min: float = 5.0  # how long before an alarm the resident is asked; 0 is never
+    """`[residents.inactivity]`: how long a resident may show no activity before an alarm."""
 
-    def __post_init__(self) -> None:
-        for key in ("fixed_limit_h", "first_limit_h", "min_limit_h", "max_limit_h"):
-            if getattr(self, key) is not None:
-                check_range(key, getattr(self, key), _SHORTEST_H, _LONGEST_H)
-        check_range("false_alarms_per_week", self.false_alarms_per_week, 0.02, 7)
-        check_range("prompt_min", self.prompt_min, 0, 60)
+    enabled: bool = True
+    fixed_limit_h: _LimitH | None = None  # always in force, whatever has been learned
+    first_limit_h: _LimitH = 12.0  # until the routine is known
+    min_limit_h: _LimitH = 1.0
+    max_limit_h: _LimitH = 16.0
+    false_alarms_per_week: Annotated[float, within(0.02, 7)] = 0.4
+    prompt_min: Annotated[float, within(0, 60)] = 5.0  # the resident is asked this long before; 0 is never
+
+    def check(self) -> None:
         if self.min_limit_h > self.max_limit_h:
             raise ValueError(
                 f"`min_limit_h` is {self.min_limit_h:g} and `max_limit_h` only {self.max_limit_h:g}; "
@@ -38,12 +34,14 @@ _MAX_RULES = 100  # each is checked against every sensor
 
 
 class Resident(Section, frozen=True, kw_only=True):
+    """One `[[residents]]` table: a person who is watched, with their devices and rules."""
+
     is_person: ClassVar[bool] = True  # False for a shared area
 
-    id: str
-    name: str | None = None
-    ward: str | None = None
-    address: str | None = None  # such as "Room 12"
+    id: Id
+    name: Name | None = None
+    ward: Name | None = None
+    address: Name | None = None  # such as "Room 12"
     model: str | None = None
     pets: bool = False
     private: bool = False  # publish their alarms, but not what they do or where they are
@@ -54,13 +52,9 @@ class Resident(Section, frozen=True, kw_only=True):
     rules: tuple[AnyRule, ...] = ()
     inactivity: Inactivity = Inactivity()
 
-    def __post_init__(self) -> None:
-        check_id("id", self.id)
+    def check(self) -> None:
         if self.id == "gateway":
             raise ValueError("`id` cannot be 'gateway', which kinwatch's own topics use; choose another")
-        for key in ("name", "ward", "address"):
-            if getattr(self, key) is not None:
-                check_name(key, getattr(self, key))
         if not self.wearables and not self.sensors:
             raise ValueError(f"resident {self.id!r} has no device; add a wearable or a sensor")
         check_unique(
@@ -109,7 +103,7 @@ def _source(wearable: Wearable) -> tuple[str, ...]:
 
 
 def _parts(sensor: Sensor) -> Iterator[tuple[str, ...]]:
-    """What it reads of its topic, as paths: the shorter, the more."""
+    """What it reads, as (topic,), (topic, field) or (topic, field, value). Shorter ones cover more."""
     if sensor.on_values and sensor.kind in ("sos", "ok"):
         yield from ((sensor.topic, sensor.field or "action", str(each).lower()) for each in sensor.on_values)
     else:

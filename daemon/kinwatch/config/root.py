@@ -1,6 +1,7 @@
 """The top of the config."""
 
 from functools import cache
+from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.board import Board, Metrics
@@ -9,7 +10,7 @@ from kinwatch.config.broker import HomeAssistant, Mqtt, Peers
 from kinwatch.config.destinations import DestinationTable, Heartbeat, Notify, Sia, Webhook, named
 from kinwatch.config.devices import Wearable
 from kinwatch.config.resident import Resident, check_sensors, check_wearables
-from kinwatch.config.section import Section, check_range, check_unique
+from kinwatch.config.section import Section, check_unique, within
 
 DESTINATION_KEYS = ("notify", "sia", "webhook")
 
@@ -17,10 +18,12 @@ _zones = cache(available_timezones)  # it opens hundreds of files
 
 
 class Config(Section, frozen=True, kw_only=True):
+    """The whole config, checked and with every default filled in."""
+
     residents: tuple[Resident, ...] = ()
     state_dir: str = "state"
-    history_days: float = 400.0  # for which an ended alarm is kept
-    recordings_max_mb: float = 500.0  # of all residents together
+    history_days: Annotated[float, within(1, 36500)] = 400.0  # for which an ended alarm is kept
+    recordings_max_mb: Annotated[float, within(1, 1_000_000)] = 500.0  # of all residents together
     timezone: str | None = None
     mqtt: Mqtt = Mqtt()
     home_assistant: HomeAssistant = HomeAssistant()
@@ -33,11 +36,9 @@ class Config(Section, frozen=True, kw_only=True):
     metrics: Metrics | None = None
     bridge: Bridge = Bridge()
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if self.timezone is not None and self.timezone not in _zones():
             raise ValueError(f"`timezone` {self.timezone!r} is unknown; use a name such as Europe/London")
-        check_range("history_days", self.history_days, 1, 36500)
-        check_range("recordings_max_mb", self.recordings_max_mb, 1, 1_000_000)
         check_unique("residents have the id", (resident.id for resident in self.residents))
         check_wearables(self.wearables)
         check_sensors(self.residents)

@@ -4,7 +4,7 @@
     url = { file = "phone.url" }
     url = { credential = "phone" }
 
-It is read when it is needed, so a verb that needs none works for a user who may read none.
+It is read when it is needed, so a command that needs no secret works for a user who cannot read them.
 """
 
 import os
@@ -24,10 +24,12 @@ _Part = TypeVar("_Part", bound=msgspec.Struct)
 
 
 class MissingCredentialsError(InputError):
-    """Only the service is given its credentials, so for a verb this need not be a fault of the config."""
+    """Only the service is given its credentials, so for a command this need not be a fault of the config."""
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A secret that is kept in a file or a systemd credential, and not in the config itself."""
+
     file: str | None = None
     credential: str | None = None  # the name in the unit's LoadCredential= or LoadCredentialEncrypted=
 
@@ -77,7 +79,7 @@ def swap_inline_secrets(table: _Part, swap: Callable[[str], str]) -> _Part:
             changed[field.name] = swap(value)
         elif isinstance(value, msgspec.Struct):
             changed[field.name] = swap_inline_secrets(value, swap)
-        elif isinstance(value, tuple) and field.name != "residents":  # who are many, and hold none
+        elif isinstance(value, tuple) and field.name != "residents":  # residents hold no secret
             changed[field.name] = tuple(
                 swap_inline_secrets(each, swap) if isinstance(each, msgspec.Struct) else each
                 for each in value

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Annotated, Any, TypeAlias, get_args
 
 import msgspec
 
@@ -11,9 +13,35 @@ _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _NOT_TEXT = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, invisible marks and line breaks
 _JOINERS = "\u200c\u200d"  # invisible, but Persian names and emoji need them
 
+Check: TypeAlias = Callable[[str, Any], None]  # given a key and its value
+
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A table of the config. A ValueError in `__post_init__` is reported with the table's place."""
+    """A table of the config. A key that is `Annotated` with a check must pass it, unless it is None."""
+
+    def __post_init__(self) -> None:
+        for key, check in _checks_of(type(self)):
+            if (value := getattr(self, key)) is not None:
+                check(key, value)
+        self.check()
+
+    def check(self) -> None:
+        """Raises `ValueError` for what the keys' own checks cannot see, such as two that disagree."""
+
+
+@cache
+def _checks_of(table: type[Section]) -> list[tuple[str, Check]]:
+    return [
+        (field.name, check)
+        for field in msgspec.structs.fields(table)
+        for part in (field.type, *get_args(field.type))
+        for check in getattr(part, "__metadata__", ())
+    ]
+
+
+def within(least: float, most: float) -> Check:
+    """Used in place of msgspec's own limits, whose message gives neither the value nor the whole range."""
+    return partial(check_range, least=least, most=most)
 
 
 def check_range(key: str, value: float, least: float, most: float) -> None:
@@ -57,3 +85,9 @@ def _refuse(key: str, characters: Iterable[str]) -> None:
         raise ValueError(
             f"`{key}` must be one line, and has the hidden character U+{ord(each):04X}; retype it"
         )
+
+
+Id: TypeAlias = Annotated[str, check_id]
+Name: TypeAlias = Annotated[str, check_name]
+Topic: TypeAlias = Annotated[str, check_topic]
+Port: TypeAlias = Annotated[int, within(1, 65535)]
