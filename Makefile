@@ -4,13 +4,22 @@ BIN := .venv/bin
 # The public recordings (docs/methods/data.md), for the targets that need them.
 DATA ?= $(KINWATCH_DATA)
 
-.PHONY: demo test lint evaluate benchmark chaos starters requirements clean
+.PHONY: demo test-quick test lint evaluate benchmark chaos starters requirements clean
 
 demo: .venv/ready
 	$(BIN)/kinwatch demo
 
+# Every worker and every daemon under test imports the same modules, so their compiled form is kept.
+test-quick test: export PYTHONDONTWRITEBYTECODE :=
+
+# The tests that need no broker, process or data set.
+test-quick: .venv/ready
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/unit
+
+# Many tests wait for a daemon, so there are more workers than cores. The tiers with long tests start first.
 test: .venv/ready
-	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder \
+		tests/accuracy tests/system tests/integration tests/unit
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from kinwatch.models.hmm.model import Segments
+from kinwatch_training.abnormal.personal import fit_abnormal
+from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.evaluation.abnormal_motion import DEFAULT, PEAK, evaluate
 from kinwatch_training.evaluation.run import Evaluation
+from kinwatch_training.fitting.stretches import stretches_of, without_label
 from kinwatch_training.hdp_hmm.priors import DiscretePrior
 from kinwatch_training.papers.hu import PAPER, Channel, enclosing_centre, score_baselines
 from support.hmms import draw_segments, random_hmm
@@ -35,3 +38,13 @@ def test_every_baseline_finds_a_new_symbol_in_discrete_sequences():
     rows = dict(score_baselines(channels, state_counts=[2], sweeps=20))
     assert len(rows) == 5
     assert all(scores.argmax() == 0 for scores in rows.values())
+
+
+def test_falls_that_nobody_labelled_are_pointed_out(data_dir):
+    stretches = stretches_of(trial.recording for trial in load_people(data_dir, "sisfall")[2].trials[:60])
+    mixed, clean = (
+        fit_abnormal(some, position="waist").summary[-1]
+        for some in (stretches, list(without_label(stretches, "fall")))
+    )
+    assert "label them `fall`" in mixed
+    assert "`fall`" not in clean

@@ -1,7 +1,14 @@
+import numpy as np
 import pytest
 
+from kinwatch.detectors.fall.detector import STEPS_SPAN, shows_steps
+from kinwatch.motion.windows import cut_windows
+from kinwatch.storage.model_library import ModelLibrary
+from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.evaluation import falls, falls_tables
 from kinwatch_training.evaluation.run import Evaluation
+from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording
+from kinwatch_training.replay import replay_wearable
 
 
 @pytest.fixture(scope="module")
@@ -32,3 +39,25 @@ def test_only_walking_cancels(tables):
         raised = row.figures["raised, of those"].value
         assert raised <= 15 if "walking" in row.name else raised == 100, row.name
         assert row.figures["suspected"].value >= 60, row.name
+
+
+@pytest.mark.parametrize(
+    "device", [SimulatedDevice(12.5, 2, 1 / 64), SimulatedDevice(200, 16, turn=np.eye(3)[[1, 2, 0]])]
+)
+def test_real_falls_on_other_devices(data_dir, device):
+    models = {"fall": ModelLibrary().starter("waist").bundle.models["fall"]}
+    trials = load_people(data_dir, "sisfall")[0].trials[:20]
+    replays = [replay_wearable(copy_recording(trial.recording, device), models) for trial in trials]
+    alarmed = [any(alarm.kind == "fall" for alarm in each.alarms) for each in replays]
+    assert sum(said != (trial.label == "fall") for said, trial in zip(alarmed, trials, strict=True)) <= 1
+
+
+def test_real_walking_shows_steps_and_real_turning_over_does_not(data_dir):
+    trials = [trial for person in load_people(data_dir, "sisfall")[1::8] for trial in person.trials]
+
+    def share_stepping(code):
+        chosen = [cut_windows(trial.recording.accel_g) for trial in trials if trial.name.startswith(code)]
+        return np.mean([shows_steps(span_g) for windows in chosen for span_g in windows.last(STEPS_SPAN)[1]])
+
+    assert share_stepping("D01") > 0.8
+    assert share_stepping("D14") < 0.03

@@ -9,9 +9,8 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
-from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.fall.simulation import MISHAPS, simulate_mishap
-from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, random_device
+from kinwatch_training.fitting.augment import random_device
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.simulator.body import Body
 from support.motion import START_S, recorded
@@ -201,12 +200,3 @@ def test_a_dropped_device_seldom_alarms(models, mishap):
     rng = np.random.default_rng(1)
     drops = [simulate_mishap(mishap, Body().walk(4), random_device(rng), rng) for _ in range(30)]
     assert sum(bool(states(drop, models)) for drop in drops) <= 2
-
-
-@pytest.mark.parametrize(
-    "device", [SimulatedDevice(12.5, 2, 1 / 64), SimulatedDevice(200, 16, turn=np.eye(3)[[1, 2, 0]])]
-)
-def test_real_falls_on_other_devices(models, data_dir, device):
-    trials = load_people(data_dir, "sisfall")[0].trials[:20]
-    alarmed = [bool(states(copy_recording(trial.recording, device), models)) for trial in trials]
-    assert sum(said != (trial.label == "fall") for said, trial in zip(alarmed, trials, strict=True)) <= 1

@@ -3,14 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.detectors.fall.detector import STEPS_SPAN, shows_steps
 from kinwatch.detectors.fall.features import impact_features
 from kinwatch.detectors.fall.impacts import REACH, find_impacts
 from kinwatch.detectors.fall.model import NO_IMPACT
 from kinwatch.models.part import Graph
 from kinwatch.motion.windows import HOP, LENGTH, cut_windows
 from kinwatch.storage.model_library import ModelLibrary
-from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.fall.starter import export_networks, fit_network
 from kinwatch_training.fitting.augment import random_turn
 from kinwatch_training.simulator.body import Body
@@ -57,17 +55,6 @@ def test_any_samples_give_finite_rows(model, level_g):
     accel_g[500:510] = 400
     accel_g[510:] = level_g * np.random.default_rng(0).choice([-1, 1], (490, 3))
     assert np.isfinite(model.score(cut_windows(accel_g, overrun=True))).all()
-
-
-def test_real_walking_shows_steps_and_real_turning_over_does_not(data_dir):
-    trials = [trial for person in load_people(data_dir, "sisfall")[1::8] for trial in person.trials]
-
-    def share_stepping(code):
-        chosen = [cut_windows(trial.recording.accel_g) for trial in trials if trial.name.startswith(code)]
-        return np.mean([shows_steps(span_g) for windows in chosen for span_g in windows.last(STEPS_SPAN)[1]])
-
-    assert share_stepping("D01") > 0.8
-    assert share_stepping("D14") < 0.03
 
 
 def test_the_graph_is_the_mean_of_seeded_networks_that_learn():

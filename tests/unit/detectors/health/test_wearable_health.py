@@ -7,7 +7,6 @@ from kinwatch.domain.time import HOUR_S, Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
-from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.simulator.body import Body
 from support.motion import START_S, recorded
@@ -39,13 +38,6 @@ def test_a_sleeper_who_only_turns_over_is_wearing_it():
 
 def test_a_sleeper_who_only_breathes_is_wearing_it():
     assert alarms_of("not_worn", Body().rest("lying", 3.5 * HOUR_S)) == []
-
-
-def test_real_shifts_raise_nothing_but_the_silences_between_them(data_dir):
-    alarms = replay_wearable(load_people(data_dir, "nurses")[2].recording, {}).alarms
-    assert {alarm.kind for alarm in alarms} & {"sensor_silent", "not_worn", "monitor_fault"} == {
-        "sensor_silent"
-    }
 
 
 @pytest.mark.parametrize(

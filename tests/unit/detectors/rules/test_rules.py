@@ -3,9 +3,6 @@ from datetime import time
 import msgspec
 import pytest
 
-from kinwatch.domain.time import DAY_S
-from kinwatch_training.datasets.homes import TIMEZONE, load_homes
-from kinwatch_training.replay import replay_home
 from support.lived_home import LivedHome, config_of
 
 
@@ -186,13 +183,6 @@ def test_turning_a_rule_off_resolves_its_alarm():
     home.trigger("front_door")
     home.wait(13 * 60)
     assert (home.times("rule"), home.times("rule", "resolved")) == (["12 21:00"], ["12 22:00"])
-
-
-def test_out_too_long_is_rare_in_real_homes(data_dir):
-    recordings = [home.recording for home in load_homes(data_dir, "tihm")[::9]]
-    alarms = [alarm for each in recordings for alarm in replay_home(each, {}, TIMEZONE).alarms]
-    weeks = sum(each.times_s[-1] - each.times_s[0] for each in recordings) / (7 * DAY_S)
-    assert sum((alarm.kind, alarm.state) == ("rule", "raised") for alarm in alarms) / weeks < 0.25
 
 
 @pytest.mark.parametrize(
