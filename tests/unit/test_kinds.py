@@ -137,7 +137,7 @@ def lists_of_kinds(source):
     searched = [
         node.comparators[0]
         for node in ast.walk(tree)
-        if isinstance(node, ast.Compare) and "kind" in ast.unparse(node.left)
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn) and "kind" in ast.unparse(node.left)
     ]
     for node in ast.walk(tree):
         items = node.keys if isinstance(node, ast.Dict) else getattr(node, "elts", [])

@@ -104,7 +104,7 @@ def _source(wearable: Wearable) -> tuple[str, ...]:
 
 def _parts(sensor: Sensor) -> Iterator[tuple[str, ...]]:
     """What it reads, as (topic,), (topic, field) or (topic, field, value). Shorter ones cover more."""
-    if sensor.on_values and sensor.kind in ("sos", "ok"):
+    if sensor.on_values and sensor.traits.is_button:
         yield from ((sensor.topic, sensor.field or "action", str(each).lower()) for each in sensor.on_values)
     else:
         yield (sensor.topic, sensor.field) if sensor.field else (sensor.topic,)
