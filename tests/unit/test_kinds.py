@@ -19,8 +19,8 @@ from kinwatch.setup.discovery.statestream import find_streamed
 from kinwatch.setup.discovery.zigbee import find_zigbee
 
 ROOT = Path(__file__).parents[2]
-# The tables, and the sentences of each kind.
-MAY_LIST_KINDS = ("sensor_kinds.py", "alarm_kinds.py", "text")
+# The tables; the sentences of each kind; and training's exceptions to a default, which no new kind needs.
+MAY_LIST_KINDS = ("sensor_kinds.py", "alarm_kinds.py", "text", "wording.py", "alarms.py", "ordinary.py")
 
 
 @pytest.fixture(autouse=True)
@@ -137,7 +137,9 @@ def lists_of_kinds(source):
     searched = [
         node.comparators[0]
         for node in ast.walk(tree)
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn) and "kind" in ast.unparse(node.left)
+        if isinstance(node, ast.Compare)
+        and isinstance(node.ops[0], ast.In | ast.NotIn)
+        and "kind" in ast.unparse(node.left)
     ]
     for node in ast.walk(tree):
         items = node.keys if isinstance(node, ast.Dict) else getattr(node, "elts", [])

@@ -1,14 +1,14 @@
 """A message is not an event: this decides which reports tell of something that has just happened.
 
 - A live change of state is an event. A state that is said again is not.
-- A state is only *found* if it is retained, if it is the first after a hub's restart or a spell of being
+- A state is only *found* if it is retained, if it is the first after a hub's restart or after being
   unavailable, or if there is nothing to compare it with. So is an "on" that was only interrupted by
   the restart: a device starts as off, until it has measured.
 - A motion sensor that says "on" again, soon, with no other reading changed, has seen more motion.
-- So has a radar with a new word for how someone moves. One that soon finds again whom it lost has not.
-- An appliance that has switched itself on is only found.
+- So has a radar that reports a new kind of movement. One that loses someone and soon finds them has not.
+- An appliance that has switched itself on makes no event.
 - A sensor that has not rested for a day and a night no longer shows activity.
-- A button is believed whenever it may have been pressed, since a swallowed press costs more than a false one.
+- A button is believed whenever it may have been pressed, since a missed press costs more than a false one.
 """
 
 import math
@@ -17,8 +17,7 @@ from typing import NamedTuple
 import msgspec
 
 from kinwatch.config import Resident, Sensor
-from kinwatch.detectors.appliances import Cycles, Witness
-from kinwatch.detectors.check_ins import CheckIns
+from kinwatch.detectors.device_rhythms import ApplianceCycles, CheckIns, Surroundings
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.domain.readings import HubReport, SensorReport
 from kinwatch.domain.saving import Saved, Stateful
@@ -43,18 +42,22 @@ _OLD_S = 10 * MINUTE_S  # allows for two clocks that differ
 
 
 class FilteredReport(NamedTuple):
+    """What a report amounts to."""
+
     event: HomeEvent | None
     is_fresh: bool  # the sensor itself has just spoken, so it is alive
 
 
 class _Track(msgspec.Struct):
+    """What is remembered of one sensor. Times are monotonic."""
+
     active: bool | None = None
     stamp: str | float | None = None
     fingerprint: int | None = None
     other_readings: frozenset[int] | None = None
     movement: str | None = None
     arrived_s: float = -math.inf  # when a radar last found someone whom it had not just lost
-    cycles: Cycles | None = None
+    cycles: ApplianceCycles | None = None
     check_ins: CheckIns | None = None
     untyped: int = 0  # presses that wait for their type
     untyped_s: float = -math.inf  # the latest of them
@@ -80,6 +83,8 @@ class _State(msgspec.Struct):
 
 
 class EventFilter(Stateful[_State]):
+    """Turns the reports of one resident's sensors into events."""
+
     def __init__(self, resident: Resident) -> None:
         self._pets, self._is_person = resident.pets, resident.is_person
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
@@ -97,14 +102,14 @@ class EventFilter(Stateful[_State]):
             track.missed = True
 
     def lose(self, topic: str, now_s: float) -> None:
-        """Messages on this topic were shed. Among a hub's may have been word of its restart."""
+        """Messages on this topic were dropped. If it is a hub's, one may have announced its restart."""
         for name, track in self.state.tracks.items():
             track.missed |= topic == self._sensors[name].topic
             if topic == self._hubs[name]:
                 _expect_echo(track, now_s)
 
     def hub_reported(self, report: HubReport, now_s: float) -> None:
-        # A hub that says so all the time has not restarted, and at kinwatch's start there is nothing to hide.
+        # A frequent "online" is no restart, and the first one after kinwatch starts needs no caution.
         is_routine = now_s - self.state.online_s.get(report.hub, 0.0) < _ROUTINE_ONLINE_S
         is_first = report.hub not in self.state.online_s
         self.state.online_s[report.hub] = now_s if report.online else -math.inf
@@ -129,7 +134,7 @@ class EventFilter(Stateful[_State]):
             track.active = report.active
             return FilteredReport(self._event(sensor, track, report.active, now_s, is_news=True), True)
         if report.type_counts is not None:
-            is_press = track.untyped > 0 and report.type_counts and _stands_alone(sensor, track, now_s)
+            is_press = track.untyped > 0 and report.type_counts and _is_separate_event(sensor, track, now_s)
             track.untyped = max(track.untyped - 1, 0)
             return FilteredReport(
                 self._event(sensor, track, True, now_s, is_news=True) if is_press else None, False
@@ -157,7 +162,7 @@ class EventFilter(Stateful[_State]):
             if said and report.awaits_type:
                 track.untyped, track.untyped_s = track.untyped + 1, now_s
                 return None
-            happened = said and _stands_alone(sensor, track, now_s)
+            happened = said and _is_separate_event(sensor, track, now_s)
         elif active != track.active:
             is_found = report.retained or is_echo or now_s - track.dipped_s <= WARM_UP_S
             is_news = not is_found and _was_seen_to_change(sensor, track, report)
@@ -170,7 +175,7 @@ class EventFilter(Stateful[_State]):
         return self._event(sensor, track, active, now_s, is_news=True) if happened else None
 
     def _needs_no_person(self, sensor: Sensor, track: _Track, report: SensorReport, now_s: float) -> bool:
-        """Whether it may have gone on with nobody stirring."""
+        """Whether the sensor may have gone on although nobody moved."""
         off_s = now_s - track.went_off_s
         if sensor.kind == "presence":
             if off_s >= _LOST_AND_FOUND_S or self.state.person_s >= track.went_off_s:
@@ -178,18 +183,18 @@ class EventFilter(Stateful[_State]):
             # Someone who has only just come may well go in and out.
             return now_s - track.arrived_s > _LOST_AND_FOUND_S and not report.movement
         if sensor.kind == "power":
-            track.cycles = track.cycles or Cycles()
-            return track.cycles.switched_itself(off_s, self._witness(sensor.room, now_s))
+            track.cycles = track.cycles or ApplianceCycles()
+            return track.cycles.switched_itself(off_s, self._surroundings(sensor.room, now_s))
         return False
 
-    def _witness(self, room: str | None, now_s: float) -> Witness:
+    def _surroundings(self, room: str | None, now_s: float) -> Surroundings:
         seeing = [
             each
             for each in self._sensors.values()
             if each.kind == "motion" and shows_activity(each, True, pets=self._pets)
         ]
         in_room = [each for each in seeing if room and each.room == room]
-        return Witness(now_s - self.state.person_s, self._are_clear(in_room), self._are_clear(seeing))
+        return Surroundings(now_s - self.state.person_s, self._are_clear(in_room), self._are_clear(seeing))
 
     def _are_clear(self, sensors: list[Sensor]) -> bool:
         tracks = [self.state.tracks[each.name] for each in sensors]
@@ -217,6 +222,7 @@ def _expect_echo(track: _Track, due_s: float) -> None:
 
 
 def _is_copy(report: SensorReport, track: _Track, now_s: float, wall_s: float) -> bool:
+    """Whether the report is retained, old, or has the same stamp as the last."""
     new, old = report.stamp, track.stamp
     may_have_toggled = report.is_said_on_connect and (track.missed or track.echoes_s)  # unheard, meanwhile
     if report.retained or (new is not None and new == old and not may_have_toggled):
@@ -228,7 +234,7 @@ def _is_copy(report: SensorReport, track: _Track, now_s: float, wall_s: float) -
 
 
 def _is_echo(report: SensorReport, track: _Track, now_s: float) -> bool:
-    """Whether this may be a hub that is back repeating what it had. The first state ends the doubt."""
+    """Whether a hub that is back may be repeating its cached state. Only the first state can be that."""
     is_live = report.is_heard and not report.retained
     if report.available is False:
         track.unavailable = True
@@ -285,20 +291,20 @@ def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool,
     return not track.spoke_live
 
 
-def _stands_alone(sensor: Sensor, track: _Track, now_s: float) -> bool:
+def _is_separate_event(sensor: Sensor, track: _Track, now_s: float) -> bool:
     is_same_fall = sensor.traits.is_detector and track.active
-    is_alone = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
-    if is_alone or not sensor.traits.is_call_button:  # or someone who never pauses would call only once
+    is_separate = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
+    if is_separate or not sensor.traits.is_call_button:  # or someone who never pauses would call only once
         track.said_on_s = now_s
-    return is_alone
+    return is_separate
 
 
 def _was_seen_to_change(sensor: Sensor, track: _Track, report: SensorReport) -> bool:
     # After a gap, a door that changed meanwhile shows it in its next battery report.
-    overtaken = (
+    changed_in_gap = (
         track.missed and sensor.traits.activity == "on_change" and report.fingerprint != track.fingerprint
     )
-    if track.active is None or overtaken:
+    if track.active is None or changed_in_gap:
         return bool(report.active) and sensor.traits.is_brief
     return True
 

@@ -19,7 +19,7 @@ class HomeEvent:
 
     sensor: Sensor
     active: bool
-    is_activity: bool  # it shows that the resident is up and doing
+    is_activity: bool  # it shows that the resident is up and active
     # False for a state that was found, not seen to begin, such as a bed that is occupied at start-up.
     # It is no activity and has no time of its own, so whatever counts or times events must skip it.
     is_news: bool = True
@@ -34,7 +34,7 @@ def shows_activity(sensor: Sensor, active: bool, *, pets: bool) -> bool:
 
 
 class HomeDetector(Stateful[State], ABC):
-    """Times everything on `now.monotonic_s`, which stands still while the daemon is down."""
+    """A detector of a whole home. Its clock, `now.monotonic_s`, stands still while the daemon is down."""
 
     # Whether what it remembers is to be forgotten when the resident's bundle changes.
     follows_model: ClassVar[bool] = False

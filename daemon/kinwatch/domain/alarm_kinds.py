@@ -16,15 +16,19 @@ class AlarmTraits:
     off_in: tuple[Mode, ...] = ()  # the modes in which it is not raised
     is_deferred: bool = False  # if it still holds when such a mode ends, it is raised then
     ends_when_away: bool = False  # whoever says that the resident is away has explained it
+    shows_in_motion: bool = False  # so a report charts the wearable's motion beside it
 
 
 ALARM_KINDS: dict[str, AlarmTraits] = {
-    "fall": AlarmTraits("emergency", ("MA", "MH")),
-    "sos": AlarmTraits("emergency", ("QA", "QH")),  # PA, the panic alarm, would bring the police
+    "fall": AlarmTraits("emergency", ("MA", "MH"), shows_in_motion=True),
+    # The code is that of an emergency. PA, the panic alarm, would bring the police.
+    "sos": AlarmTraits("emergency", ("QA", "QH"), shows_in_motion=True),
     "inactivity": AlarmTraits("urgent", ("NA", "NS"), off_in=("away",), ends_when_away=True),
     "rule": AlarmTraits("urgent", ("UA", "UH"), off_in=("visitor", "away"), ends_when_away=True),
-    "wearer_changed": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away"), is_deferred=True),
-    "abnormal_motion": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away")),
+    "wearer_changed": AlarmTraits(
+        "notice", ("US", "UR"), off_in=("visitor", "away"), is_deferred=True, shows_in_motion=True
+    ),
+    "abnormal_motion": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away"), shows_in_motion=True),
     "abnormal_routine": AlarmTraits("notice", ("US", "UR"), off_in=("visitor", "away")),
     # Whether it can wait until the resident is back depends on the device, so its detectors decide.
     "sensor_silent": AlarmTraits("maintenance", ("UT", "UJ"), is_deferred=True),

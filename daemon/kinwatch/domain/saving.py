@@ -14,6 +14,8 @@ class StateError(Exception):
 
 
 class Saved(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The encoded state of one part of the engine."""
+
     version: int
     state: bytes
     bulk: bytes = b""  # what is large and seldom changes, so that a store need not write it with the rest

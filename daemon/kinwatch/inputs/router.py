@@ -15,12 +15,11 @@ from kinwatch.domain.readings import HubReport, Motion, Reading, Samples, Sensor
 from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command
-from kinwatch.inputs.json_wearable import parse_mapped
 from kinwatch.inputs.sensor_formats import FORMATS, side_topics
 from kinwatch.inputs.sensor_logger import SensorLogger
 from kinwatch.inputs.unread import refused, unread
 from kinwatch.inputs.values import decode, is_listed, parse_battery, parse_online
-from kinwatch.inputs.wearable import parse_wearable
+from kinwatch.inputs.wearable import parse_mapped, parse_wearable
 from kinwatch.inputs.zigbee2mqtt import ECHO_AFTER_S
 
 MAX_PAYLOAD_BYTES = 1_000_000  # over ten minutes of samples at 50 Hz
@@ -29,6 +28,8 @@ _SamplesParser: TypeAlias = Callable[[bytes], tuple[list[Samples], float | None]
 
 
 class Message(msgspec.Struct, frozen=True, gc=False):
+    """One MQTT message."""
+
     topic: str
     payload: bytes
     retained: bool = False
@@ -36,6 +37,8 @@ class Message(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True)
 class Route:
+    """How the messages on one topic become readings for one resident."""
+
     resident: str
     parse: Callable[[Message], Iterable[Reading]]
     urgent: bool = False  # rare, and must never wait behind a flood of samples
@@ -43,6 +46,8 @@ class Route:
 
 
 class Router:
+    """Knows every topic of a config, and reads each message into readings."""
+
     def __init__(self, config: Config) -> None:
         self.routes: dict[str, list[Route]] = {}
         for resident in config.residents:

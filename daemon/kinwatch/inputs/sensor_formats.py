@@ -11,6 +11,8 @@ from kinwatch.inputs.values import SideTopics
 
 
 class Format(Protocol):
+    """What the module of each format offers."""
+
     def parse(self, resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
         """What one message on the sensor's own topic says. It raises only PayloadError."""
 

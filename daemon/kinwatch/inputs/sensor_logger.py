@@ -50,7 +50,7 @@ _DECODER = msgspec.json.Decoder(_Batch)
 
 
 class SensorLogger:
-    """Keeps to one device and one stream: two that took turns would look like violent motion."""
+    """Reads one stream of one device, since two streams that took turns would look like violent motion."""
 
     def __init__(self, wearable: Wearable) -> None:
         self._wearable = wearable

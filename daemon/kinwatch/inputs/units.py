@@ -1,4 +1,4 @@
-"""Whether acceleration is in g with gravity. The earth is the yardstick: it pulls at 1 g on every device."""
+"""Whether acceleration is in g with gravity. A device at rest must read 1 g, which shows its unit."""
 
 from enum import Enum
 
@@ -24,7 +24,7 @@ class UnitFault(Enum):
 
 
 def unit_fault(accel: Floats, rate_hz: float) -> UnitFault | None:
-    """Judge (n, 3) finite samples. Give at least 3 s; under 10 s, they get the benefit of the doubt."""
+    """Judge (n, 3) finite samples. Give at least 3 s; under 10 s, only a clear fault is reported."""
     sizes = lengths(accel)
     if not sizes.any():
         return UnitFault.NO_GRAVITY
@@ -57,7 +57,7 @@ def per_g(unit: str | float) -> float:
 
 
 def clipping_g(accel: Floats) -> float | None:
-    """The end of the device's range, if (n, 3) samples in g show it. A body never stops at one peak twice."""
+    """The end of the device's range, if (n, 3) samples in g show it. Real peaks are never exactly alike."""
     sizes = np.abs(accel).max(axis=1)
     peak = float(sizes.max())
     at_peak = sizes > _AT_PEAK * peak

@@ -26,7 +26,7 @@ _SENDS_ONLY_CHANGES = ("shelly", "tasmota")
 
 
 def refused(sensor: Sensor, payload: bytes, *, is_shared: bool) -> Unread | None:
-    """On a topic that sensors share, it may have been meant for another."""
+    """For a message that its format has refused. On a shared topic, it may be another sensor's."""
     with suppress(PayloadError):
         message = decode(payload)
         is_idle = isinstance(message, dict) and lookup(message, sensor.field or "action") is None
@@ -59,8 +59,8 @@ def _is_near_threshold(sensor: Sensor, payload: bytes) -> bool:
     """A number just under the threshold is neither on nor off, yet it has been read."""
     if sensor.on_values or not (sensor.threshold or sensor.traits.threshold):
         return False
-    keenest = replace(sensor, threshold=math.ulp(1.0))
-    return FORMATS[sensor.format].parse("", keenest, payload).active is not None
+    most_sensitive = replace(sensor, threshold=math.ulp(1.0))
+    return FORMATS[sensor.format].parse("", most_sensitive, payload).active is not None
 
 
 def _says_more(value: Any, depth: int = 4) -> bool:

@@ -15,6 +15,8 @@ HOME_ASSISTANT_STATUS = "homeassistant/status"
 
 
 class SideTopics(msgspec.Struct, frozen=True):
+    """The topics, apart from a sensor's own, that tell of it or of its hub."""
+
     hub: str | None = None
     availability: str | None = None
     battery: str | None = None
@@ -80,13 +82,13 @@ def number(value: Any) -> float | None:
 
 
 def percent(value: Any) -> float | None:
-    """An odd level is left out: it must not cost the rest of the message."""
+    """A level outside 0 to 100 gives None and no error, so that the rest of the message is still read."""
     level = number(value)
     return level if level is not None and 0 <= level <= 100 else None
 
 
 def word(value: Any) -> str:
-    """One spelling for each plain value."""
+    """A plain value as lower-case text, so that 1, 1.0 and "1" compare as equal."""
     if isinstance(value, dict | list):
         raise PayloadError(f"it has {shape(value)} where one value should be; set `field`")
     amount = number(value)
@@ -94,6 +96,7 @@ def word(value: Any) -> str:
 
 
 def shape(value: Any) -> str:
+    """A short description of a value, for an error message."""
     if isinstance(value, dict):
         return f"the keys {', '.join(repr(key[:30]) for key in list(value)[:12])}" if value else "no keys"
     return "a list" if isinstance(value, list) else f"the value {str(value)[:40]!r}"
@@ -157,7 +160,7 @@ def measured(sensor: Sensor, value: Any) -> float | None:
 
 
 def movement(value: Any) -> str | None:
-    """A radar's word for how someone moves: empty if they do not, and None if this is no such word."""
+    """A radar's term for how someone moves: empty if they are still, and None for any other value."""
     state = _joined(word(value))
     return state if state in MOVING_WORDS else "" if state in STILL_WORDS or state in _OFF else None
 
