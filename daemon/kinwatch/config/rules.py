@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import time
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
 from kinwatch.config.devices import Sensor
-from kinwatch.config.section import Section, check_range
+from kinwatch.config.section import Section, within
 
 TimeOfDay: TypeAlias = Any  # "23:00", or TOML's own 23:00:00; msgspec has no union of the two
 
@@ -32,6 +32,8 @@ def is_in(sensor: Sensor, room: str | None) -> bool:
 
 
 class Rule(Section, frozen=True, kw_only=True, tag_field="kind"):
+    """The keys that every `[[residents.rules]]` table has."""
+
     severity: Literal["emergency", "urgent", "notice"] = "urgent"
     enabled: bool = True
 
@@ -45,15 +47,19 @@ class Rule(Section, frozen=True, kw_only=True, tag_field="kind"):
 
 
 class NightRule(Rule, frozen=True, kw_only=True):
+    """A rule that applies between two times of day."""
+
     start: TimeOfDay = msgspec.field(default="23:00", name="from")
     until: TimeOfDay = "06:00"
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if time_of_day(self.start, "from") == time_of_day(self.until, "until"):
             raise ValueError("`from` and `until` are the same time; give the start and the end of the night")
 
 
 class DoorAtNight(NightRule, frozen=True, kw_only=True, tag="door_at_night"):
+    """The rule against a door that opens at night."""
+
     sensor: str | None = None  # default: every exit door
 
     def watches(self, sensor: Sensor) -> bool:
@@ -68,22 +74,19 @@ class DoorAtNight(NightRule, frozen=True, kw_only=True, tag="door_at_night"):
 
 
 class OutOfBed(NightRule, frozen=True, kw_only=True, tag="out_of_bed"):
-    after_min: float = 30.0
+    """The rule against staying out of bed for long at night."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("after_min", self.after_min, 0, 720)
+    after_min: Annotated[float, within(0, 720)] = 30.0
 
     def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
         return None if any(sensor.kind == "bed" for sensor in sensors) else "a sensor of kind bed"
 
 
 class BathroomStay(Rule, frozen=True, kw_only=True, tag="bathroom_stay"):
-    room: str = "bathroom"
-    after_min: float = 45.0
+    """The rule against a long stay in one room."""
 
-    def __post_init__(self) -> None:
-        check_range("after_min", self.after_min, 1, 720)
+    room: str = "bathroom"
+    after_min: Annotated[float, within(1, 720)] = 45.0
 
     def shows_leaving(self, sensor: Sensor) -> bool:
         """A sensor with no room might be in this one, unless its kind rules that out."""
@@ -93,17 +96,18 @@ class BathroomStay(Rule, frozen=True, kw_only=True, tag="bathroom_stay"):
         seeing = witnesses(sensors, pets=pets)
         if not any(is_in(sensor, self.room) for sensor in seeing):
             return f"a sensor with room = {self.room!r}"
-        return (
-            None if any(map(self.shows_leaving, seeing)) else "a sensor in another room, to see the stay end"
-        )
+        has_exit = any(map(self.shows_leaving, seeing))
+        return None if has_exit else "a sensor in another room, to see the stay end"
 
 
 class NotUp(Rule, frozen=True, kw_only=True, tag="not_up"):
+    """The rule that the resident must be up by a time of day."""
+
     by: TimeOfDay = "10:00"
     start: TimeOfDay = msgspec.field(default="05:00", name="from")
     room: str | None = None  # default: anywhere but the bedroom
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if time_of_day(self.start, "from") >= time_of_day(self.by, "by"):
             raise ValueError(f"`by` must be later in the day than `from`, which is {self.start}")
 
@@ -111,16 +115,14 @@ class NotUp(Rule, frozen=True, kw_only=True, tag="not_up"):
         seeing = witnesses(sensors, pets=pets)
         if self.room is None:
             return None if seeing or wearable else "a wearable, or a sensor that shows activity"
-        return (
-            None if any(is_in(each, self.room) for each in seeing) else f"a sensor with room = {self.room!r}"
-        )
+        has_sensor = any(is_in(each, self.room) for each in seeing)
+        return None if has_sensor else f"a sensor with room = {self.room!r}"
 
 
 class OutTooLong(Rule, frozen=True, kw_only=True, tag="out_too_long"):
-    after_h: float = 12.0
+    """The rule against staying out of the home for long."""
 
-    def __post_init__(self) -> None:
-        check_range("after_h", self.after_h, 0.1, 168)
+    after_h: Annotated[float, within(0.1, 168)] = 12.0
 
     def lacks(self, sensors: Sequence[Sensor], *, pets: bool, wearable: bool) -> str | None:
         doors = [sensor.kind == "exit_door" for sensor in witnesses(sensors, pets=pets)]
@@ -142,8 +144,7 @@ def rules_in_force(
             hint = " (with `pets`, motion, presence and bed sensors count only if `pet_safe`)" if pets else ""
             raise ValueError(f"the rule {rule.kind} needs {need}{hint}; add that, or remove the rule")
     default = OutTooLong()
-    if any(isinstance(rule, OutTooLong) for rule in rules) or default.lacks(
-        sensors, pets=pets, wearable=wearable
-    ):
+    is_configured = any(isinstance(rule, OutTooLong) for rule in rules)
+    if is_configured or default.lacks(sensors, pets=pets, wearable=wearable):
         return enabled
     return [*enabled, default]

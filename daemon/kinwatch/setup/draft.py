@@ -16,6 +16,8 @@ from kinwatch.setup.discovery.found import FoundDevice, Unused, tidy
 
 @dataclass
 class SetupChoices:
+    """All that `init` has learned from its flags, its questions and the broker."""
+
     mqtt: dict[str, Any]  # as in the config
     resident_id: str | None = None
     name: str | None = None
@@ -25,8 +27,8 @@ class SetupChoices:
     position: str | None = None
     driver: str | None = None  # of a wearable that needs the bridge
     device: str | None = None
-    notify: list[Any] = field(default_factory=list)  # each a secret, as in the config; so is the next
-    heartbeat: Any = None
+    notify: list[Any] = field(default_factory=list)  # secrets, in the form that the config has
+    heartbeat: Any = None  # also a secret
     devices: list[FoundDevice] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
 
@@ -93,53 +95,45 @@ _HINTS = {
 }
 
 
-def draft(plan: SetupChoices, path: Path) -> str:
-    return "\n\n".join("\n".join(lines) for lines in _blocks(plan, path)) + "\n"
+def draft(choices: SetupChoices, path: Path) -> str:
+    return "\n\n".join("\n".join(lines) for lines in _blocks(choices, path)) + "\n"
 
 
-def _blocks(plan: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
+def _blocks(choices: SetupChoices, path: Path) -> Iterator[Iterable[str]]:
     yield (
         "# Drafted by `kinwatch init`. After any change, run `kinwatch check`.",
         "# docs/reference/configuration.md lists every key.",
     )
-    yield (
-        *_keys(
-            {"state_dir": str(INSTALLED_STATE) if is_installed(path) else "state", "timezone": plan.timezone}
-        ),
-        *([] if plan.timezone else ['# timezone = "Europe/London"   # default: the system\'s']),
-    )
-    yield "[mqtt]", *_keys(plan.mqtt)
-    yield (
-        "[[residents]]",
-        *_keys({"id": plan.id, "name": plan.name}),
-        f"pets = {_value(plan.pets)}   # if true, a motion, presence or bed sensor needs `pet_safe = true`",
-    )
+    state_dir = str(INSTALLED_STATE) if is_installed(path) else "state"
+    zone_hint = [] if choices.timezone else ['# timezone = "Europe/London"   # default: the system\'s']
+    yield *_keys({"state_dir": state_dir, "timezone": choices.timezone}), *zone_hint
+    yield "[mqtt]", *_keys(choices.mqtt)
+    pets_hint = "if true, a motion, presence or bed sensor needs `pet_safe = true`"
+    pets = f"pets = {_value(choices.pets)}   # {pets_hint}"
+    yield "[[residents]]", *_keys({"id": choices.id, "name": choices.name}), pets
     taken: Counter[str] = Counter()
-    for found in sorted(plan.devices, key=lambda each: (bool(each.doubt), not each.is_wearable)):
+    for found in sorted(choices.devices, key=lambda each: (bool(each.doubt), not each.is_wearable)):
         yield _device(found, taken)
     yield ("# docs/reference/alarms.md has rules to add, such as a door opened at night.",)
-    if plan.bridged:
+    if choices.bridged:
         yield (
             "# `kinwatch bridge` passes this wearable on to the broker.",
             "[[bridge.devices]]",
-            *_keys(plan.bridged),
+            *_keys(choices.bridged),
         )
+    example = ["[[notify]]", *_keys({"name": "Tom", "url": "ntfys://ntfy.example.org/topic"})]
     yield (
         "# Who is told: one table for each carer, with any Apprise URL (docs/reference/destinations.md).",
-        *(
-            []
-            if plan.notify
-            else ["# [[notify]]", '# name = "Tom"', '# url = "ntfys://ntfy.example.org/topic"']
-        ),
+        *([] if choices.notify else _commented(example)),
     )
-    for url in plan.notify:
+    for url in choices.notify:
         yield "[[notify]]", *_keys({"url": url})
-    heartbeat = "[heartbeat]", *_keys({"url": plan.heartbeat or "https://example.org/ping"})
+    heartbeat = "[heartbeat]", *_keys({"url": choices.heartbeat or "https://example.org/ping"})
     yield (
         "# A service outside the house that tells you when kinwatch goes silent, as in a power cut.",
-        *(heartbeat if plan.heartbeat else _commented(heartbeat)),
+        *(heartbeat if choices.heartbeat else _commented(heartbeat)),
     )
-    for reason, names in plan.unused_by_reason.items():
+    for reason, names in choices.unused_by_reason.items():
         yield _commented([f"Found and not used: {reason}.", *(f"  {name}" for name in names)])
 
 

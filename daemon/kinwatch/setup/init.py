@@ -1,4 +1,4 @@
-"""`kinwatch init`."""
+"""`kinwatch init` listens to the broker, asks what it cannot find out, and writes a first config."""
 
 import os
 import shlex
@@ -18,7 +18,7 @@ from kinwatch.config.paths import is_installed, own_broker
 from kinwatch.errors import InputError
 from kinwatch.outputs.wording import one_line
 from kinwatch.setup import questions
-from kinwatch.setup.broker_probe import BrokerError, address, visiting
+from kinwatch.setup.broker_probe import BrokerError, address, probing
 from kinwatch.setup.check.verdict import some_of
 from kinwatch.setup.discovery.found import FoundDevice
 from kinwatch.setup.discovery.survey import Survey
@@ -27,36 +27,36 @@ from kinwatch.setup.dry_run import try_outputs
 from kinwatch.text.quantities import counted
 
 
-def write_config(path: Path, plan: SetupChoices, listen_s: float, *, asking: bool) -> None:
+def write_config(path: Path, choices: SetupChoices, listen_s: float, *, asking: bool) -> None:
     _check_place(path)
-    if not plan.mqtt.keys() & {"host", "username"}:
-        plan.mqtt = own_broker(path) | plan.mqtt
-    _check_flags(plan, path)
-    if asking and "host" not in plan.mqtt:
-        questions.ask_broker(plan)
-    survey = _survey(plan, listen_s, asking=asking)
+    if not choices.mqtt.keys() & {"host", "username"}:
+        choices.mqtt = own_broker(path) | choices.mqtt
+    _check_flags(choices, path)
+    if asking and "host" not in choices.mqtt:
+        questions.ask_broker(choices)
+    survey = _survey(choices, listen_s, asking=asking)
     while asking and survey.may_lack_entities and questions.ask_to_listen_again():
-        survey = _survey(plan, listen_s, asking=asking)
+        survey = _survey(choices, listen_s, asking=asking)
     if asking:
-        questions.ask_resident(plan)
-    plan.adopt(survey.wearables(), survey.sensors())
+        questions.ask_resident(choices)
+    choices.adopt(survey.wearables(), survey.sensors())
     if asking:
-        questions.ask_devices(plan)
-        questions.ask_destinations(plan)
-    if all(found.doubt for found in plan.devices):  # a config needs one
+        questions.ask_devices(choices)
+        questions.ask_destinations(choices)
+    if all(found.doubt for found in choices.devices):  # a config needs at least one device
         print("No device was found that is sure to be the resident's, so the draft expects a wearable.")
-        plan.expect_wearable(plan.free_topic)
-    files = _move_secrets(plan, path.parent)
-    files[path] = draft(plan, path)
+        choices.expect_wearable(choices.free_topic)
+    files = _move_secrets(choices, path.parent)
+    files[path] = draft(choices, path)
     parse_config(files[path], path)
     _write_all(files)
     if survey.may_lack_entities and not asking:
         print(questions.SILENT_ENTITIES)
-    _sum_up(plan, path)
+    _print_summary(choices, path)
 
 
 def _check_place(path: Path) -> None:
-    """Before the questions, so that no answer is given in vain."""
+    """This comes before the questions, so that no answer is given in vain."""
     folder = path.absolute().parent
     if os.path.lexists(path):
         raise InputError(
@@ -67,13 +67,13 @@ def _check_place(path: Path) -> None:
         raise InputError(f"nothing can be written in {folder}; {remedy}, or name another file with --config")
 
 
-def _check_flags(plan: SetupChoices, path: Path) -> None:
-    if bool(plan.driver) != bool(plan.device):
+def _check_flags(choices: SetupChoices, path: Path) -> None:
+    if bool(choices.driver) != bool(choices.device):
         raise InputError("give --driver and --device together")
-    if not all(url.isprintable() for url in (*plan.notify, plan.heartbeat or "")):
+    if not all(url.isprintable() for url in (*choices.notify, choices.heartbeat or "")):
         raise InputError("a URL has a line break or another unprintable character; type it again")
-    trial = replace(plan, devices=[])
-    for topic in plan.wearable_topics or [plan.own_topic]:
+    trial = replace(choices, devices=[])
+    for topic in choices.wearable_topics or [choices.own_topic]:
         trial.expect_wearable(topic)
     try:
         try_outputs(parse_config(draft(trial, path), path))
@@ -81,28 +81,27 @@ def _check_flags(plan: SetupChoices, path: Path) -> None:
         raise InputError(f"a flag is wrong: {str(error).removeprefix(f'{path}: ')}") from error
 
 
-def _survey(plan: SetupChoices, listen_s: float, *, asking: bool) -> Survey:
+def _survey(choices: SetupChoices, listen_s: float, *, asking: bool) -> Survey:
     while True:
-        survey, settings = Survey(), msgspec.convert(plan.mqtt, Mqtt)
+        survey, settings = Survey(), msgspec.convert(choices.mqtt, Mqtt)
         try:
-            with visiting(settings) as visit:
-                print(
-                    f"Listening to {address(settings)} for {listen_s:g} s. Have the wearable on.", flush=True
-                )
-                survey.take(visit, listen_s)
+            with probing(settings) as probe:
+                where = address(settings)
+                print(f"Listening to {where} for {listen_s:g} s. Have the wearable on.", flush=True)
+                survey.take(probe, listen_s)
         except (BrokerError, InputError) as error:
             if not asking:
                 if isinstance(error, InputError):
                     raise
                 fail(f"{error}. `kinwatch init --help` lists the flags; nothing was written")
             print(f"That did not work: {error}.\n")
-            questions.ask_broker(plan)
+            questions.ask_broker(choices)
         else:
             return survey
 
 
-def _move_secrets(plan: SetupChoices, folder: Path) -> dict[Path, str]:
-    """Gives each a file of its own, which outlasts the loss of the config. Returns what to write."""
+def _move_secrets(choices: SetupChoices, folder: Path) -> dict[Path, str]:
+    """Gives each secret its own file, which outlasts a lost config. Returns the files to write."""
     files: dict[Path, str] = {}
 
     def stored(secret: Any, stem: str, suffix: str) -> Any:
@@ -113,14 +112,14 @@ def _move_secrets(plan: SetupChoices, folder: Path) -> dict[Path, str]:
         files[path] = f"{secret}\n"
         return {"file": path.name}
 
-    plan.notify = [stored(url, "carer", ".url") for url in plan.notify]
-    plan.heartbeat = stored(plan.heartbeat, "heartbeat", ".url")
-    plan.mqtt["password"] = stored(plan.mqtt.get("password"), "broker", ".password")
+    choices.notify = [stored(url, "carer", ".url") for url in choices.notify]
+    choices.heartbeat = stored(choices.heartbeat, "heartbeat", ".url")
+    choices.mqtt["password"] = stored(choices.mqtt.get("password"), "broker", ".password")
     return files
 
 
 def _write_all(files: dict[Path, str]) -> None:
-    """Or none. Only their owner may read them, and the service through its folder's group."""
+    """Writes all of them or none. Only their owner may read them, and the service if it is installed."""
     with ExitStack() as undo:
         for path, text in files.items():
             try:
@@ -137,16 +136,16 @@ def _write_all(files: dict[Path, str]) -> None:
         undo.pop_all()
 
 
-def _sum_up(plan: SetupChoices, path: Path) -> None:
-    used = [found for found in plan.devices if not found.doubt]
+def _print_summary(choices: SetupChoices, path: Path) -> None:
+    used = [found for found in choices.devices if not found.doubt]
     print(f"\nWrote {path}, with {counted(len(used), 'device')}.")
-    for found in sorted(plan.devices, key=lambda each: bool(each.doubt)):
+    for found in sorted(choices.devices, key=lambda each: bool(each.doubt)):
         print(f"  {'left out' if found.doubt else 'using':10}{one_line(_describe(found))}")
-    for reason, names in plan.unused_by_reason.items():
+    for reason, names in choices.unused_by_reason.items():
         print(f"  {'not used':10}{some_of(names)}: {reason}")
-    if not plan.notify:
+    if not choices.notify:
         print("No alarm will reach anyone until you add a [[notify]] table to it.")
-    if not plan.heartbeat:
+    if not choices.heartbeat:
         print("Nobody will hear of a power cut until you add a [heartbeat] table to it.")
     command = (
         "sudo systemctl start kinwatch kinwatch-bridge; sudo kinwatch check"

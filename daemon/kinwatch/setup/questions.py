@@ -1,4 +1,4 @@
-"""What `init` asks on a terminal. Each default is what it would have done unasked."""
+"""What `init` asks on a terminal. Each default is what it would have done without asking."""
 
 import secrets
 from collections.abc import Callable
@@ -30,8 +30,8 @@ SILENT_ENTITIES = (
 _NO = "no"
 
 
-def ask_broker(plan: SetupChoices) -> None:
-    known, usual = plan.mqtt, Mqtt()
+def ask_broker(choices: SetupChoices) -> None:
+    known, usual = choices.mqtt, Mqtt()
     host = _ask("The broker's name or address", known.get("host", usual.host), lambda each: Mqtt(host=each))
     if host != known.get("host", usual.host):  # one broker's password is never offered to another
         known = {key: value for key, value in known.items() if key != "password"}
@@ -43,11 +43,13 @@ def ask_broker(plan: SetupChoices) -> None:
         mqtt["ca_file"] = _ask_file("Its authority's certificate, if that is private", known.get("ca_file"))
         if cert_file := _ask_file("A client certificate, if it wants one", known.get("cert_file")):
             mqtt |= {"cert_file": cert_file, "key_file": _ask_file("Its key", known.get("key_file"))}
-    if username := _ask("The user name, if it wants a login", known.get("username", ""), _named("username")):
+    if username := _ask(
+        "The user name, if it wants a login", known.get("username", ""), _name_check("username")
+    ):
         question = "The password" + (" (Enter keeps it)" if known.get("password") else "")
         typed = typer.prompt(question, "", hide_input=True, show_default=False)
         mqtt |= {"username": username, "password": typed or known.get("password")}
-    plan.mqtt = {key: value for key, value in mqtt.items() if value}
+    choices.mqtt = {key: value for key, value in mqtt.items() if value}
 
 
 def ask_to_listen_again() -> bool:
@@ -55,35 +57,37 @@ def ask_to_listen_again() -> bool:
     return typer.confirm("When that is done, listen again?", False)
 
 
-def ask_resident(plan: SetupChoices) -> None:
-    plan.name = plan.name or _ask("The resident's name, as alarms should give it", "", _named("name")) or None
-    plan.pets = plan.pets or typer.confirm("Is there a pet that could set off a motion sensor?", False)
+def ask_resident(choices: SetupChoices) -> None:
+    choices.name = (
+        choices.name or _ask("The resident's name, as alarms should give it", "", _name_check("name")) or None
+    )
+    choices.pets = choices.pets or typer.confirm("Is there a pet that could set off a motion sensor?", False)
 
 
-def ask_devices(plan: SetupChoices) -> None:
-    for found in plan.devices:
+def ask_devices(choices: SetupChoices) -> None:
+    for found in choices.devices:
         if found.is_usable:
             print("\n" + one_line(f"{found.table['name']} on {found.table['topic']}: {found.origin}"))
             if found.doubt:
                 print(f"  Note: {found.doubt}.")
-            is_wanted = _ask_wearable(found) if found.is_wearable else _ask_sensor(found, plan.pets)
+            is_wanted = _ask_wearable(found) if found.is_wearable else _ask_sensor(found, choices.pets)
             found.doubt = None if is_wanted else found.doubt or "you said so"
-    if not any(found.is_wearable and not found.doubt for found in plan.devices):
-        _ask_bridge(plan)
+    if not any(found.is_wearable and not found.doubt for found in choices.devices):
+        _ask_bridge(choices)
 
 
-def ask_destinations(plan: SetupChoices) -> None:
-    if not plan.notify:
+def ask_destinations(choices: SetupChoices) -> None:
+    if not choices.notify:
         topic = f"kinwatch-{secrets.token_hex(10)}"  # a fixed example would be copied, and read by strangers
         print(f"\nAlarms reach a carer by an Apprise URL, such as ntfys://ntfy.sh/{topic}")
         print(
             "With that one, subscribe to its last part in the ntfy app on their phone, and keep it private."
         )
         while url := _ask("A carer's URL (Enter for no more)", "", lambda each: try_notify(Notify(url=each))):
-            plan.notify.append(url)
-    if not plan.heartbeat:
+            choices.notify.append(url)
+    if not choices.heartbeat:
         print("\nIn a power cut kinwatch can tell nobody. A heartbeat service, such as Healthchecks, can.")
-        plan.heartbeat = _ask("Its URL (Enter for none)", "", lambda each: read_url("url", each)) or None
+        choices.heartbeat = _ask("Its URL (Enter for none)", "", lambda each: read_url("url", each)) or None
 
 
 def _ask_wearable(found: FoundDevice) -> bool:
@@ -100,30 +104,32 @@ def _ask_sensor(found: FoundDevice, pets: bool) -> bool:
     reads = found.reads or table["kind"]
     uses = (reads, *SENSOR_KINDS[reads].other_uses)
     found.use_as(_choose("  As what", uses, table["kind"]))
-    if room := _ask("  In which room", table.get("room", ""), _named("room")):
+    if room := _ask("  In which room", table.get("room", ""), _name_check("room")):
         table["room"] = room
     if pets and SENSOR_KINDS[table["kind"]].senses_body:
         table["pet_safe"] = typer.confirm("  Is it safe from the pet?", False) or None
     return True
 
 
-def _ask_bridge(plan: SetupChoices) -> None:
+def _ask_bridge(choices: SetupChoices) -> None:
     drivers = get_args(DriverName)
-    plan.driver = None  # the wearable that a flag named has been declined
+    choices.driver = None  # the wearable that a flag named has been declined
     driver = _choose("\nIs there a wearable on Bluetooth or a serial port", (_NO, *drivers), _NO)
     if driver != _NO:
-        plan.driver, plan.device, plan.wearable_topics = driver, None, [plan.free_topic]
+        choices.driver, choices.device, choices.wearable_topics = driver, None, [choices.free_topic]
         question = "  Its Bluetooth address or serial port (`kinwatch bridge --scan` lists them)"
-        while not plan.device:
-            plan.device = _ask(
-                question, "", lambda each: msgspec.convert(replace(plan, device=each).bridged, BridgeDevice)
+        while not choices.device:
+            choices.device = _ask(
+                question,
+                "",
+                lambda each: msgspec.convert(replace(choices, device=each).bridged, BridgeDevice),
             )
-        plan.position = _choose("  Where is it worn", get_args(Position), plan.position or "waist")
-        plan.expect_wearable(plan.own_topic)
+        choices.position = _choose("  Where is it worn", get_args(Position), choices.position or "waist")
+        choices.expect_wearable(choices.own_topic)
 
 
 def _ask(question: str, default: str, check: Callable[[str], object] = lambda _: None) -> str:
-    """Again, until `check` takes the answer."""
+    """Asks again until `check` accepts the answer."""
     while True:
         answer: str = typer.prompt(question, default, show_default=bool(default)).strip()
         try:
@@ -135,12 +141,12 @@ def _ask(question: str, default: str, check: Callable[[str], object] = lambda _:
             return answer
 
 
-def _choose(question: str, choices: tuple[str, ...], default: str) -> str:
+def _choose(question: str, words: tuple[str, ...], default: str) -> str:
     def check(answer: str) -> None:
-        if answer.lower() not in choices:
-            raise ValueError(f"type one of {', '.join(choices)}")
+        if answer.lower() not in words:
+            raise ValueError(f"type one of {', '.join(words)}")
 
-    return _ask(f"{question} ({', '.join(choices)})", default, check).lower() if len(choices) > 1 else default
+    return _ask(f"{question} ({', '.join(words)})", default, check).lower() if len(words) > 1 else default
 
 
 def _ask_file(question: str, default: str | None) -> str | None:
@@ -156,5 +162,5 @@ def _check_port(answer: str) -> None:
     Mqtt(port=int(answer) if answer.isdecimal() else 0)
 
 
-def _named(key: str) -> Callable[[str], None]:
+def _name_check(key: str) -> Callable[[str], None]:
     return lambda answer: check_name(key, answer)

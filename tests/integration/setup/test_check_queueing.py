@@ -6,14 +6,14 @@ import pytest
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
-from kinwatch.setup.broker_probe import visiting
+from kinwatch.setup.broker_probe import probing
 from kinwatch.setup.check.broker import check_queueing
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import Mosquitto
 
 
 def verdict_on(settings):
-    with visiting(settings) as visit:
+    with probing(settings) as visit:
         (verdict,) = check_queueing(Config(residents=(), mqtt=settings), visit)
     return verdict
 

@@ -333,7 +333,7 @@ def test_the_installers_login_opens_the_shipped_broker(kinwatch, config, tmp_pat
 def test_the_installers_password_goes_to_no_other_host(kinwatch, monkeypatch, installers_password):
     installers_password.write_text("s3cret")
     tried = []
-    monkeypatch.setattr("kinwatch.setup.init.visiting", lambda settings: sys.exit(tried.append(settings)))
+    monkeypatch.setattr("kinwatch.setup.init.probing", lambda settings: sys.exit(tried.append(settings)))
     kinwatch("init", "--host", "hub.example.org")
     assert [(each.host, each.password) for each in tried] == [("hub.example.org", None)]
 

@@ -3,13 +3,11 @@
 import secrets
 from collections.abc import Iterator
 
-from paho.mqtt.client import Client, MQTTMessage
-
 from kinwatch.config import Config
 from kinwatch.config.secret import MissingCredentialsError
 from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message
-from kinwatch.setup.broker_probe import BrokerError, BrokerProbe, address, visiting
+from kinwatch.setup.broker_probe import BrokerError, BrokerProbe, address, probing
 from kinwatch.setup.check.devices import DeviceCheck
 from kinwatch.setup.check.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.setup.discovery.survey import Survey
@@ -17,18 +15,18 @@ from kinwatch.system.mqtt.client import gateway_name, make_client
 from kinwatch.system.mqtt.connection import end_session
 
 _ECHO_S = 5.0
+_SEARCH_S = 3.0
 _REMEDY = (
     "give Mosquitto `upgrade_outgoing_qos true` and `persistence true` and restart it, "
     "or set each button's hub to publish at QoS 1"
 )
 
 
-def check_queueing(config: Config, visit: BrokerProbe) -> Iterator[Verdict]:
-    """Plays a daemon that is down for a moment, in a session and on a topic of its own."""
+def check_queueing(config: Config, probe: BrokerProbe) -> Iterator[Verdict]:
+    """Tries whether the broker keeps a press for a client that is away, as the daemon is in a restart."""
     client_id = f"kinwatch-check-{secrets.token_hex(8)}"
-    topic = f"kinwatch/gateway/{gateway_name(config.mqtt)}/check"
     try:
-        qos = _send_while_away(config, visit, client_id, topic)
+        qos = _send_while_away(config, probe, client_id)
     except (BrokerError, OSError):
         qos = {}
     finally:
@@ -44,59 +42,55 @@ def check_queueing(config: Config, visit: BrokerProbe) -> Iterator[Verdict]:
         yield ok("broker", "it keeps each press until kinwatch has it")
 
 
-def _send_while_away(config: Config, visit: BrokerProbe, client_id: str, topic: str) -> dict[bytes, int]:
-    """The QoS with which each payload came afterwards."""
+def _send_while_away(config: Config, probe: BrokerProbe, client_id: str) -> dict[bytes, int]:
+    """Returns the QoS of each payload that the client received when it came back."""
+    topic = _own_topic(config)
     qos: dict[bytes, int] = {}
-
-    def hear(_: Client, __: object, message: MQTTMessage) -> None:
-        qos[bytes(message.payload)] = message.qos
-
     before = BrokerProbe(config.mqtt, make_client(config.mqtt, session=client_id))
-    before.greet()
+    before.connect()
     before.subscribe([topic], qos=1)
-    before.leave()
-    visit.publish(topic, b"press", qos=0)
-    visit.publish(topic, b"last")
-    after = BrokerProbe(config.mqtt, client := make_client(config.mqtt, session=client_id))
-    client.on_message = hear
-    after.greet()
+    before.client.disconnect()
+    probe.publish(topic, b"press", qos=0)
+    probe.publish(topic, b"last")
+    after = BrokerProbe(config.mqtt, make_client(config.mqtt, session=client_id))
+    after.client.on_message = lambda _, __, message: qos.update({bytes(message.payload): message.qos})
+    after.connect()
     after.wait(lambda: b"last" in qos, _ECHO_S)
-    after.leave()
+    after.client.disconnect()
     return qos
 
 
-_SEARCH_S = 3.0
-
-
 def check_broker(config: Config, listen_s: float) -> Iterator[Verdict]:
-    audition = DeviceCheck(config)
+    devices = DeviceCheck(config)
     try:
-        with visiting(config.mqtt) as visit:
-            yield (access := _check_access(config, visit))
+        with probing(config.mqtt) as probe:
+            yield (access := _check_access(config, probe))
             if access.level == "ok":
-                yield from check_queueing(config, visit)
-            visit.hear = audition.hear
-            if refused := visit.subscribe(audition.topics):
+                yield from check_queueing(config, probe)
+            probe.hear = devices.hear
+            if refused := probe.subscribe(devices.topics):
                 yield fault("broker", f"it refuses to pass on {some_of(refused)}; widen its access list")
-            visit.listen(listen_s, audition.has_heard_all)
+            probe.listen(listen_s, devices.has_heard_all)
     except MissingCredentialsError as error:
         yield fault("broker", f"it cannot be tried from here: {error}")
     except (BrokerError, InputError) as error:
         yield fault("broker", f"{error}. No device was checked")
     else:
-        yield from audition.verdicts(_strays(config, listen_s) if audition.silent_wearables() else [])
+        yield from devices.verdicts(
+            _unknown_wearable_topics(config, listen_s) if devices.silent_wearables() else []
+        )
 
 
 def check_connection(config: Config) -> Iterator[Verdict]:
     try:
-        with visiting(config.mqtt):
+        with probing(config.mqtt):
             yield ok("broker", f"{address(config.mqtt)} takes the connection")
     except (BrokerError, InputError) as error:
         yield fault("broker", str(error))
 
 
 def check_login(config: Config) -> Iterator[Verdict]:
-    """With no connection. A password or certificate that cannot be read would stop the daemon's start."""
+    """This makes no connection. A password or certificate that cannot be read stops the daemon."""
     try:
         make_client(config.mqtt)
     except MissingCredentialsError as error:
@@ -105,24 +99,28 @@ def check_login(config: Config) -> Iterator[Verdict]:
         yield fault("broker", str(error))
 
 
-def _check_access(config: Config, visit: BrokerProbe) -> Verdict:
-    """On a topic beside the daemon's, to which nothing that acts on alarms listens."""
-    probe = Message(f"kinwatch/gateway/{gateway_name(config.mqtt)}/check", secrets.token_hex(8).encode())
+def _own_topic(config: Config) -> str:
+    """It lies beside the daemon's topics, but nothing that acts on alarms listens to it."""
+    return f"kinwatch/gateway/{gateway_name(config.mqtt)}/check"
+
+
+def _check_access(config: Config, probe: BrokerProbe) -> Verdict:
+    sent = Message(_own_topic(config), secrets.token_hex(8).encode())
     heard: list[Message] = []
-    visit.hear = heard.append
-    is_allowed = not visit.subscribe([probe.topic]) and visit.publish(probe.topic, probe.payload)
-    if is_allowed and visit.wait(lambda: probe in heard, _ECHO_S):
+    probe.hear = heard.append
+    is_allowed = not probe.subscribe([sent.topic]) and probe.publish(sent.topic, sent.payload)
+    if is_allowed and probe.wait(lambda: sent in heard, _ECHO_S):
         return ok("broker", f"{address(config.mqtt)} lets kinwatch read and publish")
     who = repr(config.mqtt.username) if config.mqtt.username else "kinwatch"
     return fault("broker", f"it does not let {who} read and write kinwatch/#; add that to its access list")
 
 
-def _strays(config: Config, listen_s: float) -> list[str]:
+def _unknown_wearable_topics(config: Config, listen_s: float) -> list[str]:
     """A mistyped topic is the likeliest cause of silence."""
     survey = Survey()
     try:
-        with visiting(config.mqtt) as visit:
-            survey.take(visit, min(listen_s, _SEARCH_S))
+        with probing(config.mqtt) as probe:
+            survey.take(probe, min(listen_s, _SEARCH_S))
     except BrokerError:
         return []
     known = {wearable.topic for wearable in config.wearables}

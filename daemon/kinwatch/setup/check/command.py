@@ -1,6 +1,5 @@
 """`kinwatch check`. It writes no file, sends no alarm and leaves nothing on the broker."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from kinwatch.setup.check.machine import (
 )
 from kinwatch.setup.check.reach import check_cover, check_reach
 from kinwatch.setup.check.verdict import Verdict, ok, warning
+from kinwatch.system import clock
 from kinwatch.text.quantities import counted
 
 _LABELS = {"ok": "ok", "warning": "WARNING", "fault": "FAULT"}
@@ -50,7 +50,7 @@ def _examine(path: Path, listen_s: float | None) -> Iterator[Verdict]:
     yield ok("config", f"{path} has {counted(people, 'resident')} and {counted(devices, 'device')}")
     yield from check_cover(config)
     yield from check_permissions(config, path)
-    yield from check_clock(config, time.time(), clock_is_synchronised())
+    yield from check_clock(config, clock.wall_s(), clock_is_synchronised())
     yield from check_models(config)
     yield from check_reach(config)
     yield from check_login(config) if listen_s is None else check_broker(config, listen_s)

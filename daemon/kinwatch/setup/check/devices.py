@@ -1,6 +1,5 @@
 """What each device says while `check` listens, read by the daemon's own router."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from kinwatch.inputs.sensor_formats import side_topics
 from kinwatch.setup.check.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.setup.check.wearable import ENOUGH_S, check_wearable, heard_s
 from kinwatch.setup.discovery.zigbee import LIST_SUFFIX, read_devices
+from kinwatch.system import clock
 
 _MOST_KEPT_S = 120.0
 _MOST_SUGGESTIONS = 20  # each compares a name with every other
@@ -24,7 +24,7 @@ _Device = tuple[str, str]  # resident and name
 
 
 @dataclass
-class _Said:
+class _SensorState:
     """The latest of all that a sensor has reported."""
 
     is_heard: bool = False
@@ -55,25 +55,23 @@ class _Said:
 
 
 class DeviceCheck:
+    """Collects what the configured devices send, and then gives a verdict on each."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._router = Router(config)
         self._motions: dict[_Device, list[Motion]] = defaultdict(list)
         self._arrivals_s: dict[_Device, list[float]] = defaultdict(list)
         self._heard_s: dict[_Device, float] = defaultdict(float)
-        self._reports: dict[_Device, _Said] = defaultdict(_Said)
+        self._reports: dict[_Device, _SensorState] = defaultdict(_SensorState)
         self._hubs: dict[str, bool] = {}
         self._errors: dict[str, PayloadError] = {}  # by topic
         self._messages: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
         self._paired: dict[str, dict[str, bool]] = {}  # by Zigbee2MQTT's base topic: is each device enabled?
         self._suggestions = 0
-        self._lists = {
-            base + LIST_SUFFIX
-            for each in config.residents
-            for base in map(_zigbee_base, each.sensors)
-            if base
-        }
+        self._sensors = [sensor for resident in config.residents for sensor in resident.sensors]
+        self._lists = {base + LIST_SUFFIX for base in map(_zigbee_base, self._sensors) if base}
 
     @property
     def topics(self) -> list[str]:
@@ -90,7 +88,7 @@ class DeviceCheck:
                 device = reading.resident, reading.wearable
                 if self._heard_s[device] < _MOST_KEPT_S:
                     self._motions[device].append(reading)
-                    self._arrivals_s[device].append(time.monotonic())
+                    self._arrivals_s[device].append(clock.monotonic_s())
                     self._heard_s[device] += heard_s([reading])
             elif isinstance(reading, SensorReport):
                 self._reports[reading.resident, reading.sensor].note(reading)
@@ -107,8 +105,8 @@ class DeviceCheck:
     def silent_wearables(self) -> list[Wearable]:
         return [each for each in self._config.wearables if not self._messages[each.topic]]
 
-    def verdicts(self, strays: list[str]) -> Iterator[Verdict]:
-        """`strays` are the topics of streams that the config does not have."""
+    def verdicts(self, other_topics: list[str]) -> Iterator[Verdict]:
+        """`other_topics` are the topics of streams that the config does not have."""
         for topic, online in self._hubs.items():
             if not online:
                 yield fault("hub", f"{topic} says offline; start that hub or device, or check its network")
@@ -123,17 +121,16 @@ class DeviceCheck:
                     arrivals_s = self._arrivals_s[resident.id, wearable.name]
                     yield from check_wearable(subject, wearable, motions, arrivals_s)
                 elif not dropped:
-                    yield fault(subject, self._silence(wearable, strays))
+                    yield fault(subject, self._silence(wearable, other_topics))
             for sensor in resident.sensors:
                 yield self._judge(whose + sensor.name, sensor, self._reports[resident.id, sensor.name])
 
     def _judge_access(self) -> Iterator[Verdict]:
         """Mosquitto grants a forbidden subscription, so only a message shows that a topic can be read."""
-        sensors = [sensor for resident in self._config.residents for sensor in resident.sensors]
-        heard = {sensor.format for sensor in sensors if self._has_come(sensor)}
+        heard = {sensor.format for sensor in self._sensors if self._has_come(sensor)}
         # Other formats may just be quiet. But with a login, and nothing from any, an access list is likelier.
-        are_all_due = not heard and bool(self._config.mqtt.username)
-        due = (each for each in sensors if are_all_due or (retains_status(each) and side_topics(each).hub))
+        all_due = not heard and bool(self._config.mqtt.username)
+        due = (each for each in self._sensors if all_due or (retains_status(each) and side_topics(each).hub))
         if topics := sorted({sensor.topic for sensor in due if sensor.format not in heard}):
             yield fault(
                 "broker",
@@ -156,33 +153,32 @@ class DeviceCheck:
         count = f"{self._dropped[topic]} of {self._messages[topic]} messages on {topic} cannot be used"
         return (warning if is_usable else fault)(subject, f"{count}: {self._errors[topic]}")
 
-    def _silence(self, wearable: Wearable, strays: list[str]) -> str:
+    def _silence(self, wearable: Wearable, other_topics: list[str]) -> str:
         if self._messages[wearable.topic]:
             return f"{wearable.topic} brings no live samples; turn it on, and check `format` and `device_id`"
         nothing = f"nothing came on {wearable.topic}"
-        if strays:
-            return (
-                f"{nothing}, but a wearable sends on {some_of(strays)}; if that is this one, correct `topic`"
-            )
+        if other_topics:
+            found = some_of(other_topics)
+            return f"{nothing}, but a wearable sends on {found}; if that is this one, correct `topic`"
         if any(device.topic == wearable.topic for device in self._config.bridge.devices):
             return f"{nothing}; start `kinwatch bridge`, or read its log: journalctl -u kinwatch-bridge"
         return f"{nothing}; turn it on, and check its broker, its topic and the broker's access list"
 
-    def _judge(self, subject: str, sensor: Sensor, said: _Said) -> Verdict:
-        level = said.battery_percent
-        is_unread = said.active is None and said.value is None and said.unread is not None
+    def _judge(self, subject: str, sensor: Sensor, latest: _SensorState) -> Verdict:
+        level = latest.battery_percent
+        is_unread = latest.active is None and latest.value is None and latest.unread is not None
         if dropped := self._drops(subject, sensor.topic, is_usable=not is_unread):
             return dropped
         if is_unread:
             remedy = "set it off while `check` listens, and if this stays, set its `field` and `on_values`"
-            return fault(subject, f"no {sensor.kind} state can be read in {said.unread}; {remedy}")
-        if said.available is False:
+            return fault(subject, f"no {sensor.kind} state can be read in {latest.unread}; {remedy}")
+        if latest.available is False:
             return fault(subject, "its hub reports it as offline; check its battery and range")
-        if said.battery_low or (level is not None and level <= sensor.battery_low_percent):
+        if latest.battery_low or (level is not None and level <= sensor.battery_low_percent):
             return warning(subject, "its battery is low; replace it")
-        if not said.is_heard:
+        if not latest.is_heard:
             return self._judge_quiet(subject, sensor)
-        return ok(subject, said.describe(sensor))
+        return ok(subject, latest.describe(sensor))
 
     def _judge_quiet(self, subject: str, sensor: Sensor) -> Verdict:
         base = _zigbee_base(sensor)

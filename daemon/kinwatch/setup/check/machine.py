@@ -1,4 +1,4 @@
-"""The machine's side: the clock, the models, and what the daemon's user may read and write."""
+"""Checks the machine: its clock, the models, and what the daemon's user may read and write."""
 
 import ctypes
 import os
@@ -25,7 +25,7 @@ from kinwatch.storage.state_dir import is_claimed
 from kinwatch.system.rfkill import bluetooth_block
 from kinwatch.text.quantities import counted
 
-_EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # this was written later
+_EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is before this is certainly wrong
 _TIME_ERROR = 5  # adjtimex(2): nothing keeps the clock right
 _LEAST_FREE_BYTES = 200_000_000
 _SECRET_KEYS = ("url", "password", "secret", "key", "token")
@@ -100,16 +100,16 @@ def _check_state(state: Path, user: pwd.struct_passwd, *, is_made_for_it: bool) 
             yield fault("permissions", f"{user.pw_name} cannot make {state}; make it, or correct `state_dir`")
     elif not _may(state, os.R_OK | os.W_OK | os.X_OK):
         yield fault("permissions", f"{user.pw_name} cannot write {state}; {remedy}")
-    elif shut := [
+    elif unwritable := [
         each.name for each in state.iterdir() if each.is_file() and not _may(each, os.R_OK | os.W_OK)
     ]:
-        yield fault("permissions", f"{user.pw_name} cannot write {some_of(shut)} in {state}; {remedy}")
+        yield fault("permissions", f"{user.pw_name} cannot write {some_of(unwritable)} in {state}; {remedy}")
     if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
         yield warning("disk", f"only {free // 10**6} MB are free for {state}; make room")
 
 
 def check_bridge_links(config: Config, path: Path) -> Iterator[Verdict]:
-    """The installed bridge is in the group dialout by its unit."""
+    """The installed bridge may always open a serial port, since its unit puts it in `dialout`."""
     if any(device.ble for device in config.bridge.devices) and (block := bluetooth_block()):
         yield fault("bridge", "; ".join(block))
     folder = path.absolute().parent
@@ -160,7 +160,7 @@ def _may(path: Path, mode: int) -> bool:
 
 
 def _is_missing(path: Path) -> bool:
-    """Whoever needs it says so."""
+    """A file behind a closed folder may well exist, so it does not count as missing."""
     try:
         path.stat()
     except OSError as error:

@@ -17,7 +17,7 @@ from kinwatch.setup.check.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.setup.dry_run import try_outputs
 
 _BLINDNESS = [("sensor_silent", "urgent"), ("sensor_silent", "maintenance"), ("monitor_fault", "maintenance")]
-_PLACEHOLDER = re.compile(r"[/.@]example\.(org|com|net)(?![\w.-])")  # these domains are nobody's
+_PLACEHOLDER = re.compile(r"[/.@]example\.(org|com|net)(?![\w.-])")  # these domains are reserved for examples
 
 
 def check_reach(config: Config) -> Iterator[Verdict]:
@@ -33,20 +33,14 @@ def check_reach(config: Config) -> Iterator[Verdict]:
     yield from _check_placeholders(config)
     if real := [(name, table) for name, table in config.destinations if not _is_placeholder(table)]:
         yield from _check_filters(config, real)
-    elif config.destinations:
-        yield fault(
-            "alarms",
-            "no alarm could reach anyone; give a destination a real URL (docs/reference/destinations.md)",
-        )
     else:
-        yield fault(
-            "alarms", "no alarm could reach anyone; add a [[notify]] table (docs/reference/destinations.md)"
-        )
+        remedy = "give a destination a real URL" if config.destinations else "add a [[notify]] table"
+        yield fault("alarms", f"no alarm could reach anyone; {remedy} (docs/reference/destinations.md)")
     yield from _check_watchers(config)
 
 
 def _check_watchers(config: Config) -> Iterator[Verdict]:
-    """Whether the gateway's own death would reach anyone. Only a running daemon knows of hubs and peers."""
+    """Whether anyone would learn that the gateway is down. Only a running daemon knows its peers."""
     if config.heartbeat:
         if not _is_placeholder(config.heartbeat):
             yield ok("heartbeat", f"every {config.heartbeat.interval_s:g} s")

@@ -7,9 +7,11 @@ _MOST_NAMED = 5
 
 
 class Verdict(NamedTuple):
+    """What one check found."""
+
     level: Literal["ok", "warning", "fault"]
     subject: str
-    text: str  # but for "ok", the cause and then the remedy
+    text: str  # of a warning or fault: the cause, then the remedy
 
 
 ok = partial(Verdict, "ok")

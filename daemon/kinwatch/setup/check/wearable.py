@@ -29,27 +29,19 @@ def check_wearable(
 ) -> list[Verdict]:
     runs = [motion.samples for motion in motions]
     if heard_s(motions) < _LEAST_S:
-        return [
-            warning(
-                subject, f"only {heard_s(motions):.1f} s of samples came; check its range, and listen longer"
-            )
-        ]
-    accel_g, rate_hz = (
-        np.concatenate([run.accel_g for run in runs]),
-        float(np.median([run.rate_hz for run in runs])),
-    )
+        heard = f"only {heard_s(motions):.1f} s of samples came"
+        return [warning(subject, f"{heard}; check its range, and listen longer")]
+    accel_g = np.concatenate([run.accel_g for run in runs])
+    rate_hz = float(np.median([run.rate_hz for run in runs]))
     battery = motions[-1].battery_percent
     verdicts = [*_check_times(subject, runs, arrivals_s, rate_hz), *_check_values(subject, accel_g, rate_hz)]
     if battery is not None and battery <= wearable.battery_low_percent:
         verdicts.append(warning(subject, f"its battery is down to {battery:.0f}%; charge it"))
     limit_g = clipping_g(accel_g)
     reach = f"a range of {limit_g:.0f} g" if limit_g else f"no clipping up to {np.abs(accel_g).max():.1f} g"
-    facts = [
-        f"{rate_hz:.3g} Hz",
-        "in g with gravity",
-        reach,
-        *([] if battery is None else [f"battery {battery:.0f}%"]),
-    ]
+    facts = [f"{rate_hz:.3g} Hz", "in g with gravity", reach]
+    if battery is not None:
+        facts.append(f"battery {battery:.0f}%")
     return verdicts or [ok(subject, ", ".join(facts))]
 
 
@@ -70,14 +62,14 @@ def _check_times(
 
 
 def _keeps_pace(runs: Sequence[Samples], arrivals_s: Sequence[float]) -> bool:
-    """With this machine's clock. Only then can the daemon do without the stamps."""
+    """Whether samples arrive at their stated rate, so that the daemon can time them by counting."""
     elapsed_s = arrivals_s[-1] - arrivals_s[0]
     sent_s = sum(len(run.times_s) / run.rate_hz for run in runs[1:])
     return _LEAST_FILL * elapsed_s < sent_s < _MOST_FILL * elapsed_s
 
 
 def _check_stamps(subject: str, runs: Sequence[Samples], rate_hz: float) -> Iterator[Verdict]:
-    starts_s, firsts = np.unique([run.times_s[0] for run in runs], return_index=True)  # less the repeats
+    starts_s, firsts = np.unique([run.times_s[0] for run in runs], return_index=True)  # without repeats
     if len(starts_s) == 1 and len(runs) > 2:
         yield fault(subject, f"its `time` stands still; {_SEND_SECONDS}, and check its `rate_hz`")
     if len(starts_s) < 3:
@@ -106,11 +98,9 @@ def _lost_share(expected_s: Floats, steps_s: Floats) -> float:
 
 def _check_values(subject: str, accel_g: Floats, rate_hz: float) -> Iterator[Verdict]:
     if wrong := unit_fault(accel_g, rate_hz):
-        or_map = (
-            ""
-            if wrong is UnitFault.NO_GRAVITY
-            else ", or give its `mapping` a `unit` (docs/reference/sensors.md)"
-        )
+        or_map = ", or give its `mapping` a `unit` (docs/reference/sensors.md)"
+        if wrong is UnitFault.NO_GRAVITY:
+            or_map = ""
         yield fault(subject, f"its acceleration {wrong.value}{or_map}")
         return
     if not np.ptp(accel_g, axis=0).any():

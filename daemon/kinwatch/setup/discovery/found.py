@@ -35,6 +35,8 @@ _LONGEST_NAME = 190  # with room for a number after it
 
 @dataclass
 class FoundDevice:
+    """A wearable or sensor on the broker, with the table that the config would have for it."""
+
     table: dict[str, Any]  # as in the config
     origin: str  # for the comment above it
     doubt: str | None = None  # why it is left out, unless the user says otherwise
@@ -46,7 +48,7 @@ class FoundDevice:
         return "kind" not in self.table
 
     def use_as(self, kind: SensorKind) -> None:
-        """A mat closes its contact under a sleeper. Only Zigbee2MQTT's own key calls closed on."""
+        """A bed mat's contact closes under a sleeper, which only Zigbee2MQTT's own key reports as on."""
         self.table["kind"] = kind
         self.table.pop("invert", None)
         if (self.reads, kind) == ("contact", "bed") and self.table.keys() & {"format", "on_values"}:
@@ -82,14 +84,14 @@ def kind_named(word: str | None, *, sends_numbers: bool = False) -> SensorKind |
 
 
 def is_pull_cord(name: str) -> bool:
-    """Of a contact. An emergency exit is a door."""
+    """Whether a contact's name suggests a pull cord. An "emergency exit" is a door, not a cord."""
     return bool(words(name) & {*CALLS, "cord"}) and not words(name) & {"door", "exit", "window"}
 
 
 def found_sensor(name: str, reads: SensorKind, origin: str, **keys: Any) -> FoundDevice:
     """`reads` is what the device measures, and its name may tell what that is used for.
 
-    What could pass for the resident while they lie on the floor, or cry wolf, is in doubt.
+    It gets a `doubt` if it could raise false alarms, or show activity while the resident lies on the floor.
     """
     said, kind, doubt = words(name), reads, None
     is_window = "window" in said and "door" not in said  # Z-Wave calls every door "window/door"

@@ -1,13 +1,84 @@
-"""Sensors that announce themselves to Home Assistant."""
+"""Home Assistant's entities: those that announce themselves, and those that its statestream passes on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
-from kinwatch.setup.discovery.entity_kind import classify
-from kinwatch.setup.discovery.found import FoundDevice, Unused, tidy, words
+from kinwatch.inputs.homeassistant import entity_id
+from kinwatch.setup.discovery.found import (
+    A_TAG,
+    SHOWS_NOBODY,
+    FoundDevice,
+    Unused,
+    found_button,
+    found_sensor,
+    found_vibration,
+    is_pull_cord,
+    kind_named,
+    tidy,
+    words,
+    words_in_order,
+)
+
+ABOUT_ITSELF = "it is about the device itself, such as its battery or its tamper switch"
+
+_NAMES_NOTHING = (None, "safety", "problem")  # Home Assistant has no class for a fall or a call
+_HOUSEKEEPING = {
+    *("battery", "charging", "tamper", "tampering", "update", "enabled", "fault"),
+    *("connectivity", "connected", "online"),
+}
+_PLAIN = {"button", "switch", "input", "state", "sensor", "binary", "alarm", "pressed", "detected"}
+_RADARS = {"radar", "mmwave", "ld", "fp"}  # the last two as in LD2410 and FP2
+
+
+def classify(
+    name: str, platform: str, device_class: str | None, origin: str, keys: dict[str, Any], device: str = ""
+) -> FoundDevice | Unused:
+    """`name` begins with the name of the `device`. Those words count least, as all its entities have them."""
+    own = words(name) - words(device)
+    said = words(name) if own <= _PLAIN else own
+    if own & _HOUSEKEEPING or device_class in _HOUSEKEEPING or {"cover", "status"} <= own:
+        return Unused(name, ABOUT_ITSELF)
+    if platform == "event" and device_class == "motion":
+        return found_sensor(name, "motion", origin, **keys)
+    is_press = platform == "event" or (platform == "sensor" and "action" in said)
+    if is_press and device_class in (None, "button"):
+        return found_button(name, origin, **keys)
+    if platform == "sensor":
+        last_word = words_in_order(name)[-1] if re.search("[A-Za-z]$", name) else None
+        reads = kind_named(device_class or last_word, sends_numbers=True)
+        return found_sensor(name, reads, origin, **keys) if reads else Unused(name, SHOWS_NOBODY)
+    sign = _sign(name, said, device_class) if platform == "binary_sensor" else None
+    if sign and (reads := kind_named(sign)):
+        return _binary(name, reads, sign, device_class, origin, keys)
+    return Unused(name, SHOWS_NOBODY)
+
+
+def _sign(name: str, said: set[str], device_class: str | None) -> str | None:
+    """The device class, or else the last word that names a kind: names end with what is measured."""
+    if device_class not in _NAMES_NOTHING:
+        return device_class
+    signs = [word for word in words_in_order(name) if word in said and kind_named(word)]
+    return signs[-1] if signs else None
+
+
+def _binary(
+    name: str, reads: str, sign: str, device_class: str | None, origin: str, keys: dict[str, Any]
+) -> FoundDevice:
+    said = words(name)
+    if reads == "sos" or (reads == "contact" and is_pull_cord(name)):
+        return found_button(name, origin, is_for_help=True, **keys)
+    if sign == "vibration":
+        return found_vibration(name, origin, **keys)
+    if sign == "occupancy" and said & {"motion", "pir"} and not said & _RADARS:
+        reads = "motion"
+    found = found_sensor(name, reads, origin, **keys)
+    if device_class == "presence" and keys["format"] != "esphome" and not said & _RADARS:
+        found.doubt = A_TAG
+    return found
+
 
 _DISCOVERY = re.compile(
     r".+?/(?P<platform>device|binary_sensor|sensor|event)/([\w-]+/)?(?P<id>[\w-]+)/config"
@@ -122,3 +193,62 @@ def _spelt_out(table: dict[str, Any]) -> dict[str, Any]:
     if isinstance(long.get("device"), dict):
         long["device"] = {_LONG_KEYS.get(key, key): value for key, value in long["device"].items()}
     return long
+
+
+ENTITIES_SUFFIX = "/kinwatch_entities"  # after statestream's base topic; the blueprint entities.yaml sends it
+
+_ESPHOME_STATES = (b"ON", b"OFF")  # Home Assistant writes its own in lower case
+_READING = re.compile("_(occupancy|motion|presence|contact|door|opening|power|action|sos)$")
+
+
+class _Listed(msgspec.Struct):
+    id: str
+    device_class: str | None = None
+    area: str | None = None
+
+
+def is_streaming(latest: Mapping[str, bytes]) -> bool:
+    """Or about to be: a hub that has just been set up has said only that it is online."""
+    states = (payload for topic, payload in latest.items() if entity_id(topic))
+    return "homeassistant/status" in latest or any(state in (b"on", b"off") for state in states)
+
+
+def find_streamed(latest: Mapping[str, bytes], known: Collection[str]) -> Iterator[FoundDevice | Unused]:
+    """`known` are the names of devices that were found at their source, which are mirrored here."""
+    mirrored = set(map(_slug, known))
+    for topic, entity in _entities(latest).items():
+        platform, _, name = entity.id.partition(".")
+        if name.startswith("kinwatch_") or {name, _READING.sub("", name)} & mirrored:
+            continue
+        is_esphome = latest.get(topic) in _ESPHOME_STATES
+        keys = {"format": "esphome" if is_esphome else "homeassistant", "topic": topic}
+        origin = "ESPHome" if is_esphome else "Home Assistant's statestream"
+        found = classify(name, platform, entity.device_class, origin, keys)
+        if isinstance(found, FoundDevice) and entity.area:
+            found.table["room"] = tidy(entity.area.lower())
+        yield found
+
+
+def _entities(latest: Mapping[str, bytes]) -> dict[str, _Listed]:
+    """By the topic of their state."""
+    entities = {}
+    for topic in latest:
+        if streamed := entity_id(topic):
+            device_class = latest.get(f"{topic.removesuffix('state')}device_class", b"").strip(b'"')
+            entities[topic] = _Listed(streamed, device_class.decode(errors="replace") or None)
+    for topic, payload in latest.items():
+        if topic.endswith(ENTITIES_SUFFIX):
+            base = topic.removesuffix(ENTITIES_SUFFIX)
+            entities |= {f"{base}/{each.id.replace('.', '/')}/state": each for each in _read_list(payload)}
+    return entities
+
+
+def _read_list(payload: bytes) -> list[_Listed]:
+    try:
+        return msgspec.json.decode(payload, type=list[_Listed])
+    except (ValueError, RecursionError):
+        return []
+
+
+def _slug(name: str) -> str:
+    return re.sub("[^a-z0-9]+", "_", name.lower()).strip("_")

@@ -9,8 +9,14 @@ from kinwatch.config import Sensor, Wearable
 from kinwatch.inputs.router import Message
 from kinwatch.setup.broker_probe import BrokerError, BrokerProbe
 from kinwatch.setup.discovery.found import FoundDevice, Unused
-from kinwatch.setup.discovery.home_assistant import AnnouncedEntity, find_announced, read_entities
-from kinwatch.setup.discovery.statestream import ENTITIES_SUFFIX, find_streamed, is_streaming
+from kinwatch.setup.discovery.home_assistant import (
+    ENTITIES_SUFFIX,
+    AnnouncedEntity,
+    find_announced,
+    find_streamed,
+    is_streaming,
+    read_entities,
+)
 from kinwatch.setup.discovery.wearables import find_wearables
 from kinwatch.setup.discovery.zigbee import LIST_SUFFIX, find_zigbee
 from kinwatch.setup.discovery.zwave import find_zwave, is_zwave
@@ -26,17 +32,19 @@ _BY_HAND = (
 
 
 class Survey:
+    """Keeps what is heard on every topic, and finds the wearables and sensors in it."""
+
     def __init__(self) -> None:
         self._latest: dict[str, bytes] = {}
         self._live: dict[str, list[bytes]] = {}
         self._live_bytes: Counter[str] = Counter()
         self._bytes = 0
 
-    def take(self, visit: BrokerProbe, for_s: float) -> None:
-        visit.hear = self.hear
-        if visit.subscribe(["#"]):
+    def take(self, probe: BrokerProbe, for_s: float) -> None:
+        probe.hear = self.hear
+        if probe.subscribe(["#"]):
             raise BrokerError("the broker lets this login see no list of topics; use one that may read '#'")
-        visit.listen(for_s)
+        probe.listen(for_s)
 
     def hear(self, message: Message) -> None:
         topic, payload = message.topic, message.payload
@@ -67,7 +75,7 @@ class Survey:
         return is_streaming(self._latest) and not any(each.endswith(ENTITIES_SUFFIX) for each in self._latest)
 
     def sensors(self) -> list[FoundDevice | Unused]:
-        """Each once, from the source that is nearest to the device."""
+        """A sensor that several hubs pass on is listed once, from the source nearest to the device."""
         latest = dict(sorted(self._latest.items()))
         lists = [topic for topic in latest if topic.endswith(LIST_SUFFIX)]
         seen = [each for topic in lists for each in find_zigbee(topic, latest[topic])]

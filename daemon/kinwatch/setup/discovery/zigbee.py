@@ -69,7 +69,7 @@ class Definition(msgspec.Struct):
     exposes: list[Expose] = []
 
 
-def sensors_of(name: str, definition: Definition, **keys: Any) -> list[FoundDevice]:
+def _sensors_of(name: str, definition: Definition, **keys: Any) -> list[FoundDevice]:
     """`keys` go into each sensor's table."""
     device = _Device(name, definition, keys)
     states = (
@@ -86,6 +86,8 @@ def sensors_of(name: str, definition: Definition, **keys: Any) -> list[FoundDevi
 
 
 class _Device:
+    """Each method yields the sensors of one sort that can be made of the device."""
+
     def __init__(self, name: str, definition: Definition, keys: dict[str, Any]) -> None:
         self._name, self._keys = name, keys
         self._origin = f"Zigbee2MQTT: {definition.vendor} {definition.model}, {definition.description}"
@@ -166,10 +168,8 @@ class _Device:
             # A keypad or a fob has other keys, which must not call.
             is_mixed = calls and len(calls) < len(self._actions) and not words(self._name) & CALLS
             keys = self._keys | {"on_values": calls if is_mixed else None}
-            if not has_flag and self._first(
-                SENSOR_KINDS["sos"].zigbee_fields
-            ):  # its contact would be read as a pull cord
-                keys["field"] = "action"
+            if not has_flag and self._first(SENSOR_KINDS["sos"].zigbee_fields):
+                keys["field"] = "action"  # or its contact would be read as a pull cord
             yield found_button(self._name, self._origin, is_for_help=is_for_help or has_flag, **keys)
 
     def _unnamed_motion(self) -> Iterator[FoundDevice]:
@@ -204,9 +204,8 @@ class _Device:
         """With no `field`, the daemon also counts the movement that a radar reports beside its presence."""
         keys_sent = {each.property for each in self._readings.values()}
         found = found_sensor(self._name, reads, self._origin, **self._keys, field=reading.property, **keys)
-        usual = next(
-            (key for key in SENSOR_KINDS[found.table["kind"]].zigbee_fields if key in keys_sent), None
-        )
+        usual_keys = SENSOR_KINDS[found.table["kind"]].zigbee_fields
+        usual = next((key for key in usual_keys if key in keys_sent), None)
         if reading.property == usual and reads != "fall" and "on_values" not in found.table:
             del found.table["field"]
         return found
@@ -226,6 +225,8 @@ LIST_SUFFIX = "/bridge/devices"
 
 
 class ZigbeeDevice(msgspec.Struct):
+    """One entry in Zigbee2MQTT's list of devices."""
+
     friendly_name: str
     type: str = ""
     disabled: bool = False
@@ -233,7 +234,7 @@ class ZigbeeDevice(msgspec.Struct):
 
 
 def read_devices(payload: bytes) -> list[ZigbeeDevice]:
-    """One entry of an unknown shape does not cost the others."""
+    """An entry of an unknown shape is skipped, and the others are still read."""
     try:
         entries = msgspec.json.decode(payload, type=list[msgspec.Raw])
     except (ValueError, RecursionError):
@@ -259,7 +260,7 @@ def find_zigbee(list_topic: str, payload: bytes) -> Iterator[FoundDevice | Unuse
             yield Unused(name, "it is disabled in Zigbee2MQTT")
         elif not device.definition:
             yield Unused(name, "Zigbee2MQTT does not know what it is; pair it again")
-        elif sensors := sensors_of(name, device.definition, **keys):
+        elif sensors := _sensors_of(name, device.definition, **keys):
             yield from sensors
         else:
             yield Unused(name, SHOWS_NOBODY)

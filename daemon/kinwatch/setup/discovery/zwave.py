@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind
-from kinwatch.setup.discovery.entity_kind import ABOUT_ITSELF
 from kinwatch.setup.discovery.found import (
     CALLS,
     SHOWS_NOBODY,
@@ -16,7 +15,7 @@ from kinwatch.setup.discovery.found import (
     kind_named,
     words,
 )
-from kinwatch.setup.discovery.home_assistant import AnnouncedEntity
+from kinwatch.setup.discovery.home_assistant import ABOUT_ITSELF, AnnouncedEntity
 
 _VALUE = re.compile(
     r"(?P<node>.+?)/(?P<command_class>[a-z_]+|\d+)/(?P<endpoint>endpoint_\d+|\d+)/(?P<property>[A-Za-z].*)"
