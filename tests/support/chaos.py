@@ -17,6 +17,7 @@ from itertools import pairwise
 
 from kinwatch.domain.time import DAY_S
 from kinwatch.storage.database import FILE_NAME, reading
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.simulator.body import Body
 from support.buttons import PRESS, button_home, button_topic, send_command
 from support.daemon import DaemonProcess
@@ -255,11 +256,11 @@ class Chaos:
         self.counts["alarms of being unwatched"] = len(blind)
         expected = (*_CALLS, "abnormal_motion")  # the last, as an impact may be before it is judged
         others = [each for each in alarms if each.kind not in expected and each not in blind.values()]
-        mistakes = [each for each in others if "mistake in its config" in each.reason]
+        mistakes = [each for each in others if "mistake in its config" in ENGLISH.say(each.reason)]
         if self.counts["starts with a bad config"]:
             self.counts["alarms of a bad config"] = len(mistakes)
             others = [each for each in others if each not in mistakes]
-        self.faults += [f"{each.kind} was raised: {each.reason}" for each in others]
+        self.faults += [f"{each.kind} was raised: {ENGLISH.say(each.reason)}" for each in others]
         sent, raised = self._presses + self._wearer.falls, _calls(self._history)
         self.faults += [f"a press or fall of {device} raised no alarm" for device in sent - raised]
         self.faults += [f"{device} has more alarms than presses or falls" for device in raised - sent]

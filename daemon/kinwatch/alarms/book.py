@@ -22,6 +22,7 @@ from kinwatch.detectors.context import Context
 from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
 from kinwatch.domain.alarms import Alarm, AlarmState
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Reason, phrase
 from kinwatch.domain.readings import AlarmCommand, Mode, OpenEmergency
 from kinwatch.domain.saving import Saved, Stateful, decode
 from kinwatch.domain.time import MINUTE_S
@@ -111,7 +112,7 @@ class OpenAlarms(Stateful[_State]):
         changes = self._go_away(wall_s) if mode == "away" else []
         for finding, detector in list(self.state.deferred):
             if mode not in ALARM_KINDS[finding.kind].off_in:
-                reason = f"This came up in {before} mode and still holds: {finding.reason}"
+                reason = phrase("alarm.deferred", mode=phrase(f"mode.{before}"), reason=finding.reason)
                 changes += self.record(replace(finding, wall_s=wall_s, reason=reason), detector)
         self._share()
         return changes
@@ -120,12 +121,12 @@ class OpenAlarms(Stateful[_State]):
         """End the episodes that no detector remembers, as after a change of config or model."""
         orphans = [e for e in self.state.entries.values() if e.source and e.detector not in detectors]
         self.state.deferred = [each for each in self.state.deferred if each[1] in detectors]
-        reason = "The device or model that raised this has been changed."
+        reason = phrase("alarm.orphaned")
         changes = [alarm for entry in orphans for alarm in self._end(entry, wall_s, reason)]
         self._share()
         return changes
 
-    def end_all(self, wall_s: float, reason: str) -> list[Alarm]:
+    def end_all(self, wall_s: float, reason: Reason) -> list[Alarm]:
         self.state.deferred = []
         entries = list(self.state.entries.values())
         changes = [self._move(entry, "resolved", wall_s, reason=reason, by=None) for entry in entries]
@@ -203,7 +204,7 @@ class OpenAlarms(Stateful[_State]):
                     Change.RAISE, alarm.kind, entry.source, wall_s, alarm.reason, sensor=alarm.sensor
                 )
                 self._defer(again, entry.detector)
-            changes += self._end(entry, wall_s, "The resident is away.")
+            changes += self._end(entry, wall_s, phrase("alarm.away"))
         return changes
 
     def _located(self, finding: Finding, entry: _Entry | None) -> Finding:
@@ -219,8 +220,9 @@ class OpenAlarms(Stateful[_State]):
             room = entry.room
         if room is None:
             return finding
-        reason = f"{finding.reason.removesuffix('.')}; the last activity was in the {room}."
-        return replace(finding, reason=reason, location=room)
+        return replace(
+            finding, reason=phrase("fall.last_room", clause=finding.reason, room=room), location=room
+        )
 
     def _reassure(self, finding: Finding) -> list[Alarm]:
         return [
@@ -271,7 +273,7 @@ class OpenAlarms(Stateful[_State]):
             entry.raised_by, entry.raised_wall_s = finding.source, finding.wall_s
         return alarm
 
-    def _end(self, entry: _Entry, wall_s: float, reason: str) -> list[Alarm]:
+    def _end(self, entry: _Entry, wall_s: float, reason: Reason) -> list[Alarm]:
         entry.source = None
         # Only WITHDRAW says that the resident recovered. A suspicion that is merely dropped must be raised.
         changes = [self._move(entry, "raised", wall_s)] if entry.alarm.state == "suspected" else []

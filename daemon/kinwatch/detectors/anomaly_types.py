@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.phrases import Reason
 from kinwatch.domain.saving import Stateful
 
 _MOST_UNMARKED = 16
@@ -20,7 +21,7 @@ class AnomalyType(msgspec.Struct):
 
     kind: Kind
     subject: str  # the wearable, or the sensor or place that was busy
-    what: str  # in a carer's words
+    what: Reason  # its description for a carer
     example: np.ndarray  # a segment's features; for the routine, the hour of the day
     number: int = 0
     count: int = 0

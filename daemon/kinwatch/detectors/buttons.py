@@ -7,6 +7,7 @@ import msgspec
 from kinwatch.detectors.home import HomeDetector, HomeEvent
 from kinwatch.domain.alarm_kinds import Kind
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import MINUTE_S, Now
 
 _PASSED_AFTER_S = 2 * MINUTE_S  # many never report a release
@@ -31,7 +32,7 @@ class ButtonsDetector(HomeDetector[_State]):
         if not (event.active and event.is_news):
             return ()
         if sensor.kind == "ok":
-            reason = f"The resident pressed {sensor.name} to say that all is well."
+            reason = phrase("call.ok", sensor=sensor.name)
             return [Finding(Change.REASSURE, "fall", sensor.name, now.wall_s, reason)]
         if kind := sensor.traits.raises:
             self.state.calls[sensor.name] = _Call(kind, now.monotonic_s + _PASSED_AFTER_S)
@@ -45,20 +46,15 @@ class ButtonsDetector(HomeDetector[_State]):
             return ()
         passed = [name for name, call in calls.items() if now.monotonic_s >= call.passes_s]
         return [
-            Finding(Change.END, calls.pop(name).kind, name, now.wall_s, f"{name} has not called again.")
+            Finding(Change.END, calls.pop(name).kind, name, now.wall_s, phrase("call.passed", sensor=name))
             for name in passed
         ]
 
 
-def _explain(event: HomeEvent) -> str:
+def _explain(event: HomeEvent) -> Phrase:
     sensor, percent = event.sensor, event.battery_percent
-    where = f" in the {sensor.room}" if sensor.room else ""
-    if sensor.kind == "sos":
-        what = f"The SOS button {sensor.name}{where} was pressed"
-    else:
-        what = f"The fall sensor {sensor.name}{where} has detected a fall"
-    if percent is not None and percent <= _FLAT_PERCENT:
-        return (
-            f"{what}; its battery is flat ({percent:.0f}%), which can set it off, but treat the call as real."
-        )
-    return f"{what}."
+    what = sensor.kind if sensor.kind in ("sos", "fall") else "other"
+    code = f"call.{what}_in_room" if sensor.room else f"call.{what}"
+    call = phrase(code, sensor=sensor.name, kind=sensor.kind, room=sensor.room)
+    is_flat = percent is not None and percent <= _FLAT_PERCENT
+    return phrase("call.flat_battery", clause=call, percent=percent) if is_flat else call

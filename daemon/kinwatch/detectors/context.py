@@ -8,6 +8,7 @@ import msgspec
 
 from kinwatch.detectors.anomaly_types import AnomalyTypes
 from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.phrases import Phrase
 from kinwatch.domain.readings import Mode
 
 
@@ -52,7 +53,9 @@ class Context:
     zone: tzinfo | None = None  # None is the system's
     tracer: Tracer | None = None
     mode: Mode = "home"
-    prompt: str | None = None  # a question for the resident, in the last minutes before an inactivity alarm
+    prompt: Phrase | None = (
+        None  # a question for the resident, in the last minutes before an inactivity alarm
+    )
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     wearables: dict[str, WearableContext] = field(default_factory=dict)
     # For each of the home's sensors that can show activity, whether kinwatch would hear it now.

@@ -8,6 +8,7 @@ from kinwatch.detectors.context import Context
 from kinwatch.domain.alarm_kinds import Kind
 from kinwatch.domain.arrays import Floats
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, Value, phrase
 from kinwatch.domain.saving import State, Stateful
 from kinwatch.motion.stream import Silence
 
@@ -37,5 +38,9 @@ class WearableDetector(Stateful[State], ABC):
     def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
         return ()
 
-    def finding(self, change: Change, kind: Kind, wall_s: float, reason: str) -> Finding:
+    def phrase(self, code: str, **values: Value) -> Phrase:
+        """A phrase about this wearable."""
+        return phrase(code, wearable=self.wearable, **values)
+
+    def finding(self, change: Change, kind: Kind, wall_s: float, reason: Phrase) -> Finding:
         return Finding(change, kind, self.wearable, wall_s, reason, sensor=self.wearable)

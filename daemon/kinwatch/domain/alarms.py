@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.phrases import Reason
 
 AlarmState: TypeAlias = Literal["suspected", "raised", "acknowledged", "resolved", "cancelled"]
 
@@ -16,7 +17,7 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
     severity: Severity
     state: AlarmState
     wall_s: float  # of this change
-    reason: str
+    reason: Reason
     name: str | None = None  # the resident's
     location: str | None = None
     sensor: str | None = None

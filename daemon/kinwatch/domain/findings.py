@@ -5,6 +5,7 @@ from enum import Enum, auto
 import msgspec
 
 from kinwatch.domain.alarm_kinds import Kind, Severity
+from kinwatch.domain.phrases import Reason
 
 
 class Change(Enum):
@@ -23,7 +24,7 @@ class Finding(msgspec.Struct, frozen=True):
     kind: Kind
     source: str  # the device, rule or part that it is about
     wall_s: float
-    reason: str  # one plain sentence for a carer
+    reason: Reason
     severity: Severity | None = None  # where it is not the kind's usual one
     sensor: str | None = None
     location: str | None = None

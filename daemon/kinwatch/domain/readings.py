@@ -7,6 +7,7 @@ import msgspec
 from kinwatch.domain.alarm_kinds import Kind, Severity
 from kinwatch.domain.alarm_kinds import Mode as Mode
 from kinwatch.domain.arrays import Floats
+from kinwatch.domain.phrases import Reason
 
 MIN_RATE_HZ = 12.5
 MAX_RATE_HZ = 2000.0
@@ -120,8 +121,8 @@ class Fault(msgspec.Struct, frozen=True):
     """The service reports that a part of it has failed, or, with no reason, that it works again."""
 
     resident: str
-    part: str
-    reason: str | None
+    part: str  # a key, which is never shown
+    reason: Reason | None
     severity: Severity | None = None  # where it is more than maintenance
 
 

@@ -10,6 +10,7 @@ from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
 from kinwatch.detectors.health.grouping import FEW, FaultGrouping
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.readings import Motion, Reading
 from kinwatch.domain.saving import Saved, StateError, decode, encode
 from kinwatch.domain.time import Now
@@ -31,7 +32,7 @@ class _Snapshot(msgspec.Struct):
     residents: dict[str, dict[str, Saved]]
 
 
-def _reraise(what: str, error: Exception) -> None:
+def _reraise(part: Phrase, error: Exception) -> None:
     raise error
 
 
@@ -197,8 +198,8 @@ class Engine:
             if resident in chosen and (len(users) > FEW or watch in scored):
                 household = self._households[resident]
                 household.now = self._now
-                whose = "many residents" if len(users) > FEW else watch.name
-                household.failed(f"{part} detection for {whose}", error)
+                shared = phrase("part.for_many", detector=phrase(f"detector.{part}"))
+                household.failed(shared if len(users) > FEW else watch.part_name(part), error)
 
     def _detect(self, agenda: list[tuple[ResidentMonitor, _Event]], ticking: bool) -> list[Alarm]:
         touched = {household: None for household, _ in agenda}
@@ -212,7 +213,7 @@ class Engine:
                 else:
                     event[0].wait(event[1], household)
             except Exception as error:  # the rest of the step may hold someone's call for help
-                household.failed("handling of messages", error)
+                household.failed(phrase("part.messages"), error)
         if ticking:
             self._ticked_s = self._now.monotonic_s
             for household in self._households.values():

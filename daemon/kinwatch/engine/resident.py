@@ -18,6 +18,7 @@ from kinwatch.detectors.home import HomeDetector
 from kinwatch.detectors.occupancy.modes import ModeDetector
 from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.findings import Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.readings import (
     AlarmCommand,
     BrokerLink,
@@ -39,7 +40,7 @@ from kinwatch.engine.wearable import WearablePipeline
 from kinwatch.models.part import ResidentModels
 from kinwatch.motion.stream import WindowBatch
 
-ErrorHandler: TypeAlias = Callable[[str, Exception], None]
+ErrorHandler: TypeAlias = Callable[[Phrase, Exception], None]
 # Every reading that needs no scoring.
 Message: TypeAlias = (
     SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure | OpenEmergency
@@ -56,7 +57,7 @@ class ResidentStatus(msgspec.Struct, frozen=True):
     last_activity_wall_s: float | None
     last_room: str | None
     details: Details
-    prompt: str | None = None  # a question for the resident
+    prompt: Phrase | None = None  # a question for the resident
 
 
 class ResidentMonitor:
@@ -158,8 +159,7 @@ class ResidentMonitor:
                 self.changes += self._book.reopen(message, self.now.wall_s)
             case Departure():
                 self._has_left = True
-                reason = "kinwatch no longer watches over this resident."
-                self.changes += self._book.end_all(self.now.wall_s, reason)
+                self.changes += self._book.end_all(self.now.wall_s, phrase("alarm.resident_removed"))
 
     def tick(self) -> None:
         for name in self._sieve.overdue(self.now.monotonic_s):
@@ -175,9 +175,9 @@ class ResidentMonitor:
             if finding.oddity:
                 self.context.oddities.raised(finding.oddity, (alarm.id for alarm in changes))
 
-    def failed(self, what: str, error: Exception) -> None:
-        self._on_error(what, error)
-        self.take(Fault(self.resident.id, what, f"kinwatch's {what} has failed, so it may miss something."))
+    def failed(self, part: Phrase, error: Exception) -> None:
+        self._on_error(part, error)
+        self.take(Fault(self.resident.id, repr(part), phrase("fault.failed", part=part)))
 
     def save(self) -> dict[str, Saved]:
         return {key: piece.save() for key, piece in self._pieces().items()}
@@ -200,7 +200,7 @@ class ResidentMonitor:
         if saved and saved.keys() <= set(LASTING):
             self._come_back()
         for failure in errors:
-            self.failed("memory of earlier events", failure)
+            self.failed(phrase("part.memory"), failure)
 
     def succeed(self, earlier: "ResidentMonitor") -> "ResidentMonitor":
         """Whichever goes on after a reload: the earlier one, as it was, if nothing of it has changed."""
@@ -235,7 +235,7 @@ class ResidentMonitor:
                 for finding in tell(detector):
                     self.found(finding, key)
             except Exception as error:
-                self.failed(f"{key.partition('/')[0]} detection", error)
+                self.failed(phrase(f"detector.{key.partition('/')[0]}"), error)
         self.changes += self._book.follow_mode(self.now.wall_s)
 
     def _tell_health(self, method: Callable[..., Iterable[Finding] | None], *news: object) -> None:
@@ -243,7 +243,7 @@ class ResidentMonitor:
             for finding in method(self._health, *news, self.now) or ():
                 self.found(finding, "health")
         except Exception as error:
-            self.failed("check of the sensors' health", error)
+            self.failed(phrase("part.sensor_health"), error)
 
     def _record(self, findings: Iterable[Finding], detector: str) -> None:
         for finding in findings:

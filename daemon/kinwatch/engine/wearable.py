@@ -11,6 +11,7 @@ from kinwatch.detectors.health.wearable import health_detectors
 from kinwatch.detectors.health.worn import VITALS
 from kinwatch.detectors.wearable import ScoredWindow, WearableDetector
 from kinwatch.domain.findings import Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.models.part import Models, ModelSet
 from kinwatch.motion.stream import Silence, Stream, WindowBatch
 from kinwatch.motion.windows import HOP, RATE_HZ
@@ -30,7 +31,7 @@ NO_BACKPRESSURE = Backpressure()
 class Listener(Protocol):
     def found(self, finding: Finding, detector: str) -> None: ...
 
-    def failed(self, what: str, error: Exception) -> None: ...
+    def failed(self, part: Phrase, error: Exception) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,9 @@ class WearablePipeline:
             if part in self.models
         ]
 
+    def part_name(self, part: str) -> Phrase:
+        return phrase("part.for_wearable", detector=phrase(f"detector.{part}"), wearable=self.name)
+
     def show(self, cut: WindowBatch, listener: Listener) -> None:
         own, context, accel_g = self._own, self._context, cut.windows.accel_g
         for index, padded in enumerate(cut.windows.padded_after.tolist()):
@@ -73,7 +77,7 @@ class WearablePipeline:
                     for finding in slot.detector.observe(window, context):
                         listener.found(finding, slot.key)
                 except Exception as error:
-                    listener.failed(f"{slot.part} detection for {self.name}", error)
+                    listener.failed(self.part_name(slot.part), error)
             if context.tracer and not padded:
                 context.tracer.window(window.wall_s, own)
 
@@ -83,4 +87,4 @@ class WearablePipeline:
                 for finding in slot.detector.wait(silence, self._context):
                     listener.found(finding, slot.key)
             except Exception as error:
-                listener.failed(f"{slot.part} detection for {self.name}", error)
+                listener.failed(self.part_name(slot.part), error)

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import phrase
+from kinwatch.text.language import ENGLISH, Language
 
 if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
     from kinwatch.engine import ResidentStatus
-
-_FALL_PROMPT = "Have you fallen? Help will be called unless you walk or press your OK button."
 
 
 def iso_time(wall_s: float, zone: tzinfo | None) -> str:
     return datetime.fromtimestamp(wall_s, UTC).astimezone(zone).isoformat(timespec="milliseconds")
 
 
-def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
+def alarm_message(alarm: Alarm, zone: tzinfo | None, language: Language = ENGLISH) -> dict[str, Any]:
     fields = {
         "id": alarm.id,
         "resident": alarm.resident,
@@ -25,7 +25,7 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
         "severity": alarm.severity,
         "state": alarm.state,
         "time": iso_time(alarm.wall_s, zone),
-        "reason": alarm.reason,
+        "reason": language.say(alarm.reason),
         "count": alarm.count,
         "name": alarm.name,
         "location": alarm.location,
@@ -38,16 +38,18 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def state_message(status: "ResidentStatus", dropped_messages: int, zone: tzinfo | None) -> dict[str, Any]:
+def state_message(
+    status: "ResidentStatus", dropped_messages: int, zone: tzinfo | None, language: Language = ENGLISH
+) -> dict[str, Any]:
     last_s = status.last_activity_wall_s
     return {
         "activity": status.activity,
         "mode": status.mode,
-        "alarms": [alarm_message(alarm, zone) for alarm in status.alarms],
+        "alarms": [alarm_message(alarm, zone, language) for alarm in status.alarms],
         # To the minute, or someone walking would rewrite this every second.
         "last_activity": None if last_s is None else iso_time(last_s - last_s % 60, zone),
         "last_room": status.last_room,
-        "prompt": prompt_message(status).get("text"),
+        "prompt": prompt_message(status, language).get("text"),
         "dropped_messages": dropped_messages,
         **status.details,
     }
@@ -59,10 +61,10 @@ def without_activity(status: "ResidentStatus") -> "ResidentStatus":
     return replace(status, activity=None, last_activity_wall_s=None, last_room=None, details=details)
 
 
-def prompt_message(status: "ResidentStatus") -> dict[str, Any]:
+def prompt_message(status: "ResidentStatus", language: Language = ENGLISH) -> dict[str, Any]:
     """What the resident is being asked. A suspected fall comes first."""
     if fall := next((alarm for alarm in status.alarms if alarm.state == "suspected"), None):
-        return {"active": True, "kind": "fall", "id": fall.id, "text": _FALL_PROMPT}
+        return {"active": True, "kind": "fall", "id": fall.id, "text": language.say(phrase("prompt.fall"))}
     if status.prompt:
-        return {"active": True, "kind": "inactivity", "text": status.prompt}
+        return {"active": True, "kind": "inactivity", "text": language.say(status.prompt)}
     return {"active": False}

@@ -38,6 +38,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (scope, key)
         )""",
     ),
+    (),  # a reason may now be a code and values, which version 1's readers would take for damage
 )
 
 _ENDED_IDS = "SELECT alarm_id FROM changes WHERE state IN ('resolved', 'cancelled')"

@@ -26,7 +26,8 @@ from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.domain.time import DAY_S
 from kinwatch.outputs.destination import Host
-from kinwatch.outputs.wording import what_happened
+from kinwatch.text.language import ENGLISH
+from kinwatch.text.notifications import what_happened
 from kinwatch.text.quantities import duration
 from kinwatch.web.logins import Logins, ThrottledError
 from kinwatch.web.serving import Overview, keep_serving
@@ -52,7 +53,7 @@ def _card(alarm: dict[str, Any], resident: Resident | None, wall_s: float) -> di
         **{
             key: alarm.get(key) for key in ("id", "resident", "severity", "state", "reason", "location", "by")
         },
-        "title": what_happened(alarm),
+        "title": ENGLISH.say(what_happened(alarm)),
         "ward": resident and resident.ward,
         "is_pressing": alarm["severity"] in PRESSING,
         # By this machine's clock, since a screen's may be wrong.

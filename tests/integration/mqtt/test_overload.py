@@ -9,6 +9,7 @@ from kinwatch.domain.readings import Loss, SensorReport
 from kinwatch.inputs.router import Router
 from kinwatch.service.faults import FaultReporter
 from kinwatch.service.incoming.overload import OVER_AFTER_S, Overload
+from kinwatch.text.language import ENGLISH
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press
 from support.lived_home import PENDANT as PENDANT_TABLE
 from support.lived_home import LivedHome
@@ -46,7 +47,7 @@ def test_shedding_is_one_fault_that_ends_by_itself_and_later_after_a_relapse(she
         home.strain(20, **shed)
         home.strain(20)
     (fault,) = home.alarms("monitor_fault")
-    assert words in fault.reason
+    assert words in ENGLISH.say(fault.reason)
     assert not home.alarms("monitor_fault", "resolved")
     home.strain(calm_s)
     assert len(home.alarms("monitor_fault", "resolved")) == 1
@@ -62,7 +63,7 @@ def test_a_sensor_whose_messages_are_shed_is_unheard_and_a_collapse_is_raised_no
         home.strain(3700, topics)
     assert len(calm.times("inactivity")) == 1
     assert strained.times("inactivity") == calm.times("inactivity")
-    assert "cannot hear hall" in strained.alarms("inactivity")[0].reason
+    assert "cannot hear hall" in ENGLISH.say(strained.alarms("inactivity")[0].reason)
     strained.wait(2)
     assert all(strained.engine.context("ann").sensors_heard.values())
 

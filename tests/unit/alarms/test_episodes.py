@@ -4,6 +4,7 @@ import pytest
 
 from kinwatch.domain.readings import SensorReport
 from kinwatch.models.part import ResidentModels
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.replay import TimedReading, replay
 from support.lived_home import LivedHome, config_of, wall_s
 
@@ -93,7 +94,9 @@ def test_each_of_five_nights_alarms_though_the_earlier_ones_are_taken_and_open(r
             home.step(*(SensorReport("ann", each, False) for each in ("front_door", "kitchen")))
             home.wait(60, stride_s=200)
         take_all(home)
-    ids = {each.id for each in home.alarms("rule") if "been out for" not in each.reason}  # the default rule
+    ids = {
+        each.id for each in home.alarms("rule") if "been out for" not in ENGLISH.say(each.reason)
+    }  # the default rule
     assert len(ids) == 5
     assert ids <= {each.id for each in home.status.alarms}
     home.wait(10)

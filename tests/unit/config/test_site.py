@@ -16,6 +16,7 @@ from kinwatch.errors import InputError
 from kinwatch.inputs.router import Message, Router
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.simulator.body import Body
 from support.motion import payloads, recorded
 
@@ -177,7 +178,7 @@ def test_a_fall_gives_the_address_once_from_suspicion_to_alarm():
     falls = [each for each in site.changes if each.kind == "fall"]
     place = "bedroom, Room 1, East"
     assert [(each.state, each.location) for each in falls] == [("suspected", place), ("raised", place)]
-    assert falls[1].reason.endswith("the last activity was in the bedroom.")
+    assert ENGLISH.say(falls[1].reason).endswith("the last activity was in the bedroom.")
 
 
 def test_a_busy_corridor_hides_nobodys_silence_and_a_quiet_one_is_no_alarm():

@@ -9,6 +9,7 @@ from kinwatch.detectors.routine.model import RoutineModel
 from kinwatch.domain.readings import MarkCommand
 from kinwatch.models.part import ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.routine.personal import fit_routine
 from kinwatch_training.simulator.body import Body
 from support.lived_home import LONDON, PENDANT, LivedHome
@@ -24,7 +25,7 @@ def test_what_follows_on_shaking_that_is_marked_as_normal_is_still_noticed():
     home.wear(body.shake(30))
     assert len(home.alarms("abnormal_motion")) == 1
     home.wear(np.random.default_rng(0).normal([0, -1, 0], 2, (500, 3)))
-    assert "hard movement" in home.alarms("abnormal_motion")[1].reason
+    assert "hard movement" in ENGLISH.say(home.alarms("abnormal_motion")[1].reason)
     for accel_g in (body.shake(30), body.fall(), body.rest("on the floor", 45)):
         home.wear(accel_g)
     assert home.alarms("fall")

@@ -4,6 +4,7 @@ import pytest
 from kinwatch.domain.readings import SensorReport
 from kinwatch.models.part import ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.replay import TimedReading, replay
 from kinwatch_training.simulator.body import Body
 from support.lived_home import PENDANT, LivedHome, config_of, wall_s
@@ -14,8 +15,8 @@ def test_a_press_with_a_flat_battery_is_raised_says_so_and_can_be_marked_false()
     home.trigger("red_button", battery_percent=0)
     (alarm,) = home.alarms("sos")
     assert (alarm.severity, alarm.sensor, alarm.location) == ("emergency", "red_button", "bathroom")
-    assert "red_button in the bathroom" in alarm.reason
-    assert "battery is flat" in alarm.reason
+    assert "red_button in the bathroom" in ENGLISH.say(alarm.reason)
+    assert "battery is flat" in ENGLISH.say(alarm.reason)
     home.command(action="cancel", id=alarm.id)
     assert [each.id for each in home.alarms("sos", "cancelled")] == [alarm.id]
 
@@ -29,7 +30,7 @@ def test_calls_far_apart_are_emergencies_that_neither_time_nor_the_ok_button_end
         home.wait(minutes)
     home.trigger("green_button")
     assert [(alarm.kind, alarm.state) for alarm in home.status.alarms] == [(kind, "raised")] * 2
-    assert "battery" not in home.status.alarms[0].reason
+    assert "battery" not in ENGLISH.say(home.status.alarms[0].reason)
 
 
 def test_the_carer_of_a_replay_resolves_a_press():
@@ -72,7 +73,7 @@ def test_a_fall_names_the_last_room_and_motion_there_does_not_cancel_it(home):
         home.trigger("kitchen")
         home.wear(body.rest("on the floor", 10))
     (alarm,) = home.alarms("fall")
-    assert (alarm.location, alarm.reason.count("in the kitchen")) == ("kitchen", 1)
+    assert (alarm.location, ENGLISH.say(alarm.reason).count("in the kitchen")) == ("kitchen", 1)
 
 
 @pytest.mark.parametrize(("sensor", "minutes"), [("kitchen", 120), ("front_door", 1)])

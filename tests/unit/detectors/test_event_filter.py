@@ -4,6 +4,7 @@ import pytest
 
 from kinwatch.detectors.health.detector import SensorHealth
 from kinwatch.domain.readings import BrokerLink
+from kinwatch.text.language import ENGLISH
 from support.hubs import PRODUCTS, START_S, HomeAssistant, HubHome, Json, Zigbee2Mqtt, ZWave
 
 STATES = ("door", "fridge", "hall", "lounge", "bed", "kettle")
@@ -53,8 +54,8 @@ def test_a_press_with_a_flat_battery_is_raised_says_so_and_can_be_marked_false(h
     home.press("red", battery=0)
     (alarm,) = home.alarms("sos")
     assert alarm.sensor == "red"
-    assert "red" in alarm.reason
-    assert "battery" in alarm.reason
+    assert "red" in ENGLISH.say(alarm.reason)
+    assert "battery" in ENGLISH.say(alarm.reason)
     home.send([("kinwatch/ann/command", {"action": "cancel", "id": alarm.id})])
     assert [each.id for each in home.alarms("sos", "cancelled")] == [alarm.id]
 

@@ -5,6 +5,7 @@ import pytest
 
 from kinwatch.domain.readings import Motion, Samples
 from kinwatch.domain.time import DAY_S, HOUR_S, Now
+from kinwatch.text.language import ENGLISH
 from support.hubs import PRODUCTS, HubHome
 from support.lived_home import PENDANT, wall_s
 
@@ -126,5 +127,7 @@ def test_a_door_that_is_opened_in_the_night_during_an_outage_is_told_of(product,
         if was_open:
             home.state("door", False)  # as a device that has not yet measured
     home.state("door", True, retained=outage == "kinwatch")
-    assert ["found open" in alarm.reason for alarm in home.alarms("rule")] == [True] * (not was_open)
+    assert ["found open" in ENGLISH.say(alarm.reason) for alarm in home.alarms("rule")] == [True] * (
+        not was_open
+    )
     assert home.last_activity_s is None

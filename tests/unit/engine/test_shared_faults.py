@@ -11,8 +11,9 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.outputs.messages import alarm_message
-from kinwatch.outputs.wording import title_of
 from kinwatch.service.faults import FaultReporter
+from kinwatch.text.language import ENGLISH
+from kinwatch.text.notifications import title_of
 
 HUB = "zigbee2mqtt/bridge/state"
 SPOKESPEOPLE = ["r0", "r20", "r33", "r40"]
@@ -81,7 +82,7 @@ def test_a_lost_broker_is_told_once_through_a_restart_and_a_reload_and_again_the
     site.engine.adopt(site.build(range(59, -1, -1)), {}, [])
     site.link(30, up=False)
     assert [each.resident for each in site.changes] == SPOKESPEOPLE
-    assert all("look in on everyone" in each.reason for each in site.changes)
+    assert all("look in on everyone" in ENGLISH.say(each.reason) for each in site.changes)
     assert all(map(site.engine.is_blind, site.ids))
     site.link(30, up=True)
     assert sorted(site.told("resolved")) == SPOKESPEOPLE
@@ -93,7 +94,7 @@ def test_in_a_small_home_each_has_their_own_alarm():
     site = Site([1, 33, 34, 35])
     site.link(5, up=False)
     assert site.told() == site.ids
-    assert title_of(alarm_message(site.changes[0], None)) == "Urgent: r1 is not being watched"
+    assert ENGLISH.say(title_of(alarm_message(site.changes[0], None))) == "Urgent: r1 is not being watched"
 
 
 def test_another_speaks_for_one_who_is_away_or_has_left():

@@ -4,26 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kinwatch.alarms.recipient import ENDED
-from kinwatch.domain.alarm_kinds import ALARM_KINDS, Kind, Severity
+from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import phrase
+from kinwatch.text.language import ENGLISH
 from kinwatch.text.quantities import duration
 from kinwatch_training.report.charts import Chart
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.surroundings import motion_round, sensors_round
 
-_TITLES: dict[Kind, str] = {
-    "fall": "Possible fall",
-    "sos": "Call for help",
-    "inactivity": "No sign of activity",
-    "rule": "Reason to check",
-    "wearer_changed": "Someone else may have the device",
-    "abnormal_motion": "Unusual movement",
-    "abnormal_routine": "Unusual routine",
-    "sensor_silent": "Device silent",
-    "not_worn": "Device not worn",
-    "battery_low": "Battery low",
-    "monitor_fault": "Fault in kinwatch",
-}
 _OF_EQUIPMENT = {kind for kind, traits in ALARM_KINDS.items() if traits.severity == "maintenance"}
 _OF_MOTION = ("fall", "sos", "abnormal_motion", "wearer_changed")
 
@@ -64,14 +53,14 @@ def _story(period: Period, number: int, changes: list[Alarm]) -> AlarmHistory:
     charts += [sensors_round(period, first, last.wall_s)] if is_about_resident else []
     return AlarmHistory(
         anchor=f"alarm-{number}",
-        title=_TITLES[first.kind],
+        title=ENGLISH.say(phrase(f"kind.{first.kind}")),
         severity=told.severity,
         is_about_resident=is_about_resident,
         was_raised=any(each.state not in ("suspected", "cancelled") for each in changes),
         is_open=last.state not in ENDED,
         start_s=first.wall_s,
         when=period.when(first.wall_s),
-        reason=told.reason,
+        reason=ENGLISH.say(told.reason),
         location=told.location,
         sequel=[_sequel(period, first, told, change) for change in changes[1:]],
         charts=[each for each in charts if each],
@@ -88,5 +77,5 @@ def _sequel(period: Period, first: Alarm, told: Alarm, change: Alarm) -> str:
     )
     if change.state == "raised" and change.count > 1:
         what = f"Call {change.count}"
-    why = "" if change.reason in (first.reason, told.reason) else f" {change.reason}"
+    why = "" if change.reason in (first.reason, told.reason) else f" {ENGLISH.say(change.reason)}"
     return f"{what} after {duration(max(change.wall_s - first.wall_s, 0))}.{why}"

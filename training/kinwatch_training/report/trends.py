@@ -7,6 +7,7 @@ import numpy as np
 from kinwatch.detectors.routine.tallies import DAYTIME, NIGHT, NIGHT_VISITS, RECENT_DAYS, Tally, drifts
 from kinwatch.domain.arrays import Floats
 from kinwatch.domain.time import MINUTE_S
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.report.charts import Chart, of_values, round_ticks
 from kinwatch_training.report.measures import longest_quiet_min, moving_by_day_min
 from kinwatch_training.report.period import Period, brief
@@ -49,7 +50,7 @@ def lasting_changes(tallies: list[Tally]) -> list[str]:
         for measure in measures
         for drift in drifts([{measure: t[measure]} for t in tallies if measure in t])
     ]
-    return [drift.reason for drift in sorted(found, key=lambda drift: -drift.strength)]
+    return [ENGLISH.say(drift.reason) for drift in sorted(found, key=lambda drift: -drift.strength)]
 
 
 def _trend(period: Period, title: str, values: Floats, *, is_time: bool) -> Trend:

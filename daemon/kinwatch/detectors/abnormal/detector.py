@@ -10,6 +10,7 @@ from kinwatch.detectors.anomaly_types import AnomalyType
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.models.cascade import AbnormalType, AdaptedModels, Classification
 from kinwatch.models.hmm.model import Segments
@@ -57,8 +58,8 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         if oddity.is_normal:  # and no episode begins, which would hide whatever else came during it
             return findings
         self.state.abnormal_s = window.time_s
-        again = ", much like one reported before" if verdict is Classification.REPEAT else ""
-        reason = f"{oddity.what} that is not part of the usual day{again}."
+        is_repeat = verdict is Classification.REPEAT
+        reason = phrase("motion.unusual_again" if is_repeat else "motion.unusual", what=oddity.what)
         number = context.oddities.saw(oddity, window.wall_s) if context.mode == "home" else None
         finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
         return [*findings, replace(finding, oddity=number)]
@@ -70,24 +71,23 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         if self.state.abnormal_s is None or time_s - self.state.abnormal_s < QUIET_S:
             return []
         self.state.abnormal_s = None
-        reason = f"There has been no unusual movement for {QUIET_S / MINUTE_S:.0f} minutes."
+        reason = phrase("motion.settled", quiet_s=QUIET_S)
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
     def _type_of(self, segment: Segments, context: Context) -> AnomalyType:
         """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
-        what = self._describe(segment)
-        alike = [each for each in context.oddities.of("abnormal_motion", self.wearable) if each.what == what]
+        code = _movement_code(segment)
+        known = context.oddities.of("abnormal_motion", self.wearable)
+        alike = [each for each in known if _movement_code(Segments.whole(each.example)) == code]
         for is_normal in (True, False):
             types = [each for each in alike if each.is_normal == is_normal]
             at = self._adapted_models.best_match(segment, [Segments.whole(each.example) for each in types])
             if at is not None:
                 return types[at]
-        return AnomalyType("abnormal_motion", self.wearable, what, segment.values)
+        return AnomalyType("abnormal_motion", self.wearable, self.phrase(code), segment.values)
 
-    def _describe(self, segment: Segments) -> str:
-        what = "movement"
-        if is_shaking(segment.values)[0]:
-            what = "rapid, steady shaking"
-        elif is_hard(segment.values)[0]:
-            what = "a sudden, hard movement"
-        return f"{self.wearable} felt {what}"
+
+def _movement_code(segment: Segments) -> str:
+    if is_shaking(segment.values)[0]:
+        return "motion.shaking"
+    return "motion.hard" if is_hard(segment.values)[0] else "motion.other"

@@ -19,6 +19,7 @@ from kinwatch.detectors.fall.model import FallModel, FallRow
 from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.domain.arrays import Floats
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.motion.windows import RATE_HZ
 
@@ -96,10 +97,10 @@ class FallDetector(WearableDetector[_State]):
             return
         if self._is_due(episode, silence.time_s):
             episode.raised = True
-            reason = f"{self.wearable} felt a fall and has since gone silent."
+            reason = self.phrase("fall.then_silent")
             yield self.finding(Change.CONFIRM, "fall", silence.wall_s, reason)
         if episode.raised and silence.time_s - episode.seen_s >= _STREAM_LOST_S:
-            yield self._close(episode, silence.wall_s, f"{self.wearable} has been silent since the fall.")
+            yield self._close(episode, silence.wall_s, self.phrase("fall.still_silent"))
 
     def _follow(self, window: ScoredWindow, row: FallRow, context: Context) -> Iterator[Finding]:
         episode = self._open_episode(context)
@@ -107,14 +108,14 @@ class FallDetector(WearableDetector[_State]):
             yield from self._fell(window, row, episode)
         elif episode and self._is_cleared(episode, window):
             self.state.impact_s = -math.inf
-            yield self._close(episode, window.wall_s, "Samples that came late show that it was not a fall.")
+            yield self._close(episode, window.wall_s, phrase("fall.disproved"))
         elif episode and not row.padded_s and self._has_walked(episode, window):
-            yield self._close(episode, window.wall_s, f"The wearer of {self.wearable} is up and walking.")
+            yield self._close(episode, window.wall_s, self.phrase("fall.walking"))
         if episode := self.state.episode:
             episode.seen_s = window.time_s
             if self._is_due(episode, window.time_s):
                 episode.raised = True
-                reason = f"{self.wearable} felt a fall, and its wearer has not got up and walked since."
+                reason = self.phrase("fall.not_up")
                 yield self.finding(Change.CONFIRM, "fall", window.wall_s, reason)
 
     def _fell(self, window: ScoredWindow, row: FallRow, episode: _Episode | None) -> Iterator[Finding]:
@@ -126,9 +127,7 @@ class FallDetector(WearableDetector[_State]):
         struggling = episode is not None and (not episode.raised or apart_s < self._prompt_s)
         if apart_s > _ONE_FALL_S and not struggling:
             state.episode = episode = _Episode(window.time_s, window.time_s, provisional=row.padded_s > 0)
-            yield self.finding(
-                Change.SUSPECT, "fall", window.wall_s, f"{self.wearable} felt a possible fall."
-            )
+            yield self.finding(Change.SUSPECT, "fall", window.wall_s, self.phrase("fall.suspected"))
         elif episode and not row.padded_s:
             episode.provisional = False
         if episode:
@@ -163,6 +162,6 @@ class FallDetector(WearableDetector[_State]):
             self.state.episode = None
         return self.state.episode
 
-    def _close(self, episode: _Episode, wall_s: float, reason: str) -> Finding:
+    def _close(self, episode: _Episode, wall_s: float, reason: Phrase) -> Finding:
         self.state.episode = None
         return self.finding(Change.END if episode.raised else Change.WITHDRAW, "fall", wall_s, reason)

@@ -13,6 +13,7 @@ from kinwatch.detectors.health.timers import FaultTimer
 from kinwatch.detectors.home import HomeEvent, shows_activity
 from kinwatch.domain.alarm_kinds import Kind, Severity
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, Reason, phrase
 from kinwatch.domain.readings import HubReport, SensorReport
 from kinwatch.domain.saving import Saved, Stateful
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
@@ -21,13 +22,11 @@ from kinwatch.inputs.sensor_formats import side_topics
 # Sources. No device's name can hold a line break.
 BROKER, EVERYTHING, HUB, UNREAD = "\nbroker", "\neverything", "\nhub ", "\nunread "
 
-_ACCESS = "the broker's access list lets kinwatch read the topics"
-
 
 class Cause(NamedTuple):
     kind: Kind
     source: str
-    reason: str | None  # None while it only keeps its alarm open
+    reason: Reason | None  # None while it only keeps its alarm open
     sensor: Sensor | None = None
     shared: str | None = None  # the source behind it, if many residents have lost that too
     can_wait: bool = False  # until the resident is back from being away
@@ -43,60 +42,41 @@ def sensor_causes(
     can_wait = not sensor.traits.is_urgent
     reason = vitals.silence or vitals.stuck(sensor, clocks)
     if vitals.offline.is_current:
-        reason = f"{sensor.name} is reported as offline: check its battery and range."
+        reason = phrase("sensor.offline", sensor=sensor.name)
     if reason or vitals.offline.is_open:
         is_said = reachable and (vitals.unread is None or vitals.offline.is_current)
         yield Cause("sensor_silent", sensor.name, reason if is_said else None, sensor, can_wait=can_wait)
     if vitals.unread is not None:
-        reason = (
-            f"{sensor.name} keeps sending, but kinwatch can read no {sensor.kind} state in it: set it off "
-            f"once, and if this stays, check its `format`, `field` and `on_values`. It sent: {vitals.unread}"
-        )
+        reason = phrase("sensor.unreadable", sensor=sensor.name, kind=sensor.kind, payload=vitals.unread)
         yield Cause("sensor_silent", UNREAD + sensor.name, reason, sensor, can_wait=can_wait)
     if vitals.battery.is_open:
         percent = vitals.battery_percent
-        level = "low" if percent is None or percent > 50 else f"down to {percent:.0f}%"
-        yield Cause(
-            "battery_low", sensor.name, f"The battery of {sensor.name} is {level}: replace it.", sensor
-        )
-
-
-def hub_reason(topic: str, members: list[Sensor]) -> str:
-    if len(members) == 1:
-        return f"{members[0].name} or its hub is offline ({topic}): check its power and network."
-    return f"The hub of {len(members)} sensors is down ({topic}): check its power and network."
-
-
-def unheard_reason(what: str) -> str:
-    return (
-        f"Nothing at all has come from {what} since kinwatch connected to the broker: check that it is on, "
-        f"and that {_ACCESS}."
-    )
+        code = "sensor.battery_low" if percent is None or percent > 50 else "sensor.battery_down"
+        yield Cause("battery_low", sensor.name, phrase(code, sensor=sensor.name, percent=percent), sensor)
 
 
 def blindness(silent: list[Cause], *, is_away: bool) -> Cause:
     widest = next((cause for cause in silent if cause.shared), silent[0])
-    why = (widest.reason or "").rstrip(".")
-    if widest.shared:
-        reason = f"This resident and others are not being watched at all, so look in on everyone ({why})."
-    else:
-        if len(silent) > 1:
-            is_withheld = all(_ACCESS in (cause.reason or "") for cause in silent)
-            why = f"none of {len(silent)} devices can be heard" + is_withheld * f": check that {_ACCESS}"
-        reason = f"The resident is not being watched at all, so look in on them ({why})."
-        if is_away:
-            reason = f"The resident is marked as away, but a call for help or a fall would be missed ({why})."
+    why = widest.reason
+    if len(silent) > 1 and not widest.shared:
+        is_withheld = all(
+            isinstance(each.reason, Phrase) and each.reason.code == "sensor.never_heard" for each in silent
+        )
+        why = phrase("blind.all_withheld" if is_withheld else "blind.none_heard", count=len(silent))
+    reason = phrase(
+        "blind.everyone" if widest.shared else "blind.away" if is_away else "blind.resident", clause=why
+    )
     can_wait = all(cause.can_wait for cause in silent)
     return Cause("sensor_silent", EVERYTHING, reason, shared=widest.shared, can_wait=can_wait)
 
 
-def end_reason(kind: Kind, source: str) -> str:
+def end_reason(kind: Kind, source: str) -> Phrase:
     if kind == "battery_low":
-        return f"The battery of {source} is good again."
+        return phrase("sensor.battery_good", sensor=source)
     if source.startswith(HUB):
-        return f"The hub is back ({source.removeprefix(HUB)})."
-    ends = {BROKER: "The broker is back.", EVERYTHING: "The resident is being watched again."}
-    return ends.get(source, f"{source.removeprefix(UNREAD)} is working again.")
+        return phrase("hub.back", topic=source.removeprefix(HUB))
+    ends = {BROKER: phrase("broker.back"), EVERYTHING: phrase("blind.ended")}
+    return ends.get(source, phrase("sensor.working", sensor=source.removeprefix(UNREAD)))
 
 
 # How long each must be down to begin an episode, and up to end it.
@@ -292,12 +272,12 @@ class SensorHealth(Stateful[_State]):
             for name in self._watchers:
                 hub_topic = self._hub_of[name]
                 if not hub_topic or state.hubs[hub_topic].awaited_s is None:  # else the hub is blamed
-                    state.sensors[name].silence = unheard_reason(name)
+                    state.sensors[name].silence = phrase("sensor.never_heard", source=name)
 
     def _causes(self) -> Iterator[Cause]:
         state = self.state
         if state.broker.is_open:
-            reason = "kinwatch has lost its MQTT broker: check that the broker is running."
+            reason = phrase("broker.lost")
             shared = BROKER if self.spokespeople.are_many() else None
             yield Cause("sensor_silent", BROKER, reason if state.broker.is_there else None, shared=shared)
         for topic, hub in state.hubs.items():
@@ -313,11 +293,12 @@ class SensorHealth(Stateful[_State]):
         is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
         only = members[0] if len(members) == 1 and not is_shared else None
         if hub.is_unheard:
-            reason = unheard_reason(f"{only.name if only else 'a hub'} ({topic})")
-        elif is_shared:
-            reason = f"A hub that serves many residents is down ({topic}): check its power and network."
+            what = f"{only.name} ({topic})" if only else phrase("hub.unnamed", topic=topic)
+            reason = phrase("sensor.never_heard", source=what)
+        elif only:
+            reason = phrase("hub.or_sensor_down", sensor=only.name, topic=topic)
         else:
-            reason = hub_reason(topic, members)
+            reason = phrase("hub.shared_down" if is_shared else "hub.down", count=len(members), topic=topic)
         # A plug or a lone sensor may have been switched off for the holiday.
         can_wait = only is not None and not only.traits.is_urgent
         return Cause("sensor_silent", source, reason, only, source if is_shared else None, can_wait)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Fault
 from kinwatch.domain.saving import Stateful
 from kinwatch.domain.time import MINUTE_S, Now
@@ -37,4 +38,4 @@ class FaultDetector(Stateful[_State]):
 
     def _end(self, part: str, now: Now) -> Iterator[Finding]:
         if self.state.failed_s.pop(part, None) is not None:
-            yield Finding(Change.END, "monitor_fault", part, now.wall_s, "The fault in kinwatch has ended.")
+            yield Finding(Change.END, "monitor_fault", part, now.wall_s, phrase("fault.ended"))

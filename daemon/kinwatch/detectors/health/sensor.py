@@ -14,9 +14,9 @@ from kinwatch.config.devices import Sensor
 from kinwatch.detectors.event_filter import CHATTER_S, REST_S
 from kinwatch.detectors.health.timers import FaultTimer, UsualPause
 from kinwatch.detectors.home import HomeEvent
+from kinwatch.domain.phrases import Phrase, Reason, phrase
 from kinwatch.domain.readings import SensorReport
 from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
-from kinwatch.text.quantities import duration
 
 _APART_S = 4 * MINUTE_S  # reports that are closer together have one cause
 _UNREAD_S = HOUR_S
@@ -52,7 +52,7 @@ class SensorMonitor(msgspec.Struct):
     restless_since_s: float = 0.0  # watched: the first event since it last rested
     on_since_s: float | None = None  # watched
     clears: bool = False
-    silence: str | None = None  # the reason, from when a timer runs out until it is next heard
+    silence: Reason | None = None  # from when a timer runs out until it is next heard
     is_offline: bool = False  # says its hub
     offline: FaultTimer = msgspec.field(default_factory=FaultTimer)
     battery_percent: float | None = None
@@ -132,44 +132,31 @@ class SensorMonitor(msgspec.Struct):
         return self.pulse.limit_s(self._pulse_least_s)
 
     def time_silence(self, sensor: Sensor, clocks: SensorTimes) -> None:
-        unheard_s = clocks.watched_s - self.pulse.last_s
+        name, unheard_s = sensor.name, clocks.watched_s - self.pulse.last_s
         if sensor.silent_after_h is not None:
-            clue = "" if unheard_s > sensor.silent_after_h * HOUR_S else None
+            if unheard_s > sensor.silent_after_h * HOUR_S:
+                self.silence = phrase("sensor.silent", sensor=name, unheard_s=unheard_s)
         elif self.has_pulse and unheard_s > self.pulse_limit_s:
-            clue = f", though it used to check in at least every {duration(self.pulse.longest_s)}"
+            usual_s = self.pulse.longest_s
+            self.silence = phrase("sensor.no_check_in", sensor=name, unheard_s=unheard_s, usual_s=usual_s)
         elif clocks.lively_s - self.heard.last_s > self.heard.limit_s(self._unheard_least_s(sensor, clocks)):
-            clue = ", though other devices show activity"
-        else:
-            clue = None
-        if clue is not None:
-            self.silence = (
-                f"Nothing has come from {sensor.name} for {duration(unheard_s)}{clue}: "
-                "test it, and check its battery and range."
-            )
+            self.silence = phrase("sensor.unused", sensor=name, unheard_s=unheard_s)
 
     def chatters(self, clocks: SensorTimes) -> bool:
         return self.event_s - self.restless_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
 
-    def stuck(self, sensor: Sensor, clocks: SensorTimes) -> str | None:
-        """The reason, if it is."""
+    def stuck(self, sensor: Sensor, clocks: SensorTimes) -> Phrase | None:
+        """Why the sensor is taken to be stuck, or None if it is not."""
         held_s = 0.0 if self.on_since_s is None else clocks.watched_s - self.on_since_s
         if held_s > (sensor.stuck_after_h or sensor.traits.stuck_after_h) * HOUR_S:
-            return (
-                f"{sensor.name} has been on for {duration(held_s)} without a break, so it would miss "
-                "anything new: check the resident, then the sensor."
-            )
+            return phrase("sensor.stuck", sensor=sensor.name, on_s=held_s)
         if self.chatters(clocks):
-            restless_s = self.event_s - self.restless_since_s
-            return (
-                f"{sensor.name} has fired every few minutes for {duration(restless_s)}, as no person would "
-                "make it, so it no longer counts as activity: check the resident, then the sensor."
+            return phrase(
+                "sensor.chatters", sensor=sensor.name, firing_s=self.event_s - self.restless_since_s
             )
         unmoved_s = clocks.lively_s - self.fired.last_s
         if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
-            return (
-                f"{sensor.name} still checks in, but has seen nothing for {duration(unmoved_s)} while other "
-                "devices have: check that it is not covered or turned away."
-            )
+            return phrase("sensor.sees_nothing", sensor=sensor.name, quiet_s=unmoved_s)
         return None
 
     def battery_is_low(self, sensor: Sensor) -> bool:

@@ -11,7 +11,7 @@ from kinwatch.detectors.context import Context
 from kinwatch.detectors.health.worn import WornDetector
 from kinwatch.detectors.wearable import ScoredWindow, Silence, WearableDetector
 from kinwatch.domain.findings import Change, Finding
-from kinwatch.text.quantities import duration
+from kinwatch.domain.phrases import Phrase
 
 # Over a whole second, no body averages outside this; one jump or impact may come close.
 _POSSIBLE_G = (0.35, 6.0)
@@ -33,9 +33,7 @@ class SilenceDetector(WearableDetector[_Episode]):
     def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         if self.state.open:
             self.state.open = context.wearables[self.wearable].silent = False
-            yield self.finding(
-                Change.END, "sensor_silent", window.wall_s, f"{self.wearable} is sending again."
-            )
+            yield self.finding(Change.END, "sensor_silent", window.wall_s, self.phrase("wearable.sending"))
 
     def wait(self, silence: Silence, context: Context) -> Iterator[Finding]:
         if silence.unheard_s < self._limit_s:
@@ -44,10 +42,7 @@ class SilenceDetector(WearableDetector[_Episode]):
         # Whoever is away has taken it out of range, or left it switched off.
         if not (self.state.open or context.blindness_is_raised or context.mode == "away"):
             self.state.open = True
-            reason = (
-                f"Nothing usable has come from {self.wearable} for {duration(silence.unheard_s)}, "
-                "so a fall would be missed: check that it is charged and in range."
-            )
+            reason = self.phrase("wearable.silent", unheard_s=silence.unheard_s)
             finding = self.finding(Change.RAISE, "sensor_silent", silence.wall_s, reason)
             yield replace(finding, severity="urgent" if context.wholly_blind else None)
 
@@ -72,19 +67,20 @@ class UnitsDetector(WearableDetector[_Doubt]):
         context.wearables[self.wearable].usable = state.seconds < 2 and not state.open
         if not state.open and state.seconds >= _WRONG_UNITS_AFTER:
             state.open = True
-            reason = f"{self.wearable} sends {_likely_cause(magnitude_g)}, so it cannot be watched."
+            reason = self.phrase(_likely_cause(magnitude_g))
             finding = self.finding(Change.RAISE, "monitor_fault", window.wall_s, reason)
             yield replace(finding, severity="urgent" if context.wholly_blind else None)
         elif state.open and not state.seconds:
             state.open = False
-            yield self.finding(Change.END, "monitor_fault", window.wall_s, f"{self.wearable} sends g again.")
+            yield self.finding(
+                Change.END, "monitor_fault", window.wall_s, self.phrase("wearable.right_units")
+            )
 
 
 def _likely_cause(magnitude_g: float) -> str:
     if magnitude_g < 1:
-        return "acceleration with gravity removed, where kinwatch needs it included"
-    unit = "m/s²" if magnitude_g < 30 else "milli-g or raw counts"
-    return f"acceleration in {unit}, where kinwatch needs g"
+        return "wearable.no_gravity"
+    return "wearable.metric_units" if magnitude_g < 30 else "wearable.raw_units"
 
 
 class GapsDetector(WearableDetector[_Doubt]):
@@ -98,8 +94,7 @@ class GapsDetector(WearableDetector[_Doubt]):
         state.seconds = max(state.seconds - 1, 0)
         if state.open and not state.seconds:
             state.open = False
-            reason = f"{self.wearable} sends without gaps again."
-            yield self._finding(Change.END, window.wall_s, reason)
+            yield self._finding(Change.END, window.wall_s, self.phrase("wearable.no_gaps"))
 
     def wait(self, silence: Silence, context: Context) -> Iterator[Finding]:
         state = self.state
@@ -108,13 +103,9 @@ class GapsDetector(WearableDetector[_Doubt]):
         state.seconds = min(state.seconds + _GAP_COSTS_S, _BROKEN_AFTER_S)
         if not state.open and state.seconds == _BROKEN_AFTER_S:
             state.open = True
-            reason = (
-                f"The motion from {self.wearable} is full of gaps, so a fall may be missed: check that it "
-                "is in range, and that the rate that it names is its true one."
-            )
-            yield self._finding(Change.RAISE, silence.wall_s, reason)
+            yield self._finding(Change.RAISE, silence.wall_s, self.phrase("wearable.gaps"))
 
-    def _finding(self, change: Change, wall_s: float, reason: str) -> Finding:
+    def _finding(self, change: Change, wall_s: float, reason: Phrase) -> Finding:
         """Under a key of its own, since wrong units are a `monitor_fault` of the same wearable."""
         return Finding(change, "monitor_fault", f"{self.wearable}/gaps", wall_s, reason, sensor=self.wearable)
 
@@ -130,11 +121,11 @@ class BatteryDetector(WearableDetector[_Episode]):
             return
         if not self.state.open and percent <= self._low_percent:
             self.state.open = True
-            reason = f"The battery of {self.wearable} is down to {percent:.0f}%: please charge it."
+            reason = self.phrase("wearable.battery_low", percent=percent)
             yield self.finding(Change.RAISE, "battery_low", window.wall_s, reason)
         elif self.state.open and percent >= self._low_percent + _RECHARGED_BY_PERCENT:
             self.state.open = False
-            reason = f"The battery of {self.wearable} is back to {percent:.0f}%."
+            reason = self.phrase("wearable.charged", percent=percent)
             yield self.finding(Change.END, "battery_low", window.wall_s, reason)
 
 

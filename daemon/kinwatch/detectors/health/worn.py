@@ -14,7 +14,6 @@ from kinwatch.domain.findings import Change, Finding
 from kinwatch.domain.time import HOUR_S, MINUTE_S
 from kinwatch.motion.signals import by_axis, mean, mean_product, norm
 from kinwatch.motion.windows import HOP, Windows
-from kinwatch.text.quantities import duration
 
 
 class VitalsModel:
@@ -83,15 +82,13 @@ class WornDetector(WearableDetector[_State]):
         house_is_active = state.house_signs >= _HOUSE_SIGNS
         if not state.open and (state.flat_s >= self._limit_s or house_is_active):
             state.open = True
-            meanwhile = ", while there was activity in the house" if house_is_active else ""
-            reason = (
-                f"{self.wearable} has lain perfectly still for {duration(state.flat_s)}{meanwhile}: "
-                "it is probably not being worn, so a fall would be missed."
+            reason = self.phrase(
+                "wearable.left_off" if house_is_active else "wearable.still", still_s=state.flat_s
             )
             yield self.finding(Change.RAISE, "not_worn", window.wall_s, reason)
         elif state.open and alive:
             state.open = False
-            yield self.finding(Change.END, "not_worn", window.wall_s, f"{self.wearable} is being worn again.")
+            yield self.finding(Change.END, "not_worn", window.wall_s, self.phrase("wearable.worn"))
 
     def _follow_house(self, wall_s: float, context: Context) -> None:
         state, seen = self.state, context.whereabouts

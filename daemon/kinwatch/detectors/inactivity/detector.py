@@ -1,8 +1,9 @@
 """Raises an alarm when nothing has been seen of the resident for longer than is usual for them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import reduce
 from typing import cast
 
 import msgspec
@@ -20,14 +21,10 @@ from kinwatch.detectors.inactivity.limits import (
 )
 from kinwatch.detectors.inactivity.silences import ActivitySources, SilenceLog
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.saving import Saved, decode, encode
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 from kinwatch.models.part import Part
-from kinwatch.text.quantities import counted, duration
-
-STILL = "and none since the last alarm was ended"
-
-_MOST_NAMES = 3
 
 
 def unheard_devices(context: Context) -> list[str]:
@@ -35,40 +32,35 @@ def unheard_devices(context: Context) -> list[str]:
     return sensors + [name for name, each in context.wearables.items() if each.silent or not each.usable]
 
 
-def against_limit(silent_s: float, learned: Limit | None) -> str:
+def _against_limit(silent_s: float, learned: Limit | None) -> Phrase:
     if learned and (usual_s := learned.usual_h * HOUR_S) < silent_s:
-        return f"when at that time of day there is usually some within {duration(usual_s)}"
-    return "which is as long as kinwatch is set to wait"
+        return phrase("inactivity.learned_limit", usual_s=usual_s)
+    return phrase("inactivity.fixed_limit")
 
 
-def reason(context: Context, silent_s: float, ground: str, *, by_door: bool, restarted: bool) -> str:
-    text = f"There has been no sign of activity for {duration(silent_s)}"
-    if by_door:
-        text += ", since a door to the outside was used"
-    elif context.whereabouts.occupied_beds:
-        text += ", with the bed occupied"
-    text += f", {ground}"
-    doubts = _doubts(context) + ["kinwatch was restarted in that time"] * restarted
-    return text + (f"; {' and '.join(doubts)}, so activity may have been missed." if doubts else ".")
+def _reason(context: Context, silent_s: float, ground: Phrase, *, by_door: bool, restarted: bool) -> Phrase:
+    code = "inactivity.in_bed" if context.whereabouts.occupied_beds else "inactivity.raised"
+    reason = phrase("inactivity.after_door" if by_door else code, silent_s=silent_s, ground=ground)
+    if doubts := list(_doubts(context, restarted=restarted)):
+        joined = reduce(lambda first, last: phrase("list.and", first=first, last=last), doubts)
+        return phrase("inactivity.doubtful", clause=reason, doubts=joined)
+    return reason
 
 
-def _doubts(context: Context) -> list[str]:
+def _doubts(context: Context, *, restarted: bool) -> Iterator[Phrase]:
+    """Why there may have been activity that was not seen."""
     unheard = unheard_devices(context)
-    unworn = [name for name, each in context.wearables.items() if not each.worn and name not in unheard]
-    doubts = [f"{_listed(unworn)} may not be worn"] if unworn else []
+    if unworn := [name for name, each in context.wearables.items() if not each.worn and name not in unheard]:
+        yield phrase("inactivity.unworn", wearables=unworn, count=len(unworn))
     if unheard:
-        extent = "blind" if context.wholly_blind else "partly blind"
-        doubts.append(f"kinwatch is {extent} (it cannot hear {_listed(unheard)})")
-    return doubts
+        yield phrase(
+            "inactivity.blind" if context.wholly_blind else "inactivity.partly_blind", devices=unheard
+        )
+    if restarted:
+        yield phrase("inactivity.restarted")
 
 
-def _listed(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[: _MOST_NAMES - 1], counted(len(names) - _MOST_NAMES + 1, "other device")]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-
-
-PROMPT = "Are you all right? Please move about, or press your OK button."
+_PROMPT, _ACTIVE_AGAIN = phrase("prompt.inactivity"), phrase("inactivity.ended")
 
 _SOURCE = "home"
 _LOOK_EVERY_S = 5 * MINUTE_S  # for blindness, and for a clock that has been set
@@ -133,7 +125,7 @@ class InactivityDetector(HomeDetector[_State]):
         state = self.state
         if self._is_off:
             state.log, state.was_away = None, self._mode == "away"
-            return self._end(now, _Silence(), "Inactivity is no longer being watched.")
+            return self._end(now, _Silence(), phrase("inactivity.turned_off"))
         if state.log is None:
             # Away mode may end by its date, hours before anyone comes in at the door.
             door_s = now.monotonic_s if state.was_away else -math.inf
@@ -178,7 +170,7 @@ class InactivityDetector(HomeDetector[_State]):
         state.log = log
         log.note(at, sensor, self.context)
         self._due_s = min(self._due_s, at.monotonic_s + self._prompt_after_s(self._least_limit_s()))
-        return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), "There is activity again.")
+        return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), _ACTIVE_AGAIN)
 
     def _learn(self, log: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
         """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
@@ -189,7 +181,7 @@ class InactivityDetector(HomeDetector[_State]):
             ended = silence.alarmed_after_s is None and not answered
             self._learning.add(log.row(self.context, silence.alarmed_after_s or length_s, ended=ended))
 
-    def _end(self, now: Now, following: _Silence, why: str) -> Sequence[Finding]:
+    def _end(self, now: Now, following: _Silence, why: Phrase) -> Sequence[Finding]:
         alarmed = self.state.silence.alarmed_after_s is not None
         self.state.silence, self._learned_limit, self.context.prompt = following, None, None
         return [Finding(Change.END, "inactivity", _SOURCE, now.wall_s, why)] if alarmed else ()
@@ -219,13 +211,13 @@ class InactivityDetector(HomeDetector[_State]):
         if now.monotonic_s >= log.since_s + self._prompt_after_s(limit_s):  # few silences get this far
             limit_s = self._limit_s()
         prompt_s, alarm_s = log.since_s + self._prompt_after_s(limit_s), log.since_s + limit_s
-        self.context.prompt = PROMPT if prompt_s <= now.monotonic_s < alarm_s else None
+        self.context.prompt = _PROMPT if prompt_s <= now.monotonic_s < alarm_s else None
         if now.monotonic_s < alarm_s:
             self._due_s = min(self._due_s, alarm_s if self.context.prompt else prompt_s)
             return ()
         silence.alarmed_after_s = now.monotonic_s - log.since_s
         learned = self._learned() if silence.seen_to_begin else None
-        return self._raise(log, now, against_limit(silence.alarmed_after_s, learned))
+        return self._raise(log, now, _against_limit(silence.alarmed_after_s, learned))
 
     def _judge_again(self, log: SilenceLog, now: Now) -> Sequence[Finding]:
         """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
@@ -233,13 +225,17 @@ class InactivityDetector(HomeDetector[_State]):
         if ("inactivity", _SOURCE) in self.context.open_episodes:
             silence.attended_s = now.monotonic_s
         limit_s = HOUR_S * max(config.first_limit_h, config.fixed_limit_h or 0.0)
-        return self._raise(log, now, STILL) if now.monotonic_s - silence.attended_s >= limit_s else ()
+        return (
+            self._raise(log, now, phrase("inactivity.again"))
+            if now.monotonic_s - silence.attended_s >= limit_s
+            else ()
+        )
 
-    def _raise(self, log: SilenceLog, now: Now, ground: str) -> Sequence[Finding]:
+    def _raise(self, log: SilenceLog, now: Now, ground: Phrase) -> Sequence[Finding]:
         silence, silent_s = self.state.silence, now.monotonic_s - log.since_s
         silence.attended_s = now.monotonic_s
         by_door = silence.seen_to_begin and log.door > 0
-        why = reason(self.context, silent_s, ground, by_door=by_door, restarted=silence.restarted)
+        why = _reason(self.context, silent_s, ground, by_door=by_door, restarted=silence.restarted)
         room = self.context.whereabouts.last_room
         return [Finding(Change.RAISE, "inactivity", _SOURCE, now.wall_s, why, location=room)]
 

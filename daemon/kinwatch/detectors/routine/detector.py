@@ -22,18 +22,20 @@ from kinwatch.detectors.routine.model import (
     place_of,
 )
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S, Now
-from kinwatch.text.quantities import counted
 
 _ONE_SENSOR = 0.8  # of a place's surprise, from which it is told as that sensor's
 
 
 class Explanation(NamedTuple):
-    """What was unusual about the last hour."""
+    """What there was too much of in an unusual hour."""
 
-    reason: str
+    reason: Phrase
     room: str | None
-    subject: str  # what there was too much of
+    subject: str  # the key of its anomaly types, which is stored and never shown
+    excess: str  # ends the codes of its phrases: "use", "in_room" or "at_sensor"
+    place: str  # the room, or the sensor
 
 
 def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> Explanation:
@@ -52,14 +54,14 @@ def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> E
     visited = max(uses, key=lambda sensor: _surprise(*around(sensor)))
     if not used.traits.senses_room and _surprise(*own(used)) >= _ONE_SENSOR * _surprise(*around(visited)):
         (count, usual), room = own(used), used.room
-        subject = f"use of {used.name}"
-        what = f"{used.name} was used {counted(count, 'time')}"
+        subject, excess, place = f"use of {used.name}", "use", used.name
     else:
         (count, usual), room = around(visited), visited.room
         subject = f"activity {place_of(visited)}"
-        what = f"{subject} was sensed {counted(count, 'time')}"
-    usually = "it seldom is at all" if usual < 0.5 else f"it is usually about {counted(round(usual), 'time')}"
-    return Explanation(f"In the hour up to {at:%H:%M}, {what}; at that time of day {usually}.", room, subject)
+        excess, place = ("in_room", room) if room else ("at_sensor", visited.name)
+    usually = phrase("routine.seldom") if usual < 0.5 else phrase("routine.usually", count=round(usual))
+    reason = phrase(f"routine.{excess}", time=f"{at:%H:%M}", place=place, count=count, usually=usually)
+    return Explanation(reason, room, subject, excess, place)
 
 
 def _surprise(count: int, usual: float) -> float:
@@ -135,7 +137,7 @@ class RoutineDetector(HomeDetector[_State]):
         if now.monotonic_s >= state.ends_s:
             state.ends_s = math.inf
             findings.append(
-                Finding(Change.END, "abnormal_routine", SOURCE, now.wall_s, "The home has settled.")
+                Finding(Change.END, "abnormal_routine", SOURCE, now.wall_s, phrase("routine.settled"))
             )
         self._due_s = state.ends_s
         return findings
@@ -164,26 +166,26 @@ class RoutineDetector(HomeDetector[_State]):
         return findings
 
     def _notice(self, model: RoutineModel, last_hour: list[Sensor], event: _Seen, now: Now) -> list[Finding]:
-        reason, room, subject = explain(model, last_hour, self.context.local_time(event.wall_s))
-        oddity, state = self._type_of(subject, event.hour), self.state
+        found = explain(model, last_hour, self.context.local_time(event.wall_s))
+        oddity, state = self._type_of(found, event.hour), self.state
         if oddity.is_normal:  # it is no episode, so it hides nothing that follows
             state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
             return []
         number = self.context.oddities.saw(oddity, now.wall_s)
-        return [
-            Finding(
-                Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, reason, location=room, oddity=number
-            )
-        ]
+        finding = Finding(
+            Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, found.reason, location=found.room
+        )
+        return [msgspec.structs.replace(finding, oddity=number)]
 
-    def _type_of(self, subject: str, hour: int) -> AnomalyType:
+    def _type_of(self, found: Explanation, hour: int) -> AnomalyType:
         near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}
-        alike = [
-            each for each in self.context.oddities.of("abnormal_routine", subject) if each.example[0] in near
-        ]
+        known = self.context.oddities.of("abnormal_routine", found.subject)
+        alike = [each for each in known if each.example[0] in near]
         from_h, to_h = (hour - _SAME_TIME_H) % 24, (hour + _SAME_TIME_H + 1) % 24
-        what = f"much {subject} between {from_h:02}:00 and {to_h:02}:00"
-        new = AnomalyType("abnormal_routine", subject, what, np.array([hour]))
+        what = phrase(
+            f"routine_type.{found.excess}", place=found.place, start=f"{from_h:02}:00", end=f"{to_h:02}:00"
+        )
+        new = AnomalyType("abnormal_routine", found.subject, what, np.array([hour]))
         return max(alike, key=lambda each: each.is_normal, default=new)
 
     def _calls_for_notice(self, model: RoutineModel, event: _Seen, score: float) -> bool:

@@ -21,6 +21,7 @@ from kinwatch.detectors.routine.tallies import (
     unusual_day,
 )
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import DAY_S, Now
 
 _SOURCE = "tallies"
@@ -82,9 +83,7 @@ class DriftDetector(HomeDetector[_State]):
         state = self.state
         if state.open:
             state.open = False
-            yield Finding(
-                Change.END, "abnormal_routine", _SOURCE, now.wall_s, "A day has passed since this notice."
-            )
+            yield Finding(Change.END, "abnormal_routine", _SOURCE, now.wall_s, phrase("day.passed"))
         tally = day.close(self._sensors, now.monotonic_s)
         if not tally:
             return

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from kinwatch.config import Sensor
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import HOUR_S, MINUTE_S
-from kinwatch.text.quantities import duration
 
 SLOT_S = 5 * MINUTE_S  # activity is counted in these, so that it matters little how often a sensor fires
 DAYTIME, NIGHT, NIGHT_VISITS, ROOM = "daytime", "night", "night visits", "room/"
@@ -92,6 +92,7 @@ _RATIO = 1.5
 # Less of a difference than this is not worth a carer's time, however regular the resident is.
 _LEAST_FOR_A_DAY = {NIGHT_VISITS: 3.0, NIGHT: 45.0, DAYTIME: 120.0}
 _LEAST_DRIFT_VISITS, _LEAST_DRIFT_MIN = 1.0, 20.0
+_CODES = {DAYTIME: "daytime", NIGHT: "night", NIGHT_VISITS: "night_visits"}
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Difference:
 
     measure: str
     strength: float  # for choosing among several
-    reason: str
+    reason: Phrase
     rose: bool
 
 
@@ -118,9 +119,8 @@ def unusual_day(tallies: Sequence[Tally]) -> Iterator[Difference]:
             and abs(value - usual) >= least
             and (value > usual or measure == DAYTIME)
         ):
-            when = "Yesterday" if measure == DAYTIME else "Last night"
-            what = _amount(measure, value) + _of(measure)
-            reason = f"{when} brought {what}, against the usual {_amount(measure, usual)}."
+            amount, usually = _amount(measure, value), _amount(measure, usual)
+            reason = phrase(f"day.{_CODES[measure]}", amount=amount, usual=usually)
             yield Difference(measure, deviations, reason, value > usual)
 
 
@@ -136,10 +136,12 @@ def drifts(tallies: Sequence[Tally]) -> Iterator[Difference]:
         was, has = float(earlier.mean()), float(recent.mean())
         least = _LEAST_DRIFT_VISITS if measure == NIGHT_VISITS else _LEAST_DRIFT_MIN
         if separation >= _SEPARATION and abs(has - was) >= least and max(has, was) >= _RATIO * min(has, was):
-            each = "night" if measure in (NIGHT, NIGHT_VISITS) else "day"
-            reason = (
-                f"Lately each {each} has brought about {_amount(measure, has)}{_of(measure)}, "
-                f"{'up' if has > was else 'down'} from {_amount(measure, was)} some weeks ago."
+            what = _CODES.get(measure, "room")
+            reason = phrase(
+                f"rise.{what}" if has > was else f"drop.{what}",
+                amount=_amount(measure, has),
+                before=_amount(measure, was),
+                room=measure.removeprefix(ROOM),
             )
             yield Difference(measure, separation + (measure == NIGHT_VISITS), reason, has > was)
 
@@ -148,13 +150,8 @@ def _series(tallies: Sequence[Tally], measure: str) -> list[float]:
     return [tally[measure] for tally in tallies if measure in tally] if measure in tallies[-1] else []
 
 
-def _amount(measure: str, value: float) -> str:
+def _amount(measure: str, value: float) -> Phrase:
     if measure == NIGHT_VISITS:
-        return f"{round(value, 1):g} visit" + "s" * (round(value, 1) != 1)
-    return duration(5 * round(value / 5) * MINUTE_S) if value > 2.5 else "0 minutes"
-
-
-def _of(measure: str) -> str:
-    if measure.startswith(ROOM):
-        return f" of activity in the {measure.removeprefix(ROOM)}"
-    return " to the bathroom" if measure == NIGHT_VISITS else " of activity"
+        return phrase("amount.visits", count=round(value, 1))
+    minutes = 5 * round(value / 5)
+    return phrase("amount.time", length_s=minutes * MINUTE_S) if minutes else phrase("time.minutes", count=0)

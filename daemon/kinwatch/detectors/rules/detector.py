@@ -14,6 +14,7 @@ from kinwatch.detectors.rules.morning import NotUpTimer
 from kinwatch.detectors.rules.stays import BathroomStayTimer, OutOfBedTimer
 from kinwatch.detectors.rules.timer import RuleTimer, Timing
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Mode
 from kinwatch.domain.time import Now
 
@@ -75,9 +76,7 @@ class RulesDetector(HomeDetector[_State]):
         removed = sorted(self.state.timings.keys() - {timer.source for timer in self._timers})
         for source in removed:
             del self.state.timings[source]
-        return [
-            Finding(Change.END, "rule", each, now.wall_s, "This rule has been removed.") for each in removed
-        ]
+        return [Finding(Change.END, "rule", each, now.wall_s, phrase("rule.removed")) for each in removed]
 
     def _planned(self, findings: list[Finding]) -> list[Finding]:
         for timer in self._timers:

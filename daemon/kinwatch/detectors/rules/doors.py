@@ -7,8 +7,8 @@ from kinwatch.config.rules import DoorAtNight, OutTooLong
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import LEAVING_S, RuleTimer
 from kinwatch.domain.findings import Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
-from kinwatch.text.quantities import duration
 
 _SETTLED_S = 30 * MINUTE_S  # openings closer together than this are one episode
 
@@ -33,8 +33,8 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         if repeated and self._is_alarm_open:  # once a carer has ended that, someone has gone out again
             return ()
         when = self.context.local_time(now.wall_s)
-        what = "opened" if event.is_news else "found open"
-        return self.alarm(now, f"{event.sensor.name} was {what} in the night, at {when:%H:%M}.")
+        code = "rule.door_opened" if event.is_news else "rule.door_found_open"
+        return self.alarm(now, phrase(code, sensor=event.sensor.name, time=f"{when:%H:%M}"))
 
     def moved(self, at: Now) -> Iterable[Finding]:
         if self.timing.since_s is not None and self.lasted_s(at) > LEAVING_S:
@@ -42,13 +42,11 @@ class DoorAtNightTimer(RuleTimer[DoorAtNight]):
         return ()
 
     def expire(self, now: Now) -> Iterable[Finding]:
-        return self.stop(
-            now, "The door has not been opened again, and there has been activity indoors since."
-        )
+        return self.stop(now, phrase("rule.door_settled"))
 
     def resume(self, now: Now) -> None:
         if not self._is_alarm_open:
-            self.stop(now, "")  # a visitor's opening must not hide the resident's
+            self.stop(now, phrase("rule.door_settled"))  # a visitor's opening must not hide the resident's
 
     @property
     def _is_alarm_open(self) -> bool:
@@ -73,17 +71,14 @@ class OutTooLongTimer(RuleTimer[OutTooLong]):
             return ()
         if event.sensor.kind == "exit_door":
             self.start(event, now)
-            return self.end(now, f"{event.sensor.name} has been used again.")
+            return self.end(now, phrase("rule.door_used_again", sensor=event.sensor.name))
         if event.sensor.kind == "bed" and event.active:
-            return self.stop(now, "The resident is in bed.")
+            return self.stop(now, phrase("rule.in_bed"))
         return self.moved(now)
 
     def moved(self, at: Now) -> Iterable[Finding]:
-        return self.stop(at, "There is activity at home again.") if self.lasted_s(at) > LEAVING_S else ()
+        return self.stop(at, phrase("rule.home_again")) if self.lasted_s(at) > LEAVING_S else ()
 
     def expire(self, now: Now) -> Iterable[Finding]:
-        return self.alarm_on_absence(
-            now,
-            f"The resident seems to have been out for {duration(self.lasted_s(now))}: "
-            f"nothing has happened at home since {self.timing.sensor} was used",
-        )
+        reason = phrase("rule.out", out_s=self.lasted_s(now), sensor=self.timing.sensor)
+        return self.alarm_on_absence(now, reason)

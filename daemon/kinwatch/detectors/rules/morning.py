@@ -8,6 +8,7 @@ from kinwatch.config.rules import NotUp, is_in, time_of_day, witnesses
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import RuleTimer
 from kinwatch.domain.findings import Finding
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 
 _LOOK_EVERY_S = 30.0
@@ -56,14 +57,11 @@ class NotUpTimer(RuleTimer[NotUp]):
         if _seconds_since(by, local) > _LATEST_S:
             return ()
         if self.lasted_s(now) > _seconds_since(start, local):
-            what = (
-                f"activity in the {self.rule.room}" if self.rule.room else "sign of the resident getting up"
-            )
-            return self.alarm_on_absence(
-                now, f"It is past {by:%H:%M}, and there has been no {what} since {start:%H:%M}"
-            )
+            code = "rule.not_in_room" if self.rule.room else "rule.not_up"
+            reason = phrase(code, by=f"{by:%H:%M}", start=f"{start:%H:%M}", room=self.rule.room)
+            return self.alarm_on_absence(now, reason)
         if self._back_in_bed():
-            return self.alarm_on_absence(now, f"It is past {by:%H:%M}, and the resident is still in bed")
+            return self.alarm_on_absence(now, phrase("rule.still_in_bed", by=f"{by:%H:%M}"))
         return ()
 
     def _back_in_bed(self) -> bool:
@@ -75,7 +73,7 @@ class NotUpTimer(RuleTimer[NotUp]):
         if self.lasted_s(now) > 2 * _TRIP_S:
             self.timing.first_s = now.monotonic_s
         self.timing.since_s = now.monotonic_s
-        return self.end(now, "The resident is up.")
+        return self.end(now, phrase("rule.up"))
 
     def _clock_is_steady(self, now: Now) -> bool:
         offset_s = now.wall_s - now.monotonic_s

@@ -9,8 +9,8 @@ from kinwatch.detectors.context import Context
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.detectors.rules.timer import RuleTimer, Timing
 from kinwatch.domain.findings import Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
-from kinwatch.text.quantities import duration
 
 _LOOK_EVERY_S = MINUTE_S
 _BEDTIME_S = HOUR_S  # whoever leaves the bed this soon before the night had already gone to bed
@@ -34,7 +34,7 @@ class OutOfBedTimer(RuleTimer[OutOfBed]):
     def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
         seen, is_bed = self.context.whereabouts, event.sensor.kind == "bed"
         if is_bed and event.active:
-            return self.stop(now, "The resident is back in bed.")
+            return self.stop(now, phrase("rule.back_in_bed"))
         if self.timing.since_s is not None:
             return self.moved(now) if event.is_activity else ()
         if seen.left_bed_s == now.monotonic_s and self.is_night(self.rule, now.wall_s):
@@ -44,9 +44,9 @@ class OutOfBedTimer(RuleTimer[OutOfBed]):
     def moved(self, at: Now) -> Iterable[Finding]:
         if self.timing.since_s is None or self.is_night(self.rule, at.wall_s):
             return ()
-        return self.stop(at, "It is morning, and the resident is up and about.")
+        return self.stop(at, phrase("rule.morning"))
 
-    def stop(self, now: Now, reason: str) -> list[Finding]:
+    def stop(self, now: Now, reason: Phrase) -> list[Finding]:
         findings = super().stop(now, reason)
         self.timing.due_s = self.timing.first_s = now.monotonic_s
         return findings
@@ -58,13 +58,11 @@ class OutOfBedTimer(RuleTimer[OutOfBed]):
             if self.timing.due_s > now.monotonic_s:
                 return ()
             self.timing.due_s = math.inf
-        self.timing.room, lasted = seen.last_room, duration(self.lasted_s(now))
+        self.timing.room = seen.last_room
         if self.timing.since_s == seen.left_bed_s:
-            clause = f"The resident got up in the night and has been out of bed for {lasted}"
-        else:
-            quiet = duration(now.monotonic_s - seen.last_activity_s)
-            clause = f"The resident has not gone to bed, and has shown no activity for {quiet}"
-        return self.alarm_on_absence(now, clause)
+            return self.alarm_on_absence(now, phrase("rule.out_of_bed", up_s=self.lasted_s(now)))
+        quiet_s = now.monotonic_s - seen.last_activity_s
+        return self.alarm_on_absence(now, phrase("rule.not_gone_to_bed", quiet_s=quiet_s))
 
     def _look(self, now: Now) -> None:
         timing, seen = self.timing, self.context.whereabouts
@@ -92,11 +90,11 @@ class BathroomStayTimer(RuleTimer[BathroomStay]):
         if not event.is_activity:
             return ()
         if self.rule.shows_leaving(event.sensor):
-            return self.stop(now, f"The resident has left the {self.rule.room}.")
+            return self.stop(now, phrase("rule.left_room", room=self.rule.room))
         if self.timing.since_s is None and is_in(event.sensor, self.rule.room):
             self.start(event, now)
         return ()
 
     def expire(self, now: Now) -> Iterable[Finding]:
-        lasted = duration(self.lasted_s(now))
-        return self.alarm_on_absence(now, f"The resident has been in the {self.rule.room} for {lasted}")
+        reason = phrase("rule.long_stay", room=self.rule.room, stay_s=self.lasted_s(now))
+        return self.alarm_on_absence(now, reason)

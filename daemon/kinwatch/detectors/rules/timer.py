@@ -12,6 +12,7 @@ from kinwatch.config.rules import NightRule, Rule, time_of_day
 from kinwatch.detectors.context import Context
 from kinwatch.detectors.home import HomeEvent
 from kinwatch.domain.findings import Change, Finding
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import MINUTE_S, Now
 
 LEAVING_S = 3 * MINUTE_S  # a hall sensor still fires this long after the door of someone who has left
@@ -66,14 +67,14 @@ class RuleTimer(ABC, Generic[_Rule]):
         timing.since_s, timing.due_s = now.monotonic_s, now.monotonic_s + self.limit_s
         timing.sensor, timing.room = event.sensor.name, event.sensor.room
 
-    def stop(self, now: Now, reason: str) -> list[Finding]:
+    def stop(self, now: Now, reason: Phrase) -> list[Finding]:
         self.timing.since_s, self.timing.due_s = None, math.inf
         return self.end(now, reason)
 
     def lasted_s(self, now: Now) -> float:
         return 0.0 if self.timing.since_s is None else now.monotonic_s - self.timing.since_s
 
-    def alarm(self, now: Now, reason: str) -> list[Finding]:
+    def alarm(self, now: Now, reason: Phrase) -> list[Finding]:
         timing = self.timing
         timing.raised = True
         severity = self.rule.severity
@@ -83,13 +84,13 @@ class RuleTimer(ABC, Generic[_Rule]):
             )
         ]
 
-    def alarm_on_absence(self, now: Now, clause: str) -> list[Finding]:
+    def alarm_on_absence(self, now: Now, reason: Phrase) -> list[Finding]:
         """For a rule that rests on what was not seen, which a dead sensor would explain too."""
-        unheard = [name for name, heard in self.context.sensors_heard.items() if not heard]
-        doubt = f", though kinwatch cannot hear {', '.join(unheard[:3])} at present" if unheard else ""
-        return self.alarm(now, f"{clause}{doubt}.")
+        if unheard := [name for name, heard in self.context.sensors_heard.items() if not heard]:
+            reason = phrase("rule.doubtful", clause=reason, sensors=", ".join(unheard[:3]))
+        return self.alarm(now, reason)
 
-    def end(self, now: Now, reason: str) -> list[Finding]:
+    def end(self, now: Now, reason: Phrase) -> list[Finding]:
         raised, self.timing.raised = self.timing.raised, False
         return [Finding(Change.END, "rule", self.source, now.wall_s, reason)] if raised else []
 

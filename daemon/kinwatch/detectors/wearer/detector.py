@@ -137,12 +137,7 @@ class WearerDetector(WearableDetector[WearerEvidence]):
         own.wearer_score = score = sorted(state.sums)[-test.votes]
         if not state.open and score > 1:
             state.open = True
-            reason = (
-                f"Whoever is wearing {self.wearable} does not walk like its owner: "
-                "it may be on someone else, or the owner's walk may have changed."
-            )
-            yield self.finding(Change.RAISE, "wearer_changed", window.wall_s, reason)
+            yield self.finding(Change.RAISE, "wearer_changed", window.wall_s, self.phrase("wearer.changed"))
         elif state.open and score == 0:
             state.open = False
-            reason = f"Whoever is wearing {self.wearable} walks like its owner again."
-            yield self.finding(Change.END, "wearer_changed", window.wall_s, reason)
+            yield self.finding(Change.END, "wearer_changed", window.wall_s, self.phrase("wearer.back"))

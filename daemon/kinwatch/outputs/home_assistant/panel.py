@@ -14,7 +14,8 @@ from kinwatch.alarms.recipient import PRESSING
 from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import PayloadError
-from kinwatch.outputs.wording import one_line
+from kinwatch.text.language import ENGLISH, Language
+from kinwatch.text.notifications import one_line, summary_of
 
 SETTLE_S = 3.0
 _BY = "Home Assistant"
@@ -81,9 +82,8 @@ def _turn(alarm: dict[str, Any]) -> tuple[bool, bool, int]:
     return severity not in PRESSING, alarm["state"] != "raised", get_args(Severity).index(severity)
 
 
-def _line(alarm: dict[str, Any]) -> str:
-    taken = ", taken" if alarm["state"] == "acknowledged" else ""
-    return _fit(f"{alarm['severity'].capitalize()}{taken}: {alarm['reason']}")
+def _line(alarm: dict[str, Any], language: Language = ENGLISH) -> str:
+    return _fit(language.say(summary_of(alarm)))
 
 
 def _fit(text: str) -> str:

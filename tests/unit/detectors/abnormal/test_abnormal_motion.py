@@ -10,6 +10,7 @@ from kinwatch.detectors.wearable import ScoredWindow, Silence
 from kinwatch.domain.findings import Change
 from kinwatch.motion.windows import cut_windows
 from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.abnormal.personal import fit_abnormal
 from kinwatch_training.fitting.augment import SimulatedDevice, copy_recording, random_turn
 from kinwatch_training.fitting.fitted import TooLittleDataError
@@ -75,7 +76,7 @@ def test_an_oddity_raises_one_notice_at_any_rate(model, event_g, words, rate_hz)
     raised, resolved = notices(model, recording)
     assert (raised.state, resolved.state) == ("raised", "resolved")
     assert 20 < raised.wall_s - START_S < 30
-    assert words in raised.reason
+    assert words in ENGLISH.say(raised.reason)
 
 
 @pytest.mark.parametrize("rate_hz", [12.5, 50, 200])
@@ -102,7 +103,7 @@ def test_one_episode_is_one_alarm_and_a_repeat_is_another(model):
     alarms = notices(model, recorded(fall_g, still(100, SIDEWAYS), fall_g, pause_g, fall_g))
     assert [alarm.state for alarm in alarms] == ["raised", "resolved"] * 2
     assert alarms[1].wall_s - START_S == pytest.approx(132 + QUIET_S, abs=3)
-    assert ["before" in alarm.reason for alarm in alarms[::2]] == [False, True]
+    assert ["before" in ENGLISH.say(alarm.reason) for alarm in alarms[::2]] == [False, True]
 
 
 def test_a_restored_detector_keeps_its_episode_and_its_types(model):
@@ -119,7 +120,7 @@ def test_a_restored_detector_keeps_its_episode_and_its_types(model):
     assert not after.wait(Silence(QUIET_S, 0, 0), context)
     ended, again = after.observe(fall_at(QUIET_S + 10), context)
     assert (ended.change, again.change) == (Change.END, Change.RAISE)
-    assert "before" in again.reason
+    assert "before" in ENGLISH.say(again.reason)
 
 
 def test_a_score_depends_on_neither_the_batch_nor_the_turn(model):

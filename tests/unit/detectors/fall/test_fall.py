@@ -9,6 +9,7 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.fall.simulation import MISHAPS, simulate_mishap
 from kinwatch_training.fitting.augment import random_device
 from kinwatch_training.replay import replay_wearable
@@ -116,7 +117,7 @@ def test_a_stream_that_dies_after_the_impact_raises(models, after_s):
     live.send(body.walk(10), body.fall()[: round((IMPACT_S + after_s) * 50)])
     live.stall(40)
     assert live.states == ["suspected", "raised"]
-    assert "silent" in live.alarms[-1].reason
+    assert "silent" in ENGLISH.say(live.alarms[-1].reason)
 
 
 def test_a_fall_one_and_a_half_seconds_into_a_stretch_then_perfect_stillness(models):

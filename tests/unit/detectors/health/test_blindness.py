@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from kinwatch.config import Sensor
 from kinwatch.domain.readings import BrokerLink, ModeCommand
 from kinwatch.inputs.unread import refused
+from kinwatch.text.language import ENGLISH
 from support.hubs import PRODUCTS, EspHome, HomeAssistant, HubHome, Json, Zigbee2Mqtt, sensor_table
 
 every_product = pytest.mark.parametrize("product", PRODUCTS, ids=lambda product: product.format)
@@ -42,7 +43,7 @@ def test_a_sensor_that_talks_unread_for_an_hour_is_named_and_quoted(product, nam
     home.restart()
     talk(home, name, payload, 120)
     assert silent(home) == [(name, "maintenance")]
-    assert "dp_9" in home.alarms("sensor_silent")[0].reason
+    assert "dp_9" in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
     assert not home.context.sensors_heard.get(name)
     home.state(name, False)
     home.wait(1)
@@ -103,7 +104,7 @@ def test_a_broker_that_passes_nothing_on_is_reported_until_it_does(product):
     connect(home)
     home.wait(40)
     assert (silent(home), silent(home, "resolved")) == ([(None, "urgent")], [])
-    assert "access list" in home.alarms("sensor_silent")[0].reason
+    assert "access list" in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
     home.state("door", False)
     home.live(1)
     assert not home.engine.status("ann").alarms
@@ -116,9 +117,9 @@ def test_each_subscription_must_bring_a_hubs_retained_status(passed_on):
         connect(home)
         home.send(home.product.hub("red", True) * is_sent + [("homeassistant/status", "online")], True)
         home.wait(120)
-    assert ["access list" in alarm.reason for alarm in home.alarms("sensor_silent")] == [True] * (
-        not passed_on
-    )
+    assert ["access list" in ENGLISH.say(alarm.reason) for alarm in home.alarms("sensor_silent")] == [
+        True
+    ] * (not passed_on)
 
 
 @every_product
@@ -132,7 +133,7 @@ def test_losing_a_button_or_fall_sensor_is_reported_while_away(product, name, lo
         home.send(getattr(product, loss)(name, False))
     home.wait(30)
     assert len(silent(home)) == 1
-    assert "look in on" not in home.alarms("sensor_silent")[0].reason
+    assert "look in on" not in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
 
 
 def test_a_fall_sensor_whose_check_ins_stop_while_away_is_reported():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from kinwatch.text.language import ENGLISH
 from support.lived_home import PENDANT, LivedHome
 
 
@@ -14,7 +15,9 @@ def lie_flat(home, minutes, sensor="kitchen"):
 def test_a_wearable_that_lies_flat_in_an_active_house_is_not_worn_after_an_hour():
     home = LivedHome("2026-01-12 12:00", wearables=[PENDANT])
     lie_flat(home, 90)
-    ((kind, severity, reason),) = [(alarm.kind, alarm.severity, alarm.reason) for alarm in home.changes]
+    ((kind, severity, reason),) = [
+        (alarm.kind, alarm.severity, ENGLISH.say(alarm.reason)) for alarm in home.changes
+    ]
     assert (kind, severity, "activity in the house" in reason) == ("not_worn", "maintenance", True)
     assert "12 13:00" <= home.times("not_worn")[0] <= "12 13:15"
 

@@ -5,6 +5,7 @@ import pytest
 from kinwatch.config import Resident
 from kinwatch.domain.readings import BrokerLink, ModeCommand
 from kinwatch.domain.time import DAY_S, HOUR_S
+from kinwatch.text.language import ENGLISH
 from support.hubs import (
     PRODUCTS,
     START_S,
@@ -57,7 +58,7 @@ def test_a_sensor_whose_check_ins_stop_is_found_within_hours_though_nobody_moves
     assert not silent(home)
     check_in(home, ["hall"], 2.5)
     assert silent(home) == [("door", "maintenance")]
-    assert "every 50 minutes" in home.alarms("sensor_silent")[0].reason
+    assert "every 50 minutes" in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
 
 
 @every_hub
@@ -170,7 +171,7 @@ def test_a_lost_broker_is_one_urgent_alarm():
     home.step(BrokerLink("ann", False))
     home.wait(4)
     assert silent(home) == [(None, "urgent")]
-    assert "broker" in home.alarms("sensor_silent")[0].reason
+    assert "broker" in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
     home.wait(24 * 60)
     home.step(BrokerLink("ann", True))
     home.wait(12)
@@ -194,7 +195,7 @@ def test_a_sensor_that_is_stuck_on_is_named(product):
         home.state("hall", True)
         home.wait(50)
     assert silent(home) == [("hall", "maintenance")]
-    assert "without a break" in home.alarms("sensor_silent")[0].reason
+    assert "without a break" in ENGLISH.say(home.alarms("sensor_silent")[0].reason)
     home.state("hall", False)
     home.wait(1)
     assert len(silent(home, "resolved")) == 1
@@ -225,7 +226,7 @@ def test_a_sensor_that_chatters_hides_no_collapse_and_counts_again_after_a_rest(
         home.wait(6)
     (alarm,) = home.alarms("inactivity")
     assert round((alarm.wall_s - START_S) / HOUR_S) == 18 + 2
-    assert f"cannot hear {name}" in alarm.reason
+    assert f"cannot hear {name}" in ENGLISH.say(alarm.reason)
     home.wait(15)
     home.state(name, True)
     assert home.alarms("inactivity", "resolved")

@@ -7,6 +7,7 @@ from kinwatch.domain.time import HOUR_S, Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.replay import replay_wearable
 from kinwatch_training.simulator.body import Body
 from support.motion import START_S, recorded
@@ -52,7 +53,7 @@ def test_other_units_are_named_and_raise_nothing_else(spoil, cause):
     models = ModelLibrary().starter("waist").bundle.models
     raised, resolved = alarms_of(None, spoil(Body().walk(40)), Body().walk(60), models=models)
     assert (raised.kind, raised.severity, resolved.state) == ("monitor_fault", "urgent", "resolved")
-    assert cause in raised.reason
+    assert cause in ENGLISH.say(raised.reason)
 
 
 class Wearing:

@@ -7,6 +7,7 @@ import pytest
 from kinwatch.config.resident import Inactivity
 from kinwatch.engine import Engine
 from kinwatch.models.part import ResidentModels
+from kinwatch.text.language import ENGLISH
 from support.lived_home import PENDANT, LivedHome
 from support.steady_days import SENSORS, live, models_from, steady_days
 
@@ -49,7 +50,7 @@ def test_one_silence_gives_one_alarm_which_activity_ends():
     home.wait(20 * HOUR)
     [alarm] = home.alarms("inactivity")
     assert (home.times("inactivity"), alarm.location, alarm.severity) == (["12 14:00"], "bathroom", "urgent")
-    assert alarm.reason.startswith("There has been no sign of activity for 2 hours")
+    assert ENGLISH.say(alarm.reason).startswith("There has been no sign of activity for 2 hours")
     home.trigger("hall")
     assert [each.id for each in home.alarms("inactivity", "resolved")] == [alarm.id]
     assert hours_to_alarm(home) == 2
@@ -64,7 +65,7 @@ def test_a_silence_that_goes_on_after_a_carer_has_ended_its_alarm_is_raised_agai
     home.wait(40 * HOUR)
     first, second = home.alarms("inactivity")
     assert (second.wall_s - first.wall_s) / 3600 == pytest.approx(3 + 12, abs=0.1)
-    assert "and none since the last alarm was ended" in second.reason
+    assert "and none since the last alarm was ended" in ENGLISH.say(second.reason)
 
 
 def test_a_limit_of_seconds_is_kept_to_the_tick():
@@ -107,7 +108,7 @@ def test_a_worn_wearable_counts_and_one_on_a_table_does_not():
     home.wear(gravity_g)
     [alarm] = home.alarms("inactivity")
     assert home.times("inactivity") in (["12 12:35"], ["12 12:36"])
-    assert "pendant may not be worn" in alarm.reason
+    assert "pendant may not be worn" in ENGLISH.say(alarm.reason)
 
 
 @pytest.mark.parametrize("down_min", [0, 2, 300])
@@ -117,7 +118,7 @@ def test_a_restart_at_hour_five_of_six_leaves_one_hour(down_min):
     home.wait(5 * HOUR)
     home.restart(down_min)
     assert hours_to_alarm(home) == 1
-    assert "restarted" in home.alarms("inactivity")[0].reason
+    assert "restarted" in ENGLISH.say(home.alarms("inactivity")[0].reason)
     home.restart()
     home.wait(8 * HOUR)
     home.trigger("kitchen")
@@ -161,7 +162,7 @@ def test_a_history_leaves_no_learning_period_and_the_reason_says_what_is_usual(h
     home.trigger("kitchen")
     limit_h = shown(home)["limit_h"]
     assert hours_to_alarm(home) == limit_h <= 3
-    assert "there is usually some within" in home.alarms("inactivity")[0].reason
+    assert "there is usually some within" in ENGLISH.say(home.alarms("inactivity")[0].reason)
 
 
 def test_a_door_lengthens_the_limit_up_to_the_cap(history):

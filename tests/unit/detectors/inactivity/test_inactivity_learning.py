@@ -9,6 +9,7 @@ from kinwatch.detectors.inactivity.detector import InactivityDetector, limits_by
 from kinwatch.detectors.inactivity.silences import Column, SilenceLog
 from kinwatch.domain.findings import Change
 from kinwatch.domain.time import DAY_S, HOUR_S, Now
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.inactivity.personal import silences_of
 from support.lived_home import LONDON, PENDANT, config_of, wall_s
 from support.steady_days import SENSORS, recording_of, steady_days
@@ -141,7 +142,7 @@ def test_a_blind_home_still_alarms_and_says_so(unheard, words):
     home.trigger()
     home.context.sensors_heard |= dict.fromkeys(unheard, False)
     home.wait(12 * HOUR_S)
-    assert words in home.raised[0].reason
+    assert words in ENGLISH.say(home.raised[0].reason)
 
 
 def test_the_resident_is_asked_first_and_an_ok_press_answers():
@@ -150,7 +151,7 @@ def test_the_resident_is_asked_first_and_an_ok_press_answers():
     home.wait(2 * HOUR_S - 301)
     assert home.context.prompt is None
     home.wait(1)
-    assert "all right?" in home.context.prompt
+    assert "all right?" in ENGLISH.say(home.context.prompt)
     home.trigger("green_button")
     assert home.context.prompt is None
     assert home.lengths == [[115, 0]]  # unasked, it would have gone on

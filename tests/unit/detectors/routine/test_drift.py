@@ -1,6 +1,7 @@
 import pytest
 
 from kinwatch.detectors.routine.tallies import NIGHT, NIGHT_VISITS, Day
+from kinwatch.text.language import ENGLISH
 from support.lived_home import LivedHome
 from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_day, ordinary_days
 
@@ -14,7 +15,7 @@ def live(events, home=None):
 
 
 def reasons(home):
-    return [alarm.reason for alarm in notices(home.changes)]
+    return [ENGLISH.say(alarm.reason) for alarm in notices(home.changes)]
 
 
 def test_ten_ordinary_weeks_and_a_change_of_the_clocks_raise_nothing():

@@ -7,6 +7,7 @@ from kinwatch.detectors.routine.model import Events
 from kinwatch.models.part import ResidentModels
 from kinwatch.storage.bundle import Bundle, pack_bundle, unpack_bundle
 from kinwatch.storage.model_library import unknown_sensors
+from kinwatch.text.language import ENGLISH
 from kinwatch_training.fitting.fitted import TooLittleDataError
 from kinwatch_training.replay import replay_home
 from kinwatch_training.routine.personal import fit_routine
@@ -37,8 +38,8 @@ def test_a_restless_night_is_one_notice_that_says_what_is_usual(models):
     raised, resolved = [alarm for alarm in alarms if alarm.kind == "abnormal_routine"]
     assert (raised.severity, raised.location, resolved.state) == ("notice", "kitchen", "resolved")
     assert moment_s(18, 2) < raised.wall_s < moment_s(18, 3)
-    assert "in the kitchen" in raised.reason
-    assert "at that time of day it seldom is" in raised.reason
+    assert "in the kitchen" in ENGLISH.say(raised.reason)
+    assert "at that time of day it seldom is" in ENGLISH.say(raised.reason)
 
 
 def test_a_new_habit_is_told_of_once(models):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kinwatch.text.language import ENGLISH
 from support.lived_home import LivedHome
 
 
@@ -28,7 +29,7 @@ def test_someone_who_never_went_to_bed_is_missed_once_nothing_moves(active_min, 
     home.wait_until("2026-01-13 07:00")
     home.potter(10)
     assert (home.times("rule"), home.times("rule", "resolved")) == ([at], ["13 07:00"])
-    assert "has not gone to bed" in home.alarms("rule")[0].reason
+    assert "has not gone to bed" in ENGLISH.say(home.alarms("rule")[0].reason)
 
 
 def test_a_late_night_is_no_alarm_and_the_next_night_is_watched_too():

@@ -3,6 +3,7 @@ from datetime import time
 import msgspec
 import pytest
 
+from kinwatch.text.language import ENGLISH
 from support.lived_home import LivedHome, config_of
 
 
@@ -25,7 +26,7 @@ def test_a_hundred_edges_in_five_minutes_at_night_are_one_alarm(kind, sensor):
 def test_a_door_alarms_only_at_night_and_as_severely_as_configured(at, count):
     home = home_with("door_at_night", f"2026-01-12 {at}", severity="notice")
     home.trigger("front_door")
-    found = [(alarm.severity, alarm.sensor, at in alarm.reason) for alarm in home.alarms("rule")]
+    found = [(alarm.severity, alarm.sensor, at in ENGLISH.say(alarm.reason)) for alarm in home.alarms("rule")]
     assert found == [("notice", "front_door", True)] * count
 
 

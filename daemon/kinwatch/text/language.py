@@ -1,0 +1,84 @@
+"""Makes the sentence for a phrase, in English or from a gettext catalogue.
+
+A value's name says how it is shown: `count` also chooses the plural form, a name that ends in `_s` is a
+duration, and `clause` is a sentence that loses its full stop to become part of a longer one.
+"""
+
+import gettext
+import math
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from kinwatch.domain.phrases import Phrase, Reason, Value, phrase
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
+from kinwatch.text.sentences import SENTENCES
+
+_CATALOGUES = Path(__file__).with_name("locale")
+_MOST_NAMES = 3  # in a list; the rest are counted
+
+
+class Language(Formatter):
+    """Says phrases in one language."""
+
+    def __init__(self, catalogue: gettext.NullTranslations) -> None:
+        self._catalogue = catalogue
+
+    @classmethod
+    def load(cls, tag: str, folder: Path = _CATALOGUES) -> "Language":
+        """From `<folder>/<tag>/LC_MESSAGES/kinwatch.mo`. Raises `FileNotFoundError`."""
+        return cls(gettext.translation("kinwatch", folder, [tag]))
+
+    def say(self, reason: Reason) -> str:
+        """A faulty translation gives English, and an unknown code is shown bare. Neither stops an alarm."""
+        if isinstance(reason, str):
+            return reason
+        try:
+            values = {name: self._shown(name, value) for name, value in reason.values.items()}
+            return self.vformat(self._template(reason), (), values)
+        except (LookupError, ValueError, TypeError, AttributeError):
+            return f"{reason.code} {reason.values}" if self is ENGLISH else ENGLISH.say(reason)
+
+    def duration(self, seconds: float) -> str:
+        """Such as "40 seconds", "25 minutes", "3 hours 10 minutes" or "4 days"."""
+        if seconds < 1.5 * MINUTE_S:
+            return self.say(phrase("time.seconds", count=round(seconds)))
+        if seconds >= 2 * DAY_S:
+            return self.say(phrase("time.days", count=round(seconds / DAY_S)))
+        hours, minutes = divmod(round(seconds / MINUTE_S), round(HOUR_S / MINUTE_S))
+        in_hours, in_minutes = phrase("time.hours", count=hours), phrase("time.minutes", count=minutes)
+        if hours and minutes:
+            return self.say(phrase("time.hours_and_minutes", hours=in_hours, minutes=in_minutes))
+        return self.say(in_hours if hours else in_minutes)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        text = format(value, format_spec)
+        if isinstance(value, str):
+            return text
+        marks = {",": Phrase("number.thousands_mark"), ".": Phrase("number.decimal_mark")}
+        return "".join(self.say(marks.get(each, each)) for each in text)
+
+    def _template(self, said: Phrase) -> str:
+        english = SENTENCES[said.code]
+        if isinstance(english, str):
+            return self._catalogue.gettext(english)
+        count: Any = said.values["count"]
+        # gettext takes only whole numbers, and a fraction such as 0.5 needs a plural.
+        return self._catalogue.ngettext(*english, max(math.ceil(count), 2) if count % 1 else int(count))
+
+    def _shown(self, name: str, value: Value) -> Value:
+        if isinstance(value, list):
+            return self._listed(value)
+        if isinstance(value, Phrase | str):
+            return self.say(value).rstrip(".") if name == "clause" else self.say(value)
+        return self.duration(value) if value is not None and name.endswith("_s") else value
+
+    def _listed(self, names: list[str]) -> str:
+        if len(names) > _MOST_NAMES:
+            others = phrase("list.other_devices", count=len(names) - _MOST_NAMES + 1)
+            names = [*names[: _MOST_NAMES - 1], self.say(others)]
+        *firsts, last = names
+        return self.say(phrase("list.and", first=", ".join(firsts), last=last)) if firsts else last
+
+
+ENGLISH = Language(gettext.NullTranslations())

@@ -1,0 +1,372 @@
+"""Every sentence in English, by its code. A catalogue translates the strings that are marked here.
+
+`language.py` says how values are shown.
+"""
+
+
+def _(english: str) -> str:
+    """Marks a string for extraction. It is translated when it is said."""
+    return english
+
+
+def ngettext(singular: str, plural: str) -> tuple[str, str]:
+    """Marks a string whose form depends on the value `count`."""
+    return singular, plural
+
+
+SENTENCES: dict[str, str | tuple[str, str]] = {
+    # Falls and calls for help
+    "fall.suspected": _("{wearable} felt a possible fall."),
+    "fall.not_up": _("{wearable} felt a fall, and its wearer has not got up and walked since."),
+    "fall.then_silent": _("{wearable} felt a fall and has since gone silent."),
+    "fall.still_silent": _("{wearable} has been silent since the fall."),
+    "fall.disproved": _("Samples that came late show that it was not a fall."),
+    "fall.walking": _("The wearer of {wearable} is up and walking."),
+    "fall.last_room": _("{clause}; the last activity was in the {room}."),
+    "call.sos": _("The SOS button {sensor} was pressed."),
+    "call.sos_in_room": _("The SOS button {sensor} in the {room} was pressed."),
+    "call.fall": _("The fall sensor {sensor} has detected a fall."),
+    "call.fall_in_room": _("The fall sensor {sensor} in the {room} has detected a fall."),
+    "call.other": _("The {kind} sensor {sensor} has gone off."),
+    "call.other_in_room": _("The {kind} sensor {sensor} in the {room} has gone off."),
+    "call.flat_battery": _(
+        "{clause}; its battery is flat ({percent:.0f}%), which can set it off, but treat the call as real."
+    ),
+    "call.passed": _("{sensor} has not called again."),
+    "call.ok": _("The resident pressed {sensor} to say that all is well."),
+    # Inactivity. One of the three clauses after the first three sentences is their {ground}.
+    "inactivity.raised": _("There has been no sign of activity for {silent_s}, {ground}."),
+    "inactivity.after_door": _(
+        "There has been no sign of activity for {silent_s}, since a door to the outside was used, {ground}."
+    ),
+    "inactivity.in_bed": _(
+        "There has been no sign of activity for {silent_s}, with the bed occupied, {ground}."
+    ),
+    "inactivity.learned_limit": _("when at that time of day there is usually some within {usual_s}"),
+    "inactivity.fixed_limit": _("which is as long as kinwatch is set to wait"),
+    "inactivity.again": _("and none since the last alarm was ended"),
+    "inactivity.doubtful": _("{clause}; {doubts}, so activity may have been missed."),
+    "inactivity.unworn": ngettext("{wearables} may not be worn", "{wearables} may not be worn"),
+    "inactivity.blind": _("kinwatch is blind (it cannot hear {devices})"),
+    "inactivity.partly_blind": _("kinwatch is partly blind (it cannot hear {devices})"),
+    "inactivity.restarted": _("kinwatch was restarted in that time"),
+    "inactivity.ended": _("There is activity again."),
+    "inactivity.turned_off": _("Inactivity is no longer being watched."),
+    # Rules
+    "rule.door_opened": _("{sensor} was opened in the night, at {time}."),
+    "rule.door_found_open": _("{sensor} was found open in the night, at {time}."),
+    "rule.door_settled": _("The door has not been opened again, and there has been activity indoors since."),
+    "rule.out": _(
+        "The resident seems to have been out for {out_s}: nothing has happened at home since {sensor} was "
+        "used."
+    ),
+    "rule.door_used_again": _("{sensor} has been used again."),
+    "rule.in_bed": _("The resident is in bed."),
+    "rule.home_again": _("There is activity at home again."),
+    "rule.out_of_bed": _("The resident got up in the night and has been out of bed for {up_s}."),
+    "rule.not_gone_to_bed": _("The resident has not gone to bed, and has shown no activity for {quiet_s}."),
+    "rule.back_in_bed": _("The resident is back in bed."),
+    "rule.morning": _("It is morning, and the resident is up and about."),
+    "rule.long_stay": _("The resident has been in the {room} for {stay_s}."),
+    "rule.left_room": _("The resident has left the {room}."),
+    "rule.not_up": _("It is past {by}, and there has been no sign of the resident getting up since {start}."),
+    "rule.not_in_room": _("It is past {by}, and there has been no activity in the {room} since {start}."),
+    "rule.still_in_bed": _("It is past {by}, and the resident is still in bed."),
+    "rule.up": _("The resident is up."),
+    "rule.doubtful": _("{clause}, though kinwatch cannot hear {sensors} at present."),
+    "rule.removed": _("This rule has been removed."),
+    # Unusual motion, and who wears the device
+    "motion.other": _("{wearable} felt movement"),
+    "motion.shaking": _("{wearable} felt rapid, steady shaking"),
+    "motion.hard": _("{wearable} felt a sudden, hard movement"),
+    "motion.unusual": _("{what} that is not part of the usual day."),
+    "motion.unusual_again": _("{what} that is not part of the usual day, much like one reported before."),
+    "motion.settled": _("There has been no unusual movement for {quiet_s}."),
+    "wearer.changed": _(
+        "Whoever is wearing {wearable} does not walk like its owner: it may be on someone else, or the "
+        "owner's walk may have changed."
+    ),
+    "wearer.back": _("Whoever is wearing {wearable} walks like its owner again."),
+    # An unusual hour, and the names of its types
+    "routine.use": ngettext(
+        "In the hour up to {time}, {place} was used {count:,} time; {usually}.",
+        "In the hour up to {time}, {place} was used {count:,} times; {usually}.",
+    ),
+    "routine.in_room": ngettext(
+        "In the hour up to {time}, activity in the {place} was sensed {count:,} time; {usually}.",
+        "In the hour up to {time}, activity in the {place} was sensed {count:,} times; {usually}.",
+    ),
+    "routine.at_sensor": ngettext(
+        "In the hour up to {time}, activity at {place} was sensed {count:,} time; {usually}.",
+        "In the hour up to {time}, activity at {place} was sensed {count:,} times; {usually}.",
+    ),
+    "routine.seldom": _("at that time of day it seldom is at all"),
+    "routine.usually": ngettext(
+        "at that time of day it is usually about {count:,} time",
+        "at that time of day it is usually about {count:,} times",
+    ),
+    "routine.settled": _("The home has settled."),
+    "routine_type.use": _("much use of {place} between {start} and {end}"),
+    "routine_type.in_room": _("much activity in the {place} between {start} and {end}"),
+    "routine_type.at_sensor": _("much activity at {place} between {start} and {end}"),
+    # An unusual day, and slow change. An amount is a duration, or a number of visits.
+    "day.daytime": _("Yesterday brought {amount} of activity, against the usual {usual}."),
+    "day.night": _("Last night brought {amount} of activity, against the usual {usual}."),
+    "day.night_visits": _("Last night brought {amount} to the bathroom, against the usual {usual}."),
+    "day.passed": _("A day has passed since this notice."),
+    "rise.daytime": _(
+        "Lately each day has brought about {amount} of activity, up from {before} some weeks ago."
+    ),
+    "rise.night": _(
+        "Lately each night has brought about {amount} of activity, up from {before} some weeks ago."
+    ),
+    "rise.night_visits": _(
+        "Lately each night has brought about {amount} to the bathroom, up from {before} some weeks ago."
+    ),
+    "rise.room": _(
+        "Lately each day has brought about {amount} of activity in the {room}, up from {before} some weeks "
+        "ago."
+    ),
+    "drop.daytime": _(
+        "Lately each day has brought about {amount} of activity, down from {before} some weeks ago."
+    ),
+    "drop.night": _(
+        "Lately each night has brought about {amount} of activity, down from {before} some weeks ago."
+    ),
+    "drop.night_visits": _(
+        "Lately each night has brought about {amount} to the bathroom, down from {before} some weeks ago."
+    ),
+    "drop.room": _(
+        "Lately each day has brought about {amount} of activity in the {room}, down from {before} some weeks"
+        " ago."
+    ),
+    "amount.visits": ngettext("{count:g} visit", "{count:g} visits"),
+    "amount.time": _("{length_s}"),
+    # A wearable's health
+    "wearable.silent": _(
+        "Nothing usable has come from {wearable} for {unheard_s}, so a fall would be missed: check that it "
+        "is charged and in range."
+    ),
+    "wearable.sending": _("{wearable} is sending again."),
+    "wearable.no_gravity": _(
+        "{wearable} sends acceleration with gravity removed, where kinwatch needs it included, so it cannot "
+        "be watched."
+    ),
+    "wearable.metric_units": _(
+        "{wearable} sends acceleration in m/s², where kinwatch needs g, so it cannot be watched."
+    ),
+    "wearable.raw_units": _(
+        "{wearable} sends acceleration in milli-g or raw counts, where kinwatch needs g, so it cannot be "
+        "watched."
+    ),
+    "wearable.right_units": _("{wearable} sends g again."),
+    "wearable.gaps": _(
+        "The motion from {wearable} is full of gaps, so a fall may be missed: check that it is in range, and"
+        " that the rate that it names is its true one."
+    ),
+    "wearable.no_gaps": _("{wearable} sends without gaps again."),
+    "wearable.battery_low": _("The battery of {wearable} is down to {percent:.0f}%: please charge it."),
+    "wearable.charged": _("The battery of {wearable} is back to {percent:.0f}%."),
+    "wearable.still": _(
+        "{wearable} has lain perfectly still for {still_s}: it is probably not being worn, so a fall would "
+        "be missed."
+    ),
+    "wearable.left_off": _(
+        "{wearable} has lain perfectly still for {still_s}, while there was activity in the house: it is "
+        "probably not being worn, so a fall would be missed."
+    ),
+    "wearable.worn": _("{wearable} is being worn again."),
+    # The health of sensors, hubs and the broker
+    "sensor.silent": _(
+        "Nothing has come from {sensor} for {unheard_s}: test it, and check its battery and range."
+    ),
+    "sensor.no_check_in": _(
+        "Nothing has come from {sensor} for {unheard_s}, though it used to check in at least every "
+        "{usual_s}: test it, and check its battery and range."
+    ),
+    "sensor.unused": _(
+        "Nothing has come from {sensor} for {unheard_s}, though other devices show activity: test it, and "
+        "check its battery and range."
+    ),
+    "sensor.offline": _("{sensor} is reported as offline: check its battery and range."),
+    "sensor.stuck": _(
+        "{sensor} has been on for {on_s} without a break, so it would miss anything new: check the resident,"
+        " then the sensor."
+    ),
+    "sensor.chatters": _(
+        "{sensor} has fired every few minutes for {firing_s}, as no person would make it, so it no longer "
+        "counts as activity: check the resident, then the sensor."
+    ),
+    "sensor.sees_nothing": _(
+        "{sensor} still checks in, but has seen nothing for {quiet_s} while other devices have: check that "
+        "it is not covered or turned away."
+    ),
+    "sensor.unreadable": _(
+        "{sensor} keeps sending, but kinwatch can read no {kind} state in it: set it off once, and if this "
+        "stays, check its `format`, `field` and `on_values`. It sent: {payload}"
+    ),
+    "sensor.never_heard": _(
+        "Nothing at all has come from {source} since kinwatch connected to the broker: check that it is on, "
+        "and that the broker's access list lets kinwatch read the topics."
+    ),
+    "sensor.working": _("{sensor} is working again."),
+    "sensor.battery_low": _("The battery of {sensor} is low: replace it."),
+    "sensor.battery_down": _("The battery of {sensor} is down to {percent:.0f}%: replace it."),
+    "sensor.battery_good": _("The battery of {sensor} is good again."),
+    "hub.unnamed": _("a hub ({topic})"),
+    "hub.or_sensor_down": _("{sensor} or its hub is offline ({topic}): check its power and network."),
+    "hub.down": ngettext(
+        "The hub of {count} sensor is down ({topic}): check its power and network.",
+        "The hub of {count} sensors is down ({topic}): check its power and network.",
+    ),
+    "hub.shared_down": _("A hub that serves many residents is down ({topic}): check its power and network."),
+    "hub.back": _("The hub is back ({topic})."),
+    "broker.lost": _("kinwatch has lost its MQTT broker: check that the broker is running."),
+    "broker.back": _("The broker is back."),
+    "blind.resident": _("The resident is not being watched at all, so look in on them ({clause})."),
+    "blind.everyone": _(
+        "This resident and others are not being watched at all, so look in on everyone ({clause})."
+    ),
+    "blind.away": _(
+        "The resident is marked as away, but a call for help or a fall would be missed ({clause})."
+    ),
+    "blind.none_heard": ngettext(
+        "none of {count} device can be heard", "none of {count} devices can be heard"
+    ),
+    "blind.all_withheld": ngettext(
+        "none of {count} device can be heard: check that the broker's access list lets kinwatch read the "
+        "topics",
+        "none of {count} devices can be heard: check that the broker's access list lets kinwatch read the "
+        "topics",
+    ),
+    "blind.ended": _("The resident is being watched again."),
+    # What the life cycle of any alarm may add
+    "alarm.deferred": _("This came up in {mode} mode and still holds: {reason}"),
+    "alarm.away": _("The resident is away."),
+    "alarm.orphaned": _("The device or model that raised this has been changed."),
+    "alarm.resident_removed": _("kinwatch no longer watches over this resident."),
+    "mode.home": _("home"),
+    "mode.away": _("away"),
+    "mode.visitor": _("visitor"),
+    # Faults of kinwatch itself
+    "fault.failed": _("kinwatch's {part} has failed, so it may miss something."),
+    "fault.ended": _("The fault in kinwatch has ended."),
+    # The parts of kinwatch that can fail
+    "detector.vitals": _("vitals detection"),
+    "detector.fall": _("fall detection"),
+    "detector.activity": _("activity detection"),
+    "detector.abnormal": _("abnormal detection"),
+    "detector.wearer": _("wearer detection"),
+    "detector.whereabouts": _("whereabouts detection"),
+    "detector.mode": _("mode detection"),
+    "detector.buttons": _("buttons detection"),
+    "detector.inactivity": _("inactivity detection"),
+    "detector.rules": _("rules detection"),
+    "detector.routine": _("routine detection"),
+    "detector.drift": _("drift detection"),
+    "part.for_wearable": _("{detector} for {wearable}"),
+    "part.for_many": _("{detector} for many residents"),
+    "part.sensor_health": _("check of the sensors' health"),
+    "part.messages": _("handling of messages"),
+    "part.memory": _("memory of earlier events"),
+    # Questions for the resident
+    "prompt.fall": _("Have you fallen? Help will be called unless you walk or press your OK button."),
+    "prompt.inactivity": _("Are you all right? Please move about, or press your OK button."),
+    # What has happened, by the kind of alarm
+    "what.fall": _("{who} may have fallen"),
+    "what.sos": _("{who} has called for help"),
+    "what.inactivity": _("No sign of activity from {who}"),
+    "what.rule": _("Check on {who}"),
+    "what.wearer_changed": _("Someone else may be wearing {who}'s device"),
+    "what.abnormal_motion": _("{who} has moved in an unusual way"),
+    "what.abnormal_routine": _("{who}'s routine is unusual"),
+    "what.sensor_silent": _("A device of {who}'s has gone silent"),
+    "what.not_worn": _("{who}'s device is not being worn"),
+    "what.battery_low": _("A battery of {who}'s is low"),
+    "what.monitor_fault": _("kinwatch has a fault in watching {who}"),
+    # The name of each kind of alarm, in a report
+    "kind.fall": _("Possible fall"),
+    "kind.sos": _("Call for help"),
+    "kind.inactivity": _("No sign of activity"),
+    "kind.rule": _("Reason to check"),
+    "kind.wearer_changed": _("Someone else may have the device"),
+    "kind.abnormal_motion": _("Unusual movement"),
+    "kind.abnormal_routine": _("Unusual routine"),
+    "kind.sensor_silent": _("Device silent"),
+    "kind.not_worn": _("Device not worn"),
+    "kind.battery_low": _("Battery low"),
+    "kind.monitor_fault": _("Fault in kinwatch"),
+    # Titles. A heading is a severity or a state.
+    "title.blind": _("{who} is not being watched"),
+    "title.calls": ngettext("{what} ({count} call)", "{what} ({count} calls)"),
+    "title.reports": ngettext("{what} ({count} report)", "{what} ({count} reports)"),
+    "title.change": _("{heading}: {what}"),
+    "title.unanswered": _("{heading}, still unanswered: {what}"),
+    "title.unresolved": _("{heading}, still not resolved: {what}"),
+    "title.reminder": _("{title}, and it is not resolved"),
+    "title.emergency": _("EMERGENCY"),
+    "summary.open": _("{severity}: {reason}"),
+    "summary.taken": _("{severity}, taken: {reason}"),
+    "severity.emergency": _("Emergency"),
+    "severity.urgent": _("Urgent"),
+    "severity.notice": _("Notice"),
+    "severity.maintenance": _("Maintenance"),
+    "state.acknowledged": _("Taken"),
+    "state.resolved": _("Resolved"),
+    "state.cancelled": _("Cancelled"),
+    "state_by.acknowledged": _("Taken by {carer}"),
+    "state_by.resolved": _("Resolved by {carer}"),
+    "state_by.cancelled": _("Cancelled by {carer}"),
+    # The body of a notification
+    "body.further_call": _("This is call {number}, at {time}."),
+    "body.unanswered": _("Nobody has acknowledged this for {waited_s}."),
+    "body.changed": _("{state} at {time}."),
+    "body.is_help_there": _("{state} at {time}, but still not resolved after {waited_s}: is help there?"),
+    "body.is_it_seen_to": _(
+        "{state} at {time}, but still not resolved after {waited_s}: has someone seen to it?"
+    ),
+    "body.alarm_was": _("The alarm was:"),
+    "body.raised": _("Raised at {time}."),
+    "body.place": _("Place: {place}."),
+    "body.last_activity": _("Last activity at {time}."),
+    "body.id": _("Alarm {id}"),
+    "digest.title": ngettext("{count:,} notice about {who}", "{count:,} notices about {who}"),
+    "digest.residents": ngettext("{count:,} resident", "{count:,} residents"),
+    "digest.line": _("{time}, {who}: {reason}"),
+    "digest.more": ngettext(
+        "And {count} more, which `kinwatch alarms --all` lists.",
+        "And {count} more, which `kinwatch alarms --all` lists.",
+    ),
+    "test.title": _("Test: this is how kinwatch calls for help"),
+    "test.body": _("Nothing is wrong. Someone sent this test at {time}."),
+    # Lists, numbers, durations and dates
+    "list.and": _("{first} and {last}"),
+    "list.other_devices": ngettext("{count:,} other device", "{count:,} other devices"),
+    "number.thousands_mark": _(","),
+    "number.decimal_mark": _("."),
+    "time.seconds": ngettext("{count:,} second", "{count:,} seconds"),
+    "time.minutes": ngettext("{count:,} minute", "{count:,} minutes"),
+    "time.hours": ngettext("{count:,} hour", "{count:,} hours"),
+    "time.days": ngettext("{count:,} day", "{count:,} days"),
+    "time.hours_and_minutes": _("{hours} {minutes}"),
+    "time.moment": _("{time} on {weekday} {day} {month}"),
+    "weekday.1": _("Mon"),
+    "weekday.2": _("Tue"),
+    "weekday.3": _("Wed"),
+    "weekday.4": _("Thu"),
+    "weekday.5": _("Fri"),
+    "weekday.6": _("Sat"),
+    "weekday.7": _("Sun"),
+    "month.1": _("Jan"),
+    "month.2": _("Feb"),
+    "month.3": _("Mar"),
+    "month.4": _("Apr"),
+    "month.5": _("May"),
+    "month.6": _("Jun"),
+    "month.7": _("Jul"),
+    "month.8": _("Aug"),
+    "month.9": _("Sep"),
+    "month.10": _("Oct"),
+    "month.11": _("Nov"),
+    "month.12": _("Dec"),
+}
