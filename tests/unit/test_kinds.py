@@ -15,7 +15,7 @@ from kinwatch.engine import Engine
 from kinwatch.engine.activity_log import ActivityLog
 from kinwatch.inputs.router import Message, Router
 from kinwatch.models.part import ResidentModels
-from kinwatch.setup.discovery.statestream import find_streamed
+from kinwatch.setup.discovery.home_assistant import find_streamed
 from kinwatch.setup.discovery.zigbee import find_zigbee
 
 ROOT = Path(__file__).parents[2]
