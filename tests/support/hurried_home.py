@@ -31,7 +31,9 @@ class HurriedHome:
     def __enter__(self):
         since, self._markers = len(self.listener.heard), 0
         self._daemon = Daemon(
-            self._config, lambda: Now(self.elapsed_s, MORNING_S + self.elapsed_s), self.files.config
+            self._config,
+            lambda: Now(self.elapsed_s, MORNING_S + self.elapsed_s),
+            config_path=self.files.config,
         )
         self._thread = threading.Thread(target=self._daemon.run)
         self._thread.start()

@@ -47,11 +47,11 @@ from kinwatch.service.mqtt.links import Links
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
 from kinwatch.service.runtime import Runtime, RuntimeBuilder
-from kinwatch.service.upkeep import Upkeep
 from kinwatch.storage.database import FILE_NAME, Transaction
 from kinwatch.storage.last_config import LastConfig, has_run
 from kinwatch.storage.retention import Retention
 from kinwatch.storage.snapshots import Snapshots
+from kinwatch.storage.state_dir import claim
 from kinwatch.storage.store import Store
 from kinwatch.system import clock
 from kinwatch.system.systemd import Notifier
@@ -61,7 +61,7 @@ log = logging.getLogger(__name__)
 
 _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
 _SWEEP_S = 1.0  # how often escalation and the service's health are looked at
-_FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the rota
+_FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the round robin
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
@@ -73,11 +73,14 @@ def _to_show_at_once(readings: Sequence[Reading]) -> set[str]:
 
 
 class Daemon:
+    """The service that `kinwatch run` starts. The thread that calls `run` owns the engine."""
+
     def __init__(
         self,
         config: Config,
         clocks: Callable[[], Now] = clock.now,
-        config_path: Path | None = None,
+        *,
+        config_path: Path,
         mistake: InputError | None = None,
     ) -> None:
         """`mistake` is why `config` is not the file's. Only a first start raises for a part that is broken.
@@ -86,72 +89,73 @@ class Daemon:
         """
         folder = Path(config.state_dir)
         self._clocks = clocks
-        self._must_stop = False
+        self._must_stop = self._must_reload = False
         self._link_is_up: bool | None = None  # as the engine was last told
         self._has_stepped = False
         self._handled_s = self._swept_s = self._pruned_s = -math.inf
         self._batch = Transaction()  # for the next commit
         self._notifier = Notifier()
-        last, is_first = LastConfig(folder, config_path) if config_path else None, not has_run(folder)
-        self._upkeep = upkeep = Upkeep(folder, last, lambda: self._plan)
+        is_first = not has_run(folder)
+        lock = claim(folder)
         self._store = store = Store(folder / FILE_NAME)
         self._retention = Retention(store, folder)
         self._inbox = inbox = Inbox()
-        self._troubles = troubles = FaultReporter(config)
-        self._guard = guard = ErrorBoundary(troubles)
-        self._triage, self._overload = Triage(), Overload(troubles)
+        self._faults = faults = FaultReporter(config)
+        self._guard = guard = ErrorBoundary(faults)
+        self._triage, self._overload = Triage(), Overload(faults)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
         self._links = links = Links(
             inbox,
             publisher,
             store,
-            lambda: self._plan.showcase.connected(),
+            self._connected,
             lambda has_resumed: self._samples.connected(clock.monotonic_s(), has_resumed=has_resumed),
         )
         self._dispatcher = dispatcher = Dispatcher(store, inbox)
 
-        planner = RuntimeBuilder(store, publisher, Drops(), guard, clocks, self._host_for)
-        self._plan = plan = planner.make(config) if is_first else planner.make_anyway(config, mistake, last)
-        self._engine = engine = plan.engine
-        self._snapshots = Snapshots(engine, plan.residents, store)
-        self._intake = Intake(plan, links, planner.drops, store, guard)
-        self._samples = SampleIntake(self._intake, self._triage, store, troubles)
-        self._checkup = HealthMonitor(engine, plan, store, inbox, links, publisher, dispatcher, troubles)
-        self._reloader = Reloader(
-            config_path, planner, self._checkup, self._notifier, self._adopt, upkeep.keep_config
+        last_config = LastConfig(folder, config_path)
+        builder = RuntimeBuilder(store, last_config, publisher, Drops(), guard, clocks, self._host_for)
+        self._runtime = runtime = builder.build(config) if is_first else builder.build_anyway(config, mistake)
+        self._engine = engine = runtime.engine
+        self._snapshots = Snapshots(engine, store)
+        self._intake = Intake(runtime, links, builder.drops, store, guard)
+        self._samples = SampleIntake(self._intake, self._triage, store, faults)
+        self._health = HealthMonitor(engine, runtime, store, inbox, links, publisher, dispatcher, faults)
+        self._reloader = Reloader(config_path, builder, self._health, self._notifier, self._swap)
+        self._recorder = Recorder(engine, runtime.config, self._retention)
+        self._commands = ControlHandler(
+            self._health, self._reloader, self._recorder, self._snapshots, self._handle
         )
-        self._recorder = Recorder(engine, plan.config, self._retention)
-        self._desk = ControlHandler(
-            self._checkup, self._reloader, self._recorder, self._snapshots, self._handle
-        )
-        self._control = ControlServer(folder, self._desk.answer)
+        self._control = ControlServer(folder, lock, self._commands.answer)
 
     def run(self) -> None:
         self._start()
         try:
             while not self._must_stop:
-                self._reloader.start_if_wanted()
+                if self._must_reload:
+                    self._must_reload = False
+                    supervised("reload", self._reloader.reload).start()
                 self._turn(_IDLE_S)
                 with self._guard("recording"):
                     self._recorder.look(has_broker=self._publisher.is_connected)
             self._notifier.stopping()
-            self._plan.showcase.stopping()
+            self._runtime.state_publisher.stopping()
             self._flush()
             with self._guard("recording"):
                 self._recorder.close()
         finally:
-            self._upkeep.stop()
+            self._runtime.retiring.set()
             self._control.stop()
             self._links.stop()
             self._store.close()
-            self._upkeep.release()
+            self._control.release()
 
     def stop(self) -> None:
         """Safe in a signal handler, like `reload`."""
         self._must_stop = True
 
     def reload(self) -> None:
-        self._reloader.is_wanted = True
+        self._must_reload = True
 
     @property
     def _senders(self) -> list[Publisher | DeliveryWorker]:
@@ -159,45 +163,60 @@ class Daemon:
 
     def _start(self) -> None:
         self._store.start()
-        with self._guard("memory of earlier events"):
-            self._snapshots.resume()
-        self._follow(self._plan)
-        self._upkeep.start(self._control)
+        self._reloader.prepare(self._runtime)
+        self._swap(self._runtime)
+        self._control.start()
         gc.freeze()  # or the collector would walk every resident now and then, while an alarm waits
-        self._notifier.ready(self._checkup.status_line())
+        self._notifier.ready(self._health.status_line())
 
-    def _adopt(self, plan: Runtime) -> None:
-        """Between two steps: close the books on the old plan, and go on from them with the new."""
+    def _connected(self) -> None:
+        self._runtime.reached_broker.set()
+        self._runtime.state_publisher.connected()
+
+    def _swap(self, runtime: Runtime) -> None:
+        """Put a runtime in force, at a start or between two steps, and go on from what was last saved."""
+        if is_reload := runtime is not self._runtime:
+            self._retire(self._runtime.residents - runtime.residents)
+        with self._guard("memory of earlier events"):
+            self._snapshots.restore(runtime.engine, runtime.residents)
+        with self._publisher.renewing():
+            self._follow(runtime)
+            if is_reload:
+                runtime.state_publisher.connected()
+        self._reloader.confirm(runtime)
+
+    def _retire(self, leavers: frozenset[str]) -> None:
+        """Save what the old runtime knows. No alarm can open between the check here and the swap."""
         if self._must_stop:
             raise InputError("kinwatch is stopping")
-        gc.unfreeze()  # so that what the old plan held can go
-        leavers = self._plan.residents - plan.residents
-        self._snapshots.hurry(self._plan.residents)
+        for alarm in self._store.open_alarms:
+            if alarm.resident in leavers and alarm.severity == "emergency":
+                raise InputError(
+                    f"{alarm.resident} would no longer be watched, but has an open emergency; "
+                    f"resolve or cancel {alarm.id} first"
+                )
+        gc.unfreeze()  # so that what the old runtime held can be collected
+        self._snapshots.hurry(self._runtime.residents)
         self._handle([Departure(resident) for resident in leavers])
-        self._plan.retiring.set()
-        with self._guard("memory of earlier events"):
-            self._snapshots.adopt(plan.engine, plan.residents)
-        with self._publisher.renewing():
-            self._follow(plan)
-            plan.showcase.connected()
+        self._runtime.retiring.set()
 
-    def _follow(self, plan: Runtime) -> None:
-        self._plan = self._checkup.plan = plan
+    def _follow(self, runtime: Runtime) -> None:
+        self._runtime = self._health.runtime = runtime
         self._link_is_up, self._swept_s, self._pruned_s = None, -math.inf, -math.inf
-        self._batch.extend(plan.models.batch)
+        self._batch.extend(runtime.models.batch)
         self._snapshots.save_roster(self._batch)
-        self._troubles.tell_afresh(plan.config)
-        self._recorder.follow(plan.config)
-        self._intake.follow(plan)
-        self._triage.follow(plan.config)
-        self._samples.follow(plan.config, clock.monotonic_s())
-        self._overload.follow(plan.config, plan.router)
-        self._rota = RoundRobin(plan.residents)
-        self._dispatcher.follow(plan.config, plan.outputs.destinations, self._clocks(), self._batch)
-        self._links.follow(plan.config, plan.router, plan.showcase.topics)
+        self._faults.follow(runtime.config)
+        self._recorder.follow(runtime.config)
+        self._intake.follow(runtime)
+        self._triage.follow(runtime.config)
+        self._samples.follow(runtime.config, clock.monotonic_s())
+        self._overload.follow(runtime.config, runtime.router)
+        self._round_robin = RoundRobin(runtime.residents)
+        self._dispatcher.follow(runtime.config, runtime.outputs.destinations, self._clocks(), self._batch)
+        self._links.follow(runtime.config, runtime.router, runtime.state_publisher.topics)
         self._handle([])
-        for name, task in plan.outputs.tasks.items():
-            supervised(f"task for {name}", task, plan.retiring).start()
+        for name, task in runtime.outputs.tasks.items():
+            supervised(f"task for {name}", task, runtime.retiring).start()
 
     def _turn(self, patience_s: float) -> None:
         post = self._inbox.take(min(patience_s, self._triage.due_in_s(clock.monotonic_s())))
@@ -215,17 +234,17 @@ class Daemon:
         return [*self._overload.lose(post.lost, self._triage.take_lost()), *readings]
 
     def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
-        now, batch, plan = self._clocks(), self._batch, self._plan
+        now, batch, runtime = self._clocks(), self._batch, self._runtime
         self._handled_s = clock.monotonic_s()
         strain = self._triage.strain(self._handled_s)
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
-            self._checkup.run()
+            self._health.run()
             self._overload.report(now.monotonic_s, sheds_notices=strain.sheds_notices)
-            self._notifier.status(self._checkup.status_line())
+            self._notifier.status(self._health.status_line())
         changes = self._step(readings, now, strain)
         batch.changes += changes
-        deliveries = [compose_for_broker(alarm, plan.config.zone) for alarm in changes]
+        deliveries = [compose_for_broker(alarm, runtime.config.zone) for alarm in changes]
         for delivery in deliveries:
             self._publisher.outbox.add(delivery, batch)
         if changes or is_sweep:
@@ -240,16 +259,16 @@ class Daemon:
         for letter in letters:
             if letter.receipt:
                 letter.receipt.acknowledge()
-        plan.showcase.show_calls(self._dispatcher.hub_calls)
+        runtime.state_publisher.show_calls(self._dispatcher.hub_calls)
         self._samples.acknowledge_due(clock.monotonic_s())
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
-        self._show((touched & plan.residents).union(self._rota.take_due(now.monotonic_s)))
+        self._show((touched & runtime.residents).union(self._round_robin.take_due(now.monotonic_s)))
         return changes
 
     def _step(self, readings: Sequence[Reading], now: Now, strain: Backpressure) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
-            changes = self._engine.step([*self._link_news(), *readings, *self._troubles.take()], now, strain)
+            changes = self._engine.step([*self._link_news(), *readings, *self._faults.take()], now, strain)
             if not any_dead():
                 self._notifier.feed_watchdog()
         for alarm in changes:
@@ -271,7 +290,7 @@ class Daemon:
             news.append(self._publisher.is_connected)
             self._link_is_up = news[-1]
         self._has_stepped = True
-        return [BrokerLink(resident, up) for up in news for resident in self._plan.residents]
+        return [BrokerLink(resident, up) for up in news for resident in self._runtime.residents]
 
     def _commit(self, now: Now) -> None:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
@@ -284,7 +303,7 @@ class Daemon:
                 with self._guard("saving of what it has learned"):
                     self._snapshots.save(resident, batch)
                     self._samples.save(resident, batch)
-        history_days = self._plan.config.history_days
+        history_days = self._runtime.config.history_days
         self._retention.note(self._engine.now, history_days, batch)
         if now.monotonic_s - self._pruned_s >= DAY_S:
             self._pruned_s = now.monotonic_s
@@ -297,10 +316,10 @@ class Daemon:
             with self._guard("report of the state"):
                 status = self._engine.status(resident)
                 self._snapshots.observe(resident, status)
-                self._plan.showcase.show_state(resident, status)
+                self._runtime.state_publisher.show_state(resident, status)
 
     def _flush(self) -> None:
-        self._plan.retiring.set()
+        self._runtime.retiring.set()
         self._triage.stop_gathering()
         self._turn(0)
         self._links.stop_buttons()
@@ -310,25 +329,25 @@ class Daemon:
             each.outbox and not each.trouble for each in self._senders
         ):
             self._turn(0.05)
-        self._snapshots.hurry(self._plan.residents)
+        self._snapshots.hurry(self._runtime.residents)
         self._commit(self._clocks())
 
     def _host_for(self, retiring: threading.Event, name: str) -> DaemonHost:
         def obey(command: AlarmCommand) -> object:
-            return self._inbox.ask(partial(self._desk.obey, command)).result()
+            return self._inbox.ask(partial(self._commands.obey, command)).result()
 
         def report(cause: str | None) -> None:
-            if courier := self._dispatcher.couriers.get(name):
-                self._inbox.call(partial(courier.report, cause))
+            if worker := self._dispatcher.couriers.get(name):
+                self._inbox.call(partial(worker.report, cause))
             elif cause:
-                self._inbox.call(partial(self._troubles.begin, name, cause))
+                self._inbox.call(partial(self._faults.begin, name, cause))
             else:
-                self._inbox.call(partial(self._troubles.end, name))
+                self._inbox.call(partial(self._faults.end, name))
 
         def overview() -> Future[dict[str, Any]]:
-            return self._inbox.ask(self._desk.status)
+            return self._inbox.ask(self._commands.status)
 
         memory = StoredMemory(self._store, name)
         return DaemonHost(
-            memory, retiring, self._store, obey, report, lambda: self._checkup.health(), overview
+            memory, retiring, self._store, obey, report, lambda: self._health.health(), overview
         )

@@ -11,14 +11,16 @@ from kinwatch.domain.readings import Fault
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.system import clock
 
-_REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as mended
+log = logging.getLogger(__name__)
+
+_REFRESH_S = 5 * MINUTE_S  # the engine takes a fault that is no longer reported as over
 
 
 class FaultReporter:
-    """Say what holds as often as is handy: only a change, or a due reminder, reaches the engine."""
+    """Collects the service's faults. However often one is reported, the engine gets changes and reminders."""
 
     def __init__(self, config: Config) -> None:
-        self._spokespeople = FaultGrouping(config)
+        self._grouping = FaultGrouping(config)
         self._readings: list[Fault] = []
         self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
 
@@ -32,35 +34,34 @@ class FaultReporter:
         reported_s = self._reported_s.get(part)
         if reported_s is None or clock.monotonic_s() - reported_s >= _REFRESH_S:
             self._reported_s[part] = clock.monotonic_s()
-            chosen = self._spokespeople.choose(residents or self._spokespeople.everyone, severity)
+            chosen = self._grouping.choose(residents or self._grouping.everyone, severity)
             self._readings += [Fault(each, part, reason, severity) for each in chosen]
 
     def failed(self, what: str) -> None:
-        """A bug. It counts as mended once it has not come again for a while."""
+        """A bug. It counts as over once it has not come again for a while."""
         self.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
 
     def end(self, part: str, residents: Collection[str] | None = None) -> None:
         """The first call always tells, since the fault may date from before a restart."""
         if self._reported_s.get(part, 0.0) is not None:
             self._reported_s[part] = None
-            self._readings += [Fault(each, part, None) for each in residents or self._spokespeople.everyone]
+            self._readings += [Fault(each, part, None) for each in residents or self._grouping.everyone]
 
-    def tell_afresh(self, config: Config) -> None:
-        """After a reload, so that a newcomer hears of what still holds."""
-        self._spokespeople, self._reported_s = FaultGrouping(config), {}
-        self._readings = [each for each in self._readings if each.resident in self._spokespeople.everyone]
+    def follow(self, config: Config) -> None:
+        """After a reload every fault that still holds is reported again, for new residents too."""
+        self._grouping, self._reported_s = FaultGrouping(config), {}
+        self._readings = [each for each in self._readings if each.resident in self._grouping.everyone]
 
     def take(self) -> list[Fault]:
         readings, self._readings = self._readings, []
         return readings
 
 
-log = logging.getLogger(__name__)
-
-
 class ErrorBoundary:
-    def __init__(self, troubles: FaultReporter) -> None:
-        self.troubles = troubles
+    """A context manager that logs and reports a bug in one part, so that the other parts go on."""
+
+    def __init__(self, faults: FaultReporter) -> None:
+        self.faults = faults
         self._logged: set[str] = set()
 
     @contextmanager
@@ -69,7 +70,7 @@ class ErrorBoundary:
             yield
         except Exception as error:
             self.log(what, error)
-            self.troubles.failed(what)
+            self.faults.failed(what)
 
     def log(self, what: str, error: Exception) -> None:
         if what not in self._logged:

@@ -21,19 +21,21 @@ from kinwatch.text.quantities import counted
 
 _STUCK_S = 10.0
 _NO_BUTTONS_S = 30.0
-_BAD_CONFIG_S = 15 * MINUTE_S  # for whoever is editing it to mend it, before carers are told
+_BAD_CONFIG_S = 15 * MINUTE_S  # for whoever is editing it to correct it, before carers are told
 
 
 @dataclass
 class HealthMonitor:
+    """Reports the service's own faults, and describes its condition to commands, systemd and outputs."""
+
     engine: Engine
-    plan: Runtime
+    runtime: Runtime
     store: Store
     inbox: Inbox
     links: Links
     publisher: Publisher
     dispatcher: Dispatcher
-    troubles: FaultReporter
+    faults: FaultReporter
     _health: Health = field(init=False, default=Health(progressing=False, seeing=False, delivering=False))
     _checked_s: float = field(init=False, default=0.0)
     _had_buttons_s: float = field(init=False, default_factory=clock.monotonic_s)
@@ -43,18 +45,18 @@ class HealthMonitor:
 
     def run(self) -> None:
         for name in take_failures():
-            self.troubles.failed(name)
+            self.faults.failed(name)
         self._check_config()
         self._check_leavers()
         self._check_store()
         self._check_broker()
         self._check_models()
-        self.dispatcher.report(self.troubles)
+        self.dispatcher.report(self.faults)
         self._checked_s = clock.monotonic_s()
-        is_failing = any(courier.keeps_failing for courier in self.dispatcher.couriers.values())
+        is_failing = any(worker.keeps_failing for worker in self.dispatcher.couriers.values())
         self._health = Health(
             progressing=not any_dead(),
-            seeing=self.links.is_online and not any(map(self.engine.is_blind, self.plan.residents)),
+            seeing=self.links.is_online and not any(map(self.engine.is_blind, self.runtime.residents)),
             delivering=not (is_failing or self.publisher.trouble),
         )
 
@@ -68,10 +70,12 @@ class HealthMonitor:
         senders: dict[str, Publisher | DeliveryWorker] = {BROKER: self.publisher, **self.dispatcher.couriers}
         return {
             "connected": self.links.is_online,
-            "blind": [resident for resident in sorted(self.plan.residents) if self.engine.is_blind(resident)],
+            "blind": [
+                resident for resident in sorted(self.runtime.residents) if self.engine.is_blind(resident)
+            ],
             "reload_refused": self._refusal,
-            "config_mistakes": self.plan.mistakes,
-            "timezone": self.plan.config.timezone,
+            "config_mistakes": self.runtime.mistakes,
+            "timezone": self.runtime.config.timezone,
             "store_trouble": self.store.trouble,
             "destinations": [
                 {"name": name, "waiting": len(sender.outbox), "trouble": sender.trouble}
@@ -81,17 +85,17 @@ class HealthMonitor:
 
     def status_line(self) -> str:
         """For systemd, which shows it to every user of the machine: so it names nobody."""
-        open_count = sum(alarm.resident in self.plan.residents for alarm in self.store.open_alarms)
+        open_count = sum(alarm.resident in self.runtime.residents for alarm in self.store.open_alarms)
         facts = [
-            f"Watching {counted(len(self.plan.residents), 'resident')}",
+            f"Watching {counted(len(self.runtime.residents), 'resident')}",
             "broker connected" if self.links.is_online else "NO BROKER",
             counted(open_count, "open alarm"),
         ]
-        if failing := sum(courier.keeps_failing for courier in self.dispatcher.couriers.values()):
+        if failing := sum(worker.keeps_failing for worker in self.dispatcher.couriers.values()):
             facts.append(f"{counted(failing, 'destination')} FAILING")
         if self.store.trouble:
             facts.append("CANNOT SAVE")
-        if self.plan.mistakes:
+        if self.runtime.mistakes:
             facts.append("MISTAKE IN THE CONFIG (`kinwatch status` names it)")
         if self._refusal:
             facts.append("RELOAD REFUSED, so the old config runs (`kinwatch status` says why)")
@@ -103,77 +107,77 @@ class HealthMonitor:
         return self.status_line()
 
     def _check_config(self) -> None:
-        if self.plan.can_connect or self.links.is_online:
-            self.troubles.end("broker's login")
+        if self.runtime.can_connect or self.links.is_online:
+            self.faults.end("broker's login")
         else:
             reason = (
                 "kinwatch cannot read its password or certificate for the broker, so it hears no device "
                 "and no call for help. `kinwatch status` says more."
             )
-            self.troubles.begin("broker's login", reason, severity="urgent")
-        if self.plan.mistakes:
+            self.faults.begin("broker's login", reason, severity="urgent")
+        if self.runtime.mistakes:
             reason = (
                 "kinwatch has started with a mistake in its config or secrets, and watches with what it can. "
                 "`kinwatch status` names the mistake: mend it, and reload."
             )
-            self.troubles.begin("config", reason)
+            self.faults.begin("config", reason)
         elif not self._refusal:
-            self.troubles.end("config")
+            self.faults.end("config")
         elif clock.monotonic_s() - self._refused_s > _BAD_CONFIG_S:
             reason = "kinwatch has refused its new config, so the change is not in force: mend and reload it."
-            self.troubles.begin("config", reason)
+            self.faults.begin("config", reason)
 
     def _check_leavers(self) -> None:
         """A reload refuses to drop them, but a start cannot: one mistyped id is enough."""
         emergencies = (alarm for alarm in self.store.open_alarms if alarm.severity == "emergency")
-        if any(alarm.resident not in self.plan.residents for alarm in emergencies):
+        if any(alarm.resident not in self.runtime.residents for alarm in emergencies):
             reason = (
                 "An emergency is open for someone who is no longer in kinwatch's config, so nobody is "
                 "reminded of it. Check on them; then put them back in the config, or erase them."
             )
-            self.troubles.begin("leavers", reason, severity="urgent")
+            self.faults.begin("leavers", reason, severity="urgent")
         else:
-            self.troubles.end("leavers")
+            self.faults.end("leavers")
 
     def _check_store(self) -> None:
         if self.store.trouble:
             reason = "kinwatch cannot save its state, so a restart may lose alarms: check its disk."
-            self.troubles.begin("store", reason)
+            self.faults.begin("store", reason)
         else:
-            self.troubles.end("store")
+            self.faults.end("store")
         if self.store.damage_count != self._damage_count:
             self._damage_count = self.store.damage_count
             reason = (
                 "kinwatch's store was damaged and has been set aside, so it may have forgotten something."
             )
-            self.troubles.begin("damaged store", reason)
+            self.faults.begin("damaged store", reason)
 
     def _check_broker(self) -> None:
         if self.publisher.refusal:
             reason = "The broker refuses kinwatch's alarms: check its access list."
-            self.troubles.begin("publishing", reason)
+            self.faults.begin("publishing", reason)
         elif self.publisher.has_worked:
-            self.troubles.end("publishing")
+            self.faults.end("publishing")
         if not self.links.lacks_buttons:
             self._had_buttons_s = clock.monotonic_s()
         if clock.monotonic_s() - self._had_buttons_s > _NO_BUTTONS_S:
             reason = (
                 "The broker refuses kinwatch's connection for buttons, so a call for help would be missed."
             )
-            self.troubles.begin("buttons", reason)
+            self.faults.begin("buttons", reason)
         elif self.links.is_online:
-            self.troubles.end("buttons")
+            self.faults.end("buttons")
 
     def _check_models(self) -> None:
         reason = "The personal model cannot be read, so the starter models watch instead: install it again."
         worse = "No model can be read, so the wearable detects no fall: install kinwatch again."
-        without_motion = self.plan.models.without_motion
-        for resident in self.plan.residents:
+        without_motion = self.runtime.models.without_motion
+        for resident in self.runtime.residents:
             if resident in without_motion:
-                self.troubles.begin(f"models of {resident}", worse, [resident], "urgent")
+                self.faults.begin(f"models of {resident}", worse, [resident], "urgent")
                 continue
-            self.troubles.end(f"models of {resident}", [resident])
-            if resident in self.plan.models.fallen_back:
-                self.troubles.begin(f"bundle of {resident}", reason, [resident])
+            self.faults.end(f"models of {resident}", [resident])
+            if resident in self.runtime.models.fallen_back:
+                self.faults.begin(f"bundle of {resident}", reason, [resident])
             else:
-                self.troubles.end(f"bundle of {resident}", [resident])
+                self.faults.end(f"bundle of {resident}", [resident])

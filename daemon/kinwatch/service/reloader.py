@@ -1,16 +1,24 @@
-"""A reload. The new plan is made and tried off the engine's thread, which only takes it up, between steps."""
+"""Replaces the runtime. The next one is built on another thread, and the engine's swaps it in between steps.
+
+That happens on a reload, and when changed `[mqtt]` settings reach no broker while the last ones still do.
+"""
 
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
+import msgspec
+
 from kinwatch.config import Config
+from kinwatch.config.broker import Mqtt
 from kinwatch.config.file import load_config
 from kinwatch.domain.topics import status_topic
 from kinwatch.errors import InputError
+from kinwatch.outputs.destination import FaultLog
 from kinwatch.service.health import HealthMonitor
 from kinwatch.service.runtime import Runtime, RuntimeBuilder
 from kinwatch.system.mqtt.client import gateway_name
@@ -20,83 +28,133 @@ from kinwatch.system.threads import note_failure, supervised
 
 log = logging.getLogger(__name__)
 
+_RETRY_S = 2.0
+_RETRY_NEW_BROKER_S = 10.0
+
 
 @dataclass
 class Reloader:
-    config_path: Path | None  # None keeps the config that it was given
-    planner: RuntimeBuilder
-    checkup: HealthMonitor
+    """Decides what the next runtime is, and keeps a copy of each config that has proved itself."""
+
+    config_path: Path
+    builder: RuntimeBuilder
+    health: HealthMonitor
     notifier: Notifier
-    adopt: Callable[[Runtime], None]
-    keep_config: Callable[[], None]
-    is_wanted: bool = False  # a signal handler may set this
-    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+    swap: Callable[[Runtime], None]  # called on the engine's thread; may refuse with `InputError`
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _copying: threading.Lock = field(default_factory=threading.Lock)
+    _prepared: Runtime | None = None  # whose config waits to become the last one
+    _wanted: Config | None = None  # the file's config, while the last `[mqtt]` stands in for its own
 
-    def start_if_wanted(self) -> None:
-        if self.is_wanted:
-            self.is_wanted = False
-            supervised("reload", self.reload).start()
-
-    def reload(self) -> str | None:
+    def reload(self, *, models_only: bool = False) -> str | None:
         """Read the config, its secrets and the models again. Returns why not, if the old ones stay."""
-        with self._one_at_a_time:
-            self.notifier.reloading()
-            refusal = self._attempt(self.config_path)
-            self.notifier.ready(self.checkup.inbox.ask(partial(self.checkup.note_reload, refusal)).result())
-            if refusal:
-                log.error("The reload is refused, and the old config goes on: %s", refusal)
+        with self._lock:
+            running = self.health.runtime
+            if models_only:
+                refusal = self._replace(lambda: running.config, running.mistakes)
             else:
-                log.info("Reloaded the config")
-            return refusal
+                self.notifier.reloading()
+                refusal = self._replace(partial(self._read_config, running.config))
+                self._wanted = self._wanted if refusal else None
+                self.notifier.ready(self.health.inbox.ask(partial(self.health.note_reload, refusal)).result())
+        what = "models" if models_only else "config"
+        if refusal:
+            log.error("The reload is refused, and kinwatch goes on with the old %s: %s", what, refusal)
+        else:
+            log.info("Reloaded the %s", what)
+        return refusal
 
-    def reload_models(self) -> str | None:
-        """Likewise, but with the config that is running, whatever its file now says."""
-        with self._one_at_a_time:
-            if refusal := self._attempt(None):
-                log.error("The models stay as they were: %s", refusal)
-            else:
-                log.info("Reloaded the models")
-            return refusal
+    def prepare(self, runtime: Runtime) -> None:
+        """Write the config's copy before it is in force, so that keeping it later takes only a rename."""
+        with self._copying, suppress(OSError):
+            self._prepare(runtime)
 
-    def _attempt(self, config_path: Path | None) -> str | None:
-        running = self.checkup.plan
+    def confirm(self, runtime: Runtime) -> None:
+        """Begin to find out whether a runtime that has just been swapped in reaches its broker."""
+        supervised("check of its config", partial(self._confirm, runtime), runtime.retiring).start()
+
+    def _read_config(self, old: Config) -> Config:
+        new = load_config(self.config_path)
+        if Path(new.state_dir).resolve() != Path(old.state_dir).resolve():
+            raise InputError(
+                "`state_dir` cannot change in a reload; stop kinwatch, move the folder, and start it"
+            )
+        if new.mqtt != old.mqtt and self.health.links.is_online and (mistake := _unreachable(new.mqtt)):
+            raise InputError(mistake)
+        return new
+
+    def _replace(self, read_config: Callable[[], Config], mistakes: tuple[str, ...] = ()) -> str | None:
+        """Returns why not, if it is refused. With `mistakes`, what is broken may be left out."""
         try:
-            if config_path:
-                plan = self.planner.make(load_config(config_path), running)
-            else:
-                plan = self.planner.with_new_models(running)
-            self._check_move(running.config, plan.config)
-            self.checkup.inbox.ask(partial(self._take_up, plan)).result()
+            runtime = self.builder.build(read_config(), self.health.runtime, is_lenient=bool(mistakes))
+            runtime = replace(runtime, mistakes=mistakes)
+            self.prepare(runtime)
+            self.health.inbox.ask(partial(self.swap, runtime)).result()
         except InputError as error:
             return str(error)
         except Exception as error:  # its text might hold a secret
             note_failure("reload", error)
             return f"it failed with {type(error).__name__}, which is a bug; restart kinwatch"
-        self.keep_config()
-        self.checkup.links.wait_until_settled()
+        self.health.links.wait_until_settled()
         return None
 
-    def _check_move(self, old: Config, new: Config) -> None:
-        if Path(new.state_dir).resolve() != Path(old.state_dir).resolve():
-            raise InputError(
-                "`state_dir` cannot change in a reload; stop kinwatch, move the folder, and start it"
-            )
-        is_leaving_a_working_broker = new.mqtt != old.mqtt and self.checkup.links.is_online
-        if is_leaving_a_working_broker and (
-            cause := try_broker(new.mqtt, status_topic(gateway_name(new.mqtt)))
-        ):
-            raise InputError(
-                f"the new `mqtt` settings reach no broker at {new.mqtt.host}:{new.mqtt.port} ({cause}); "
-                "correct them, or start that broker first"
-            )
+    def _confirm(self, runtime: Runtime) -> None:
+        recall = cache(self.builder.last_config.recall)
+        while not runtime.reached_broker.wait(_RETRY_S):
+            if runtime.retiring.is_set():
+                return
+            if earlier := recall():
+                if earlier.mqtt == runtime.config.mqtt:
+                    break  # these settings have reached their broker before
+                self._fall_back(runtime, earlier.mqtt)
+        self._keep(runtime)
+        while runtime.mistakes and (wanted := self._wanted):
+            if runtime.retiring.wait(_RETRY_NEW_BROKER_S):
+                return
+            self._go_forward(runtime, wanted)
 
-    def _take_up(self, plan: Runtime) -> None:
-        """On the engine's thread, so that no alarm can open between this check and the change."""
-        for resident in sorted(self.checkup.plan.residents - plan.residents):
-            for alarm in self.checkup.engine.status(resident).alarms:
-                if alarm.severity == "emergency":
-                    raise InputError(
-                        f"{resident} would no longer be watched, but has an open emergency; "
-                        f"resolve or cancel {alarm.id} first"
-                    )
-        self.adopt(plan)
+    def _prepare(self, runtime: Runtime) -> None:
+        if not runtime.mistakes and runtime is not self._prepared:
+            self._prepared = None
+            self.builder.last_config.prepare(runtime.config, runtime.models.positions)
+            self._prepared = runtime
+
+    def _keep(self, runtime: Runtime) -> None:
+        """Only a config that runs whole is worth going back to."""
+        failures = FaultLog("Cannot keep a copy of the config", "A copy of the config is kept")
+        while not (runtime.mistakes or runtime.retiring.is_set()):
+            try:
+                with self._copying:
+                    self._prepare(runtime)
+                    self.builder.last_config.commit()
+                return
+            except OSError as error:
+                failures.note(f"{error.strerror}; trying again")
+                runtime.retiring.wait(_RETRY_S)
+
+    def _fall_back(self, runtime: Runtime, earlier: Mqtt) -> None:
+        """Watch on the last `[mqtt]` settings, if they work and the new ones do not."""
+        if _unreachable(earlier) or not (mistake := _unreachable(runtime.config.mqtt)):
+            return
+        with self._lock:
+            if runtime is self.health.runtime and not runtime.reached_broker.is_set():
+                log.error("%s. Until then kinwatch watches with the last settings that worked", mistake)
+                self._wanted = None if runtime.mistakes else runtime.config
+                config = msgspec.structs.replace(runtime.config, mqtt=earlier)
+                self._replace(lambda: config, (mistake, *runtime.mistakes))
+
+    def _go_forward(self, runtime: Runtime, wanted: Config) -> None:
+        """The new broker may only have been slower than the old one to start after a power cut."""
+        if not _unreachable(wanted.mqtt):
+            with self._lock:
+                if runtime is self.health.runtime and not self._replace(lambda: wanted):
+                    self._wanted = None
+
+
+def _unreachable(settings: Mqtt) -> str | None:
+    """The mistake, if these settings give no connection."""
+    cause = try_broker(settings, status_topic(gateway_name(settings)))
+    return cause and (
+        f"the new `mqtt` settings reach no broker at {settings.host}:{settings.port} ({cause}); "
+        "correct them, or start that broker first"
+    )

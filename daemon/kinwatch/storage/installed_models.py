@@ -16,14 +16,17 @@ from kinwatch.errors import InputError
 from kinwatch.models.part import ModelSet, ResidentModels
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.model_library import ModelLibrary, unknown_sensors
-from kinwatch.storage.state_dir import MODELS, make_private_folder, open_private
+from kinwatch.storage.state_dir import MODELS, make_private_folder, write_private
 from kinwatch.storage.store import Store
 
+log = logging.getLogger(__name__)
+
 KEPT = 5
+SCOPE = "bundles"  # each path that has been run with, and the position that it was trained for
 
 
 class InstalledBundles:
-    """One resident's. Each change is one rename or one removal, so a power cut leaves the old or the new."""
+    """One resident's bundles. Each change is one rename or removal, so a power cut leaves old or new."""
 
     def __init__(self, state_dir: Path, resident: str) -> None:
         self.folder = state_dir / MODELS / resident
@@ -37,10 +40,7 @@ class InstalledBundles:
         make_private_folder(self.folder)
         unfinished = self.folder / f"{os.getpid()}.unfinished"
         try:
-            with os.fdopen(open_private(unfinished, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-                file.write(packed)
-                file.flush()
-                os.fsync(file.fileno())
+            write_private(unfinished, packed)
             number = max((int(path.stem) for path in self.bundles()), default=0) + 1
             return unfinished.rename(self.folder / f"{number}.kinwatch")
         finally:
@@ -72,13 +72,10 @@ def as_installed(config: Config, resident: Resident) -> Resident:
     return replace(resident, model=str(bundles[-1])) if bundles else resident
 
 
-log = logging.getLogger(__name__)
-
-SCOPE = "bundles"  # each path that has been run with, and the position that it was trained for
-
-
 @dataclass
 class ChosenModels:
+    """The models that each resident is watched with, and who has had to fall back to the starters."""
+
     library: ModelLibrary
     by_resident: dict[str, ResidentModels] = field(default_factory=dict)
     # By resident: the bundle that should be in force.

@@ -1,11 +1,10 @@
-"""The last config that ran, kept in the state folder for a start at which the file cannot be used.
+"""The last config that reached its broker, kept for a start at which the file cannot be used.
 
 No secret is kept. One that is in a file stays a path. One that was written into the config itself is kept
 as a salted digest, by which it is found again among the words of the broken file.
 """
 
 import hashlib
-import os
 import re
 import secrets
 import tomllib
@@ -25,7 +24,7 @@ from kinwatch.config.shared import Everybody
 from kinwatch.domain.positions import Position
 from kinwatch.errors import InputError
 from kinwatch.storage.database import FILE_NAME as STORE_NAME
-from kinwatch.storage.state_dir import open_private
+from kinwatch.storage.state_dir import write_private
 
 _MAX_BYTES = 30_000  # since it is parsed once for each line
 _HEADING = re.compile(r"\s*\[+\s*([\w.]+)")
@@ -91,7 +90,7 @@ def usable_config(path: Path) -> tuple[Config, InputError | None]:
 
 def has_run(folder: Path) -> bool:
     try:
-        return any(each.name.startswith((STORE_NAME, FILE_NAME)) for each in folder.iterdir())
+        return any(each.name.startswith(STORE_NAME) or each.name == FILE_NAME for each in folder.iterdir())
     except (FileNotFoundError, NotADirectoryError):
         return False
     except OSError:  # it is there, and the store will report the rest
@@ -114,6 +113,7 @@ class LastConfig:
     def __init__(self, folder: Path, config_path: Path) -> None:
         self._path = folder / FILE_NAME
         self._config_path = config_path
+        self._unfinished = folder / f"{FILE_NAME}.unfinished"
 
     def recall(self) -> Config | None:
         """An inline secret that the file no longer holds is empty, so its part cannot be built."""
@@ -138,8 +138,9 @@ class LastConfig:
         kept = self._read()
         return kept.positions if kept else {}
 
-    def keep(self, config: Config, positions: dict[str, Position | None]) -> None:
-        """Writes only a change. Raises `OSError`, and a power cut leaves the old copy or the new."""
+    def prepare(self, config: Config, positions: dict[str, Position | None]) -> None:
+        """Write a copy beside the last one, if they differ. Like `commit`, it raises `OSError`."""
+        self._link_folder()
         earlier = self._read()
         salt = earlier.salt if earlier else secrets.token_bytes(16)
         kept = _Kept(
@@ -151,16 +152,17 @@ class LastConfig:
         )
         data = msgspec.json.encode(kept, order="deterministic")
         if earlier and data == self._path.read_bytes():
-            return
-        unfinished = self._path.with_name(f"{FILE_NAME}.unfinished")
-        with os.fdopen(open_private(unfinished, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.rename(self._path)
+            self._unfinished.unlink(missing_ok=True)
+        else:
+            write_private(self._unfinished, data)
 
-    def link_folder(self) -> None:
-        """Or a config that is lost would take the name of its state folder with it."""
+    def commit(self) -> None:
+        """Make what was prepared the last config. A power cut leaves the old copy or the new."""
+        with suppress(FileNotFoundError):
+            self._unfinished.rename(self._path)
+
+    def _link_folder(self) -> None:
+        """Link to the state folder from beside the config, so that it is found if the config is lost."""
         link, folder = _link_path(self._config_path), self._path.parent
         if link.resolve() != folder.resolve():
             with suppress(OSError):  # that place need not be ours to write

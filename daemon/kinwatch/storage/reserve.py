@@ -4,7 +4,6 @@ The file is only ever overwritten in place, which needs no free space. Its two h
 cut spoils one at most. Each record has a number, which the store notes as it takes that record in.
 """
 
-import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,7 +13,7 @@ import msgspec
 
 from kinwatch.domain.alarms import Alarm
 from kinwatch.storage.database import Place, Transaction
-from kinwatch.storage.state_dir import open_private
+from kinwatch.storage.state_dir import write_private
 
 TAKEN_IN = ("service", "reserve")  # the number's place in the store
 _HALF_BYTES = 128 * 1024
@@ -29,7 +28,7 @@ class _Record(msgspec.Struct):
 
 
 class Reserve:
-    """That of one store, for one thread."""
+    """The reserve file of one store. Used by one thread."""
 
     def __init__(self, store_path: Path) -> None:
         self.path = store_path.with_name(f"{store_path.name}.reserve")
@@ -50,7 +49,7 @@ class Reserve:
         """Once all is committed: leaves the file whole and blank, if the disk allows."""
         with suppress(OSError):
             if self._is_used or not self.path.exists() or self.path.stat().st_size < 2 * _HALF_BYTES:
-                self._put(0, bytes(2 * _HALF_BYTES))
+                write_private(self.path, bytes(2 * _HALF_BYTES), at=0)
                 self._is_used = False
 
     def write(self, pending: Transaction) -> Mapping[Place, bytes]:
@@ -60,7 +59,7 @@ class Reserve:
             if len(packed) <= _HALF_BYTES:
                 with suppress(OSError):
                     self._is_used = True
-                    self._put((self._number + 1) % 2 * _HALF_BYTES, packed)
+                    write_private(self.path, packed, at=(self._number + 1) % 2 * _HALF_BYTES)
                     self._number += 1
                 break
         return self._mark()
@@ -73,13 +72,6 @@ class Reserve:
             with suppress(OSError, zlib.error, ValueError), self.path.open("rb") as file:
                 file.seek(start)
                 yield msgspec.msgpack.decode(zlib.decompress(file.read(_HALF_BYTES)), type=_Record)
-
-    def _put(self, start: int, data: bytes) -> None:
-        with os.fdopen(open_private(self.path, os.O_WRONLY), "wb") as file:
-            file.seek(start)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
 
 
 def _ever_less(pending: Transaction) -> Iterator[tuple[list[Alarm], list[tuple[Place, bytes | None]]]]:

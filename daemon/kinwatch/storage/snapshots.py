@@ -35,17 +35,19 @@ def read_piece(entries: Mapping[str, bytes], key: str) -> Saved:
     return msgspec.structs.replace(decode(entries[key], Saved), bulk=entries.get(key + _BULK, b""))
 
 
-def _in_books(residents: Iterable[Mapping[str, Saved]]) -> Iterator[Alarm]:
-    """The open alarms. A book is saved in one transaction with each of its changes."""
+def _saved_open_alarms(residents: Iterable[Mapping[str, Saved]]) -> Iterator[Alarm]:
+    """The open alarms that were saved. They are saved in one transaction with each of their changes."""
     for pieces in residents:
         with suppress(KeyError, StateError):
             yield from saved_alarms(pieces["alarms"])
 
 
 class Snapshots:
-    def __init__(self, engine: Engine, residents: Iterable[str], store: Store) -> None:
+    """Saves each resident's part of the engine in the store, and restores it from there."""
+
+    def __init__(self, engine: Engine, store: Store) -> None:
         self._engine = engine
-        self._residents = list(residents)
+        self._residents: list[str] = []
         self._store = store
         self._urgent: set[str] = set()
         self._in_line: list[str] = []  # for the periodic save
@@ -53,25 +55,28 @@ class Snapshots:
         self._interval_s = _FIRST_AFTER_S
         self._due_s = 0.0
 
-    def resume(self) -> None:
-        """The history has the last word on which alarms are open, if it could be read."""
+    def restore(self, engine: Engine, residents: Iterable[str]) -> None:
+        """At a start `engine` is the one that runs. On a reload it is a new one, which that one adopts."""
+        earlier, self._residents = set(self._residents), list(residents)
+        if engine is self._engine:
+            self._resume()
+        else:
+            pieces = self._read_each([resident for resident in self._residents if resident not in earlier])
+            self._engine.adopt(engine, pieces, self._store.open_alarms)
+            self._urgent, self._in_line = set(self._residents), []
+
+    def _resume(self) -> None:
+        """The history decides which alarms are open, if it could be read."""
         elapsed = self._store.read(_ELAPSED[0]).get(_ELAPSED[1])
         pieces = self._read_each(self._residents) if elapsed else {}
         if not self._store.has_read_history:
-            self._store.commit(Transaction(changes=list(_in_books(pieces.values()))))
+            self._store.commit(Transaction(changes=list(_saved_open_alarms(pieces.values()))))
         open_alarms = self._store.open_alarms
         elapsed_s = _SECONDS.unpack(elapsed)[0] + _RESTART_S if elapsed else 0.0
         self._engine.resume(elapsed_s, pieces, open_alarms)
         for alarm in open_alarms:
             if alarm.resident not in self._residents:
                 log.warning("%s stays open but is not pursued: its resident is not in the config", alarm.id)
-
-    def adopt(self, fresh: Engine, residents: Iterable[str]) -> None:
-        """Put the engine on a new config. Whoever leaves it must have been saved."""
-        earlier, self._residents = set(self._residents), list(residents)
-        pieces = self._read_each([resident for resident in self._residents if resident not in earlier])
-        self._engine.adopt(fresh, pieces, self._store.open_alarms)
-        self._urgent, self._in_line = set(self._residents), []
 
     def hurry(self, residents: Iterable[str]) -> None:
         self._urgent.update(residents)

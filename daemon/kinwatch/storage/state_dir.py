@@ -11,7 +11,7 @@ from kinwatch.system import clock
 
 MODELS, RECORDINGS = "models", "recordings"  # each holds a folder for each resident
 
-_LOCK_PATIENCE_S = 0.3  # a verb that asks who holds the lock takes it for a moment
+_LOCK_PATIENCE_S = 0.3  # a command that asks who holds the lock takes it for a moment
 
 
 class FolderLock:
@@ -49,6 +49,15 @@ def open_private(path: Path, flags: int) -> int:
     descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     inherit_owner(path)
     return descriptor
+
+
+def write_private(path: Path, data: bytes, *, at: int | None = None) -> None:
+    """Returns once it is on the disk. With `at`, the file is overwritten in place from that offset."""
+    with os.fdopen(open_private(path, os.O_WRONLY | (os.O_TRUNC if at is None else 0)), "wb") as file:
+        file.seek(at or 0)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def inherit_owner(path: Path) -> None:

@@ -11,7 +11,7 @@ from kinwatch.storage.model_library import STARTER_DIR
 from support.board import Staff, board_table
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.commands import assert_refused, call, done, listed
-from support.mosquitto import free_port, wait_until
+from support.mosquitto import Mosquitto, free_port, wait_until
 from support.outputs import Web
 from support.phone import Phone
 
@@ -229,7 +229,8 @@ def test_erase_leaves_nothing_in_the_copy_even_while_the_config_is_broken(home, 
 def test_every_example_comes_back_as_it_ran(path, tmp_path):
     config, last = load_config(path, needs_residents=False), LastConfig(tmp_path, tmp_path / path.name)
     shutil.copy(path, tmp_path)
-    last.keep(config, {})
+    last.prepare(config, {})
+    last.commit()
     recalled = last.recall()
     for key in set(config.__struct_fields__) - {"state_dir"}:
         assert getattr(recalled, key) == getattr(config, key)
@@ -246,3 +247,32 @@ def test_leaving_a_line_out_never_tells_more_than_was_meant(tmp_path):
     assert len(salvaged(button_home() + phone + "repeat_mn = 3\n").notify) == 1
     assert salvaged(button_home() + "[mqtt]\ntls = True\n").mqtt.uses_tls
     assert len(salvaged(button_home().replace('"sos"', '"sso"', 1)).residents[0].sensors) == 3
+
+
+def test_a_start_with_a_mistyped_broker_watches_on_the_last_until_the_new_one_answers(
+    make_daemon, mosquitto, listener, tmp_path
+):
+    daemon, other = make_daemon(button_home()), Mosquitto(tmp_path / "other")
+    last = LastConfig(daemon.state_dir, daemon.config)
+    daemon.start()
+    wait_until(last.recall, "the copy of the config")
+    daemon.stop()
+    edit(f"port = {mosquitto.port}", f"port = {other.port}")(daemon)
+
+    daemon.start()
+    press(listener)
+    listener.wait_for_alarm(kind="monitor_fault", state="raised")
+    assert f"reach no broker at 127.0.0.1:{other.port}" in daemon.verb("status").stdout
+    assert last.recall().mqtt.port == mosquitto.port
+
+    with other:
+        wait_until(lambda: last.recall().mqtt.port == other.port, "the move to the new broker")
+        assert "reach no broker" not in daemon.verb("status").stdout
+
+
+def test_a_config_that_has_never_reached_a_broker_is_not_kept(make_daemon):
+    daemon = make_daemon(button_home() + f'[mqtt]\nhost = "127.0.0.1"\nport = {free_port()}\n')
+    daemon.start(wait=False)
+    wait_until((daemon.state_dir / "control.sock").exists, "the start")
+    assert daemon.stop() == 0
+    assert LastConfig(daemon.state_dir, daemon.config).recall() is None

@@ -12,14 +12,14 @@ from support.phone import Phone
 @pytest.mark.parametrize(
     ("place", "name"),
     [
-        ("service.storage.database:Writer.write", "writing of its store"),
-        ("service.storage.store:Store._attempt", "writing of its store"),
-        ("service.archive:Archive.trim", "writing of recordings"),
-        ("service.outgoing.courier:Courier._outwait", "delivery to notify-1"),
-        ("service.reloader:Reloader._check_move", "reload"),
-        ("service.desk:Desk._save", "answering of commands"),
+        ("storage.database:Writer.write", "writing of its store"),
+        ("storage.store:Store._attempt", "writing of its store"),
+        ("storage.archive:Archive.trim", "writing of recordings"),
+        ("service.delivery.worker:DeliveryWorker._outwait", "delivery to notify-1"),
+        ("service.reloader:Reloader._read_config", "reload"),
+        ("service.control.handler:ControlHandler._save", "answering of commands"),
         ("outputs.heartbeat:HeartbeatTask.__call__", "task for heartbeat"),
-        ("service.mqtt.broker:Connection._attempt", "connection"),
+        ("system.mqtt.connection:Connection._attempt", "connection"),
     ],
 )
 def test_a_failure_is_logged_reported_and_mended(make_daemon, listener, place, name):

@@ -267,7 +267,8 @@ def test_a_missing_extra_is_named(host, monkeypatch):
 def test_nothing_of_it_is_loaded_or_opened_by_default(tmp_path):
     script = (
         "import sys, pathlib, kinwatch.service.daemon as d, kinwatch.config.file as c\n"
-        "daemon = d.Daemon(c.parse_config(sys.argv[1], pathlib.Path(sys.argv[2])))\n"
+        "path = pathlib.Path(sys.argv[2])\n"
+        "daemon = d.Daemon(c.parse_config(sys.argv[1], path), config_path=path)\n"
         "assert not {'flask', 'waitress', 'prometheus_client'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script, button_home(), tmp_path / "kinwatch.toml"], check=True)

@@ -1,4 +1,4 @@
-"""Answers the verbs. It runs on their threads, and leaves all that touches state to the engine's."""
+"""Answers commands. Each has a thread of its own, and all that touches state is left to the engine's."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -27,24 +27,25 @@ _SAVE_PATIENCE_S = 10.0
 
 @dataclass(frozen=True)
 class ControlHandler:
-    checkup: HealthMonitor
+    """Turns each request on the control socket into its answer."""
+
+    health: HealthMonitor
     reloader: Reloader
     recorder: Recorder
     snapshots: Snapshots
     handle: Callable[[Sequence[Reading]], list[Alarm]]
 
     def answer(self, request: Request) -> Any:
-        inbox = self.checkup.inbox
+        inbox = self.health.inbox
         if request.ask == "test":
             return _outcomes(inbox.ask(self._start_test).result())
-        if request.ask == "reload":
-            return {"refusal": self.reloader.reload()}
-        if request.ask == "reload models":
-            return {"refusal": self.reloader.reload_models()}
+        if request.ask in ("reload", "reload models"):
+            return {"refusal": self.reloader.reload(models_only=request.ask == "reload models")}
         if request.ask == "save":
-            is_written = inbox.ask(self._save).result().wait(_SAVE_PATIENCE_S)
-            trouble = self.checkup.store.trouble or self.recorder.trouble
-            return {"trouble": trouble if is_written else "the disk does not answer"}
+            writing = inbox.ask(self._save).result()
+            writing.join(_SAVE_PATIENCE_S)
+            trouble = self.health.store.trouble or self.recorder.trouble
+            return {"trouble": "the disk does not answer" if writing.is_alive() else trouble}
         if request.ask == "types":
             return inbox.ask(self._types).result()
         if command := request.alarm or request.mode or request.mark:
@@ -53,28 +54,28 @@ class ControlHandler:
 
     def obey(self, command: Command) -> dict[str, Any]:
         """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
-        plan = self.checkup.plan
-        if command.resident not in plan.residents:
+        runtime = self.health.runtime
+        if command.resident not in runtime.residents:
             return {"changes": [], "state": None}
-        changes = [alarm_message(alarm, plan.config.zone) for alarm in self.handle([command])]
-        return {"changes": changes, "state": plan.showcase.states[command.resident]}
+        changes = [alarm_message(alarm, runtime.config.zone) for alarm in self.handle([command])]
+        return {"changes": changes, "state": runtime.state_publisher.states[command.resident]}
 
     def status(self) -> dict[str, Any]:
-        showcase = self.checkup.plan.showcase
+        state_publisher = self.health.runtime.state_publisher
         return {
-            **self.checkup.describe(),
+            **self.health.describe(),
             "recording_trouble": self.recorder.trouble,
-            "watched_by": showcase.watched_by,
-            "residents": dict(showcase.states),
+            "watched_by": state_publisher.watched_by,
+            "residents": dict(state_publisher.states),
         }
 
-    def _save(self) -> threading.Event:
-        self.snapshots.hurry(self.checkup.plan.residents)
+    def _save(self) -> threading.Thread:
+        self.snapshots.hurry(self.health.runtime.residents)
         self.handle([])
         return self.recorder.flush()
 
     def _types(self) -> list[dict[str, Any]]:
-        config = self.checkup.plan.config
+        config = self.health.runtime.config
         return [
             {
                 "resident": resident.id,
@@ -88,16 +89,16 @@ class ControlHandler:
                 "by": each.by,
             }
             for resident in config.residents
-            for each in self.checkup.engine.context(resident.id).oddities.state.types
+            for each in self.health.engine.context(resident.id).oddities.state.types
         ]
 
     def _start_test(self) -> dict[str, Future[str | None]]:
-        config = self.checkup.plan.config
+        config = self.health.runtime.config
         delivery = compose_test(clock.wall_s(), config.zone)
         payload = msgspec.json.encode({**delivery.message, "text": delivery.body})
-        results = {BROKER: self.checkup.publisher.test(trial_topic(gateway_name(config.mqtt)), payload)}
-        couriers = self.checkup.dispatcher.couriers
-        return results | {name: courier.test(delivery) for name, courier in couriers.items()}
+        results = {BROKER: self.health.publisher.test(trial_topic(gateway_name(config.mqtt)), payload)}
+        couriers = self.health.dispatcher.couriers
+        return results | {name: worker.test(delivery) for name, worker in couriers.items()}
 
 
 def _outcomes(results: dict[str, Future[str | None]]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""How a verb asks the running daemon: one line of JSON each way, on a socket in the state folder.
+"""How a command asks the running daemon: one line of JSON each way, on a socket in the state folder.
 
 So it works with no broker, and only for a user who may read the state.
 """
@@ -6,6 +6,7 @@ So it works with no broker, and only for a user who may read the state.
 import os
 import socket
 import socketserver
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,19 +15,23 @@ from typing import Any, Literal
 import msgspec
 
 from kinwatch.domain.readings import AlarmCommand, MarkCommand, ModeCommand
+from kinwatch.errors import InputError
 from kinwatch.outputs.destination import FaultLog
-from kinwatch.storage.state_dir import inherit_owner
+from kinwatch.storage.state_dir import FolderLock, claim, inherit_owner
 from kinwatch.system.threads import note_failure, supervised
 
 SOCKET_NAME = "control.sock"
 TEST_PATIENCE_S = 40.0  # for the slowest destination
 _PATIENCE_S = {"test": TEST_PATIENCE_S + 10, "reload": 300, "reload models": 300}
 _NAME = "answering of commands"
+_RETRY_S = 2.0
 _MAX_REQUEST_BYTES = 10_000
 _MAX_ADDRESS_BYTES = 100
 
 
 class Request(msgspec.Struct, frozen=True):
+    """What a command asks of the daemon."""
+
     ask: Literal["status", "command", "test", "reload", "reload models", "save", "types"]
     alarm: AlarmCommand | None = None
     mode: ModeCommand | None = None
@@ -34,10 +39,13 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class ControlServer:
-    def __init__(self, folder: Path, answer: Callable[[Request], Any]) -> None:
-        """The caller holds the folder's lock, so a socket that is there is a dead daemon's."""
+    """Holds the state folder's lock and answers on its socket. If the disk refuses either, it tries again."""
+
+    def __init__(self, folder: Path, lock: FolderLock | None, answer: Callable[[Request], Any]) -> None:
         self._folder = folder
-        self._complaint = FaultLog("Commands cannot reach this daemon", "Commands reach this daemon again")
+        self._lock = lock
+        self._stopping = threading.Event()
+        self._failures = FaultLog("Commands cannot reach this daemon", "Commands reach this daemon again")
         self._server: socketserver.ThreadingUnixStreamServer | None = None
 
         class Handler(socketserver.StreamRequestHandler):
@@ -48,19 +56,41 @@ class ControlServer:
                     request = msgspec.json.decode(self.rfile.readline(_MAX_REQUEST_BYTES), type=Request)
                     self.wfile.write(msgspec.json.encode(answer(request)) + b"\n")
                 except (OSError, msgspec.DecodeError):
-                    pass  # the verb has gone, or it was none
+                    pass  # the command has gone, or it was not one of ours
                 except Exception as error:
                     note_failure(_NAME, error)
 
         self._handler = Handler
 
     def start(self) -> None:
-        """Does nothing once it has worked."""
+        self._listen()
+        supervised(_NAME, self._serve, self._stopping).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
         if self._server:
+            with suppress(OSError):
+                (self._folder / SOCKET_NAME).unlink()
+
+    def release(self) -> None:
+        """Let another daemon have the folder."""
+        if self._lock:
+            self._lock.close()
+
+    def _serve(self) -> None:
+        while not (self._server or self._stopping.wait(_RETRY_S)):
+            self._listen()
+        if self._server:
+            self._server.serve_forever(3600)
+
+    def _listen(self) -> None:
+        try:
+            self._lock = self._lock or claim(self._folder)
+        except InputError:  # another daemon was quicker, and the socket is its own
             return
         path = self._folder / SOCKET_NAME
         try:
-            path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)  # with the lock held, one that is there is a dead daemon's
             with _address(self._folder) as address:
                 server = socketserver.ThreadingUnixStreamServer(
                     address, self._handler, bind_and_activate=False
@@ -70,17 +100,11 @@ class ControlServer:
             inherit_owner(path)
             server.server_activate()
         except OSError as error:
-            self._complaint.note(f"{path} cannot be made ({error.strerror})")
+            self._failures.note(f"{path} cannot be made ({error.strerror})")
             return
-        self._complaint.note(None)
+        self._failures.note(None)
         server.daemon_threads = True
         self._server = server
-        supervised(_NAME, lambda: server.serve_forever(3600)).start()
-
-    def stop(self) -> None:
-        if self._server:
-            with suppress(OSError):
-                (self._folder / SOCKET_NAME).unlink()
 
 
 def ask_daemon(folder: Path, request: Request) -> Any:

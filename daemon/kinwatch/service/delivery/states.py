@@ -73,7 +73,7 @@ class StatePublisher:
             earlier._roll if earlier and earlier._address == self._address else KnownPeers()
         )
         gateway = gateway_name(config.mqtt)
-        self._peers = PeerMonitor(config, gateway, self._roll, guard.troubles)
+        self._peers = PeerMonitor(config, gateway, self._roll, guard.faults)
         self._hub = HubWatch(config)
         self._has_heartbeat = bool(config.heartbeat)
         self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub, Unsaved(config, store)]

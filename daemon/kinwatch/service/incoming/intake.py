@@ -35,7 +35,7 @@ class Intake:
         self._handled_s = dict.fromkeys(marks, time.monotonic())
 
     def follow(self, plan: Runtime) -> None:
-        self._router, self._showcase = plan.router, plan.showcase
+        self._router, self._showcase = plan.router, plan.state_publisher
 
     def read(self, letters: Iterable[Letter]) -> list[Reading]:
         readings: list[Reading] = []
