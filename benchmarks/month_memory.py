@@ -45,7 +45,7 @@ def held_by_day_mb(home, accel_g, days):
 
     tracemalloc.start()
     for _ in replay(
-        Config(residents=(resident,), timezone="UTC"), models, timeline, onlooker=weigh_each_night
+        Config(residents=(resident,), timezone="UTC"), models, timeline, after_step=weigh_each_night
     ):
         pass
     tracemalloc.stop()

@@ -1,1 +1,1 @@
-"""Wearables on Bluetooth or a serial port, to MQTT."""
+"""Passes wearables on Bluetooth or a serial port to the MQTT broker."""

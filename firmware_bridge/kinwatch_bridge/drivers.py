@@ -1,4 +1,4 @@
-"""What is said to each kind of device, to start it, to keep it going and to stop it."""
+"""The commands that start each kind of device, keep it going and stop it."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ _POLAR_ANSWER_S = 5.0
 
 
 class Driver(ABC):
-    """Serves one device, through all its connections."""
+    """Starts, checks and stops one device, through all its connections."""
 
     profile: ClassVar[Profile]
     bauds: ClassVar[tuple[int, ...]] = ()  # the likeliest first
@@ -39,7 +39,7 @@ class Driver(ABC):
     async def start(self, link: Link) -> Decoder: ...
 
     async def set_up(self, link: Link) -> None:
-        """Once it has been understood: at a wrong baud rate, a command might be taken for another."""
+        """Called once its frames are understood, since a wrong baud rate could garble a command."""
         return
 
     async def ask_battery(self, link: Link) -> float | None:
@@ -55,6 +55,8 @@ class Driver(ABC):
 
 
 class Lines(Driver):
+    """The driver for a device that sends lines of text."""
+
     profile = Profile(  # Nordic UART
         service="6e400001-b5a3-f393-e0a9-e50e24dcca9e",
         data="6e400003-b5a3-f393-e0a9-e50e24dcca9e",
@@ -69,6 +71,8 @@ class Lines(Driver):
 
 
 class WitMotion(Driver):
+    """The driver for WitMotion's sensors."""
+
     profile = Profile(  # these end in 9a34fb, where the standard's end in 9b34fb
         service="0000ffe5-0000-1000-8000-00805f9a34fb",
         data="0000ffe4-0000-1000-8000-00805f9a34fb",
@@ -98,6 +102,8 @@ class WitMotion(Driver):
 
 
 class Polar(Driver):
+    """The driver for Polar's sensors, such as the H10 and the Verity Sense."""
+
     profile = Profile(
         service="fb005c80-02e7-f387-1cad-8acd2d8df0c8",
         data="fb005c82-02e7-f387-1cad-8acd2d8df0c8",

@@ -2,10 +2,12 @@
 
 
 class DeviceError(Exception):
+    """A failure of a device or its link, with the remedy."""
+
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause}; {remedy}")
         self.remedy = remedy
 
 
 class GarbledError(DeviceError):
-    """Bytes come, but they are not what the driver speaks."""
+    """Bytes arrive, but they are not in the driver's protocol."""

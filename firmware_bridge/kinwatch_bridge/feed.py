@@ -1,4 +1,4 @@
-"""One connection's samples to messages in kinwatch's own format. It reads no clock and does no I/O."""
+"""Turns one connection's samples into messages in kinwatch's format. It reads no clock and does no I/O."""
 
 import math
 from itertools import pairwise
@@ -9,9 +9,7 @@ import msgspec
 from kinwatch.domain.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ
 from kinwatch_bridge.decoders.decoder import Sample
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.timing.clock import SampleClock, TimedSamples
-from kinwatch_bridge.timing.counted import CountedClock
-from kinwatch_bridge.timing.stamped import StampedClock
+from kinwatch_bridge.timing import CountedClock, SampleClock, StampedClock, TimedSample
 from kinwatch_bridge.units import UnitsGate
 
 _BATCH_S = 0.5
@@ -25,12 +23,14 @@ _FASTEST_UNSTAMPED_HZ = 220.0
 
 
 class SampleBatch(NamedTuple):
+    """One MQTT message of samples, and how much time it covers."""
+
     payload: bytes
     duration_s: float
 
 
 class Feed:
-    """Raises `DeviceError` for a stream that the daemon could not watch by."""
+    """Gathers samples into messages. Raises `DeviceError` for a stream that the daemon could not use."""
 
     def __init__(self, gate: UnitsGate, how_to_speed_up: str) -> None:
         self.battery_percent: float | None = None
@@ -38,7 +38,7 @@ class Feed:
         self._how_to_speed_up = how_to_speed_up
         self._clock: SampleClock | None = None
         self._period_s = 1 / _EXPECTED_HZ
-        self._settled: list[TimedSamples] = []
+        self._settled: list[TimedSample] = []
         self._batched_s = self._end_s = -math.inf
         self._tally, self._tally_since_s = 0, math.inf
 
@@ -52,7 +52,7 @@ class Feed:
         self._tally += len(samples)
         self._settled += self._clock.push(samples, arrival_s)
         if (tallied_s := arrival_s - self._tally_since_s) >= _TALLY_S:
-            # Half the least: a stall may hide many. This catches what is too slow to have a rate at all.
+            # Only half the lowest rate is required, as a stall may hide many samples.
             if self._tally < tallied_s * MIN_RATE_HZ / 2:
                 raise self._too_slow(self._tally / tallied_s)
             self._tally, self._tally_since_s = 0, arrival_s
@@ -73,7 +73,7 @@ class Feed:
             return []
         return self._batches(passed + self._gate.close())
 
-    def _passed(self, now_s: float) -> list[TimedSamples]:
+    def _passed(self, now_s: float) -> list[TimedSample]:
         if self._clock is None:
             return []
         settled, self._settled = self._settled + self._clock.release(now_s), []
@@ -82,7 +82,7 @@ class Feed:
             self._period_s = period_s
         return self._gate.admit(settled, period_s)
 
-    def _batches(self, passed: list[TimedSamples]) -> list[SampleBatch]:
+    def _batches(self, passed: list[TimedSample]) -> list[SampleBatch]:
         # For one impossible value, the daemon would refuse the whole message.
         possible = [each for each in passed if max(map(abs, each.accel_g)) <= MAX_ACCEL_G]
         return [self._batch(run) for run in self._even_runs(possible)]
@@ -99,7 +99,7 @@ class Feed:
         cause = f"{rate_hz:.2g} samples come a second, and a fall needs {MIN_RATE_HZ:g} or more"
         return DeviceError(cause, self._how_to_speed_up)
 
-    def _even_runs(self, samples: list[TimedSamples]) -> list[list[TimedSamples]]:
+    def _even_runs(self, samples: list[TimedSample]) -> list[list[TimedSample]]:
         """A message has one time and one rate, so it must not span a loss."""
         starts = [0] if samples else []
         for at, (one, other) in enumerate(pairwise(samples), 1):
@@ -108,7 +108,7 @@ class Feed:
                 starts.append(at)
         return [samples[start:stop] for start, stop in pairwise([*starts, len(samples)])]
 
-    def _batch(self, run: list[TimedSamples]) -> SampleBatch:
+    def _batch(self, run: list[TimedSample]) -> SampleBatch:
         usual_hz, span_s = 1 / self._period_s, run[-1].time_s - run[0].time_s
         rate_hz = (len(run) - 1) / span_s if span_s else usual_hz
         rate_hz = min(max(rate_hz, usual_hz / _UNEVEN, _SLOWEST_HZ), usual_hz * _UNEVEN, MAX_RATE_HZ)

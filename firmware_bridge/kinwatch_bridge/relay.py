@@ -21,16 +21,18 @@ from kinwatch_bridge.units import UnitsGate
 
 log = logging.getLogger(__name__)
 
-_BACK_OFF_S = (0.25, 4.0)  # short, since each second is a blind one
+_BACK_OFF_S = (0.25, 4.0)  # short, since nobody is watched in the meantime
 _BATTERY_EVERY_S = 60.0
-_FRAMES_TO_TRUST = 2  # noise adds up to one now and then
+_FRAMES_TO_TRUST = 2  # noise sometimes passes for a single frame
 _SOME_BYTES = 40  # a line that is plugged in or switched on gives a few
 
 
 class Relay:
+    """Keeps one device connected, and publishes its samples."""
+
     def __init__(self, device: BridgeDevice, radio: Radio, publish: Callable[[SampleBatch], None]) -> None:
         self.is_streaming = False
-        self.trouble: str | None = None
+        self.failure: str | None = None
         self.progress_s = monotonic_s()
         self._device = device
         self._radio = radio
@@ -52,9 +54,9 @@ class Relay:
             except DeviceError as error:
                 if isinstance(error, GarbledError):
                     self._try_next_baud()
-                self._complain(error)
-            except Exception as error:  # one device's surprise must not end the others
-                self._complain(DeviceError(f"the bridge failed ({error!r})", "please report this"), error)
+                self._report(error)
+            except Exception as error:  # one device's failure must not stop the others
+                self._report(DeviceError(f"the bridge failed ({error!r})", "please report this"), error)
             await asyncio.sleep(self._pause_s)
             self._pause_s = min(2 * self._pause_s, _BACK_OFF_S[1])
 
@@ -128,16 +130,16 @@ class Relay:
         if batches and not self.is_streaming:
             speed = f" at {self._bauds[0]} baud" if self._device.serial else ""
             log.info("%s is sending%s, to %s", self._device.address, speed, self._device.topic)
-            self.is_streaming, self.trouble, self._pause_s = True, None, _BACK_OFF_S[0]
+            self.is_streaming, self.failure, self._pause_s = True, None, _BACK_OFF_S[0]
             self._remedies_told.clear()
 
     def _try_next_baud(self) -> None:
         self._bauds.rotate(-1)
         self._baud_has_worked, self._pause_s = False, _BACK_OFF_S[0]
 
-    def _complain(self, error: DeviceError, surprise: Exception | None = None) -> None:
-        """Once for each kind of trouble, or a night on the charger would fill the log."""
-        self.trouble = f"{self._device.address}: {error}"
+    def _report(self, error: DeviceError, unexpected: Exception | None = None) -> None:
+        """Logs each kind of failure once, or a night on the charger would fill the log."""
+        self.failure = f"{self._device.address}: {error}"
         if error.remedy not in self._remedies_told:
             self._remedies_told.add(error.remedy)
-            log.warning("%s", self.trouble, exc_info=surprise)
+            log.warning("%s", self.failure, exc_info=unexpected)

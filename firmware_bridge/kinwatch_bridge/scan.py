@@ -77,5 +77,5 @@ def _table(driver: str, key: str, address: str) -> str:
 
 
 def _printable(name: str) -> str:
-    """Anyone in range chooses a name, and it must not command the terminal."""
+    """Anyone in range can advertise a name, so control characters must not reach the terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in name)

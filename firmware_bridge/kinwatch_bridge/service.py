@@ -10,23 +10,22 @@ from kinwatch.config.bridge import BridgeDevice
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
 from kinwatch.system.systemd import Notifier
-from kinwatch_bridge.backlog import Backlog
 from kinwatch_bridge.links.link import monotonic_s
 from kinwatch_bridge.links.radio import Radio
 from kinwatch_bridge.relay import Relay
 from kinwatch_bridge.settings import Settings, load_settings, usable_settings
-from kinwatch_bridge.uplink import Uplink
+from kinwatch_bridge.uplink import Backlog, Uplink
 
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.1
 _STUCK_AFTER_S = 120.0  # longer than all the time-outs of one attempt to connect
-_PARTING_S = 8.0  # for a device to be stopped and disconnected
+_STOP_TIMEOUT_S = 8.0  # for a device to be stopped and disconnected
 _LAST_SAMPLES_S = 2.0
 
 
 class _Channel:
-    """From one device to its topic."""
+    """One device's relay, and the uplink that it publishes through."""
 
     def __init__(self, device: BridgeDevice, mqtt: Mqtt, radio: Radio, backlog: Backlog) -> None:
         self.device, self.mqtt, self.backlog = device, mqtt, backlog
@@ -40,7 +39,7 @@ class _Channel:
 
     async def close(self) -> None:
         self._task.cancel()
-        await asyncio.wait([self._task], timeout=_PARTING_S)
+        await asyncio.wait([self._task], timeout=_STOP_TIMEOUT_S)
         deadline_s = monotonic_s() + _LAST_SAMPLES_S
         while self.backlog and self.uplink.is_connected and monotonic_s() < deadline_s:
             self.uplink.pump(monotonic_s(), is_online=False)
@@ -49,6 +48,8 @@ class _Channel:
 
 
 class BridgeService:
+    """Runs a relay and an uplink for each configured device."""
+
     def __init__(self, config_path: Path) -> None:
         self._config_path = config_path
         self._notifier = Notifier()
@@ -123,7 +124,7 @@ class BridgeService:
         parts = [f"{sum(each.relay.is_streaming for each in channels)} of {len(channels)} devices sending"]
         if not all(each.uplink.is_connected for each in channels):
             parts.append("no broker")
-        parts += (trouble for each in channels if (trouble := each.relay.trouble or each.uplink.refusal))
+        parts += (failure for each in channels if (failure := each.relay.failure or each.uplink.refusal))
         return "; ".join(parts)
 
 

@@ -20,13 +20,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Settings:
+    """What the bridge needs from the config."""
+
     mqtt: Mqtt
     devices: tuple[BridgeDevice, ...]
     buffer_s: float
 
 
 def usable_settings(path: Path) -> tuple[Settings, InputError | None]:
-    """The file's or else, with its mistake, the last that ran: a typo must not silence a wearable."""
+    """For a broken file, the last that ran and the mistake, since a typo must not silence a wearable."""
     try:
         return load_settings(path), None
     except InputError as mistake:

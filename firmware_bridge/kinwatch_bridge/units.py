@@ -5,7 +5,7 @@ import numpy as np
 from kinwatch.domain.arrays import Floats
 from kinwatch.inputs.units import UnitFault, lengths, unit_fault
 from kinwatch_bridge.errors import DeviceError
-from kinwatch_bridge.timing.clock import TimedSamples
+from kinwatch_bridge.timing import TimedSample
 
 _FIRST_LOOK_S = 3.0
 _CLOSE_LOOK_S = 11.0  # long enough for `unit_fault` to be sure
@@ -20,15 +20,15 @@ _SETTINGS = {
 
 
 class UnitsGate:
-    """A connection's first samples are held until they are judged. Later ones pass, and are judged after."""
+    """Holds a connection's first samples until their unit is checked. Later ones are checked afterwards."""
 
     def __init__(self, *, has_unit_key: bool) -> None:
         self._has_unit_key = has_unit_key
-        self._unjudged: list[TimedSamples] = []
+        self._unjudged: list[TimedSample] = []
         self._is_open = False
         self._was_in_g: bool | None = None  # the last verdict, on whichever connection
 
-    def admit(self, samples: list[TimedSamples], period_s: float | None) -> list[TimedSamples]:
+    def admit(self, samples: list[TimedSample], period_s: float | None) -> list[TimedSample]:
         self._unjudged += samples
         look_s = _CLOSE_LOOK_S if self._is_open or self._was_in_g is False else _FIRST_LOOK_S
         if period_s is None or len(self._unjudged) * period_s < look_s:
@@ -36,13 +36,13 @@ class UnitsGate:
         judged, self._unjudged = self._unjudged, []
         was_open, self._is_open, self._was_in_g = self._is_open, False, False
         accel = np.array([sample.accel_g for sample in judged])
-        if not was_open or _is_still(accel):  # a ball game can hide gravity, and must not end the watch
+        if not was_open or _is_still(accel):  # hard exercise can hide gravity for a while
             self._judge(accel, 1 / period_s)
         self._is_open = self._was_in_g = True
         return samples if was_open else judged
 
-    def close(self) -> list[TimedSamples]:
-        """As a connection ends. One too short to judge, as at the edge of range, goes by the one before."""
+    def close(self) -> list[TimedSample]:
+        """Called as a connection ends. If it was too short to judge, the last verdict holds for it."""
         held = self._unjudged if self._was_in_g and not self._is_open else []
         self._unjudged, self._is_open = [], False
         return held

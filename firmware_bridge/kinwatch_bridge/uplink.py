@@ -2,8 +2,10 @@
 
 import logging
 import math
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
+from itertools import count, islice
 from queue import SimpleQueue
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -12,7 +14,37 @@ from paho.mqtt.reasoncodes import ReasonCode
 from kinwatch.config.broker import Mqtt
 from kinwatch.domain.topics import bridge_status_topic, status_topic
 from kinwatch.system.mqtt.connection import Connection, Handlers
-from kinwatch_bridge.backlog import Backlog
+from kinwatch_bridge.feed import SampleBatch
+
+
+class Backlog:
+    """Messages that wait for the broker. When it is full the oldest go, since the newest matter most."""
+
+    def __init__(self, limit_s: float) -> None:
+        self.limit_s = limit_s
+        self.held_s = 0.0
+        self.dropped_s = 0.0
+        self._batches: OrderedDict[int, SampleBatch] = OrderedDict()
+        self._numbers = count()
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def add(self, batch: SampleBatch) -> None:
+        self._batches[next(self._numbers)] = batch
+        self.held_s += batch.duration_s
+        while self.held_s > self.limit_s and len(self._batches) > 1:
+            _, oldest = self._batches.popitem(last=False)
+            self.held_s -= oldest.duration_s
+            self.dropped_s += oldest.duration_s
+
+    def oldest(self, how_many: int) -> list[tuple[int, SampleBatch]]:
+        return list(islice(self._batches.items(), how_many))
+
+    def remove(self, number: int) -> None:
+        if batch := self._batches.pop(number, None):
+            self.held_s -= batch.duration_s
+
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +54,7 @@ _DAEMON_BACK_WITHIN_S = 9.0  # of the broker, which may have forgotten the daemo
 
 
 class Uplink:
-    """Only `stop` may be called from another thread than `pump`."""
+    """Publishes one device's backlog. Only `stop` may be called from another thread than `pump`."""
 
     def __init__(self, settings: Mqtt, topic: str, backlog: Backlog) -> None:
         self.refusal: str | None = None

@@ -25,7 +25,7 @@ Dropped = Callable[[str, str, PayloadError], None]  # told the resident, the top
 
 @dataclass(frozen=True)
 class Recordings:
-    """Of the devices that the capture holds something of."""
+    """The recordings of each device of which a capture holds something."""
 
     wearables: dict[tuple[str, str], WearableRecording]  # by resident and wearable
     homes: dict[str, HomeRecording]  # by resident

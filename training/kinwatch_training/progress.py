@@ -8,4 +8,4 @@ Progress: TypeAlias = Callable[[str, float], None]
 
 
 def quietly(task: str, done: float) -> None:
-    """Progress that nobody watches."""
+    """The `Progress` that shows nothing."""

@@ -33,6 +33,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class WearableRecording:
+    """The samples of one wearable, with any labels."""
+
     times_s: Floats  # (n,) float64 Unix time, strictly rising
     accel_g: Floats  # (n, 3) float32, with gravity
     labels: Labels = field(default_factory=Labels)
@@ -55,7 +57,7 @@ class HomeRecording:
     sensor_index: Ints  # (n,)
     active: Bools  # (n,) some recordings hold triggers only, and are never False
     notes: tuple[str, ...] = ()  # sentences for the user, on what was guessed or skipped in reading it
-    spells: tuple[Interval, ...] = ()  # times that must not be learned as normal
+    intervals: tuple[Interval, ...] = ()  # times that must not be learned as normal
 
     def rows(self, chosen: Bools) -> "HomeRecording":
         return HomeRecording(

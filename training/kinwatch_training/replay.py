@@ -19,12 +19,12 @@ from kinwatch.models.part import HomeModels, Models, ModelSet, ResidentModels
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
 _MESSAGE_S = 4 * MINUTE_S  # long enough to score in full batches
-_EPILOGUE_S = 6 * MINUTE_S  # after the last reading: outlasts the longest prompt, and lets episodes end
+_RUN_ON_S = 6 * MINUTE_S  # after the last reading: outlasts the longest prompt, and lets episodes end
 
-Onlooker = Callable[[Engine, float], None]  # shown the engine and the time after each step
+StepObserver = Callable[[Engine, float], None]  # called with the engine and the time after each step
 
 
-def _look_away(engine: Engine, wall_s: float) -> None:
+def _ignore_step(engine: Engine, wall_s: float) -> None:
     pass
 
 
@@ -74,6 +74,8 @@ class ScoreTrace:
 
 @dataclass(frozen=True)
 class Replayed:
+    """The alarms and scores that a replay gave."""
+
     alarms: list[Alarm]
     trace: ScoreTrace
 
@@ -107,7 +109,7 @@ def replay(
     timeline: Iterable[TimedReading],
     *,
     tracer: Tracer | None = None,
-    onlooker: Onlooker = _look_away,
+    after_step: StepObserver = _ignore_step,
 ) -> Iterator[Alarm]:
     """Each change of an alarm, with a carer who resolves an emergency once its cause has ended."""
     engine: Engine | None = None
@@ -117,14 +119,14 @@ def replay(
         if engine is None:
             wall_s = begins_s
             engine = Engine(config, models, Now(wall_s, wall_s), resolve_emergencies=True, tracer=tracer)
-        yield from _idle(engine, wall_s, begins_s, closely_until_s, onlooker)
+        yield from _idle(engine, wall_s, begins_s, closely_until_s, after_step)
         wall_s = max(wall_s, timed.wall_s)
         if changes := engine.step([timed.reading], Now(wall_s, wall_s)):
-            closely_until_s = max(closely_until_s, wall_s + _EPILOGUE_S)
+            closely_until_s = max(closely_until_s, wall_s + _RUN_ON_S)
         yield from changes
-        onlooker(engine, wall_s)
+        after_step(engine, wall_s)
     if engine is not None:
-        yield from _idle(engine, wall_s, wall_s + _EPILOGUE_S, closely_until_s, onlooker)
+        yield from _idle(engine, wall_s, wall_s + _RUN_ON_S, closely_until_s, after_step)
 
 
 def messages(
@@ -153,7 +155,7 @@ def reports(recording: HomeRecording, resident: str) -> Iterator[TimedReading]:
 
 
 def _idle(
-    engine: Engine, from_s: float, until_s: float, closely_until_s: float, onlooker: Onlooker
+    engine: Engine, from_s: float, until_s: float, closely_until_s: float, after_step: StepObserver
 ) -> Iterator[Alarm]:
     """Let time pass: in seconds at first, then by the minute, and in strides across a gap of weeks.
 
@@ -168,4 +170,4 @@ def _idle(
         if (wall_s := from_s + idle_s) >= until_s:
             return
         yield from engine.step([], Now(wall_s, wall_s))
-        onlooker(engine, wall_s)
+        after_step(engine, wall_s)

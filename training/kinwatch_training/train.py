@@ -1,4 +1,4 @@
-"""Recordings to a bundle: every part that they allow."""
+"""Fits every part of a bundle that the recordings allow."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -22,12 +22,12 @@ _SUBMITTED = 10_000  # at a time, which keeps any cluster busy without swamping 
 def on_cores(
     function: Callable[[_Job], _Result], jobs: Iterable[_Job], at_once: int | None
 ) -> Iterator[tuple[_Job, _Result | None]]:
-    """One death costs joblib all the jobs in hand, so those are run again by halves to find the culprit."""
+    """If a worker dies, joblib loses all running jobs. They are run again in halves to find the bad one."""
     waiting = deque(jobs)
     is_alone = len(waiting) == 1
     while waiting:
         in_hand: dict[int, _Job] = {}
-        yield from _until_death(function, waiting, in_hand, min(at_once or cpu_count(), len(waiting)))
+        yield from _until_a_crash(function, waiting, in_hand, min(at_once or cpu_count(), len(waiting)))
         lost = list(in_hand.values())
         if lost and is_alone:
             yield lost[0], None
@@ -36,7 +36,7 @@ def on_cores(
             yield from on_cores(function, lost[1::2], at_once)
 
 
-def _until_death(
+def _until_a_crash(
     function: Callable[[_Job], _Result], waiting: deque[_Job], in_hand: dict[int, _Job], at_once: int
 ) -> Iterator[tuple[_Job, _Result]]:
     def calls() -> Iterator[object]:
@@ -45,7 +45,7 @@ def _until_death(
             in_hand[number] = waiting.popleft()
             yield delayed(_numbered)(number, function, in_hand[number])
 
-    # With one process, joblib would use this one, whose death would end all.
+    # Given one job, joblib would run it in this process, where a crash would end everything.
     parallel = Parallel(max(at_once, 2), return_as="generator_unordered", batch_size=1, pre_dispatch=at_once)
     try:
         for number, result in parallel(calls()):

@@ -1,1 +1,1 @@
-"""Bytes to samples, one file a protocol. Nothing here reads, writes or waits."""
+"""Decoders turn bytes into samples, with one file for each protocol. Nothing here reads, writes or waits."""

@@ -7,12 +7,14 @@ Vector: TypeAlias = tuple[float, float, float]
 
 
 class Sample(NamedTuple):
+    """One reading of the accelerometer."""
+
     accel_g: Vector
     time_s: float | None = None  # on the device's clock, if it has one
 
 
 class Decoder(ABC):
-    """Serves one connection."""
+    """Turns the bytes of one connection into samples."""
 
     battery_percent: float | None = None
     frames = 0  # how many it has understood, with or without samples in them

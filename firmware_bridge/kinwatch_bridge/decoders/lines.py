@@ -15,13 +15,15 @@ _PROMPT = re.compile(rb"^(>|\s|\x1b\[[A-Z])*")  # Espruino's, and its code to cl
 
 
 def parse_line(line: bytes) -> list[bytes]:
-    """Its fields."""
+    """Splits one line into its fields."""
     if len(line) > _LONGEST_LINE:
         return []
     return _SEPARATOR.split(_PROMPT.sub(b"", line).rstrip(b" \t,;"))
 
 
 class LineDecoder(Decoder):
+    """Decodes lines of text into samples and battery levels."""
+
     def __init__(self, g_per_unit: float = 1.0) -> None:
         self._g_per_unit = g_per_unit
         self._rest: bytes | None = None  # None until a line has ended: the first may lack its start

@@ -25,6 +25,8 @@ _RATE_TOLERANCE = 0.15  # between a sensor's real rate and the one it was set to
 
 
 class PolarSetting(IntEnum):
+    """The codes of a Polar stream's settings."""
+
     RATE_HZ = 0
     RESOLUTION_BITS = 1
     RANGE_G = 2
@@ -37,6 +39,8 @@ _FORMATS: dict[int, str] = dict(zip(PolarSetting, ("<H", "<H", "<H", "<I", "<B",
 
 
 class PolarStatus(IntEnum):
+    """The codes with which a Polar device answers a command."""
+
     OK = 0
     ALREADY_SO = 6
     INVALID_STATE = 12
@@ -45,6 +49,8 @@ class PolarStatus(IntEnum):
 
 @dataclass(frozen=True)
 class Reply:
+    """A Polar device's answer to a command."""
+
     status: int
     has_more: bool  # the settings go on in the next reply
     settings: bytes
@@ -138,7 +144,7 @@ def _triples(packed: bytes, bits: int, count: int) -> list[Counts]:
 
 
 class PolarDecoder(Decoder):
-    """Each notification is one frame."""
+    """Decodes Polar's frames of acceleration, of which each notification is one."""
 
     def __init__(self, rate_hz: float = _WANTED_RATE_HZ, factor: float = 1.0) -> None:
         self._nominal_s = self._period_s = 1 / rate_hz

@@ -61,7 +61,7 @@ class _Splitter:
 
 
 class SerialDecoder(Decoder):
-    """Eleven bytes: 55, the kind, eight of data, and their sum."""
+    """Decodes serial frames of eleven bytes: 0x55, the kind, eight of data, and their sum."""
 
     def __init__(self) -> None:
         self._splitter = _Splitter(_SERIAL_HEADER, _SERIAL_LENGTH, _is_serial_frame)
@@ -94,7 +94,7 @@ def _adds_up(data: bytes, at: int) -> bool | None:
 
 
 class BleDecoder(Decoder):
-    """Twenty bytes: 55, the kind, and nine numbers. With no sum, a frame is known by where it ends."""
+    """Decodes Bluetooth frames: 0x55, the kind and nine numbers. With no sum, each is known by its end."""
 
     def __init__(self) -> None:
         self._splitter = _Splitter(_BLE_HEADER, _BLE_LENGTH, _is_ble_frame)

@@ -30,6 +30,8 @@ class Profile:
 
 
 class BleLink:
+    """A `Link` over Bluetooth Low Energy."""
+
     def __init__(self, client: BleakClient, profile: Profile) -> None:
         self.replies: deque[bytes] = deque(maxlen=_MOST_WAITING)
         self._client = client

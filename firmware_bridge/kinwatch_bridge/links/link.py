@@ -1,4 +1,4 @@
-"""What both links offer. Whatever fails on one is a `DeviceError` with the remedy."""
+"""What the Bluetooth and serial links have in common. Every failure is raised as a `DeviceError`."""
 
 import asyncio
 from typing import NamedTuple, Protocol
@@ -12,11 +12,15 @@ def monotonic_s() -> float:
 
 
 class Arrival(NamedTuple):
+    """Some bytes from a device, and when they came."""
+
     data: bytes
     at_s: float  # by `monotonic_s`
 
 
 class Link(Protocol):
+    """An open connection to one device."""
+
     async def receive(self) -> list[Arrival]:
         """Waits `POLL_S`, and returns what has come."""
 

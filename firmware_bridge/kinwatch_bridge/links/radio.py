@@ -45,7 +45,7 @@ FAILURES = (BleakError, DBusFastError, OSError, EOFError)  # TimeoutError is an 
 
 
 class Radio:
-    """BlueZ allows a program one scan at a time, so all devices share each round of listening."""
+    """The Bluetooth adapter. BlueZ allows a program one scan at a time, so all devices share each scan."""
 
     def __init__(self) -> None:
         self._round: asyncio.Task[Heard] | None = None

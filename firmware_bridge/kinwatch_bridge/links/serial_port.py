@@ -18,6 +18,8 @@ _MOST_READS = 64
 
 
 class SerialLink:
+    """A `Link` over a serial port."""
+
     def __init__(self, port: Serial) -> None:
         self._port = port
 
@@ -82,7 +84,7 @@ def _explain(path: str, error: OSError) -> DeviceError:
 def how_to_permit(path: str) -> str:
     group = "dialout"
     with suppress(OSError, KeyError):
-        if group_id := Path(path).stat().st_gid:  # joining root's is no remedy
+        if group_id := Path(path).stat().st_gid:  # never advise joining root's group
             group = grp.getgrgid(group_id).gr_name
     return (
         f"run `sudo usermod -aG {group} $USER` and log in again (for a service: SupplementaryGroups={group})"

@@ -3,9 +3,8 @@
 import pytest
 
 from kinwatch.config.broker import Mqtt
-from kinwatch_bridge.backlog import Backlog
 from kinwatch_bridge.feed import SampleBatch
-from kinwatch_bridge.uplink import Uplink
+from kinwatch_bridge.uplink import Backlog, Uplink
 from support.guarded_broker import GuardedBroker, password_of
 from support.mosquitto import wait_until
 

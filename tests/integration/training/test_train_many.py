@@ -11,7 +11,7 @@ from kinwatch.config.file import parse_config
 from kinwatch.errors import InputError
 from kinwatch.storage.model_library import read_bundle
 from kinwatch_training.commands.train import Job
-from kinwatch_training.commands.train_many import roster, train_folder
+from kinwatch_training.commands.train_many import find_residents, train_folder
 from kinwatch_training.workers import on_cluster, on_cores
 from support.daemon import KINWATCH
 from support.simulated_home import simulated_home
@@ -84,17 +84,19 @@ def test_the_roster_joins_a_residents_files_and_passes_over_what_is_no_recording
         (tmp_path / name).touch()
     for name in ("out", "empty"):
         (tmp_path / name).mkdir()
-    jobs = {entry.name: entry.job for entry in roster(tmp_path, tmp_path / "out", Job(()))}
+    jobs = {entry.name: entry.job for entry in find_residents(tmp_path, tmp_path / "out", Job(()))}
     assert list(jobs) == ["ann", "bob", "empty"]
     assert [path.name for path in jobs["ann"].files] == ["ann.csv", "ann.parquet"]
     assert "it is empty" in jobs["empty"]
 
     text = '[[residents]]\nid = "ann"\npets = true\nwearables = [{ name = "w", topic = "w" }]'
-    ann, bob, _ = roster(tmp_path, tmp_path / "out", Job((), config=parse_config(text, tmp_path / "c.toml")))
+    ann, bob, _ = find_residents(
+        tmp_path, tmp_path / "out", Job((), config=parse_config(text, tmp_path / "c.toml"))
+    )
     assert ann.job.config.residents[0].pets
     assert "no resident 'bob'" in bob.job
     with pytest.raises(InputError, match="it holds the recordings"):
-        roster(tmp_path, tmp_path, Job(()))
+        find_residents(tmp_path, tmp_path, Job(()))
 
 
 def test_exports_with_the_same_ids_stay_apart_and_a_damaged_one_costs_only_itself(tmp_path):
@@ -106,9 +108,12 @@ def test_exports_with_the_same_ids_stay_apart_and_a_damaged_one_costs_only_itsel
         (tmp_path / name / "ann").mkdir(parents=True)
         (tmp_path / name / "alarms.jsonl").touch()
         (tmp_path / name / "export.json").write_text(text)
-    jobs = {entry.name: entry.job for entry in roster(tmp_path, tmp_path / "out", Job(()))}
+    jobs = {entry.name: entry.job for entry in find_residents(tmp_path, tmp_path / "out", Job(()))}
     assert list(jobs) == ["one/ann", "one/new", "torn", "two/ann", "two/new"]
     assert jobs["two/ann"].files == [tmp_path / "two/ann"]
     assert "no recording" in jobs["one/new"]
     assert "export again" in jobs["torn"]
-    assert [entry.name for entry in roster(tmp_path / "one", tmp_path / "out", Job(()))] == ["ann", "new"]
+    assert [entry.name for entry in find_residents(tmp_path / "one", tmp_path / "out", Job(()))] == [
+        "ann",
+        "new",
+    ]

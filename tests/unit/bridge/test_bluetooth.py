@@ -108,7 +108,7 @@ def test_a_disconnection_costs_nothing_that_had_come_and_wears_no_flash(air, sta
         await until(lambda: relay.is_streaming)
         await asyncio.sleep(1.3)
         sensor.is_connected = False
-        await until(lambda: "it has disconnected" in (relay.trouble or ""))
+        await until(lambda: "it has disconnected" in (relay.failure or ""))
         assert round(1000 * relay.accel_g[-1, 0]) == (sensor.sent - 1) % 200
         assert await until(lambda: relay.is_streaming) < 10
         assert np.diff(relay.times_s).min() > 0
@@ -117,22 +117,22 @@ def test_a_disconnection_costs_nothing_that_had_come_and_wears_no_flash(air, sta
     assert (sensor.commands.count(WitMotion.UNLOCK), sensor.commands.count(SAVE)) == (2, 1)
 
 
-def trouble_of(start_relay, **keys):
+def failure_of(start_relay, **keys):
     async def scene():
         relay = start_relay(**keys)
-        await until(lambda: relay.trouble)
+        await until(lambda: relay.failure)
         assert not relay.messages
-        return relay.trouble
+        return relay.failure
 
     return run(scene())
 
 
 def test_the_wrong_driver(air, start_relay):
-    assert "correct `driver` or `ble`" in trouble_of(start_relay, driver="polar", ble=air.add(Uart).address)
+    assert "correct `driver` or `ble`" in failure_of(start_relay, driver="polar", ble=air.add(Uart).address)
 
 
 def test_a_device_that_is_not_there(air, start_relay):
-    assert "not heard; switch it on" in trouble_of(start_relay, driver="polar", ble="C0:FF:EE:00:00:99")
+    assert "not heard; switch it on" in failure_of(start_relay, driver="polar", ble="C0:FF:EE:00:00:99")
 
 
 @pytest.mark.parametrize(
@@ -147,11 +147,11 @@ def test_a_device_that_is_not_there(air, start_relay):
 )
 def test_an_adapter_that_cannot_be_used(air, start_relay, fault, remedy):
     air.fault = fault
-    assert remedy in trouble_of(start_relay, driver="polar", ble=air.add(Polar).address)
+    assert remedy in failure_of(start_relay, driver="polar", ble=air.add(Polar).address)
 
 
 def test_real_bleak_with_no_bluetooth_service(start_relay):
-    assert "apt install bluez" in trouble_of(start_relay, driver="polar", ble="C0:FF:EE:00:00:01")
+    assert "apt install bluez" in failure_of(start_relay, driver="polar", ble="C0:FF:EE:00:00:01")
 
 
 @pytest.mark.parametrize(("per_g", "unit"), [(9.80665, "m/s2"), (1000, "mg"), (4096, 4096.0)])
@@ -169,5 +169,5 @@ def test_other_units_pass_only_once_they_are_named(air, start_relay, per_g, unit
 
     withheld, passed = run(scene())
     assert not withheld.messages
-    assert "set `unit" in withheld.trouble
+    assert "set `unit" in withheld.failure
     assert passed.accel_g[:, 2] == pytest.approx(1, abs=1e-3)

@@ -60,8 +60,8 @@ def test_the_bridge_and_check_name_the_cause(air, start_relay, tmp_path, capsys,
 
     async def scene():
         relay = start_relay(driver="lines", ble=ADDRESS)
-        await until(lambda: relay.trouble)
-        return relay.trouble
+        await until(lambda: relay.failure)
+        return relay.failure
 
     assert words in run(scene())
     for link in (BLE, SERIAL):

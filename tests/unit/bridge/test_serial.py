@@ -57,8 +57,8 @@ def test_a_wrong_baud_rate_is_named_and_gets_no_command(adapter, start_relay, ga
         return relay
 
     relay = run(scene())
-    assert cause in relay.trouble
-    assert "`baud`" in relay.trouble
+    assert cause in relay.failure
+    assert "`baud`" in relay.failure
     assert not relay.messages
     assert adapter.read() == b""
 
@@ -71,7 +71,7 @@ def test_the_baud_rate_is_found_and_kept_through_a_silence(adapter, start_relay,
         await until(lambda: relay.is_streaming)
         sensor.cancel()
         await asyncio.sleep(25)
-        assert "no sample has come for 10 s; check that it is on" in relay.trouble
+        assert "no sample has come for 10 s; check that it is on" in relay.failure
         sensor = start_sensor(adapter, 230400, garbles=garbles)
         assert await until(lambda: relay.is_streaming) < 5
 

@@ -37,6 +37,6 @@ def test_a_cover_holds_what_any_of_its_spans_holds(starts_and_lengths):
 )
 def test_a_long_silence_with_a_spell_in_it(kind, source, middle):
     recording = recorded([(moment_s(0, hour), "kitchen") for hour in (8, 9, 17, 19)])
-    spell = Interval(moment_s(0, 12), moment_s(0, 17), kind, source)
-    silences = silences_of(replace(recording, spells=(spell,)), LONDON)
+    interval = Interval(moment_s(0, 12), moment_s(0, 17), kind, source)
+    silences = silences_of(replace(recording, intervals=(interval,)), LONDON)
     assert silences[:, [Column.LENGTH_MIN, Column.ENDED]].tolist() == [[60, 1], *middle, [120, 1]]

@@ -13,8 +13,7 @@ from kinwatch_training.commands.terminal import check_writable, progress_bar, wr
 from kinwatch_training.evaluation.protocols import PROTOCOLS
 from kinwatch_training.evaluation.run import Evaluation
 from kinwatch_training.evaluation.tables import Figure, Table
-from kinwatch_training.report.evaluation_page import evaluation_page
-from kinwatch_training.report.figures import columns_of, in_words
+from kinwatch_training.report.evaluation_page import columns_of, evaluation_page, in_words
 
 
 def evaluate_folder(
@@ -60,7 +59,9 @@ def print_table(table: Table) -> None:
     columns = columns_of(table)
     grid = Grid("", *columns, box=box.MARKDOWN)
     for row in table.rows:
-        grid.add_row(row.name, *(spell(row.figures[each]) if each in row.figures else "" for each in columns))
+        grid.add_row(
+            row.name, *(describe(row.figures[each]) if each in row.figures else "" for each in columns)
+        )
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 400  # so that a file gets one line for each row
@@ -70,7 +71,7 @@ def print_table(table: Table) -> None:
         console.print(table.note + "\n", soft_wrap=True)
 
 
-def spell(figure: Figure) -> str:
+def describe(figure: Figure) -> str:
     """Such as "98.1% (96.5 to 99.2; 412 of 420)"."""
     value, basis = in_words(figure)
     return f"{value} ({basis})"

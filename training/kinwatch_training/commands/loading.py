@@ -50,9 +50,11 @@ def records_of(
 
 
 def read_homes(records: Sequence[ResidentFolder], *, ordinary_only: bool) -> list[HomeRecording]:
-    """Each fit leaves out the spells in its own way, so here they are only counted."""
+    """Each fit leaves out the unusual intervals in its own way, so here they are only counted."""
     gaps = gaps_between(records)
-    homes = [replace(home, spells=(*home.spells, *gaps)) for record in records if (home := record.home())]
+    homes = [
+        replace(home, intervals=(*home.intervals, *gaps)) for record in records if (home := record.home())
+    ]
     total = sum(len(home.times_s) for home in homes)
     if ordinary_only and (left := total - sum(len(ordinary_events(home).times_s) for home in homes)):
         print(f"Left out {left:,} of {total:,} events, {_WHY}.", file=sys.stderr)
@@ -63,13 +65,13 @@ def read_motion(
     records: Sequence[ResidentFolder], position: Position | None, progress: Progress, *, ordinary_only: bool
 ) -> list[WearableRecording]:
     files = _motion_files(records, position)
-    spells = [spell for record in records for spell in record.spells]
+    intervals = [interval for record in records for interval in record.intervals]
     recordings, total = [], 0
     for done, (wearable, path) in enumerate(files):
         progress("Reading", done / len(files))
         recording = read_recording(path)
         total += len(recording.times_s)
-        recordings.append(ordinary_motion(recording, spells, wearable) if ordinary_only else recording)
+        recordings.append(ordinary_motion(recording, intervals, wearable) if ordinary_only else recording)
     if left := total - sum(len(each.times_s) for each in recordings):
         print(
             f"Left out {duration(left / RATE_HZ)} of {duration(total / RATE_HZ)} of motion, {_WHY}.",
@@ -102,6 +104,8 @@ def _motion_files(records: Sequence[ResidentFolder], position: Position | None) 
 
 @dataclass
 class Loaded:
+    """The recordings and captures that were read from the files named on the command line."""
+
     wearables: list[WearableRecording] = field(default_factory=list)
     homes: list[HomeRecording] = field(default_factory=list)
     captures: list[Capture] = field(default_factory=list)
@@ -192,5 +196,7 @@ def join_homes(homes: Sequence[HomeRecording]) -> HomeRecording:
     rows = rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     times_s, index_of, active = rows.T
-    spells = tuple(spell for home in homes for spell in home.spells)
-    return HomeRecording(tuple(sensors.values()), times_s, index_of.astype(int), active > 0, spells=spells)
+    intervals = tuple(interval for home in homes for interval in home.intervals)
+    return HomeRecording(
+        tuple(sensors.values()), times_s, index_of.astype(int), active > 0, intervals=intervals
+    )

@@ -1,4 +1,4 @@
-"""What was loaded, laid out for the engine: for `replay` and `report`."""
+"""Turns loaded recordings into the engine's input, for `replay` and `report`."""
 
 import heapq
 import sys
@@ -21,7 +21,7 @@ from kinwatch_training.replay import TimedReading, messages, reports
 
 @dataclass(frozen=True)
 class ReplayInput:
-    """What one engine is given."""
+    """The config and the readings for one run of the engine."""
 
     config: Config
     timeline: Iterable[TimedReading]

@@ -19,8 +19,8 @@ from kinwatch_training.readers import exported
 from kinwatch_training.replay import replay
 from kinwatch_training.report.from_export import read_record
 from kinwatch_training.report.from_replay import Observer, gaps
+from kinwatch_training.report.pages import resident_page
 from kinwatch_training.report.record import NO_HOME, Record, joined
-from kinwatch_training.report.resident_page import resident_page
 
 
 def report_files(
@@ -85,16 +85,16 @@ def _replayed(
     span_s = min(run.span_s[0] for run in runs), max(run.span_s[1] for run in runs)
 
     changes: list[Alarm] = []
-    observers, doings = [], []
+    observers, activities = [], []
     for number, run in enumerate(runs, 1):
         (watched,) = run.config.residents
         observer, models = Observer(watched.id), {watched.id: library.for_resident(watched)}
-        changes += replay(run.config, models, shown(run, progress), tracer=observer, onlooker=observer.look)
-        doings += observer.doings(zone, f" {number}" * (number > 1))
+        changes += replay(run.config, models, shown(run, progress), tracer=observer, after_step=observer.look)
+        activities += observer.activities(zone, f" {number}" * (number > 1))
         observers.append(observer)
     # Further runs are of recordings that overlap the first, whose gaps say nothing of being blind.
     wearable = next((each.name for each in runs[0].config.residents[0].wearables), "wearable")
-    spells = observers[0].spells(runs[0].span_s[1]) + gaps(span_s, home, worn, wearable)
+    intervals = observers[0].intervals(runs[0].span_s[1]) + gaps(span_s, home, worn, wearable)
     by_hour_h, fixed_h = observers[0].limits_h()
     return Record(
         who=(resident.name or resident.id) if resident else None,
@@ -103,8 +103,8 @@ def _replayed(
         is_replay=True,
         pets=bool(resident and resident.pets),
         home=home,
-        doings=sorted(doings),
-        spells=joined(spells),
+        activities=sorted(activities),
+        intervals=joined(intervals),
         changes=changes,
         limit_by_hour_h=by_hour_h,
         fixed_limit_h=fixed_h,

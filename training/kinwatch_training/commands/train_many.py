@@ -21,17 +21,19 @@ from kinwatch_training.commands.train import Job, make_bundle
 from kinwatch_training.readers.exported import ResidentFolder, records_at
 from kinwatch_training.workers import on_cluster, on_cores
 
-# Anything else is taken for a recording, so that a resident in a wrong format fails aloud.
+# Anything else is taken for a recording, so that a file in a wrong format is reported.
 _NO_RECORDINGS = (".kinwatch", ".toml", ".md", ".html", ".pdf", ".ini", ".db")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One resident whom `train-many` has found."""
+
     name: str  # of the bundle: "ann", or "flat-12/ann" for a resident of one export among several
     job: Job | str  # or why there can be none
 
 
-def roster(folder: Path, out: Path, common: Job) -> list[Entry]:
+def find_residents(folder: Path, out: Path, common: Job) -> list[Entry]:
     """`common` has what all jobs share."""
     folder, out = folder.resolve(), out.resolve()  # a worker has its own working folder
     if out == folder:
@@ -94,6 +96,8 @@ _DIED = "its process died, most likely for lack of memory; give it less data, or
 
 @dataclass(frozen=True)
 class TrainingOutcome:
+    """How one resident's training went, for the summary."""
+
     failure: str = ""
     fitted: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -112,7 +116,7 @@ def train_folder(
 ) -> bool:
     """Whether every resident got a bundle."""
     config = load_config(config_path) if config_path else None
-    entries = roster(folder, out, Job((), position, config, seed=seed))
+    entries = find_residents(folder, out, Job((), position, config, seed=seed))
     started_s = time.monotonic()
     outcomes: dict[str, TrainingOutcome] = {}
     _make_folder(out)
@@ -148,7 +152,7 @@ def _train(entry: Entry) -> tuple[TrainingOutcome, bytes]:
     began_s = time.process_time()
     try:
         trained, position, packed = make_bundle(entry.job)
-    except Exception as error:  # whatever it is, it must cost only this resident
+    except Exception as error:  # no failure may stop the other residents' training
         cause = str(error) if isinstance(error, InputError) else f"a fault in kinwatch: {error!r:.300}"
         return TrainingOutcome(cause, cpu_s=time.process_time() - began_s), b""
     notes = [f"No {part} part: {why}." for part, why in trained.lacking.items()]

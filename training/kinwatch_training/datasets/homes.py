@@ -16,6 +16,8 @@ TIMEZONE = "UTC"
 
 @dataclass(frozen=True)
 class Home:
+    """One public home. It holds only a path, so that it is cheap to hand to another process."""
+
     path: Path
 
     @property

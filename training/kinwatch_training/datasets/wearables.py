@@ -34,7 +34,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Person:
-    """Holds only a path, so that it is cheap to hand to another process. Each use reads the file."""
+    """One person of a data set. It holds only a path, so that it is cheap to hand to another process."""
 
     path: Path
 

@@ -91,7 +91,7 @@ _LEFT_OUT = {
 
 @dataclass(frozen=True)
 class AbnormalOutcome:
-    """One unseen person, trial by trial."""
+    """The scores and alarms of each trial of one unseen person."""
 
     sought: Bools  # a fall, or the activity that was left out
     scores: dict[str, Floats]  # by row

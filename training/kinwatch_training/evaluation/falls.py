@@ -13,7 +13,12 @@ from kinwatch.domain.positions import Position
 from kinwatch.models.part import Models, Part
 from kinwatch_training.datasets.wearables import Person, Trial, fold, load_people
 from kinwatch_training.evaluation import falls_tables as tables
-from kinwatch_training.evaluation.falls_aftermath import AFTERMATHS, Sequels, count_aftermath, count_mishaps
+from kinwatch_training.evaluation.falls_aftermath import (
+    AFTERMATHS,
+    LaterMotion,
+    count_aftermath,
+    count_mishaps,
+)
 from kinwatch_training.evaluation.falls_tables import Cell
 from kinwatch_training.evaluation.falls_trials import AS_RECORDED, Condition, count_days, count_trials
 from kinwatch_training.evaluation.run import Evaluation
@@ -138,9 +143,9 @@ def _joined(
             if test.set_name == "sisfall"
             else load_people(run.data_dir, "sisfall")[rng.integers(10)]
         )
-        sequels = Sequels(_motion(trials, "D01"), _motion(turner.trials, "D14"))
+        later = LaterMotion(_motion(trials, "D01"), _motion(turner.trials, "D14"))
         for aftermath in AFTERMATHS:
-            counts = count_aftermath(falls, aftermath, sequels, models, rng)
+            counts = count_aftermath(falls, aftermath, later, models, rng)
             yield tables.alarms(tables.AFTERMATHS, f"{test.position}, {aftermath.name}", counts)
 
 

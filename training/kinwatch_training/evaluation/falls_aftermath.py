@@ -25,6 +25,8 @@ _SENSOR_NOISE_G = 0.005
 
 @dataclass(frozen=True)
 class Aftermath:
+    """The motion that is joined on after a recorded fall, and when it begins."""
+
     motion: Literal["stillness", "perfect stillness", "turning over", "walking", "no data"]
     after_s: float | None = None  # from the impact; None is when the trial ends
 
@@ -46,8 +48,8 @@ AFTERMATHS = (
 
 
 @dataclass(frozen=True)
-class Sequels:
-    """Real motion at RATE_HZ to join on after a fall."""
+class LaterMotion:
+    """Recorded walking and turning over, at RATE_HZ, to join on after a fall."""
 
     walking_g: Floats
     turning_g: Floats
@@ -55,14 +57,16 @@ class Sequels:
 
 @dataclass(frozen=True)
 class AlarmCounts:
+    """How many cases were suspected as falls, and how many of those became alarms."""
+
     suspected: Count
     raised: Count  # of those suspected
 
 
 def count_aftermath(
-    falls: Sequence[Trial], aftermath: Aftermath, sequels: Sequels, models: Models, rng: np.random.Generator
+    falls: Sequence[Trial], aftermath: Aftermath, later: LaterMotion, models: Models, rng: np.random.Generator
 ) -> AlarmCounts:
-    cases = [follow(fall.recording.accel_g, aftermath, sequels, rng) for fall in falls]
+    cases = [follow(fall.recording.accel_g, aftermath, later, rng) for fall in falls]
     return _count_alarms(cases, models)
 
 
@@ -76,7 +80,7 @@ def count_mishaps(
 
 
 def follow(
-    fall_g: Floats, aftermath: Aftermath, sequels: Sequels, rng: np.random.Generator
+    fall_g: Floats, aftermath: Aftermath, later: LaterMotion, rng: np.random.Generator
 ) -> WearableRecording:
     """A fall at RATE_HZ, then a minute of its aftermath."""
     if aftermath.after_s is not None:
@@ -84,17 +88,17 @@ def follow(
     lying_g = fall_g[-_SETTLED:].mean(axis=0)
     match aftermath.motion:
         case "stillness":
-            sequel_g = lying_g + rng.normal(0, _SENSOR_NOISE_G, (_LENGTH, 3))
+            later_g = lying_g + rng.normal(0, _SENSOR_NOISE_G, (_LENGTH, 3))
         case "perfect stillness":
-            sequel_g = np.tile(lying_g / np.linalg.norm(lying_g), (_LENGTH, 1))
+            later_g = np.tile(lying_g / np.linalg.norm(lying_g), (_LENGTH, 1))
         case "turning over":
-            turn, _ = Rotation.align_vectors(lying_g, sequels.turning_g[:_SETTLED].mean(axis=0))
-            sequel_g = _to_and_fro(sequels.turning_g) @ turn.as_matrix().T
+            turn, _ = Rotation.align_vectors(lying_g, later.turning_g[:_SETTLED].mean(axis=0))
+            later_g = _to_and_fro(later.turning_g) @ turn.as_matrix().T
         case "walking":
-            sequel_g = _to_and_fro(sequels.walking_g)
+            later_g = _to_and_fro(later.walking_g)
         case "no data":
-            sequel_g = np.empty((0, 3))
-    accel_g = np.concatenate([fall_g, sequel_g], dtype=np.float32)
+            later_g = np.empty((0, 3))
+    accel_g = np.concatenate([fall_g, later_g], dtype=np.float32)
     return WearableRecording(np.arange(len(accel_g)) / RATE_HZ, accel_g)
 
 

@@ -1,4 +1,4 @@
-"""Each person's counts to the tables of the fall protocols."""
+"""Turns each person's counts into the tables of the fall protocols."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -23,6 +23,8 @@ _SHORT_GAP_S = 6.0
 
 @dataclass(frozen=True)
 class Condition:
+    """The device, orientation and sensitivity with which trials are replayed."""
+
     name: str
     device: SimulatedDevice | None = None
     turned: bool = False  # afresh for each trial
@@ -40,6 +42,8 @@ AS_RECORDED = Condition("as recorded")
 
 @dataclass(frozen=True)
 class TrialCounts:
+    """How many scripted trials were judged rightly."""
+
     caught: Count  # of trials with a fall
     passed: Count  # of the others
     in_time: Count  # of those caught
@@ -47,6 +51,8 @@ class TrialCounts:
 
 @dataclass(frozen=True)
 class DayCounts:
+    """The false alarms in some days of ordinary life."""
+
     suspected: int
     raised: int
     days: float

@@ -36,6 +36,8 @@ _BY_THE_DOOR_S = 2 * MINUTE_S
 
 @dataclass(frozen=True)
 class InactivityOutcome:
+    """The false alarms and times to alarm of one way to set limits, in one home."""
+
     false_alarms: int
     weeks: float
     active_hours: int  # from which the onsets indoors were drawn
@@ -45,7 +47,7 @@ class InactivityOutcome:
 
 
 class HomeCase:
-    """Silence `i` is the one after event `i`. Every event of the public homes is activity."""
+    """One public home under test. Each of its events is activity, and silence `i` follows event `i`."""
 
     def __init__(self, recording: HomeRecording, learning_days: int, onsets: int, seed: int) -> None:
         self.recording = recording
@@ -66,7 +68,7 @@ class HomeCase:
         return float(self.lengths_s[chosen].sum()) / _WEEK_S
 
     def through_engine(self, prior: Floats) -> InactivityOutcome:
-        """The daemon's engine lives through the recording. At each onset, a copy of it hears no more."""
+        """Runs the daemon's engine over the recording. At each onset, a copy of it gets no more events."""
         config = Config(residents=(Resident(id="home", sensors=self.recording.sensors),), timezone=TIMEZONE)
         models = {"home": ResidentModels(home={"inactivity": InactivityModel(Part(arrays={"prior": prior}))})}
         engine = Engine(config, models, Now(self.starts_s[0], self.starts_s[0]))
@@ -96,8 +98,8 @@ class HomeCase:
         asked = self.tested & (self.lengths_s > STEP_MIN * MINUTE_S)
         asked[self.indoors] = asked[self.by_door] = True
         context = Context(UTC)
-        diaries = zip(each_silence(self.recording, context), asked, strict=True)
-        rows = np.concatenate([diary.row(context) for (diary, _), wanted in diaries if wanted])
+        logs = zip(each_silence(self.recording, context), asked, strict=True)
+        rows = np.concatenate([log.row(context) for (log, _), wanted in logs if wanted])
         past = silences_of(self.recording, UTC)
         past_ends_s = MINUTE_S * (past[:, Column.MINUTE] + past[:, Column.LENGTH_MIN].astype(float))
         past_ends_s += DAY_S * past[:, Column.DAY].astype(float)

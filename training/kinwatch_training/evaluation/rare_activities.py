@@ -30,7 +30,7 @@ _SPLITS, _QUICK_SPLITS = 10, 2
 
 @dataclass(frozen=True)
 class _Split:
-    """Of the test episodes, in order of time."""
+    """The labels, days and scores of one split's test episodes, in order of time."""
 
     days: Ints  # each numbered among all the days of all homes
     rare: Bools

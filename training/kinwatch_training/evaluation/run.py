@@ -15,6 +15,8 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The settings of one run of `kinwatch evaluate`, which every protocol is given."""
+
     data_dir: Path
     quick: bool = False  # a small slice, for catching a loss of quality
     seed: int = 0

@@ -18,6 +18,8 @@ Unit: TypeAlias = Literal["%", "AUC", "s", "h", "per day", "per week", "states"]
 
 
 class Figure(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One measured value with its 95% interval."""
+
     value: float  # NaN where there was nothing to count
     low: float
     high: float
@@ -27,6 +29,8 @@ class Figure(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Row(msgspec.Struct, frozen=True):
+    """One row of a table of results."""
+
     name: str
     figures: dict[str, Figure]  # by column
 
@@ -40,6 +44,8 @@ class Curve(msgspec.Struct, frozen=True):
 
 
 class Table(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One table of results, as it is printed and published."""
+
     title: str
     rows: list[Row]
     note: str = ""

@@ -37,7 +37,7 @@ _NOTES = {
 
 @dataclass(frozen=True)
 class WearerOutcome:
-    """Of one method, for one owner."""
+    """The false notices and the strangers caught, for one method and one owner."""
 
     false_notices: int
     worn_s: float  # by the owner, in the test
@@ -102,7 +102,7 @@ DEFAULT = "kinwatch: walking, against a cohort"
 _POSITIONS: dict[str, Position] = {"nurses": "wrist", "motionsense": "pocket", "hapt": "waist"}
 _FOLDS = 2
 _KNOWN_SHARE_OF_DAYS = 0.6
-_SPELL_S = 2 * HOUR_S  # of wear, in which a stranger is to be caught
+_PERIOD_S = 2 * HOUR_S  # of wear, in which a stranger is to be caught
 _FIRST_LOOK_S = 0.4 * HOUR_S  # most are caught by then, which saves replaying the rest
 
 
@@ -152,16 +152,16 @@ def _fold(run: Evaluation, which: tuple[str, int]) -> list[dict[str, WearerOutco
         tested = tested[:3]
     cohort = fit_cohort(people, position, run.seed)
     splits = [_split(name, person) for person in tested]
-    spells = [WornPeriod(join_trials(unknown)) for _, unknown in splits]
-    visits = [_visits(spell) for spell in spells]
+    periods = [WornPeriod(join_trials(unknown)) for _, unknown in splits]
+    visits = [_visits(period) for period in periods]
     outcomes = []
     for at, (known, _) in enumerate(splits):
         stretches = stretches_of([join_trials(known)])
         strangers = [visit for other, some in enumerate(visits) if other != at for visit in some]
         model = WearerModel(fit_wearer(stretches, cohort, seed=run.seed).part)
-        rows = {DEFAULT: _through_the_engine(model, position, spells[at], strangers)}
+        rows = {DEFAULT: _through_the_engine(model, position, periods[at], strangers)}
         if name == "motionsense" or (name == "nurses" and not run.quick):
-            rows = _by_the_paper(PaperMethods(stretches, run.seed), spells[at], strangers) | rows
+            rows = _by_the_paper(PaperMethods(stretches, run.seed), periods[at], strangers) | rows
         outcomes.append(rows)
     return outcomes
 
@@ -175,23 +175,25 @@ def _split(set_name: str, person: Person) -> tuple[list[Trial], list[Trial]]:
     return trials[:count], trials[count:]
 
 
-def _visits(spell: WornPeriod) -> list[WornPeriod]:
+def _visits(period: WornPeriod) -> list[WornPeriod]:
     """Each whole two hours of wear, or all of a sitting that is shorter."""
-    return [spell.between(*span) for span in pairwise(np.arange(0, spell.worn_s[-1], _SPELL_S))] or [spell]
+    return [period.between(*span) for span in pairwise(np.arange(0, period.worn_s[-1], _PERIOD_S))] or [
+        period
+    ]
 
 
 def _through_the_engine(
     model: WearerModel, position: Position, own: WornPeriod, strangers: Sequence[WornPeriod]
 ) -> WearerOutcome:
-    def notices(spell: WornPeriod) -> list[float]:
-        alarms = replay_wearable(spell.recording, {"wearer": model}, position).alarms
+    def notices(period: WornPeriod) -> list[float]:
+        alarms = replay_wearable(period.recording, {"wearer": model}, position).alarms
         return [alarm.wall_s for alarm in alarms if (alarm.kind, alarm.state) == ("wearer_changed", "raised")]
 
-    def first_notice(spell: WornPeriod) -> float | None:
-        found = notices(spell.between(0, _FIRST_LOOK_S))
-        return min(found or (notices(spell) if spell.worn_s[-1] >= _FIRST_LOOK_S else []), default=None)
+    def first_notice(period: WornPeriod) -> float | None:
+        found = notices(period.between(0, _FIRST_LOOK_S))
+        return min(found or (notices(period) if period.worn_s[-1] >= _FIRST_LOOK_S else []), default=None)
 
-    caught_s = [spell.worn_by(first_notice(spell)) for spell in strangers]
+    caught_s = [period.worn_by(first_notice(period)) for period in strangers]
     return WearerOutcome(len(notices(own)), float(own.worn_s[-1]), caught_s)
 
 
@@ -202,9 +204,9 @@ def _by_the_paper(
         row: WearerOutcome(len(list(_notices(*judged, own.session))), float(own.worn_s[-1]), [])
         for row, judged in methods.judge(own.session).items()
     }
-    for spell in strangers:
-        for row, judged in methods.judge(spell.session).items():
-            outcomes[row].caught_s.append(spell.worn_by(next(_notices(*judged, spell.session), None)))
+    for period in strangers:
+        for row, judged in methods.judge(period.session).items():
+            outcomes[row].caught_s.append(period.worn_by(next(_notices(*judged, period.session), None)))
     return outcomes
 
 

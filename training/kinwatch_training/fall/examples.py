@@ -1,4 +1,4 @@
-"""A person's recordings to examples of impacts, on many devices and with many endings."""
+"""Turns a person's recordings into examples of impacts, on many devices and with many endings."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -39,6 +39,8 @@ class Source:
 
 @dataclass(frozen=True)
 class ImpactExamples:
+    """The features of one person's impacts, each marked as a fall or not."""
+
     features: Floats  # (n, columns)
     is_fall: Bools
     original: Bools  # as it was recorded, so that it can count as a false alarm

@@ -105,8 +105,10 @@ _SHIFTS = Source("nurses", 1.8, copies=0.2)
 
 @dataclass(frozen=True)
 class Recipe:
+    """The data sets and budgets of false alarms from which one position's fall model is made."""
+
     least_impact_g: float
-    # Every position learns from all the falls that there are, or it knows just one floor and one troupe.
+    # Every position learns from all the falls that there are, or it would know only one study's actors.
     weights: Mapping[Source, float]
     # By level of sensitivity: how many impacts a day may pass on the nurses' wrists, the only free living.
     budgets_per_day: Mapping[str, float]

@@ -1,1 +1,1 @@
-"""Stretches of recordings to the parts of a bundle."""
+"""What the fits of several features share."""

@@ -42,6 +42,8 @@ class CascadeExamples:
 
 @dataclass(frozen=True)
 class FittedCascade:
+    """A fitted abnormality cascade, and how it did on data held out."""
+
     part: Part  # for `Cascade`; its setting "thresholds" is for `SecondChance`
     states: int
     held_out_alarms: int  # episodes that would have alarmed under a model not fitted on their fold

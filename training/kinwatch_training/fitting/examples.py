@@ -66,6 +66,8 @@ _MAX_SHARE = 0.75  # with more than this in one fold, too little is left to fit 
 
 @dataclass(frozen=True)
 class Folds:
+    """Stretches of motion, divided into folds for cross-validation."""
+
     folds: list[list[Stretch]]
     unit: Literal["days", "recordings", "parts of one sitting"]  # what tells the folds apart
 
@@ -80,9 +82,9 @@ def make_folds(stretches: Sequence[Stretch], count: int) -> Folds:
 
     One sitting is cut instead, each stretch into `count` consecutive pieces.
     """
-    if folds := _deal(stretches, count, lambda stretch: stretch.start_s // DAY_S):
+    if folds := _distribute(stretches, count, lambda stretch: stretch.start_s // DAY_S):
         return Folds(folds, "days")
-    if folds := _deal(stretches, count, lambda stretch: stretch.source):
+    if folds := _distribute(stretches, count, lambda stretch: stretch.source):
         return Folds(folds, "recordings")
     folds = [[] for _ in range(count)]
     for number, stretch in enumerate(stretches):
@@ -95,7 +97,7 @@ def make_folds(stretches: Sequence[Stretch], count: int) -> Folds:
     return Folds([fold for fold in folds if fold], "parts of one sitting")
 
 
-def _deal(
+def _distribute(
     stretches: Sequence[Stretch], count: int, group_of: Callable[[Stretch], Hashable]
 ) -> list[list[Stretch]] | None:
     groups: dict[Hashable, list[Stretch]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""scikit-learn estimators to ONNX graphs."""
+"""Converts scikit-learn estimators to ONNX graphs."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What may be learned as normal: the parts of a recording that lie outside its spells."""
+"""What may be learned as normal: a recording without its alarms, visits, absences and outages."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ from kinwatch.domain.time import HOUR_S, MINUTE_S
 from kinwatch.engine.activity_log import Interval
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 
-# A spell is noticed some time after its cause begins. By its kind, or by the kind of its alarm.
+# How long before an interval its cause may have begun, by its kind or by the kind of its alarm.
 _LEAD_S = {"abnormal_routine": 1.5 * HOUR_S, "wearer_changed": HOUR_S, "not_worn": 10 * MINUTE_S}
 _ALARM_LEAD_S = 2 * MINUTE_S
 _MISSED_SHARE = 0.05  # of the events: without such a sensor, silences seem longer than they were
-_AT_ONCE_S = 1.0  # the event that ends a spell also begins the next silence
+_AT_ONCE_S = 1.0  # the event that ends an interval also begins the next silence
 
 
 class Cover:
@@ -37,30 +37,32 @@ class Cover:
 
 
 def ordinary_motion(
-    recording: WearableRecording, spells: Sequence[Interval], wearable: str
+    recording: WearableRecording, intervals: Sequence[Interval], wearable: str
 ) -> WearableRecording:
-    own = (each for each in spells if each.kind not in ("unheard", "not_worn") or each.source == wearable)
+    own = (each for each in intervals if each.kind not in ("unheard", "not_worn") or each.source == wearable)
     kept = ~_with_leads(own).holds(recording.times_s)
     return replace(recording, times_s=recording.times_s[kept], accel_g=recording.accel_g[kept])
 
 
 def ordinary_events(recording: HomeRecording) -> HomeRecording:
-    cover = _with_leads(each for each in recording.spells if each.kind not in ("unheard", "not_worn"))
+    cover = _with_leads(each for each in recording.intervals if each.kind not in ("unheard", "not_worn"))
     return recording.rows(~cover.holds(recording.times_s))
 
 
 class SilenceJudge:
-    """As on the Pi: of a silence that ran into an alarm, it is learned only that it lasted until then."""
+    """Says how much of a silence may be learned. As on the Pi, one that led to an alarm counts until then."""
 
     def __init__(self, recording: HomeRecording) -> None:
         shares = np.bincount(recording.sensor_index) / len(recording.sensor_index)
         missed = {
             each.name for each, share in zip(recording.sensors, shares, strict=False) if share > _MISSED_SHARE
         }
-        self._alarmed = Cover((each.start_s, each.end_s) for each in recording.spells if each.kind == "alarm")
+        self._alarmed = Cover(
+            (each.start_s, each.end_s) for each in recording.intervals if each.kind == "alarm"
+        )
         self._unwatched = Cover(
             (each.start_s, each.end_s)
-            for each in recording.spells
+            for each in recording.intervals
             if each.kind not in ("alarm", "not_worn") and (each.kind != "unheard" or each.source in missed)
         )
 
@@ -71,9 +73,13 @@ class SilenceJudge:
         return None if is_ruled_out else min(length_s, clear_s)
 
 
-def _with_leads(spells: Iterable[Interval]) -> Cover:
-    return Cover((each.start_s - _lead_s(each), each.end_s) for each in spells)
+def _with_leads(intervals: Iterable[Interval]) -> Cover:
+    return Cover((each.start_s - _lead_s(each), each.end_s) for each in intervals)
 
 
-def _lead_s(spell: Interval) -> float:
-    return _LEAD_S.get(spell.source, _ALARM_LEAD_S) if spell.kind == "alarm" else _LEAD_S.get(spell.kind, 0.0)
+def _lead_s(interval: Interval) -> float:
+    return (
+        _LEAD_S.get(interval.source, _ALARM_LEAD_S)
+        if interval.kind == "alarm"
+        else _LEAD_S.get(interval.kind, 0.0)
+    )

@@ -18,7 +18,7 @@ Sweeps: TypeAlias = list[tuple[int, float]]
 
 
 class BeamChain:
-    """A slice under each step's transition leaves finitely many of the infinite states within reach."""
+    """One chain. A slice under each step's transition leaves only finitely many states within reach."""
 
     def __init__(
         self,

@@ -14,11 +14,13 @@ from kinwatch_training.hdp_hmm.concentrations import Hyperpriors
 from kinwatch_training.hdp_hmm.priors import EmissionPrior
 from kinwatch_training.progress import Progress, quietly
 
-_MIN_STEPS = 3  # a state with fewer is the sampler's passing trial
+_MIN_STEPS = 3  # a state with fewer is one that the sampler was only trying out
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """The settings of the sampler."""
+
     hyperpriors: Hyperpriors = Hyperpriors()  # noqa: RUF009  (frozen)
     chains: int = 2
     sweeps: int = 150

@@ -13,6 +13,8 @@ _ROUNDS = 5  # of the auxiliary-variable update, which mixes quickly
 
 @dataclass(frozen=True)
 class Hyperpriors:
+    """The priors over the concentrations."""
+
     row: GammaPrior = (1.0, 1.0)  # alpha + kappa: how closely each row follows the shared weights
     top: GammaPrior = (2.0, 1.0)  # gamma: how readily there are more states
     # Beta prior on kappa / (alpha + kappa), the extra chance of staying. None is Hu's model.
@@ -21,6 +23,8 @@ class Hyperpriors:
 
 @dataclass(frozen=True)
 class Concentrations:
+    """The HDP's concentrations: `alpha` of each row, `kappa` of staying, `gamma` of the shared weights."""
+
     alpha: float
     kappa: float
     gamma: float

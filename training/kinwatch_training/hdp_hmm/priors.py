@@ -13,7 +13,7 @@ _TINY = 1e-300  # a Gamma draw of small shape can underflow to zero
 
 
 class EmissionPrior(Protocol):
-    """A state that `path` never visits gets the prior itself."""
+    """A prior over each state's emissions. A state that `path` never visits gets the prior itself."""
 
     def first_path(self, values: Observations, states: int, rng: np.random.Generator) -> Ints:
         """Somewhere for a chain to start."""
@@ -27,7 +27,7 @@ class EmissionPrior(Protocol):
 
 @dataclass(frozen=True)
 class GaussianPrior:
-    """Normal-inverse-gamma for each feature."""
+    """A normal-inverse-gamma prior for each feature."""
 
     centre: Floats  # (features,)
     spread: Floats  # of all the data
@@ -70,7 +70,7 @@ class GaussianPrior:
 
 @dataclass(frozen=True)
 class DiscretePrior:
-    """Symmetric Dirichlet."""
+    """A symmetric Dirichlet prior over symbols."""
 
     symbols: int
     concentration: float = 0.3

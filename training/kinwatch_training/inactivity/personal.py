@@ -56,10 +56,9 @@ def silences_of(
 ) -> Silences:
     context, judge = Context(zone), SilenceJudge(recording)
     rows = [
-        diary.row(context, learnable_s, ended=learnable_s == length_s)
-        for diary, length_s in each_silence(recording, context, pets=pets, progress=progress)
-        if diary.keeps(length_s)
-        and (learnable_s := judge.learnable_s(diary.since_wall_s, length_s)) is not None
+        log.row(context, learnable_s, ended=learnable_s == length_s)
+        for log, length_s in each_silence(recording, context, pets=pets, progress=progress)
+        if log.keeps(length_s) and (learnable_s := judge.learnable_s(log.since_wall_s, length_s)) is not None
     ]
     return np.concatenate([no_silences(), *rows])
 
@@ -67,11 +66,11 @@ def silences_of(
 def each_silence(
     recording: HomeRecording, context: Context, *, pets: bool = False, progress: Progress = quietly
 ) -> Iterator[tuple[SilenceLog, float]]:
-    """The daemon's diary as each silence ends, and how long that one lasted."""
+    """The daemon's log of silences as each one ends, and how long that one lasted."""
     if not recording.sensors:
         return
     whereabouts = WhereaboutsDetector(Resident(id="resident", sensors=recording.sensors), context, {})
-    diary: SilenceLog | None = None
+    log: SilenceLog | None = None
     columns = (recording.times_s.tolist(), recording.sensor_index.tolist(), recording.active.tolist())
     for done, (wall_s, index, active) in enumerate(zip(*columns, strict=True)):
         if done % 10_000 == 0:
@@ -80,8 +79,8 @@ def each_silence(
         event = HomeEvent(sensor, active, shows_activity(sensor, active, pets=pets))
         whereabouts.notice(event, now)
         if event.is_activity:
-            if diary is None:
-                diary = SilenceLog(wall_s, wall_s)
+            if log is None:
+                log = SilenceLog(wall_s, wall_s)
             else:
-                yield diary, wall_s - diary.since_s
-            diary.note(now, sensor, context)
+                yield log, wall_s - log.since_s
+            log.note(now, sensor, context)

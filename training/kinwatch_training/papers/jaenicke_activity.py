@@ -22,7 +22,7 @@ COMPONENTS = 50
 
 @dataclass(frozen=True)
 class Prior:
-    """In Bishop's names. The defaults are the middle of the paper's ranges."""
+    """The mixture's prior, in Bishop's names. The defaults are the middle of the paper's ranges."""
 
     alpha: float = 0.3  # concentration of the weights
     beta: float = 0.5  # precision of the means

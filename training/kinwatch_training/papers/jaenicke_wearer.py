@@ -26,6 +26,8 @@ from kinwatch_training.wearer.threshold import excursion_peaks
 
 @dataclass(frozen=True)
 class PaperSetting:
+    """The size, vote and thresholds of one of the paper's ensembles."""
+
     members: int
     votes: int
     alpha: float  # the share of the owner's windows that count as normal
@@ -117,6 +119,8 @@ def majorities(outliers: Bools, span: int) -> Bools:
 
 
 class PaperMethods:
+    """Each of the paper's methods, fitted to one owner."""
+
     def __init__(self, stretches: Sequence[Stretch], seed: int) -> None:
         sessions = [session_of(fold).features for fold in make_folds(stretches, 4).folds]
         splits = []

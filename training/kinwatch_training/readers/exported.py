@@ -1,4 +1,4 @@
-"""A folder from `kinwatch export`, or any part of one: its recordings, and the spells that go with them."""
+"""A folder from `kinwatch export`, or any part of one: its recordings and their intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ class ResidentFolder:
         return (_wall_s(start), _wall_s(end)) if start and end else None
 
     @cached_property
-    def spells(self) -> tuple[Interval, ...]:
+    def intervals(self) -> tuple[Interval, ...]:
         """A carer may add rows, so it is read as any table is."""
         path = self.top / self.resident.id / "spells.csv"
         if not path.is_file():
@@ -103,7 +103,9 @@ class ResidentFolder:
         if not isinstance(home, HomeRecording):
             raise InputError(f"{path}: it is no longer a home's recording; export it again")
         return replace(
-            home, sensors=tuple(sensors.get(each.name, each) for each in home.sensors), spells=self.spells
+            home,
+            sensors=tuple(sensors.get(each.name, each) for each in home.sensors),
+            intervals=self.intervals,
         )
 
     def motion_files(self, wearable: ExportedWearable) -> list[Path]:

@@ -15,6 +15,8 @@ COLOURS = 8  # as many as the style sheet has
 
 
 class Tick(NamedTuple):
+    """A labelled position on an axis."""
+
     at: float
     label: str
     note: str = ""
@@ -41,6 +43,8 @@ class Patch(NamedTuple):
 
 @dataclass
 class Chart:
+    """The axes, shapes and legend of one chart, ready for the template."""
+
     description: str  # for those who cannot see it
     x_range: tuple[float, float]  # left and right
     y_range: tuple[float, float]  # top and bottom

@@ -20,7 +20,7 @@ _SLOT_H = SLOT_S / HOUR_S
 
 
 def activity_chart(period: Period, stories: Sequence[AlarmHistory]) -> Chart | None:
-    if not len(period.record.signs.times_s) and not period.record.doings:
+    if not len(period.record.signs.times_s) and not period.record.activities:
         return None
     chart = _by_day(period, "Activity in each hour of each day", 0, 24, 312)
     chart.y_ticks = hour_ticks(0, 24, 6)
@@ -31,12 +31,12 @@ def activity_chart(period: Period, stories: Sequence[AlarmHistory]) -> Chart | N
     chart.shade(np.where(period.by_hour(period.recorded) > 0, minutes / busy_min, np.nan), (0.12, 0.08))
     chart.key("shades", f"0 to {counted(round(max(busy_min, 1)), 'active minute')}")
     _cover(chart, period, 0)
-    for story in sorted(stories, key=lambda each: get_args(Severity).index(each.severity)):
-        if story.is_about_resident and story.was_raised and story.start_s >= period.start_s:
-            day, hour = period.place(min(story.start_s, period.end_s - 0.001))
-            style, title = f"pin {story.severity}", f"{story.title}: {story.when}"
-            chart.patch(style, (day + 0.5, day + 0.5), (hour, hour), title, story.anchor)
-            chart.key(style, story.severity.capitalize())
+    for history in sorted(stories, key=lambda each: get_args(Severity).index(each.severity)):
+        if history.is_about_resident and history.was_raised and history.start_s >= period.start_s:
+            day, hour = period.place(min(history.start_s, period.end_s - 0.001))
+            style, title = f"pin {history.severity}", f"{history.title}: {history.when}"
+            chart.patch(style, (day + 0.5, day + 0.5), (hour, hour), title, history.anchor)
+            chart.key(style, history.severity.capitalize())
     return chart
 
 
@@ -72,20 +72,20 @@ def _by_day(period: Period, description: str, top_h: float, bottom_h: float, hei
 
 def _cover(chart: Chart, period: Period, top_h: float) -> None:
     covers = [
-        ("visitor", "A visitor", period.spells("visitor")),
-        ("away", "Away", period.spells("away")),
-        ("blind", period.record.unwatched, period.spells("down", "blind")),
+        ("visitor", "A visitor", period.intervals("visitor")),
+        ("away", "Away", period.intervals("away")),
+        ("blind", period.record.unwatched, period.intervals("down", "blind")),
     ]
-    for style, label, spells in covers:
-        for day, top, bottom in _columns(period, period.during(spells), top_h, chart).T:
+    for style, label, intervals in covers:
+        for day, top, bottom in _columns(period, period.during(intervals), top_h, chart).T:
             chart.patch(style, (day, day + 1), (top, bottom), label)
             chart.key(style, label)
 
 
 def _columns(period: Period, marked: Bools, top_h: float, chart: Chart) -> Floats:
     """(3, runs): the column, top and bottom of each run of slots, where columns begin at that hour."""
-    is_morrow = period.hour < top_h
-    day, hour = period.day - is_morrow, period.hour + 24 * is_morrow
+    is_next_morning = period.hour < top_h
+    day, hour = period.day - is_next_morning, period.hour + 24 * is_next_morning
     shown = marked & (day >= 0) & (hour < chart.y_range[1])
     first, last = np.array(runs(shown, day), np.int64).reshape(-1, 2).T
     return np.array([day[first], hour[first], hour[last] + _SLOT_H])

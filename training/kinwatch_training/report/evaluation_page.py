@@ -1,13 +1,31 @@
-"""The results of `evaluate`: each table, with its ROC curves and the sampler's traces."""
+"""The results of `evaluate`: each figure in words, and a page of tables, ROC curves and traces."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kinwatch_training.evaluation.tables import Curve, Table
+from kinwatch_training.evaluation.tables import Curve, Figure, Table
 from kinwatch_training.report.charts import COLOURS, Chart, Tick, colour, of_values, round_ticks
-from kinwatch_training.report.figures import columns_of, in_words
 from kinwatch_training.report.pages import render
+
+_DECIMALS = {"%": 1, "AUC": 3, "s": 0, "h": 2, "per day": 2, "per week": 2, "states": 0}
+
+
+def in_words(figure: Figure) -> tuple[str, str]:
+    """Such as "98.1%" and "96.5 to 99.2; 412 of 420"."""
+    if math.isnan(figure.value):
+        return "none", figure.count
+    value, low, high = (
+        f"{number:.{_DECIMALS[figure.unit]}f}" for number in (figure.value, figure.low, figure.high)
+    )
+    unit = {"%": "%", "AUC": ""}.get(figure.unit, f" {figure.unit}")
+    return f"{value}{unit}", f"{low} to {high}; {figure.count}"
+
+
+def columns_of(table: Table) -> list[str]:
+    return list(dict.fromkeys(column for row in table.rows for column in row.figures))
+
 
 _RATES = [Tick(percent / 100, f"{percent}%") for percent in range(0, 101, 25)]
 

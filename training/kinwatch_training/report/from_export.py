@@ -33,9 +33,9 @@ def read_record(export: exported.ResidentFolder) -> Record:
         span_s=export.span_s,
         pets=resident.pets,
         home=export.home() or NO_HOME,
-        doings=_doings(own / "activity.csv", zone),
-        spells=joined(
-            ReportInterval(each.kind, each.source, each.start_s, each.end_s) for each in export.spells
+        activities=_activities(own / "activity.csv", zone),
+        intervals=joined(
+            ReportInterval(each.kind, each.source, each.start_s, each.end_s) for each in export.intervals
         ),
         changes=_changes(export.top / "alarms.jsonl", resident.id),
         limit_by_hour_h=by_hour_h,
@@ -45,7 +45,7 @@ def read_record(export: exported.ResidentFolder) -> Record:
 
 
 class _Motion:
-    """Months of it would fill the memory, so only the hours round an alarm are read."""
+    """Reads raw motion only for the hours round an alarm, since months of it would fill the memory."""
 
     def __init__(self, paths: list[Path]) -> None:
         self._by_hour: dict[str, list[Path]] = defaultdict(list)
@@ -58,7 +58,7 @@ class _Motion:
         return [self._read(path) for hour in hours for path in self._by_hour[hour]]
 
 
-def _doings(path: Path, zone: tzinfo | None) -> list[ActivityPeriod]:
+def _activities(path: Path, zone: tzinfo | None) -> list[ActivityPeriod]:
     table = _table(path, "hour", "wearable", "activity", "seconds")
     if table is None:
         return []

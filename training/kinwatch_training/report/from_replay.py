@@ -1,4 +1,4 @@
-"""A record made by looking on at a replay."""
+"""Builds a report's record by observing a replay."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _LEAST_HOME_GAP_S = DAY_S
 
 
 class Observer:
-    """A replay's tracer and onlooker, for one resident."""
+    """Collects one resident's activities, intervals and limits during a replay."""
 
     def __init__(self, resident: str) -> None:
         self._resident = resident
@@ -47,12 +47,12 @@ class Observer:
                 self._ended.append(ReportInterval(*state, self._since_s.pop(state), wall_s))
             self._since_s = dict.fromkeys(current, wall_s) | self._since_s
 
-    def spells(self, end_s: float) -> list[ReportInterval]:
+    def intervals(self, end_s: float) -> list[ReportInterval]:
         return self._ended + [
             ReportInterval(*state, since_s, end_s) for state, since_s in self._since_s.items()
         ]
 
-    def doings(self, zone: tzinfo | None, suffix: str = "") -> list[ActivityPeriod]:
+    def activities(self, zone: tzinfo | None, suffix: str = "") -> list[ActivityPeriod]:
         wearables = self._engine.context(self._resident).wearables if self._engine else {}
         names = {id(wearable): name + suffix for name, wearable in wearables.items()}
         return [
@@ -85,13 +85,13 @@ def gaps(
     firsts_s, lasts_s = np.array(edges_s).reshape(-1, 2).T
     worn_gaps = _between(span_s, firsts_s, lasts_s, MINUTE_S) if worn else [span_s]
     both = ((max(one[0], other[0]), min(one[1], other[1])) for one in home_gaps for other in worn_gaps)
-    spells = [ReportInterval("down", "", *gap) for gap in both if gap[1] > gap[0]]
+    intervals = [ReportInterval("down", "", *gap) for gap in both if gap[1] > gap[0]]
     if worn and home.sensors:
-        spells += [ReportInterval("unheard", wearable, *gap) for gap in worn_gaps]
-        spells += [
+        intervals += [ReportInterval("unheard", wearable, *gap) for gap in worn_gaps]
+        intervals += [
             ReportInterval("unheard", sensor.name, *gap) for gap in home_gaps for sensor in home.sensors
         ]
-    return spells
+    return intervals
 
 
 def _between(span_s: Span, firsts_s: Floats, lasts_s: Floats, least_s: float) -> list[Span]:

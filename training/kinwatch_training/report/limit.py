@@ -25,7 +25,7 @@ def limit_chart(period: Period) -> Chart | None:
     starts_s, lengths_s = silences(record)
     shown = (lengths_s >= _LEAST_SHOWN_S) & (starts_s >= period.start_s)
     # A wearable's movement ends a silence too, and an export does not say when.
-    if shown.any() and not record.doings:
+    if shown.any() and not record.activities:
         began_h = [period.place(at_s)[1] for at_s in starts_s[shown].tolist()]
         chart.dots("silence", began_h, lengths_s[shown] / HOUR_S)
         chart.key("dots silence", "A real silence of half an hour or more")

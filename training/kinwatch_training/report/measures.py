@@ -20,6 +20,8 @@ _LEAST_WORN_SHARE = 0.75
 
 
 class Silences(NamedTuple):
+    """When each silence in a home began, and how long it lasted."""
+
     starts_s: Floats
     lengths_s: Floats
 
@@ -27,11 +29,11 @@ class Silences(NamedTuple):
 def tallies(period: Period) -> list[Tally]:
     record, mornings_s = period.record, [period.moment_s(day, MORNING_H) for day in range(len(period) + 1)]
     sensors, signs = witnesses(record.home.sensors, pets=record.pets), record.signs.rows(record.signs.active)
-    spoilt = period.during(period.spells("away", "visitor"))
-    spoilt |= period.during(each for each in period.spells("alarm") if each.source == "inactivity")
-    blind, lost = period.during(period.spells("down", "blind")), period.spells("unheard")
+    spoilt = period.during(period.intervals("away", "visitor"))
+    spoilt |= period.during(each for each in period.intervals("alarm") if each.source == "inactivity")
+    blind, lost = period.during(period.intervals("down", "blind")), period.intervals("unheard")
     unheard = {
-        each.name: blind | period.during(spell for spell in lost if spell.source == each.name)
+        each.name: blind | period.during(interval for interval in lost if interval.source == each.name)
         for each in sensors
     }
     result: list[Tally] = []
@@ -55,9 +57,11 @@ def silences(record: Record) -> Silences:
     door_s = np.maximum.accumulate(np.where(is_door, signs.times_s, -np.inf))[:-1]
     kept = starts_s - door_s > BY_THE_DOOR_S
     watchers = {each.name for each in signs.sensors if each.traits.senses_body}
-    deaf = [spell for spell in record.spells_of("unheard") if spell.source in watchers]
-    for spell in record.spells_of("down", "blind", "away") + deaf:
-        kept[np.searchsorted(ends_s, spell.start_s, "right") : np.searchsorted(starts_s, spell.end_s)] = False
+    unheard = [interval for interval in record.intervals_of("unheard") if interval.source in watchers]
+    for interval in record.intervals_of("down", "blind", "away") + unheard:
+        kept[
+            np.searchsorted(ends_s, interval.start_s, "right") : np.searchsorted(starts_s, interval.end_s)
+        ] = False
     return Silences(starts_s[kept], (ends_s - starts_s)[kept])
 
 

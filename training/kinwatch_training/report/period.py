@@ -56,24 +56,24 @@ class Period:
         """The slots in which any of these fall."""
         return np.bincount(self.slot(times_s), minlength=len(self.slots_s)) > 0
 
-    def spells(self, *kinds: IntervalKind) -> list[ReportInterval]:
+    def intervals(self, *kinds: IntervalKind) -> list[ReportInterval]:
         """Cut to the period."""
         cut = (
             each._replace(start_s=max(each.start_s, self.start_s), end_s=min(each.end_s, self.end_s))
-            for each in self.record.spells_of(*kinds)
+            for each in self.record.intervals_of(*kinds)
         )
-        return [spell for spell in cut if spell.end_s > spell.start_s]
+        return [interval for interval in cut if interval.end_s > interval.start_s]
 
-    def doings_between(self, from_s: float, until_s: float) -> list[ActivityPeriod]:
+    def activities_between(self, from_s: float, until_s: float) -> list[ActivityPeriod]:
         """Of the hours that begin then."""
-        doings = self.record.doings
-        return doings[bisect_left(doings, (from_s,)) : bisect_left(doings, (until_s,))]
+        activities = self.record.activities
+        return activities[bisect_left(activities, (from_s,)) : bisect_left(activities, (until_s,))]
 
-    def during(self, spells: Iterable[ReportInterval]) -> Bools:
+    def during(self, intervals: Iterable[ReportInterval]) -> Bools:
         """The slots whose middle lies in any of these."""
         inside, middles_s = np.zeros(len(self.slots_s), bool), self.slots_s + SLOT_S / 2
-        for spell in spells:
-            inside[slice(*np.searchsorted(middles_s, [spell.start_s, spell.end_s]))] = True
+        for interval in intervals:
+            inside[slice(*np.searchsorted(middles_s, [interval.start_s, interval.end_s]))] = True
         return inside
 
     def by_hour(self, slots: Ints | Bools, weights: Floats | None = None) -> Floats:

@@ -45,14 +45,16 @@ def _no_motion(span_s: Span) -> list[WearableRecording]:
 
 @dataclass(frozen=True)
 class Record:
+    """All that is known of one resident's recorded time."""
+
     who: str | None
     zone: tzinfo | None
     span_s: Span
     is_replay: bool = False  # its alarms were never sent
     pets: bool = False
     home: HomeRecording = NO_HOME
-    doings: list[ActivityPeriod] = field(default_factory=list)  # in order
-    spells: list[ReportInterval] = field(default_factory=list)
+    activities: list[ActivityPeriod] = field(default_factory=list)  # in order
+    intervals: list[ReportInterval] = field(default_factory=list)
     changes: list[Alarm] = field(default_factory=list)  # each alarm's in order
     limit_by_hour_h: list[float] | None = None  # where a learned limit is in force
     fixed_limit_h: float | None = None  # where one is in force
@@ -60,7 +62,7 @@ class Record:
 
     @cached_property
     def signs(self) -> HomeRecording:
-        """The home's events that show the resident up and doing, as the daemon judges them."""
+        """The home's events that show activity, as the daemon judges them."""
         home = self.home
         telling = [
             [shows_activity(each, on, pets=self.pets) for on in (False, True)] for each in home.sensors
@@ -69,38 +71,40 @@ class Record:
 
     @property
     def unwatched(self) -> str:
-        """The word for it. Only an export knows that a gap was kinwatch's, and not the resident's."""
+        """The label for a gap. Only an export knows that a gap was kinwatch's, and not the resident's."""
         return "Nothing seen" if self.is_replay else "Not watched"
 
-    def spells_of(self, *kinds: IntervalKind) -> list[ReportInterval]:
-        return [spell for spell in self._spells if spell.kind in kinds]
+    def intervals_of(self, *kinds: IntervalKind) -> list[ReportInterval]:
+        return [interval for interval in self._intervals if interval.kind in kinds]
 
     @cached_property
-    def _spells(self) -> list[ReportInterval]:
+    def _intervals(self) -> list[ReportInterval]:
         """A lone wearable that lies on a table is heard, but watches nobody."""
-        wearables = {each.wearable for each in self.doings}
+        wearables = {each.wearable for each in self.activities}
         if len(wearables) > 1 or any(each.traits.is_watcher for each in self.home.sensors):
-            return self.spells
+            return self.intervals
         return [
             each._replace(kind="blind", source=NOT_WORN) if each.kind == NOT_WORN else each
-            for each in self.spells
+            for each in self.intervals
         ]
 
 
-def joined(spells: Iterable[ReportInterval], within_s: float = 0.0) -> list[ReportInterval]:
-    """Spells of one kind and source that touch become one."""
+def joined(intervals: Iterable[ReportInterval], within_s: float = 0.0) -> list[ReportInterval]:
+    """Intervals of one kind and source that touch become one."""
     result: list[ReportInterval] = []
-    for _, (first, *later) in groupby(sorted(spells), key=lambda spell: (spell.kind, spell.source)):
+    for _, (first, *later) in groupby(
+        sorted(intervals), key=lambda interval: (interval.kind, interval.source)
+    ):
         result.append(first)
-        for spell in later:
-            if spell.start_s <= result[-1].end_s + within_s:
-                result[-1] = result[-1]._replace(end_s=max(spell.end_s, result[-1].end_s))
+        for interval in later:
+            if interval.start_s <= result[-1].end_s + within_s:
+                result[-1] = result[-1]._replace(end_s=max(interval.end_s, result[-1].end_s))
             else:
-                result.append(spell)
+                result.append(interval)
     return result
 
 
-def total_s(spells: Iterable[ReportInterval]) -> float:
+def total_s(intervals: Iterable[ReportInterval]) -> float:
     """The time that any of them covers."""
-    alike = (ReportInterval("down", "", spell.start_s, spell.end_s) for spell in spells)
-    return sum(spell.end_s - spell.start_s for spell in joined(alike))
+    alike = (ReportInterval("down", "", interval.start_s, interval.end_s) for interval in intervals)
+    return sum(interval.end_s - interval.start_s for interval in joined(alike))

@@ -16,7 +16,7 @@ _MOST_ROOMS = 24
 def rooms_chart(period: Period) -> Chart | None:
     """Busiest first. A sensor with no room stands for itself."""
     signs = period.record.signs
-    usual = period.recorded & ~period.during(period.spells("down", "blind", "away", "visitor"))
+    usual = period.recorded & ~period.during(period.intervals("down", "blind", "away", "visitor"))
     names, room_of = np.unique([each.room or each.name for each in signs.sensors], return_inverse=True)
     rooms = room_of[signs.sensor_index]
     busiest = np.argsort(-np.bincount(rooms, minlength=len(names)), kind="stable")[:_MOST_ROOMS]
@@ -43,7 +43,9 @@ def _shares(period: Period, usual: Bools, is_in_room: Bools) -> Floats:
     """For each hour, the share of its slots with activity, among those in which the room was watched."""
     signs = period.record.signs
     own = {sensor.name for sensor in compress(signs.sensors, is_in_room)}
-    watched = usual & ~period.during(spell for spell in period.spells("unheard") if spell.source in own)
+    watched = usual & ~period.during(
+        interval for interval in period.intervals("unheard") if interval.source in own
+    )
     active = watched & period.marked(signs.times_s[is_in_room[signs.sensor_index]])
     hits, slots = (period.by_hour(each).sum(axis=0) for each in (active, watched))
     shares: Floats = hits / np.where(slots, slots, np.nan)

@@ -22,27 +22,29 @@ _MOTION_STEPS = 300
 def sensors_round(period: Period, alarm: Alarm, ended_s: float) -> tuple[str, Chart] | None:
     span_s = from_s, until_s = _hours_round(alarm, ended_s)
     lanes = _sensor_lanes(period, span_s)
-    doings = [each for each in period.doings_between(from_s - HOUR_S, until_s) if is_moving(each.activity)]
-    if not lanes and not doings:
+    activities = [
+        each for each in period.activities_between(from_s - HOUR_S, until_s) if is_moving(each.activity)
+    ]
+    if not lanes and not activities:
         return None
-    names = [*lanes, *(["wearable"] if doings else [])]
+    names = [*lanes, *(["wearable"] if activities else [])]
     chart = Chart.of_lanes("Activity before and after the alarm", span_s, names, _clock_ticks(period, span_s))
     mark_s = (until_s - from_s) / _MARKS
     for lane, times_s in enumerate(lanes.values()):
         lefts_s = from_s + np.unique((np.array(times_s) - from_s) // mark_s) * mark_s
         chart.boxes("mark", lefts_s, lefts_s + 1.3 * mark_s, lane + 0.2, lane + 0.8)
     moving_s: dict[float, float] = defaultdict(float)
-    for doing in doings:
-        moving_s[doing.hour_s] += doing.seconds
+    for spent in activities:
+        moving_s[spent.hour_s] += spent.seconds
     if moving_s:
         hours_s, shares = np.array(list(moving_s.items())).T / [[1], [max(moving_s.values()) or 1]]
         chart.boxes(
             "bar", hours_s + mark_s, hours_s + HOUR_S, len(names) - 0.1 - 0.8 * shares, len(names) - 0.1
         )
         chart.key("bar", "Movement in each hour")
-    for spell in period.record.spells_of("down", "blind"):
-        if spell.start_s < until_s and spell.end_s > from_s:
-            chart.patch("blind", (spell.start_s, spell.end_s), chart.y_range, period.record.unwatched)
+    for interval in period.record.intervals_of("down", "blind"):
+        if interval.start_s < until_s and interval.end_s > from_s:
+            chart.patch("blind", (interval.start_s, interval.end_s), chart.y_range, period.record.unwatched)
             chart.key("blind", period.record.unwatched)
     _mark_moment(chart, alarm.wall_s)
     return "Before and after", chart

@@ -18,6 +18,8 @@ _DAY_TICKS = [Tick(hours, f"{hours} h") for hours in range(0, 25, 6)]
 
 
 class Worn(NamedTuple):
+    """The chart of the time that one wearable saw spent on each activity."""
+
     wearable: str
     chart: Chart
 
@@ -27,19 +29,19 @@ def is_moving(activity: str) -> bool:
 
 
 def moving_activities(period: Period) -> list[str]:
-    return sorted({each.activity for each in period.record.doings if is_moving(each.activity)})
+    return sorted({each.activity for each in period.record.activities if is_moving(each.activity)})
 
 
 def seconds_by_hour(period: Period) -> dict[str, dict[str, Floats]]:
     """(days, 24) for each wearable and activity."""
     seconds: dict[str, dict[str, Floats]] = defaultdict(dict)
-    for doing in period.record.doings:
-        day, hour = period.place(doing.hour_s)
+    for spent in period.record.activities:
+        day, hour = period.place(spent.hour_s)
         if 0 <= day < len(period):
-            own = seconds[doing.wearable]
-            if doing.activity not in own:
-                own[doing.activity] = np.zeros((len(period), 24))
-            own[doing.activity][day, int(hour)] += doing.seconds
+            own = seconds[spent.wearable]
+            if spent.activity not in own:
+                own[spent.activity] = np.zeros((len(period), 24))
+            own[spent.activity][day, int(hour)] += spent.seconds
     return seconds
 
 

@@ -23,7 +23,7 @@ from kinwatch_training.progress import Progress, quietly
 from kinwatch_training.recordings import HomeRecording
 
 NOTICES_A_WEEK = 0.2
-_LEAST_THRESHOLD = 1.5  # or the budget would be spent on trifles in a very regular home
+_LEAST_THRESHOLD = 1.5  # or a very regular home would get notices of tiny changes
 _LEAST_DAYS, _LEAST_EVENTS = 3, 100
 _MOST_SENSORS = 127  # the Fisher scores have a dimension for each, in each state
 _FOLDS = 3
@@ -35,7 +35,7 @@ _USUAL_PRIOR_EVENTS = 1.0
 
 
 @dataclass(frozen=True)
-class _Life:
+class _Events:
     events: Events
     days: Ints  # of each event, numbered from zero
     names: dict[str, list[str]]  # of the sensors and the places, from number 1
@@ -80,7 +80,7 @@ def fit_routine(
     return Fitted(part, summary, sample.sweeps)
 
 
-def _numbered(recording: HomeRecording, zone: tzinfo | None, pets: bool) -> _Life:
+def _numbered(recording: HomeRecording, zone: tzinfo | None, pets: bool) -> _Events:
     telling = np.array([shows_activity(sensor, True, pets=pets) for sensor in recording.sensors], bool)
     kept = recording.rows(recording.active & telling[recording.sensor_index])
     moments = [datetime.fromtimestamp(time_s, zone) for time_s in kept.times_s.tolist()]
@@ -99,10 +99,10 @@ def _numbered(recording: HomeRecording, zone: tzinfo | None, pets: bool) -> _Lif
     hours = np.array([moment.hour for moment in moments])
     events = Events(kept.times_s, hours, *numbers[kept.sensor_index].T)
     names = {"sensors": [kept.sensors[at].name for at in busiest], "places": places}
-    return _Life(events, days, names, numbers[busiest, 1].tolist())
+    return _Events(events, days, names, numbers[busiest, 1].tolist())
 
 
-def _bouts(life: _Life, rng: np.random.Generator) -> list[Ints]:
+def _bouts(life: _Events, rng: np.random.Generator) -> list[Ints]:
     """The rows of runs of events with no long gap, none across two days: as many as the sampler needs."""
     ends = (np.diff(life.events.times_s) > _BOUT_GAP_S) | (np.diff(life.days) != 0)
     runs = np.split(np.arange(len(life.events)), np.flatnonzero(ends) + 1)
@@ -111,7 +111,7 @@ def _bouts(life: _Life, rng: np.random.Generator) -> list[Ints]:
     return [bouts[at] for at in order[np.cumsum([len(bouts[at]) for at in order]) <= _SAMPLED_EVENTS]]
 
 
-def _fit(life: _Life, rows: Ints, sample: Segmentation, firsts: Ints, rng: np.random.Generator) -> Part:
+def _fit(life: _Events, rows: Ints, sample: Segmentation, firsts: Ints, rng: np.random.Generator) -> Part:
     """From these rows alone, and not yet calibrated. `firsts` is the row that each sampled bout begins at."""
     events, days = life.events, len(np.unique(life.days[rows]))
     cascade = fit_scorer(
@@ -139,7 +139,7 @@ def _usual_scores(hours: Ints, scores: Floats) -> Floats:
     return usual
 
 
-def _daily_peaks(life: _Life, excesses: Floats) -> Floats:
+def _daily_peaks(life: _Events, excesses: Floats) -> Floats:
     peaks, level = np.zeros(life.days.max() + 1), 0.0
     gaps_s = np.diff(life.events.times_s, prepend=life.events.times_s[0])
     for day, gap_s, excess in zip(life.days.tolist(), gaps_s.tolist(), excesses.tolist(), strict=True):

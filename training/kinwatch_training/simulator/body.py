@@ -20,6 +20,8 @@ _NOISE_G = 0.006
 
 @dataclass(frozen=True)
 class Gait:
+    """How a simulated person walks."""
+
     steps_hz: float = 1.6
     bounce_g: float = 0.20
     sway_g: float = 0.10
@@ -31,7 +33,7 @@ BRISK = Gait(steps_hz=2.1, bounce_g=0.42, sway_g=0.2, surge_g=0.3, heel=0.6)
 
 
 class Body:
-    """Each method acts out one thing, from the posture that the last left, and returns its samples in g."""
+    """A simulated body. Each method acts out one movement from the last posture, and returns samples in g."""
 
     def __init__(self, gait: Gait | None = None, seed: int = 0) -> None:
         self.gait = gait or Gait()

@@ -90,6 +90,8 @@ class DemoError(Exception):
 
 
 class Flat:
+    """Publishes as the simulated flat's devices would, and shows what the daemon answers."""
+
     def __init__(self, port: int, console: Console) -> None:
         self._console = console
         self._heard: queue.Queue[MQTTMessage] = queue.Queue()

@@ -1,4 +1,4 @@
-"""Rebuilds what homes' silences have in common: `python -m kinwatch_training.starter.inactivity DIR`."""
+"""Rebuilds the prior over homes' silences: `python -m kinwatch_training.starter.inactivity DIR`."""
 
 import textwrap
 from collections.abc import Sequence

@@ -16,13 +16,7 @@ from kinwatch_training.fitting.examples import spread
 from kinwatch_training.fitting.fitted import Fitted, TooLittleDataError
 from kinwatch_training.fitting.stretches import Stretch
 from kinwatch_training.progress import Progress, quietly
-from kinwatch_training.wearer.threshold import (
-    BUDGET_S,
-    LIMIT,
-    Calibration,
-    calibrate,
-    calibrate_sitting,
-)
+from kinwatch_training.wearer.threshold import BUDGET_S, LIMIT, Calibration, calibrate, calibrate_sitting
 
 _ENOUGH = 20_000
 _WINDOWS_AT_ONCE = 512

@@ -1,4 +1,4 @@
-"""From the owner's held-out scores to a test that seldom takes them for a stranger."""
+"""Sets the test for a stranger from the owner's held-out scores, so that it seldom fires for the owner."""
 
 import math
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _TAIL_PEAKS = 8
 
 @dataclass(frozen=True)
 class Calibration:
+    """The settings of the test for a change of wearer, and how it did on the owner's own data."""
+
     neutral: float  # the ratio that is evidence for neither side
     test: SequentialTest
     groups_noticed: int  # how many of the groups held out would have had a notice

@@ -42,8 +42,10 @@ def lived(days, visits=lambda day: [3], extra=(), **fields):
     return Period(Record("Ann", LONDON, (at(0, 0), at(days, 0)), home=home, **fields), 400)
 
 
-def worn(doings, spells=()):
-    return Period(Record("Ann", LONDON, (at(0, 0), at(2, 0)), doings=doings, spells=list(spells)), 400)
+def worn(activities, intervals=()):
+    return Period(
+        Record("Ann", LONDON, (at(0, 0), at(2, 0)), activities=activities, intervals=list(intervals)), 400
+    )
 
 
 def test_a_day_is_tallied_from_morning_to_morning():
@@ -54,13 +56,13 @@ def test_a_day_is_tallied_from_morning_to_morning():
 
 @pytest.mark.parametrize("kind", ["down", "blind", "away"])
 def test_a_day_that_was_not_watched_is_no_day_of_doing_little(kind):
-    period = lived(4, spells=[ReportInterval(kind, "", at(1, 20), at(2, 2))])
+    period = lived(4, intervals=[ReportInterval(kind, "", at(1, 20), at(2, 2))])
     assert ["daytime" in each for each in tallies(period)] == [True, False, True, False]
     np.testing.assert_equal(longest_quiet_min(period), [300, np.nan, 300, np.nan])
 
 
 def test_a_dead_bathroom_sensor_is_no_night_without_visits():
-    period = lived(3, spells=[ReportInterval("unheard", "bathroom", at(1, 12), at(2, 12))])
+    period = lived(3, intervals=[ReportInterval("unheard", "bathroom", at(1, 12), at(2, 12))])
     assert ["night visits" in each for each in tallies(period)] == [True, False, False]
     np.testing.assert_equal(longest_quiet_min(period), [300, np.nan, np.nan])
 
@@ -92,49 +94,52 @@ def test_a_lasting_change_is_told_and_a_steady_life_is_not():
 
 @pytest.mark.parametrize("cause", [("away", ""), ("unheard", "bathroom")])
 def test_a_rooms_average_is_over_the_time_that_it_was_watched(cause):
-    period = lived(4, visits=lambda day: [3] * (day < 2), spells=[ReportInterval(*cause, at(2, 0), at(4, 0))])
+    period = lived(
+        4, visits=lambda day: [3] * (day < 2), intervals=[ReportInterval(*cause, at(2, 0), at(4, 0))]
+    )
     notes = {tick.label: tick.note.split() for tick in rooms_chart(period).y_ticks}
     assert notes == {"kitchen": ["1", "h", "20", "min"], "bathroom": ["5", "min"]}
 
 
 def test_two_wearables_on_one_body_are_not_added_and_a_day_on_the_charger_is_not_judged():
-    doings = [
+    activities = [
         ActivityPeriod(at(day, hour), name, activity, seconds)
         for day, hours in enumerate([range(24), range(12)])
         for hour in hours
         for name in ("watch", "pendant")
         for activity, seconds in (("Sitting", 3000), ("walking", 600))
     ]
-    assert moving_min(worn(doings))[0].tolist() == [10] * 24
-    np.testing.assert_equal(moving_by_day_min(worn(doings)), [170, np.nan])
+    assert moving_min(worn(activities))[0].tolist() == [10] * 24
+    np.testing.assert_equal(moving_by_day_min(worn(activities)), [170, np.nan])
 
 
 def test_overlapping_blindness_counts_once_and_is_never_rounded_away():
-    spells = [
+    intervals = [
         ReportInterval("down", "", at(0, 0), at(0, 9)),
         ReportInterval("blind", "broker", at(0, 6), at(0, 12)),
     ]
-    assert blindness(lived(2, spells=spells)).watched_percent == "75.0%"
+    assert blindness(lived(2, intervals=intervals)).watched_percent == "75.0%"
     assert (
-        blindness(lived(9, spells=[ReportInterval("down", "", at(1, 0), at(1, 0.01))])).watched_percent
+        blindness(lived(9, intervals=[ReportInterval("down", "", at(1, 0), at(1, 0.01))])).watched_percent
         == "99.9%"
     )
 
 
 def test_a_lone_wearable_on_the_table_watches_nobody():
-    spells = [ReportInterval("not_worn", "pendant", at(0, 0), at(1, 0))]
+    intervals = [ReportInterval("not_worn", "pendant", at(0, 0), at(1, 0))]
     assert (
-        blindness(worn([ActivityPeriod(at(1, 1), "pendant", "still", 60)], spells)).watched_percent == "50.0%"
+        blindness(worn([ActivityPeriod(at(1, 1), "pendant", "still", 60)], intervals)).watched_percent
+        == "50.0%"
     )
-    assert blindness(lived(2, spells=spells)).watched_percent == "100%"
+    assert blindness(lived(2, intervals=intervals)).watched_percent == "100%"
 
 
 def test_a_device_that_is_out_for_most_of_the_time_is_named():
-    spells = [
+    intervals = [
         ReportInterval("not_worn", "pendant", at(0, 0), at(3, 0)),
         ReportInterval("unheard", "door", at(0, 0), at(1, 0)),
     ]
-    assert blindness(lived(4, spells=spells)).mostly_out == {"pendant": 75}
+    assert blindness(lived(4, intervals=intervals)).mostly_out == {"pendant": 75}
 
 
 def test_a_gap_in_one_recording_is_total_only_without_the_other():
