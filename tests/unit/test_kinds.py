@@ -20,7 +20,7 @@ from kinwatch.setup.discovery.zigbee import find_zigbee
 
 ROOT = Path(__file__).parents[2]
 # The tables; the sentences of each kind; and training's exceptions to a default, which no new kind needs.
-MAY_LIST_KINDS = ("sensor_kinds.py", "alarm_kinds.py", "text", "wording.py", "alarms.py", "ordinary.py")
+MAY_LIST_KINDS = ("sensor_kinds.py", "alarm_kinds.py", "text", "ordinary.py")
 
 
 @pytest.fixture(autouse=True)

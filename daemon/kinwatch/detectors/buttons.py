@@ -1,4 +1,4 @@
-"""SOS and OK buttons, and sensors that detect a fall by themselves."""
+"""SOS and OK buttons, and sensors that raise an alarm by themselves."""
 
 from collections.abc import Iterable
 
@@ -24,6 +24,8 @@ class _State(msgspec.Struct):
 
 
 class ButtonsDetector(HomeDetector[_State]):
+    """Raises the alarm of any sensor whose kind has one, and passes on presses of an OK button."""
+
     def begin(self) -> _State:
         return _State()
 
@@ -53,7 +55,7 @@ class ButtonsDetector(HomeDetector[_State]):
 
 def _explain(event: HomeEvent) -> Phrase:
     sensor, percent = event.sensor, event.battery_percent
-    what = sensor.kind if sensor.kind in ("sos", "fall") else "other"
+    what = "sos" if sensor.traits.is_call_button else "fall" if sensor.kind == "fall" else "other"
     code = f"call.{what}_in_room" if sensor.room else f"call.{what}"
     call = phrase(code, sensor=sensor.name, kind=sensor.kind, room=sensor.room)
     is_flat = percent is not None and percent <= _FLAT_PERCENT

@@ -68,7 +68,7 @@ class _Track(msgspec.Struct):
     said_on_s: float = -math.inf  # the last "on" that may have been new
     dipped_s: float = -math.inf  # when it was last found off after a restart, having been on
     fired_s: float = -math.inf
-    restless_since_s: float = 0.0
+    firing_since_s: float = msgspec.field(default=0.0, name="restless_since_s")
     echoes_s: list[float] = []  # when cached state is due to be repeated
     unavailable: bool = False
     missed: bool = False  # kinwatch was not listening for some time since its last state
@@ -212,9 +212,9 @@ class EventFilter(Stateful[_State]):
 
 def _chatters(track: _Track, now_s: float) -> bool:
     if now_s - track.fired_s >= REST_S:
-        track.restless_since_s = now_s
+        track.firing_since_s = now_s
     track.fired_s = now_s
-    return now_s - track.restless_since_s > CHATTER_S
+    return now_s - track.firing_since_s > CHATTER_S
 
 
 def _expect_echo(track: _Track, due_s: float) -> None:

@@ -52,7 +52,7 @@ class SensorReport(msgspec.Struct, frozen=True):
     fingerprint: int | None = None
     # A checksum of each, beside an SOS flag that may stay on: then only they tell a press from a report.
     other_readings: frozenset[int] | None = None
-    movement: str | None = None  # a radar's word for how someone moves; empty while they are still
+    movement: str | None = None  # a radar's term for how someone moves; empty while they are still
     is_said_on_connect: bool = False  # the device also sends its last value whenever it comes online
     awaits_type: bool = False  # a press that the next message may show to be of a type that does not count
     type_counts: bool | None = None  # what that message says
@@ -86,13 +86,15 @@ class BrokerLink(msgspec.Struct, frozen=True):
 
 
 class Loss(msgspec.Struct, frozen=True):
-    """The service has had to shed messages on one of the resident's topics."""
+    """The service has had to drop messages on one of the resident's topics."""
 
     resident: str
     topic: str
 
 
 class ModeCommand(msgspec.Struct, frozen=True):
+    """A person sets the mode, for a time or until further notice."""
+
     resident: str
     mode: Mode
     for_s: float | None = None
@@ -133,7 +135,7 @@ class Departure(msgspec.Struct, frozen=True):
 
 
 class OpenEmergency(msgspec.Struct, frozen=True):
-    """One that an earlier run could not save."""
+    """An emergency that an earlier run could not save."""
 
     resident: str
     id: str

@@ -14,7 +14,6 @@ from kinwatch_training.report.period import Period
 from kinwatch_training.report.surroundings import motion_round, sensors_round
 
 _OF_EQUIPMENT = {kind for kind, traits in ALARM_KINDS.items() if traits.severity == "maintenance"}
-_OF_MOTION = ("fall", "sos", "abnormal_motion", "wearer_changed")
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def _story(period: Period, number: int, changes: list[Alarm]) -> AlarmHistory:
     first, last = changes[0], changes[-1]
     told = next((each for each in changes if each.state == "raised"), first)
     is_about_resident = first.kind not in _OF_EQUIPMENT
-    charts = [motion_round(period, first)] if first.kind in _OF_MOTION else []
+    charts = [motion_round(period, first)] if ALARM_KINDS[first.kind].shows_in_motion else []
     charts += [sensors_round(period, first, last.wall_s)] if is_about_resident else []
     return AlarmHistory(
         anchor=f"alarm-{number}",

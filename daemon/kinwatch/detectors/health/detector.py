@@ -1,4 +1,7 @@
-"""One alarm for each cause of blindness: the broker, else a hub, else a sensor; or one urgent one for all."""
+"""Alarms for sensors that cannot be heard, one for each cause: the broker, else a hub, else the sensor.
+
+If nothing at all can be heard, one urgent alarm stands for them all.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,11 +22,13 @@ from kinwatch.domain.saving import Saved, Stateful
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 from kinwatch.inputs.sensor_formats import side_topics
 
-# Sources. No device's name can hold a line break.
+# Sources of alarms that are not one device. No device's name can hold a line break.
 BROKER, EVERYTHING, HUB, UNREAD = "\nbroker", "\neverything", "\nhub ", "\nunread "
 
 
 class Cause(NamedTuple):
+    """A reason for an alarm that holds at this moment."""
+
     kind: Kind
     source: str
     reason: Reason | None  # None while it only keeps its alarm open
@@ -37,20 +42,20 @@ class Cause(NamedTuple):
 
 
 def sensor_causes(
-    sensor: Sensor, vitals: SensorMonitor, clocks: SensorTimes, reachable: bool
+    sensor: Sensor, monitor: SensorMonitor, clocks: SensorTimes, reachable: bool
 ) -> Iterator[Cause]:
     can_wait = not sensor.traits.is_urgent
-    reason = vitals.silence or vitals.stuck(sensor, clocks)
-    if vitals.offline.is_current:
+    reason = monitor.silence or monitor.stuck(sensor, clocks)
+    if monitor.offline.is_current:
         reason = phrase("sensor.offline", sensor=sensor.name)
-    if reason or vitals.offline.is_open:
-        is_said = reachable and (vitals.unread is None or vitals.offline.is_current)
+    if reason or monitor.offline.is_open:
+        is_said = reachable and (monitor.unread is None or monitor.offline.is_current)
         yield Cause("sensor_silent", sensor.name, reason if is_said else None, sensor, can_wait=can_wait)
-    if vitals.unread is not None:
-        reason = phrase("sensor.unreadable", sensor=sensor.name, kind=sensor.kind, payload=vitals.unread)
+    if monitor.unread is not None:
+        reason = phrase("sensor.unreadable", sensor=sensor.name, kind=sensor.kind, payload=monitor.unread)
         yield Cause("sensor_silent", UNREAD + sensor.name, reason, sensor, can_wait=can_wait)
-    if vitals.battery.is_open:
-        percent = vitals.battery_percent
+    if monitor.battery.is_open:
+        percent = monitor.battery_percent
         code = "sensor.battery_low" if percent is None or percent > 50 else "sensor.battery_down"
         yield Cause("battery_low", sensor.name, phrase(code, sensor=sensor.name, percent=percent), sensor)
 
@@ -85,29 +90,33 @@ _HUB_S = (5 * MINUTE_S, 10 * MINUTE_S)
 _OFFLINE_S = (10 * MINUTE_S, HOUR_S)
 _BATTERY_S = (0.0, HOUR_S)
 _BLIND_S = (0.0, 10 * MINUTE_S)
-_SHED_S = MINUTE_S  # a sensor counts as unheard this long after a message of its was shed
+_DROPPED_S = MINUTE_S  # a sensor counts as unheard this long after one of its messages was dropped
 
-_LOOK_EVERY_S = 15 * MINUTE_S
-_LOOK_CLOSELY_S = 15.0  # while something is changing
-_LONGEST_REST_S = 12 * HOUR_S  # of a pause in activity, no more counts against a sensor that nobody used
+_CHECK_EVERY_S = 15 * MINUTE_S
+_CHECK_OFTEN_S = 15.0  # while something is changing
+_LONGEST_REST_S = 12 * HOUR_S  # the most that one pause in activity adds to the activity clock
 
 
 class _State(msgspec.Struct):
     clocks: SensorTimes = msgspec.field(default_factory=SensorTimes)
     clocked_s: float = 0.0  # monotonic
     active_s: float = 0.0  # watched: the last activity
-    looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last look
+    looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last check
     sensors: dict[str, SensorMonitor] = {}
     hubs: dict[str, HubMonitor] = {}
     link_is_up: bool = True
-    first_word_due_s: float | None = None  # watched: set only while no sensor has ever been heard
+    # watched: set only while no sensor has ever been heard
+    first_message_due_s: float | None = msgspec.field(default=None, name="first_word_due_s")
     broker: FaultTimer = msgspec.field(default_factory=FaultTimer)
     blind: FaultTimer = msgspec.field(default_factory=FaultTimer)
     raised: list[tuple[Kind, str]] = []
-    speaks_of: list[Outage] = []  # for which this resident's alarm stands for others
+    # for which this resident's alarm stands for others
+    claimed: list[Outage] = msgspec.field(default_factory=list, name="speaks_of")
 
 
 class SensorHealth(Stateful[_State]):
+    """Raises `sensor_silent` and `battery_low` for one resident's sensors, their hubs and the broker."""
+
     def __init__(self, resident: Resident, context: Context, spokespeople: FaultGrouping) -> None:
         self.spokespeople = spokespeople
         self._id = resident.id
@@ -127,95 +136,93 @@ class SensorHealth(Stateful[_State]):
         limits_s = (
             sensor.silent_after_h * HOUR_S / 10 for sensor in resident.sensors if sensor.silent_after_h
         )
-        self._look_every_s = min([_LOOK_EVERY_S, *limits_s])
+        self._check_every_s = min([_CHECK_EVERY_S, *limits_s])
         self._due_s, self._mode = 0.0, context.mode
         self._has_heard = False  # anything, since this start
-        self._has_waited = False  # for someone else to speak of a shared fault
-        self._shed_until_s: dict[str, float] = {}
+        self._has_waited = False  # for another resident's alarm to report a shared fault
+        self._dropped_until_s: dict[str, float] = {}
         self.state = _State()
         self._fit_config()
 
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
         self._fit_config()
-        for outage in self.state.speaks_of:
-            self.spokespeople.speak(self._id, outage)
+        for outage in self.state.claimed:
+            self.spokespeople.claim(self._id, outage)
 
     def link_reported(self, up: bool, now: Now) -> None:
         self._run_clock(now)
         if not up:
-            self._await_words()
+            self._expect_messages()
         self.state.link_is_up, self._due_s = up, 0.0
 
     def messages_lost(self, topic: str, now: Now) -> None:
         for name in self._watchers:
             if self._sensors[name].topic == topic:
-                self._shed_until_s[name] = now.monotonic_s + _SHED_S
+                self._dropped_until_s[name] = now.monotonic_s + _DROPPED_S
                 self._context.sensors_heard[name] = False
-                self._due_s = min(self._due_s, now.monotonic_s + _SHED_S)
+                self._due_s = min(self._due_s, now.monotonic_s + _DROPPED_S)
 
     def hub_reported(self, report: HubReport, now: Now) -> None:
         hub = self.state.hubs[report.hub]
         hub.offline_s = None if report.online else now.monotonic_s
         hub.hear(retained=report.retained)
-        self.state.first_word_due_s, self._has_heard = None, True
+        self.state.first_message_due_s, self._has_heard = None, True
         self._due_s = 0.0
 
     def sensor_reported(
         self, report: SensorReport, event: HomeEvent | None, is_fresh: bool, now: Now
     ) -> None:
-        state, sensor, vitals = self.state, self._sensors[report.sensor], self.state.sensors[report.sensor]
+        state, sensor, monitor = self.state, self._sensors[report.sensor], self.state.sensors[report.sensor]
         state.clocks.from_recording |= report.is_event
         if event and event.is_activity:
             self.moved(now)
         self._run_clock(now)
-        before = (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
-        vitals.note(sensor, report, event, state.clocks)
-        vitals.note_unread(report, now.monotonic_s)
+        before = monitor.summary(sensor)
+        monitor.note(sensor, report, event, state.clocks)
+        monitor.note_unread(report, now.monotonic_s)
         if is_fresh:
             fired = event is not None and event.is_news
             learn = self._context.mode == "home" or sensor.traits.is_urgent
-            vitals.hear(sensor, state.clocks, fired=fired, learn=learn)
+            monitor.hear(sensor, state.clocks, fired=fired, learn=learn)
             if not self._is_person:  # a ward's corridor may well be busy day and night
-                vitals.restless_since_s = vitals.event_s
+                monitor.firing_since_s = monitor.event_s
         hub = self._hub_of[sensor.name]
-        if not report.echo_in_s:  # which is word from another program
-            state.first_word_due_s, self._has_heard = None, True
+        if not report.echo_in_s:  # that comes from Home Assistant, not from the sensor or its hub
+            state.first_message_due_s, self._has_heard = None, True
             if hub and state.hubs[hub].hear(retained=report.retained):
                 self._due_s = 0.0
-        if (
-            (hub and report.is_heard and not report.retained and state.hubs[hub].relayed(now.monotonic_s))
-            or before
-            != (vitals.is_offline, vitals.battery_is_low(sensor), vitals.silence, vitals.unread is None)
-            or (event and ("sensor_silent", sensor.name) in state.raised)
-        ):
+        is_live = report.is_heard and not report.retained
+        hub_is_back = hub and is_live and state.hubs[hub].relayed(now.monotonic_s)
+        may_end_alarm = event and ("sensor_silent", sensor.name) in state.raised
+        if hub_is_back or may_end_alarm or monitor.summary(sensor) != before:
             self._due_s = 0.0
 
     def moved(self, now: Now) -> None:
         state, clocks = self.state, self.state.clocks
         self._run_clock(now)
-        clocks.lively_s += min(clocks.watched_s - state.active_s, _LONGEST_REST_S)
+        clocks.activity_s += min(clocks.watched_s - state.active_s, _LONGEST_REST_S)
         state.active_s = clocks.watched_s
 
     def tick(self, now: Now) -> Sequence[Finding]:
         if now.monotonic_s < self._due_s and self._context.mode == self._mode:
             return ()
-        self._shed_until_s = {
-            name: at_s for name, at_s in self._shed_until_s.items() if at_s > now.monotonic_s
+        self._dropped_until_s = {
+            name: at_s for name, at_s in self._dropped_until_s.items() if at_s > now.monotonic_s
         }
-        self._due_s = min([now.monotonic_s + self._look_every_s, *self._shed_until_s.values()])
+        self._due_s = min([now.monotonic_s + self._check_every_s, *self._dropped_until_s.values()])
         self._run_clock(now)
         self._mode = self._context.mode
-        self._time_troubles(now.monotonic_s)
+        self._time_faults(now.monotonic_s)
         causes = list(self._causes())
         causes = self._unless_wholly_blind(causes, now.monotonic_s)
         if self._mode == "away":
             causes = [cause._replace(reason=None) if cause.can_wait else cause for cause in causes]
-        self._step_down(causes)
+        self._release_outages(causes)
         told = [self._unless_told(cause) for cause in causes]
         self._has_waited = told != causes
-        if told != causes or not all(trouble.is_settled for trouble in self._troubles()):
-            self._due_s = min(self._due_s, now.monotonic_s + _LOOK_CLOSELY_S)
+        if told != causes or not all(fault.is_settled for fault in self._fault_timers()):
+            self._due_s = min(self._due_s, now.monotonic_s + _CHECK_OFTEN_S)
         return list(self._findings(told, now.wall_s))
 
     def _fit_config(self) -> None:
@@ -239,36 +246,38 @@ class SensorHealth(Stateful[_State]):
             return
         for name, sensor in self._sensors.items():
             if sensor.traits.is_urgent and self._is_reachable(name):
-                state.sensors[name].charge(elapsed_s)
+                state.sensors[name].count_time_away(elapsed_s)
 
-    def _await_words(self) -> None:
-        """The next subscription must bring what the broker retains. Other sensors may be quiet at first."""
+    def _expect_messages(self) -> None:
+        """After a reconnection, expect what the broker retains. Other sensors may be quiet at first."""
         state = self.state
         for topic, hub in state.hubs.items():
             should_retain = not self._has_heard and any(map(retains_status, self._members[topic]))
             if hub.awaited_s is None and (hub.retains or should_retain):
                 hub.awaited_s = 0.0
         has_heard = self._has_heard or any(hub.retains for hub in state.hubs.values())
-        if not (has_heard or any(each.was_understood or each.pulse.count for each in state.sensors.values())):
-            state.first_word_due_s = state.first_word_due_s or state.clocks.watched_s + AWAITED_S
+        if not (
+            has_heard or any(each.was_understood or each.any_report.count for each in state.sensors.values())
+        ):
+            state.first_message_due_s = state.first_message_due_s or state.clocks.watched_s + AWAITED_S
 
-    def _time_troubles(self, now_s: float) -> None:
+    def _time_faults(self, now_s: float) -> None:
         state, clocks = self.state, self.state.clocks
-        since = (clocks.watched_s - state.looked[0], clocks.lively_s - state.looked[1])
-        state.looked = (clocks.watched_s, clocks.lively_s)
+        since = (clocks.watched_s - state.looked[0], clocks.activity_s - state.looked[1])
+        state.looked = (clocks.watched_s, clocks.activity_s)
         state.broker.update(not state.link_is_up, now_s, *_BROKER_S)
         for topic, hub in state.hubs.items():
             members = [state.sensors[sensor.name] for sensor in self._members[topic]]
-            for vitals in members if hub.trouble.is_there else ():
-                vitals.excuse(*since, clocks)
-            hub.trouble.update(state.link_is_up and hub.is_down(members, clocks.watched_s), now_s, *_HUB_S)
-        for name, vitals in state.sensors.items():
+            for monitor in members if hub.fault.is_there else ():
+                monitor.skip_time(*since, clocks)
+            hub.fault.update(state.link_is_up and hub.is_down(members, clocks.watched_s), now_s, *_HUB_S)
+        for name, monitor in state.sensors.items():
             sensor, reachable = self._sensors[name], self._is_reachable(name)
-            vitals.offline.update(reachable and vitals.is_offline, now_s, *_OFFLINE_S)
-            vitals.battery.update(vitals.battery_is_low(sensor), now_s, *_BATTERY_S)
-            if reachable and not vitals.silence:
-                vitals.time_silence(sensor, clocks)
-        if state.first_word_due_s is not None and clocks.watched_s >= state.first_word_due_s:
+            monitor.offline.update(reachable and monitor.is_offline, now_s, *_OFFLINE_S)
+            monitor.battery.update(monitor.battery_is_low(sensor), now_s, *_BATTERY_S)
+            if reachable and not monitor.silence:
+                monitor.time_silence(sensor, clocks)
+        if state.first_message_due_s is not None and clocks.watched_s >= state.first_message_due_s:
             for name in self._watchers:
                 hub_topic = self._hub_of[name]
                 if not hub_topic or state.hubs[hub_topic].awaited_s is None:  # else the hub is blamed
@@ -281,15 +290,15 @@ class SensorHealth(Stateful[_State]):
             shared = BROKER if self.spokespeople.are_many() else None
             yield Cause("sensor_silent", BROKER, reason if state.broker.is_there else None, shared=shared)
         for topic, hub in state.hubs.items():
-            if hub.trouble.is_open:
+            if hub.fault.is_open:
                 cause = self._hub_cause(topic, hub)
-                yield cause if hub.trouble.is_there else cause._replace(reason=None)
-        for name, vitals in state.sensors.items():
-            yield from sensor_causes(self._sensors[name], vitals, state.clocks, self._is_reachable(name))
+                yield cause if hub.fault.is_there else cause._replace(reason=None)
+        for name, monitor in state.sensors.items():
+            yield from sensor_causes(self._sensors[name], monitor, state.clocks, self._is_reachable(name))
 
     def _hub_cause(self, topic: str, hub: HubMonitor) -> Cause:
         source, members = HUB + topic, self._members[topic]
-        # Only its own word shows that it is down for all: one room's sensors can also stop together.
+        # Only the hub's own status shows that it is down for all, since one room's sensors can stop too.
         is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
         only = members[0] if len(members) == 1 and not is_shared else None
         if hub.is_unheard:
@@ -333,21 +342,20 @@ class SensorHealth(Stateful[_State]):
         # Someone who is at home is the better one to name, and gets the first chance.
         if (self._mode == "away" and not self._has_waited) or self.spokespeople.is_told(self._id, outage):
             return cause._replace(reason=None)
-        self.spokespeople.speak(self._id, outage)
-        state.speaks_of = sorted({*state.speaks_of, outage})
+        self.spokespeople.claim(self._id, outage)
+        state.claimed = sorted({*state.claimed, outage})
         return cause
 
-    def _step_down(self, causes: list[Cause]) -> None:
-        """Once the outage is over, or this resident's alarm is, while others may still need one."""
+    def _release_outages(self, causes: list[Cause]) -> None:
+        """Stop standing for others once the outage or this resident's alarm is over."""
         state = self.state
-        troubles = {BROKER: state.broker} | {HUB + topic: hub.trouble for topic, hub in state.hubs.items()}
-        lasting = {source for source, trouble in troubles.items() if trouble.is_open}
+        faults = {BROKER: state.broker} | {HUB + topic: hub.fault for topic, hub in state.hubs.items()}
+        lasting = {source for source, fault in faults.items() if fault.is_open}
         severities = {cause.severity for cause in causes}
-        for outage in [
-            each for each in state.speaks_of if each[0] not in lasting or each[1] not in severities
-        ]:
-            state.speaks_of.remove(outage)
-            self.spokespeople.step_down(self._id, outage)
+        for source, severity in list(state.claimed):
+            if source not in lasting or severity not in severities:
+                state.claimed.remove((source, severity))
+                self.spokespeople.release(self._id, (source, severity))
 
     def _findings(self, causes: list[Cause], wall_s: float) -> Iterator[Finding]:
         raised, holding = self.state.raised, {(cause.kind, cause.source) for cause in causes}
@@ -361,23 +369,23 @@ class SensorHealth(Stateful[_State]):
                 name, room = (sensor.name, sensor.room) if sensor else (None, None)
                 yield Finding(Change.RAISE, kind, source, wall_s, reason, cause.severity, name, room)
 
-    def _troubles(self) -> Iterator[FaultTimer]:
-        yield from (self.state.broker, self.state.blind, *(hub.trouble for hub in self.state.hubs.values()))
-        for vitals in self.state.sensors.values():
-            yield from (vitals.offline, vitals.battery)
+    def _fault_timers(self) -> Iterator[FaultTimer]:
+        yield from (self.state.broker, self.state.blind, *(hub.fault for hub in self.state.hubs.values()))
+        for monitor in self.state.sensors.values():
+            yield from (monitor.offline, monitor.battery)
 
     def _is_reachable(self, name: str) -> bool:
         hub = self._hub_of[name]
-        return self.state.link_is_up and not (hub and self.state.hubs[hub].trouble.is_there)
+        return self.state.link_is_up and not (hub and self.state.hubs[hub].fault.is_there)
 
     def _is_heard(self, name: str) -> bool:
         state, sensor, hub = self.state, self._sensors[name], self._hub_of[name]
-        vitals = state.sensors[name]
-        if state.broker.is_current or (hub and state.hubs[hub].trouble.is_current):
+        monitor = state.sensors[name]
+        if state.broker.is_current or (hub and state.hubs[hub].fault.is_current):
             return False
         # A radar or a bed that stays on may be right: someone who has collapsed is still there.
         is_stuck = (
-            vitals.stuck(sensor, state.clocks) if sensor.kind == "motion" else vitals.chatters(state.clocks)
+            monitor.stuck(sensor, state.clocks) if sensor.kind == "motion" else monitor.chatters(state.clocks)
         )
-        is_lost = vitals.silence or vitals.offline.is_current or name in self._shed_until_s
-        return not (is_lost or is_stuck or vitals.unread is not None)
+        is_lost = monitor.silence or monitor.offline.is_current or name in self._dropped_until_s
+        return not (is_lost or is_stuck or monitor.unread is not None)

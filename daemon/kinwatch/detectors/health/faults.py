@@ -10,7 +10,7 @@ from kinwatch.domain.readings import Fault
 from kinwatch.domain.saving import Stateful
 from kinwatch.domain.time import MINUTE_S, Now
 
-_MENDED_AFTER_S = 30 * MINUTE_S  # a part that fails now and then is one episode
+_ENDS_AFTER_S = 30 * MINUTE_S  # a part that fails now and then is one episode
 
 
 class _State(msgspec.Struct):
@@ -18,7 +18,7 @@ class _State(msgspec.Struct):
 
 
 class FaultDetector(Stateful[_State]):
-    """A fault lasts as long as it is reported again, so one that a restart has mended ends too."""
+    """Keeps a fault open for as long as it is reported again, so one that a restart has cured ends too."""
 
     def __init__(self) -> None:
         self.state = _State()
@@ -33,7 +33,7 @@ class FaultDetector(Stateful[_State]):
 
     def tick(self, now: Now) -> Iterator[Finding]:
         for part, failed_s in list(self.state.failed_s.items()):
-            if now.monotonic_s - failed_s > _MENDED_AFTER_S:
+            if now.monotonic_s - failed_s > _ENDS_AFTER_S:
                 yield from self._end(part, now)
 
     def _end(self, part: str, now: Now) -> Iterator[Finding]:

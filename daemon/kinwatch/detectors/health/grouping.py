@@ -1,6 +1,7 @@
-"""Whose alarm a fault is that many residents share. At a site, a hundred alike would bury a call for help.
+"""Chooses for which residents a shared fault is raised.
 
-So there it is raised for as few as it takes to reach every ward, and every destination that would be told.
+At a site, a hundred alike would bury a call for help. So it is raised for as few residents as it takes to
+reach every ward, and every destination that would be told.
 """
 
 from collections import Counter
@@ -14,16 +15,18 @@ from kinwatch.inputs.sensor_formats import side_topics
 
 FEW = 10  # residents, who each get an alarm that concerns them all
 
-Outage: TypeAlias = tuple[str, Severity]  # what is down, and how gravely it is told
+Outage: TypeAlias = tuple[str, Severity]  # what is down, and the severity of its alarm
 _Audience: TypeAlias = set[tuple[str, str | None]]
 
 
 class FaultGrouping:
+    """Knows which residents' alarms stand for a fault that many share."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._wards = {resident.id: resident.ward for resident in config.residents}
         self._destinations = config.destinations
-        self._speakers: dict[Outage, dict[str, _Audience]] = {}
+        self._claims: dict[Outage, dict[str, _Audience]] = {}
 
     @property
     def everyone(self) -> Collection[str]:
@@ -47,21 +50,21 @@ class FaultGrouping:
         return (self._users_of_hub[hub] if hub else len(self._wards)) > FEW
 
     def is_told(self, resident: str, outage: Outage) -> bool:
-        """For blindness, which each finds alone: whether others' alarms reach all that it would."""
-        others = (each for speaker, each in self._speakers.get(outage, {}).items() if speaker != resident)
+        """Whether other residents' alarms of this outage already reach everyone that this one's would."""
+        others = (each for claimant, each in self._claims.get(outage, {}).items() if claimant != resident)
         return not self._audience(resident, "sensor_silent", outage[1]).difference(*others)
 
-    def speak(self, resident: str, outage: Outage) -> None:
-        self._speakers.setdefault(outage, {})[resident] = self._audience(resident, "sensor_silent", outage[1])
+    def claim(self, resident: str, outage: Outage) -> None:
+        self._claims.setdefault(outage, {})[resident] = self._audience(resident, "sensor_silent", outage[1])
 
-    def step_down(self, resident: str, outage: Outage) -> None:
-        self._speakers.get(outage, {}).pop(resident, None)
+    def release(self, resident: str, outage: Outage) -> None:
+        self._claims.get(outage, {}).pop(resident, None)
 
     def succeed(self, earlier: "FaultGrouping") -> None:
-        """After a reload. Those who have left speak no more."""
-        for outage, speakers in earlier._speakers.items():
-            for resident in speakers.keys() & self._wards.keys():
-                self.speak(resident, outage)
+        """After a reload. Residents who have left the config no longer stand for others."""
+        for outage, claims in earlier._claims.items():
+            for resident in claims.keys() & self._wards.keys():
+                self.claim(resident, outage)
 
     def _audience(self, resident: str, kind: Kind, severity: Severity) -> _Audience:
         names = (name for name, table in self._destinations if table.wants(resident, kind, severity))

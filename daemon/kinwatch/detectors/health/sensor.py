@@ -1,8 +1,8 @@
 """The signs of life of one sensor or hub, and what their absence means.
 
-A sensor that checks in by itself has a pulse, and is silent when that stops, whatever the resident does.
-Any other speaks only when it is used. It is timed on a clock that runs only while the resident is active, so
-a quiet house never counts against it.
+A sensor that checks in by itself is silent when its check-ins stop, whatever the resident does.
+Any other reports only when it is used. It is timed on a clock that runs only while the resident is active,
+so a quiet house never counts against it.
 """
 
 import math
@@ -20,9 +20,9 @@ from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
 
 _APART_S = 4 * MINUTE_S  # reports that are closer together have one cause
 _UNREAD_S = HOUR_S
-_BEATS_FOR_PULSE = 6.0
-_PULSE_LEAST_S = 2 * HOUR_S
-_PULSE_HALF_LIFE_S = 7 * DAY_S
+_LEAST_CHECK_INS = 6.0
+_CHECK_IN_LEAST_S = 2 * HOUR_S
+_CHECK_IN_HALF_LIFE_S = 7 * DAY_S
 _USE_HALF_LIFE_S = 60 * DAY_S
 _LEARNED_AFTER = (14 * DAY_S, 200)  # time, and reports
 _LEARNED_LEAST_S = DAY_S
@@ -34,26 +34,29 @@ _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
 
 class SensorTimes(msgspec.Struct):
-    """Both stand still while the resident is away, or kinwatch is not listening."""
+    """Two clocks for sensors. Both stop while the resident is away, or kinwatch is not listening."""
 
     watched_s: float = 0.0
-    lively_s: float = 0.0  # runs only from one activity to the next
+    activity_s: float = msgspec.field(default=0.0, name="lively_s")  # runs only from one activity to the next
     from_recording: bool = False  # which holds no check-ins
 
 
 class SensorMonitor(msgspec.Struct):
-    pulse: UsualPause  # of any report, on the watched clock
-    heard: UsualPause  # of any report, on the lively clock
-    fired: UsualPause  # of events, on the lively clock
-    beats: float = 0.0
-    stirred_s: float = 0.0  # watched: its last event or beat
-    stirred_by_event: bool = True
+    """Judges whether one sensor is silent, stuck, unreadable or low on battery."""
+
+    any_report: UsualPause = msgspec.field(name="pulse")  # of any report, on the watched clock
+    heard: UsualPause  # of any report, on the activity clock
+    fired: UsualPause  # of events, on the activity clock
+    check_ins: float = msgspec.field(default=0.0, name="beats")
+    counted_s: float = msgspec.field(default=0.0, name="stirred_s")  # watched: its last event or check-in
+    counted_an_event: bool = msgspec.field(default=True, name="stirred_by_event")
     event_s: float = 0.0  # watched: its last event
-    restless_since_s: float = 0.0  # watched: the first event since it last rested
+    # watched: the first event after its last long pause
+    firing_since_s: float = msgspec.field(default=0.0, name="restless_since_s")
     on_since_s: float | None = None  # watched
     clears: bool = False
     silence: Reason | None = None  # from when a timer runs out until it is next heard
-    is_offline: bool = False  # says its hub
+    is_offline: bool = False  # according to its hub
     offline: FaultTimer = msgspec.field(default_factory=FaultTimer)
     battery_percent: float | None = None
     says_low: bool = False
@@ -64,7 +67,7 @@ class SensorMonitor(msgspec.Struct):
 
     @classmethod
     def starting(cls, clocks: SensorTimes) -> "SensorMonitor":
-        return cls(UsualPause(clocks.watched_s), UsualPause(clocks.lively_s), UsualPause(clocks.lively_s))
+        return cls(UsualPause(clocks.watched_s), UsualPause(clocks.activity_s), UsualPause(clocks.activity_s))
 
     def note(
         self, sensor: Sensor, report: SensorReport, event: HomeEvent | None, clocks: SensorTimes
@@ -97,53 +100,57 @@ class SensorMonitor(msgspec.Struct):
                 self.unread = said.quote
 
     def hear(self, sensor: Sensor, clocks: SensorTimes, *, fired: bool, learn: bool) -> None:
-        self._count_beat(clocks.watched_s, fired=fired, learn=learn)
-        least_s = self._pulse_least_s if self.has_pulse else math.inf
-        self.pulse.mark(clocks.watched_s, least_s, _PULSE_HALF_LIFE_S, learn=learn)
-        self.heard.mark(clocks.lively_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn)
+        self._count_check_in(clocks.watched_s, fired=fired, learn=learn)
+        least_s = self._check_in_least_s if self.checks_in else math.inf
+        self.any_report.mark(clocks.watched_s, least_s, _CHECK_IN_HALF_LIFE_S, learn=learn)
+        self.heard.mark(
+            clocks.activity_s, self._unheard_least_s(sensor, clocks), _USE_HALF_LIFE_S, learn=learn
+        )
         if fired:
             if clocks.watched_s - self.event_s >= REST_S:
-                self.restless_since_s = clocks.watched_s
+                self.firing_since_s = clocks.watched_s
             self.event_s = clocks.watched_s
-            self.fired.mark(clocks.lively_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
+            self.fired.mark(clocks.activity_s, _UNMOVED_LEAST_S, _USE_HALF_LIFE_S, learn=learn)
         self.silence, self.is_offline = None, False
 
-    def excuse(self, watched_s: float, lively_s: float, clocks: SensorTimes) -> None:
+    def skip_time(self, watched_s: float, activity_s: float, clocks: SensorTimes) -> None:
         """Leave out time in which it could not have been heard."""
-        self.pulse.last_s = min(self.pulse.last_s + watched_s, clocks.watched_s)
-        for rhythm in (self.heard, self.fired):
-            rhythm.last_s = min(rhythm.last_s + lively_s, clocks.lively_s)
+        self.any_report.last_s = min(self.any_report.last_s + watched_s, clocks.watched_s)
+        for pause in (self.heard, self.fired):
+            pause.last_s = min(pause.last_s + activity_s, clocks.activity_s)
         if self.on_since_s is not None:
             self.on_since_s += watched_s
 
-    def charge(self, away_s: float) -> None:
-        """Count time for which the watched clock stood still."""
-        self.pulse.last_s -= away_s
-        self.stirred_s -= away_s
+    def count_time_away(self, away_s: float) -> None:
+        """Count time away, for a sensor that must work then too, although the watched clock stands still."""
+        self.any_report.last_s -= away_s
+        self.counted_s -= away_s
         if self.on_since_s is not None:
             self.on_since_s -= away_s
 
     @property
-    def has_pulse(self) -> bool:
-        return self.beats >= _BEATS_FOR_PULSE
+    def checks_in(self) -> bool:
+        return self.check_ins >= _LEAST_CHECK_INS
 
     @property
-    def pulse_limit_s(self) -> float:
-        return self.pulse.limit_s(self._pulse_least_s)
+    def check_in_limit_s(self) -> float:
+        return self.any_report.limit_s(self._check_in_least_s)
 
     def time_silence(self, sensor: Sensor, clocks: SensorTimes) -> None:
-        name, unheard_s = sensor.name, clocks.watched_s - self.pulse.last_s
+        name, unheard_s = sensor.name, clocks.watched_s - self.any_report.last_s
         if sensor.silent_after_h is not None:
             if unheard_s > sensor.silent_after_h * HOUR_S:
                 self.silence = phrase("sensor.silent", sensor=name, unheard_s=unheard_s)
-        elif self.has_pulse and unheard_s > self.pulse_limit_s:
-            usual_s = self.pulse.longest_s
+        elif self.checks_in and unheard_s > self.check_in_limit_s:
+            usual_s = self.any_report.longest_s
             self.silence = phrase("sensor.no_check_in", sensor=name, unheard_s=unheard_s, usual_s=usual_s)
-        elif clocks.lively_s - self.heard.last_s > self.heard.limit_s(self._unheard_least_s(sensor, clocks)):
+        elif clocks.activity_s - self.heard.last_s > self.heard.limit_s(
+            self._unheard_least_s(sensor, clocks)
+        ):
             self.silence = phrase("sensor.unused", sensor=name, unheard_s=unheard_s)
 
     def chatters(self, clocks: SensorTimes) -> bool:
-        return self.event_s - self.restless_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
+        return self.event_s - self.firing_since_s > CHATTER_S and clocks.watched_s - self.event_s < REST_S
 
     def stuck(self, sensor: Sensor, clocks: SensorTimes) -> Phrase | None:
         """Why the sensor is taken to be stuck, or None if it is not."""
@@ -151,11 +158,9 @@ class SensorMonitor(msgspec.Struct):
         if held_s > (sensor.stuck_after_h or sensor.traits.stuck_after_h) * HOUR_S:
             return phrase("sensor.stuck", sensor=sensor.name, on_s=held_s)
         if self.chatters(clocks):
-            return phrase(
-                "sensor.chatters", sensor=sensor.name, firing_s=self.event_s - self.restless_since_s
-            )
-        unmoved_s = clocks.lively_s - self.fired.last_s
-        if sensor.kind == "motion" and self.has_pulse and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
+            return phrase("sensor.chatters", sensor=sensor.name, firing_s=self.event_s - self.firing_since_s)
+        unmoved_s = clocks.activity_s - self.fired.last_s
+        if sensor.kind == "motion" and self.checks_in and unmoved_s > self.fired.limit_s(_UNMOVED_LEAST_S):
             return phrase("sensor.sees_nothing", sensor=sensor.name, quiet_s=unmoved_s)
         return None
 
@@ -163,18 +168,22 @@ class SensorMonitor(msgspec.Struct):
         low_percent = sensor.battery_low_percent + self.battery.is_there * _RECHARGED_BY_PERCENT
         return self.says_low or (self.battery_percent is not None and self.battery_percent <= low_percent)
 
-    def _count_beat(self, watched_s: float, *, fired: bool, learn: bool) -> None:
-        """A report is a beat if no event is near it, so it counts only once the next has come."""
-        self.beats *= 0.5 ** ((watched_s - self.pulse.last_s) / _PULSE_HALF_LIFE_S)
-        is_apart = watched_s - self.stirred_s >= _APART_S
+    def summary(self, sensor: Sensor) -> tuple[object, ...]:
+        """What a report can change that calls for a check at once."""
+        return self.is_offline, self.battery_is_low(sensor), self.silence, self.unread is None
+
+    def _count_check_in(self, watched_s: float, *, fired: bool, learn: bool) -> None:
+        """A report is a check-in if no event is near it, which is known only once the next has come."""
+        self.check_ins *= 0.5 ** ((watched_s - self.any_report.last_s) / _CHECK_IN_HALF_LIFE_S)
+        is_apart = watched_s - self.counted_s >= _APART_S
         if fired or is_apart:
-            self.beats += is_apart and learn and not self.stirred_by_event
-            self.stirred_s, self.stirred_by_event = watched_s, fired
+            self.check_ins += is_apart and learn and not self.counted_an_event
+            self.counted_s, self.counted_an_event = watched_s, fired
 
     @property
-    def _pulse_least_s(self) -> float:
-        """Until it has seen a night, it cannot know how long the sensor sleeps."""
-        return _PULSE_LEAST_S if self.pulse.span_s >= DAY_S else DAY_S
+    def _check_in_least_s(self) -> float:
+        """Until a whole day has passed, the sensor's longest normal pause is unknown."""
+        return _CHECK_IN_LEAST_S if self.any_report.span_s >= DAY_S else DAY_S
 
     def _unheard_least_s(self, sensor: Sensor, clocks: SensorTimes) -> float:
         if sensor.format == "zigbee2mqtt" and not clocks.from_recording:
@@ -188,42 +197,44 @@ class SensorMonitor(msgspec.Struct):
 
 AWAITED_S = HOUR_S  # a broker may grant a forbidden subscription, and just keep its messages back
 
-_LAST_WORDS_S = 10.0  # a hub that shuts down may pass on a few reports after its goodbye
+_SHUTDOWN_S = 10.0  # a hub that shuts down may pass on a few reports after saying so
 _EARLY = 0.75  # of a sensor's limit: so the hub is blamed before any one of its sensors is
 
 
 class HubMonitor(msgspec.Struct):
+    """Judges whether one hub is down, by its status and by its sensors."""
+
     offline_s: float | None = None  # monotonic: when it said so
-    is_mute: bool = False
-    trouble: FaultTimer = msgspec.field(default_factory=FaultTimer)
+    sensors_stopped: bool = msgspec.field(default=False, name="is_mute")
+    fault: FaultTimer = msgspec.field(default_factory=FaultTimer, name="trouble")
     retains: bool = False  # the broker has had a copy of something from it
-    awaited_s: float | None = None  # for how long a word has been due, since subscribing
+    awaited_s: float | None = None  # for how long a message has been due, since subscribing
 
     @property
     def is_unheard(self) -> bool:
         return self.awaited_s is not None and self.awaited_s >= AWAITED_S
 
     def hear(self, *, retained: bool) -> bool:
-        """Anything on its topics shows that they get through. Returns whether they had not."""
+        """Note any message on its topics. Returns whether the hub had been given up as unheard."""
         was_unheard, self.awaited_s = self.is_unheard, None
         self.retains |= retained
         return was_unheard
 
     def relayed(self, now_s: float) -> bool:
-        """A live report proves that it is up, should its `online` be missed. Returns whether it was down."""
-        was_down = self.is_mute or self.offline_s is not None
-        self.is_mute = False
-        if self.offline_s is not None and now_s - self.offline_s > _LAST_WORDS_S:
+        """A live report shows that it is up, even if its `online` was missed. Returns whether it was down."""
+        was_down = self.sensors_stopped or self.offline_s is not None
+        self.sensors_stopped = False
+        if self.offline_s is not None and now_s - self.offline_s > _SHUTDOWN_S:
             self.offline_s = None
         return was_down
 
     def is_down(self, members: Sequence[SensorMonitor], watched_s: float) -> bool:
-        if len(members) > 1 and not self.is_mute and _stopped_together(members, watched_s):
-            self.is_mute = True
-            for vitals in members:  # each gets its full time to check in, once the hub is back
-                vitals.pulse.last_s = watched_s
-        all_offline = len(members) > 1 and all(vitals.is_offline for vitals in members)
-        return self.offline_s is not None or self.is_mute or all_offline or self.is_unheard
+        if len(members) > 1 and not self.sensors_stopped and _stopped_together(members, watched_s):
+            self.sensors_stopped = True
+            for monitor in members:  # each gets its full time to check in, once the hub is back
+                monitor.any_report.last_s = watched_s
+        all_offline = len(members) > 1 and all(monitor.is_offline for monitor in members)
+        return self.offline_s is not None or self.sensors_stopped or all_offline or self.is_unheard
 
 
 def retains_status(sensor: Sensor) -> bool:
@@ -232,6 +243,6 @@ def retains_status(sensor: Sensor) -> bool:
 
 
 def _stopped_together(members: Sequence[SensorMonitor], watched_s: float) -> bool:
-    quiet_s = watched_s - max(vitals.pulse.last_s for vitals in members)
-    overdue = (each for each in members if each.has_pulse and quiet_s > _EARLY * each.pulse_limit_s)
-    return sum(vitals.silence is None for vitals in overdue) > 1
+    quiet_s = watched_s - max(monitor.any_report.last_s for monitor in members)
+    overdue = (each for each in members if each.checks_in and quiet_s > _EARLY * each.check_in_limit_s)
+    return sum(monitor.silence is None for monitor in overdue) > 1

@@ -13,8 +13,8 @@ _PAUSE_FACTOR = 4.0  # so three reports in a row may be lost
 class FaultTimer(msgspec.Struct):
     """A fault that comes and goes, as one episode.
 
-    A bucket fills while it is there and drains while it is not. The episode begins when the bucket is full
-    and ends when it is empty, so a restart makes none and flapping makes one.
+    `level` rises while the fault is there and falls while it is not. The episode begins at 1 and ends at 0,
+    so a device that restarts makes no episode, and one that comes and goes makes one.
     """
 
     is_there: bool = False
@@ -22,7 +22,7 @@ class FaultTimer(msgspec.Struct):
     level: float = 0.0
     at_s: float = 0.0
     ended_s: float = -math.inf
-    patience: float = 1.0  # drains this much slower, after relapses
+    patience: float = 1.0  # the level falls this much more slowly, after the fault has come back
 
     @property
     def is_current(self) -> bool:
@@ -32,16 +32,16 @@ class FaultTimer(msgspec.Struct):
     def is_settled(self) -> bool:
         return self.level == self.is_there
 
-    def update(self, is_there: bool, now_s: float, fills_s: float, drains_s: float) -> None:
+    def update(self, is_there: bool, now_s: float, begins_after_s: float, ends_after_s: float) -> None:
         elapsed_s, self.at_s = now_s - self.at_s, now_s
         if not (is_there or self.is_there or self.level):
             return
-        if self.is_there and fills_s:
-            self.level = min(self.level + elapsed_s / fills_s, 1.0)
+        if self.is_there and begins_after_s:
+            self.level = min(self.level + elapsed_s / begins_after_s, 1.0)
         elif not self.is_there:
-            self.level = max(self.level - elapsed_s / min(drains_s * self.patience, DAY_S), 0.0)
+            self.level = max(self.level - elapsed_s / min(ends_after_s * self.patience, DAY_S), 0.0)
         self.is_there = is_there
-        if is_there and not fills_s:
+        if is_there and not begins_after_s:
             self.level = 1.0
         if self.level == 1 and not self.is_open:
             self.is_open = True

@@ -26,6 +26,8 @@ class _Episode(msgspec.Struct):
 
 
 class SilenceDetector(WearableDetector[_Episode]):
+    """Raises an alarm when nothing usable has come from a wearable for too long."""
+
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _Episode())
         self._limit_s = 60 * wearable.silent_after_min
@@ -47,15 +49,15 @@ class SilenceDetector(WearableDetector[_Episode]):
             yield replace(finding, severity="urgent" if context.wholly_blind else None)
 
 
-class _Doubt(_Episode):
+class _CountedEpisode(_Episode):
     seconds: int = 0
 
 
-class UnitsDetector(WearableDetector[_Doubt]):
+class UnitsDetector(WearableDetector[_CountedEpisode]):
     """Keeps samples in other units, or without gravity, from the models: they would all look like falls."""
 
     def __init__(self, wearable: Wearable) -> None:
-        super().__init__(wearable.name, _Doubt())
+        super().__init__(wearable.name, _CountedEpisode())
 
     def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         state, magnitude_g = self.state, window.scores[0]
@@ -83,11 +85,11 @@ def _likely_cause(magnitude_g: float) -> str:
     return "wearable.metric_units" if magnitude_g < 30 else "wearable.raw_units"
 
 
-class GapsDetector(WearableDetector[_Doubt]):
-    """A stream in pieces is heard, yet hides falls. Too high a `rate_hz` in each message looks the same."""
+class GapsDetector(WearableDetector[_CountedEpisode]):
+    """Raises an alarm for a stream with so many gaps, or so wrong a `rate_hz`, that falls may be missed."""
 
     def __init__(self, wearable: Wearable) -> None:
-        super().__init__(wearable.name, _Doubt())
+        super().__init__(wearable.name, _CountedEpisode())
 
     def observe(self, window: ScoredWindow, context: Context) -> Iterator[Finding]:
         state = self.state
@@ -111,6 +113,8 @@ class GapsDetector(WearableDetector[_Doubt]):
 
 
 class BatteryDetector(WearableDetector[_Episode]):
+    """Raises an alarm when a wearable needs charging."""
+
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _Episode())
         self._low_percent = wearable.battery_low_percent
@@ -130,7 +134,7 @@ class BatteryDetector(WearableDetector[_Episode]):
 
 
 def health_detectors(wearable: Wearable) -> dict[str, WearableDetector[Any]]:
-    """All that read the vitals. They see each window first, since the others rest on what they conclude."""
+    """These see each window first, since the other detectors rest on what they conclude."""
     return {
         "silence": SilenceDetector(wearable),
         "units": UnitsDetector(wearable),

@@ -34,7 +34,7 @@ class VitalsModel:
 VITALS = VitalsModel()
 
 
-_STIR_G = 0.03  # above a cheap sensor's noise and rounding
+_SLIGHT_MOTION_G = 0.03  # above a cheap sensor's noise and rounding
 _MOVEMENT_G = 0.06
 _MOVEMENT_S = 3  # a knock on the table lasts less
 _DOUBT_AFTER_S = 10 * MINUTE_S
@@ -47,9 +47,8 @@ _BREATH_MIN_G = 0.001
 
 
 class _State(msgspec.Struct):
-    resting_g: list[float] = msgspec.field(
-        default_factory=lambda: [0.0, 0.0, 0.0]
-    )  # where gravity pointed when it last stirred
+    # Where gravity pointed when it last moved.
+    resting_g: list[float] = msgspec.field(default_factory=lambda: [0.0, 0.0, 0.0])
     flat_s: int = 0  # seconds seen since a sign of life; time with no data does not count
     moving_s: int = 0  # seconds of movement, net of those without
     means_g: list[list[float]] = []  # of the latest flat seconds
@@ -59,6 +58,8 @@ class _State(msgspec.Struct):
 
 
 class WornDetector(WearableDetector[_State]):
+    """Raises `not_worn` when a wearable has lain perfectly still for too long."""
+
     def __init__(self, wearable: Wearable) -> None:
         super().__init__(wearable.name, _State())
         self._limit_s = wearable.not_worn_after_h * HOUR_S
@@ -75,7 +76,7 @@ class WornDetector(WearableDetector[_State]):
         if moving:
             own.moved_wall_s = window.wall_s
         # Once it is taken to be off, a knock is not enough to say that it is on again.
-        alive = self._shows_life(spread_g, mean_g, heed_stirs=not state.open) or moving
+        alive = self._shows_life(spread_g, mean_g, count_slight_motion=not state.open) or moving
         state.flat_s = 0 if alive else state.flat_s + 1
         own.worn = state.flat_s < _DOUBT_AFTER_S
         self._follow_house(window.wall_s, context)
@@ -101,11 +102,11 @@ class WornDetector(WearableDetector[_State]):
             someone_else = context.mode != "home" or seen.occupied_beds
             state.house_signs += not someone_else and context.local_time(wall_s).hour in _WAKING_HOURS
 
-    def _shows_life(self, spread_g: float, mean_g: list[float], *, heed_stirs: bool) -> bool:
+    def _shows_life(self, spread_g: float, mean_g: list[float], *, count_slight_motion: bool) -> bool:
         state = self.state
-        if spread_g > _STIR_G or math.dist(mean_g, state.resting_g) > 2 * _STIR_G:
+        if spread_g > _SLIGHT_MOTION_G or math.dist(mean_g, state.resting_g) > 2 * _SLIGHT_MOTION_G:
             state.resting_g, state.means_g = mean_g, []
-            return heed_stirs
+            return count_slight_motion
         state.means_g.append(mean_g)
         if len(state.means_g) < _BREATH_SPAN_S:
             return False

@@ -30,6 +30,8 @@ class _State(msgspec.Struct):
 
 
 class ModeDetector(HomeDetector[_State]):
+    """Sets the mode on command, and returns to `home` when it runs out or the resident is back."""
+
     def begin(self) -> _State:
         return _State()
 
@@ -63,9 +65,8 @@ class ModeDetector(HomeDetector[_State]):
         return ()
 
     def moved(self, at: Now) -> Iterable[Finding]:
-        if (
-            not self._senses_indoors
-        ):  # a phone may send from anywhere, so it is heeded only for want of better
+        # A phone may send from anywhere, so it counts only in a home with no sensor indoors.
+        if not self._senses_indoors:
             self._count_sign(at)
         return ()
 

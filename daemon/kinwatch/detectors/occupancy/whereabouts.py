@@ -12,6 +12,8 @@ _ROOM_MEANS_SOMETHING_S = 30 * MINUTE_S
 
 
 class WhereaboutsDetector(HomeDetector[Whereabouts]):
+    """Follows the resident's last activity, last room and bed."""
+
     def begin(self) -> Whereabouts:
         return Whereabouts()
 

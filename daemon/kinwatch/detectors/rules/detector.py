@@ -9,9 +9,13 @@ import msgspec
 
 from kinwatch.config.rules import BathroomStay, DoorAtNight, NotUp, OutOfBed, OutTooLong, Rule
 from kinwatch.detectors.home import HomeDetector, HomeEvent
-from kinwatch.detectors.rules.doors import DoorAtNightTimer, OutTooLongTimer
-from kinwatch.detectors.rules.morning import NotUpTimer
-from kinwatch.detectors.rules.stays import BathroomStayTimer, OutOfBedTimer
+from kinwatch.detectors.rules.rules import (
+    BathroomStayTimer,
+    DoorAtNightTimer,
+    NotUpTimer,
+    OutOfBedTimer,
+    OutTooLongTimer,
+)
 from kinwatch.detectors.rules.timer import RuleTimer, Timing
 from kinwatch.domain.findings import Change, Finding
 from kinwatch.domain.phrases import phrase
@@ -33,6 +37,8 @@ class _State(msgspec.Struct):
 
 
 class RulesDetector(HomeDetector[_State]):
+    """Runs one timer for each of a resident's rules."""
+
     def begin(self) -> _State:
         return _State()
 

@@ -29,11 +29,13 @@ class Timing(msgspec.Struct):
     sensor: str | None = None
     room: str | None = None
     first_s: float = 0.0  # where `since_s` is the last of a run of signs, the first
-    judged_day: int = 0  # as an ordinal, for a rule that speaks once a day
+    judged_day: int = 0  # as an ordinal, for a rule that is judged once a day
     is_open: dict[str, bool] = {}  # each door that it watches, as last known
 
 
 class RuleTimer(ABC, Generic[_Rule]):
+    """Times one rule, and raises and ends its alarm."""
+
     def __init__(
         self, rule: _Rule, source: str, timing: Timing, resident: Resident, context: Context
     ) -> None:
@@ -58,7 +60,7 @@ class RuleTimer(ABC, Generic[_Rule]):
         return 0.0
 
     def resume(self, now: Now) -> None:
-        """Rules are on again. What ran out while they were off must get its full time, and then be said."""
+        """Rules are on again. What ran out while they were off must get its full time, and then be raised."""
         if self.timing.since_s is not None:
             self.timing.due_s = now.monotonic_s + self.limit_s
 
@@ -95,9 +97,6 @@ class RuleTimer(ABC, Generic[_Rule]):
         return [Finding(Change.END, "rule", self.source, now.wall_s, reason)] if raised else []
 
     def is_night(self, rule: NightRule, wall_s: float) -> bool:
-        start, until, at = (
-            time_of_day(rule.start),
-            time_of_day(rule.until),
-            self.context.local_time(wall_s).time(),
-        )
+        start, until = time_of_day(rule.start), time_of_day(rule.until)
+        at = self.context.local_time(wall_s).time()
         return start <= at < until if start < until else at >= start or at < until
