@@ -87,4 +87,4 @@ def test_a_pages_examples_load(page, start):
 @pytest.mark.parametrize("verb", ["init", "check"])
 def test_each_flag_is_in_the_manual(verb):
     flags = {flag for each in typer.main.get_command(app).commands[verb].params for flag in each.opts}
-    assert flags - set(re.findall(r"--[a-z-]+", (DOCS / "guide/setup.md").read_text())) == set()
+    assert flags - set(re.findall(r"--[a-z-]+", (DOCS / "reference/commands.md").read_text())) == set()
