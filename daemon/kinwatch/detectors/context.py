@@ -7,9 +7,8 @@ from typing import Any, Protocol
 import msgspec
 
 from kinwatch.detectors.anomaly_types import AnomalyTypes
-from kinwatch.domain.alarm_kinds import Kind
+from kinwatch.domain.alarm_kinds import Kind, Mode
 from kinwatch.domain.phrases import Phrase
-from kinwatch.domain.readings import Mode
 
 
 @dataclass(slots=True)
@@ -50,6 +49,8 @@ class Tracer(Protocol):
 
 @dataclass(slots=True)
 class Context:
+    """What one resident's detectors share: the mode, the whereabouts, and what can be heard."""
+
     zone: tzinfo | None = None  # None is the system's
     tracer: Tracer | None = None
     mode: Mode = "home"

@@ -11,6 +11,8 @@ AlarmState: TypeAlias = Literal["suspected", "raised", "acknowledged", "resolved
 
 
 class Alarm(msgspec.Struct, frozen=True, kw_only=True):
+    """An alarm as of one change."""
+
     id: str
     resident: str
     kind: Kind

@@ -9,11 +9,13 @@ from kinwatch.domain.phrases import Reason
 
 
 class Change(Enum):
+    """What a finding does to its episode."""
+
     RAISE = auto()  # an episode begins, though an earlier one may not have ended; or a further call for help
     SUSPECT = auto()  # an episode begins, but the resident may yet recover
     CONFIRM = auto()  # raises a suspected alarm, unless a person has cancelled it
     WITHDRAW = auto()  # cancels a suspected alarm
-    REASSURE = auto()  # cancels every suspected alarm of its kind, on the word of its source
+    REASSURE = auto()  # cancels every suspected alarm of its kind, because its source says that all is well
     END = auto()  # the cause has ended; this resolves all but an emergency
 
 
