@@ -4,7 +4,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from figures import exit_status, figure, progress
 from material import daily_life, data_dir, trained_bundle
 from meters import megabytes, memory_mb
 
-from kinwatch.service.incoming.rate_limit import MAX_PER_S
 from support.buttons import button_home, press, wait_for_samples
 from support.daemon import DaemonProcess
 from support.mosquitto import Mosquitto
@@ -50,13 +48,11 @@ class Home:
             (self._sent_s + second, number) for second in range(seconds) for number in range(self._residents)
         ]
         for first in range(0, len(slots), burst):
-            allowed_s = time.monotonic() + burst / MAX_PER_S  # any faster is a flood, and is shed
             for second, number in slots[first : first + burst]:
                 accel = self._tape[(second + 97 * number) % len(self._tape)]
                 payload = b'{"time": %d, "rate_hz": 50, "accel": %b}' % (second, accel)
                 self.listener.publish(f"wearables/r{number}", payload, qos=0)
             self._wait_for_daemon()
-            time.sleep(max(allowed_s - time.monotonic(), 0))
         self._sent_s += seconds
 
     def _wait_for_daemon(self):

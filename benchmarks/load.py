@@ -1,6 +1,7 @@
 """The whole daemon at a care home, on one core: its cost, its delay, and what it does with far too much.
 
 Wearables send one-second batches of real 50 Hz recordings through Mosquitto at QoS 0, with every detector on.
+As with the shipped config, the broker passes them on at QoS 1, so each is acknowledged.
 """
 
 import argparse
@@ -44,7 +45,7 @@ def cost(stock, options):
         sent = site.crowd.sent - sent
     figure("The floor: CPU to receive and decode a wearable-second", 1000 * floor_s / sent, "ms")
     figure(f"The whole daemon, at {_FLOOR_WEARABLES} wearables", 1000 * daemon_s / sent, "ms")
-    figure("  against the floor", daemon_s / floor_s, "times", at_most=5, goal=2)
+    figure("  against the floor", daemon_s / floor_s, "times", at_most=3.5, goal=2)
 
 
 def endurance(stock, options):
@@ -81,7 +82,7 @@ def flood(stock, options):
         rate = sum(sent) / (time.monotonic() - start_s)
         figure(f"One resident of {options.wearables:,} floods three topics: messages each second", rate)
         figure("  faults raised", site.carer.fault_count, at_least=1)
-        _show_calls(site, [call for call in calls if call.resident != "r0"])
+        _show_calls(site, [call for call in calls if call.resident != "r0"], slow_at_most_ms=250)
 
 
 def overload(stock, options):
@@ -130,12 +131,12 @@ def _flood(port, stock, stopping, sent):
         sent.append(3 * len(seconds))
 
 
-def _show_calls(site, calls):
+def _show_calls(site, calls, slow_at_most_ms=100):
     falls_ms, presses_ms = (site.carer.delays_ms(calls, kind) for kind in ("fall", "sos"))
     slow_ms = falls_ms[math.ceil(0.99 * len(falls_ms)) - 1]
     figure(f"  of {len(falls_ms):,} inserted falls, missed", falls_ms.count(math.inf), at_most=0)
     figure("  from the deciding message to the alarm, median", statistics.median(falls_ms), "ms")
-    figure("    99th percentile", slow_ms, "ms", at_most=250, goal=50)
+    figure("    99th percentile", slow_ms, "ms", at_most=slow_at_most_ms, goal=50)
     figure(f"  slowest of {len(presses_ms):,} presses", presses_ms[-1], "ms", at_most=1000)
 
 

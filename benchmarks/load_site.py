@@ -139,7 +139,7 @@ def on_its_own_core():
 @contextmanager
 def open_site(stock, size):
     config = "".join(_RESIDENT.format(number, stock.bundle) for number in range(size))
-    settings = "allow_anonymous true\nmax_queued_messages 10000"  # as in the shipped config
+    settings = "allow_anonymous true\nmax_queued_messages 20000"  # as in the shipped config
     os.sched_setaffinity(0, _OTHER_CORES)
     with TemporaryDirectory() as name, Mosquitto(Path(name, "broker"), settings) as broker:
         daemon, carer = DaemonProcess(Path(name, "home"), config, broker.port), Carer(broker.port)

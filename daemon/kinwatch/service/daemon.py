@@ -26,6 +26,7 @@ from kinwatch.domain.time import DAY_S, Now
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.errors import InputError
 from kinwatch.outputs.wording import compose_for_broker
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.control.handler import ControlHandler
 from kinwatch.service.control.socket import ControlServer
 from kinwatch.service.delivery.catalogue import BROKER
@@ -35,14 +36,11 @@ from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.states import RoundRobin
 from kinwatch.service.delivery.worker import DeliveryWorker
+from kinwatch.service.drops import Drops
 from kinwatch.service.faults import ErrorBoundary, FaultReporter
 from kinwatch.service.health import HealthMonitor
-from kinwatch.service.incoming.drops import Drops
-from kinwatch.service.incoming.inbox import Inbox, Letter, Post
-from kinwatch.service.incoming.intake import Intake
-from kinwatch.service.incoming.overload import Overload
-from kinwatch.service.incoming.sample_intake import SampleIntake
-from kinwatch.service.incoming.triage import Triage
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.incoming.receipts import Receipt
 from kinwatch.service.mqtt.links import Links
 from kinwatch.service.recorder import Recorder
 from kinwatch.service.reloader import Reloader
@@ -56,6 +54,7 @@ from kinwatch.storage.store import Store
 from kinwatch.system import clock
 from kinwatch.system.systemd import Notifier
 from kinwatch.system.threads import any_dead, supervised
+from kinwatch.text.language import ENGLISH
 
 log = logging.getLogger(__name__)
 
@@ -99,28 +98,21 @@ class Daemon:
         lock = claim(folder)
         self._store = store = Store(folder / FILE_NAME)
         self._retention = Retention(store, folder)
-        self._inbox = inbox = Inbox()
+        self._calls = calls = CallQueue()
         self._faults = faults = FaultReporter(config)
         self._guard = guard = ErrorBoundary(faults)
-        self._triage, self._overload = Triage(), Overload(faults)
+        self._drops = drops = Drops()
+        self._inbox = inbox = Inbox(store, drops, guard)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
-        self._links = links = Links(
-            inbox,
-            publisher,
-            store,
-            self._connected,
-            lambda has_resumed: self._samples.connected(clock.monotonic_s(), has_resumed=has_resumed),
-        )
-        self._dispatcher = dispatcher = Dispatcher(store, inbox)
+        self._links = links = Links(calls, inbox, publisher, store, self._connected)
+        self._dispatcher = dispatcher = Dispatcher(store, calls)
 
         last_config = LastConfig(folder, config_path)
-        builder = RuntimeBuilder(store, last_config, publisher, Drops(), guard, clocks, self._host_for)
+        builder = RuntimeBuilder(store, last_config, publisher, drops, guard, clocks, self._host_for)
         self._runtime = runtime = builder.build(config) if is_first else builder.build_anyway(config, mistake)
         self._engine = engine = runtime.engine
         self._snapshots = Snapshots(engine, store)
-        self._intake = Intake(runtime, links, builder.drops, store, guard)
-        self._samples = SampleIntake(self._intake, self._triage, store, faults)
-        self._health = HealthMonitor(engine, runtime, store, inbox, links, publisher, dispatcher, faults)
+        self._health = HealthMonitor(engine, runtime, store, calls, links, publisher, dispatcher, faults)
         self._reloader = Reloader(config_path, builder, self._health, self._notifier, self._swap)
         self._recorder = Recorder(engine, runtime.config, self._retention)
         self._commands = ControlHandler(
@@ -207,42 +199,34 @@ class Daemon:
         self._snapshots.save_roster(self._batch)
         self._faults.follow(runtime.config)
         self._recorder.follow(runtime.config)
-        self._intake.follow(runtime)
-        self._triage.follow(runtime.config)
-        self._samples.follow(runtime.config, clock.monotonic_s())
-        self._overload.follow(runtime.config, runtime.router)
+        self._inbox.follow(runtime.config, runtime.router, runtime.state_publisher.hear)
         self._round_robin = RoundRobin(runtime.residents)
         self._dispatcher.follow(runtime.config, runtime.outputs.destinations, self._clocks(), self._batch)
-        self._links.follow(runtime.config, runtime.router, runtime.state_publisher.topics)
+        self._links.follow(runtime.config, runtime.state_publisher.topics)
         self._handle([])
         for name, task in runtime.outputs.tasks.items():
             supervised(f"task for {name}", task, runtime.retiring).start()
 
     def _turn(self, patience_s: float) -> None:
-        post = self._inbox.take(min(patience_s, self._triage.due_in_s(clock.monotonic_s())))
-        if post.urgent:  # on their own, so that a press waits for no model
-            readings = self._intake.read(post.urgent)
-            self._snapshots.hurry(self._intake.with_changed_buttons(readings))
-            self._handle(readings, post.urgent)
-        readings = self._gather(post)
-        if readings or post.had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
+        had_calls = self._calls.run(min(patience_s, self._inbox.due_in_s()))
+        self._links.pause_floods()
+        if urgent := self._inbox.take_urgent():  # on their own, so that a press waits for no model
+            self._snapshots.hurry(urgent.to_save)
+            self._handle(urgent.readings, urgent.receipts)
+        readings = self._inbox.take()
+        if readings or had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
             self._handle(readings)
 
-    def _gather(self, post: Post) -> list[Reading]:
-        """What was shed, the home's news, and those samples whose turn has come."""
-        readings = self._samples.read(post.ordinary, clock.monotonic_s())
-        return [*self._overload.lose(post.lost, self._triage.take_lost()), *readings]
-
-    def _handle(self, readings: Sequence[Reading], letters: Sequence[Letter] = ()) -> list[Alarm]:
+    def _handle(self, readings: Sequence[Reading], receipts: Sequence[Receipt] = ()) -> list[Alarm]:
         now, batch, runtime = self._clocks(), self._batch, self._runtime
         self._handled_s = clock.monotonic_s()
-        strain = self._triage.strain(self._handled_s)
+        backpressure = self._inbox.samples.backpressure(self._handled_s)
         if is_sweep := now.monotonic_s - self._swept_s >= _SWEEP_S:
             self._swept_s = now.monotonic_s
             self._health.run()
-            self._overload.report(now.monotonic_s, sheds_notices=strain.sheds_notices)
+            self._inbox.overload.report(self._handled_s, sheds_notices=backpressure.sheds_notices)
             self._notifier.status(self._health.status_line())
-        changes = self._step(readings, now, strain)
+        changes = self._step(readings, now, backpressure)
         batch.changes += changes
         deliveries = [compose_for_broker(alarm, runtime.config.zone) for alarm in changes]
         for delivery in deliveries:
@@ -250,37 +234,43 @@ class Daemon:
         if changes or is_sweep:
             with self._guard("escalation"):
                 self._dispatcher.note(changes, now, batch)
-        if changes and letters:
-            self._intake.remember(letters, batch)
+        if changes and receipts:
+            self._inbox.presses.save(receipts, self._handled_s, batch)
         self._commit(now)
 
         for sender in self._senders:
             sender.send()
-        for letter in letters:
-            if letter.receipt:
-                letter.receipt.acknowledge()
+        for receipt in receipts:
+            receipt.acknowledge()
         runtime.state_publisher.show_calls(self._dispatcher.hub_calls)
-        self._samples.acknowledge_due(clock.monotonic_s())
+        self._inbox.samples.receipts.acknowledge_due(clock.monotonic_s())
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
         self._show((touched & runtime.residents).union(self._round_robin.take_due(now.monotonic_s)))
         return changes
 
-    def _step(self, readings: Sequence[Reading], now: Now, strain: Backpressure) -> list[Alarm]:
+    def _step(self, readings: Sequence[Reading], now: Now, backpressure: Backpressure) -> list[Alarm]:
         changes: list[Alarm] = []
         with self._guard("engine"):
-            changes = self._engine.step([*self._link_news(), *readings, *self._faults.take()], now, strain)
+            changes = self._engine.step(
+                [*self._link_news(), *readings, *self._faults.take()], now, backpressure
+            )
             if not any_dead():
                 self._notifier.feed_watchdog()
         for alarm in changes:
             fields = {f"KINWATCH_{name.upper()}": getattr(alarm, name) for name in _LOGGED}
-            log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, alarm.reason, extra=fields)
-        self._triage.note(changes)
-        self._intake.log_idle_commands(readings, changes)
+            log.info(
+                "%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, ENGLISH.say(alarm.reason), extra=fields
+            )
+        self._inbox.samples.note(changes)
+        self._drops.add_idle_commands(readings, changes)
         self._snapshots.hurry(alarm.resident for alarm in changes)
         for command in (each for each in readings if isinstance(each, ModeCommand | MarkCommand)):
             self._snapshots.hurry([command.resident])
-            if isinstance(command, MarkCommand):
-                self._intake.log_idle_mark(command, self._engine.context(command.resident).oddities)
+            if isinstance(command, MarkCommand) and not self._engine.context(command.resident).oddities.find(
+                command.name
+            ):
+                cause = f"{command.name} is no notice of abnormal activity, so nothing is marked"
+                self._drops.add_command(command.resident, cause)
         return changes
 
     def _link_news(self) -> list[BrokerLink]:
@@ -302,7 +292,7 @@ class Daemon:
             for resident in due:
                 with self._guard("saving of what it has learned"):
                     self._snapshots.save(resident, batch)
-                    self._samples.save(resident, batch)
+                    self._inbox.progress.save(resident, batch)
         history_days = self._runtime.config.history_days
         self._retention.note(self._engine.now, history_days, batch)
         if now.monotonic_s - self._pruned_s >= DAY_S:
@@ -320,7 +310,7 @@ class Daemon:
 
     def _flush(self) -> None:
         self._runtime.retiring.set()
-        self._triage.stop_gathering()
+        self._inbox.samples.stop_gathering()
         self._turn(0)
         self._links.stop_buttons()
         deadline_s = clock.monotonic_s() + _FLUSH_S
@@ -334,18 +324,18 @@ class Daemon:
 
     def _host_for(self, retiring: threading.Event, name: str) -> DaemonHost:
         def obey(command: AlarmCommand) -> object:
-            return self._inbox.ask(partial(self._commands.obey, command)).result()
+            return self._calls.ask(partial(self._commands.obey, command)).result()
 
         def report(cause: str | None) -> None:
             if worker := self._dispatcher.couriers.get(name):
-                self._inbox.call(partial(worker.report, cause))
+                self._calls.call(partial(worker.report, cause))
             elif cause:
-                self._inbox.call(partial(self._faults.begin, name, cause))
+                self._calls.call(partial(self._faults.begin, name, cause))
             else:
-                self._inbox.call(partial(self._faults.end, name))
+                self._calls.call(partial(self._faults.end, name))
 
         def overview() -> Future[dict[str, Any]]:
-            return self._inbox.ask(self._commands.status)
+            return self._calls.ask(self._commands.status)
 
         memory = StoredMemory(self._store, name)
         return DaemonHost(

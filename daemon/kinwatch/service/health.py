@@ -6,12 +6,12 @@ from typing import Any
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.engine import Engine
 from kinwatch.outputs.destination import Health
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery.catalogue import BROKER
 from kinwatch.service.delivery.dispatcher import Dispatcher
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.faults import FaultReporter
-from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.mqtt.links import Links
 from kinwatch.service.runtime import Runtime
 from kinwatch.storage.store import Store
@@ -31,7 +31,7 @@ class HealthMonitor:
     engine: Engine
     runtime: Runtime
     store: Store
-    inbox: Inbox
+    calls: CallQueue
     links: Links
     publisher: Publisher
     dispatcher: Dispatcher

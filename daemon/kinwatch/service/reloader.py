@@ -56,7 +56,7 @@ class Reloader:
                 self.notifier.reloading()
                 refusal = self._replace(partial(self._read_config, running.config))
                 self._wanted = self._wanted if refusal else None
-                self.notifier.ready(self.health.inbox.ask(partial(self.health.note_reload, refusal)).result())
+                self.notifier.ready(self.health.calls.ask(partial(self.health.note_reload, refusal)).result())
         what = "models" if models_only else "config"
         if refusal:
             log.error("The reload is refused, and kinwatch goes on with the old %s: %s", what, refusal)
@@ -89,7 +89,7 @@ class Reloader:
             runtime = self.builder.build(read_config(), self.health.runtime, is_lenient=bool(mistakes))
             runtime = replace(runtime, mistakes=mistakes)
             self.prepare(runtime)
-            self.health.inbox.ask(partial(self.swap, runtime)).result()
+            self.health.calls.ask(partial(self.swap, runtime)).result()
         except InputError as error:
             return str(error)
         except Exception as error:  # its text might hold a secret

@@ -15,8 +15,8 @@ from kinwatch.outputs.destination import Host, LeftOut, Outputs
 from kinwatch.service.delivery.catalogue import build_outputs
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.states import StatePublisher
+from kinwatch.service.drops import Drops
 from kinwatch.service.faults import ErrorBoundary
-from kinwatch.service.incoming.drops import Drops
 from kinwatch.storage.installed_models import ChosenModels, choose_models
 from kinwatch.storage.last_config import LastConfig
 from kinwatch.storage.store import Store

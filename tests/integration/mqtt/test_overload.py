@@ -19,15 +19,17 @@ from support.mosquitto import wait_until
 class StrainedHome(LivedHome):
     def __init__(self, **resident):
         super().__init__(**resident)
-        self.troubles = FaultReporter(self.config)
-        self.overload = Overload(self.troubles)
-        self.overload.follow(self.config, Router(self.config))
+        self.faults = FaultReporter(self.config)
+        self.overload = Overload(self.faults)
+        self.overload.follow(Router(self.config), set())
 
-    def strain(self, seconds, topics=(), devices=(), *, sheds_notices=False):
+    def strain(self, seconds, topics=(), *, sheds_notices=False):
         for _ in range(seconds // 10):
-            losses = self.overload.lose(dict(topics), dict(devices))
+            for topic, is_flood in dict(topics).items():
+                self.overload.note_shed(topic, is_flood, self.now.monotonic_s)
+            losses = self.overload.take_losses()
             self.overload.report(self.now.monotonic_s, sheds_notices=sheds_notices)
-            self.step(*losses, *self.troubles.take())
+            self.step(*losses, *self.faults.take())
             self.wait(1 / 6)
 
 
@@ -38,7 +40,7 @@ class StrainedHome(LivedHome):
         ({"topics": {"hall": False}}, "more than it can handle"),
         ({"topics": {"matched/by/a/filter": True}}, "more than it can handle"),
         ({"topics": {"hall": True}}, "too many messages come on hall"),
-        ({"devices": {("ann", "pendant"): True}}, "too many messages come on pendant"),
+        ({"topics": {"pendant": True}}, "too many messages come on pendant"),
     ],
 )
 def test_shedding_is_one_fault_that_ends_by_itself_and_later_after_a_relapse(shed, words):

@@ -27,7 +27,7 @@ from support.motion import START_S, payloads, recorded
 HOME = button_home() + PIRS + PENDANT
 RELEASED_ID = f"kinwatch-test-{zlib.crc32(b'ann'):08x}"
 QUICK_KEEPALIVE = "import kinwatch.system.mqtt.connection as broker; broker._KEEPALIVE_S = 2"
-NEVER_JUDGES = "from kinwatch.service.incoming.triage import Triage; Triage.take = lambda *_: []"
+NEVER_JUDGES = "from kinwatch.service.incoming.samples import SampleQueue as q; q.take = lambda *_: []"
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def test_samples_that_a_broker_recalls_after_a_power_cut_are_not_judged_again(ma
     broker.restart()
     its_last_save = saved.read_bytes()
     daemon.kill()
-    daemon.start(prelude="from kinwatch.service.incoming import sample_receipts as r; r._REMEMBER_S = -1")
+    daemon.start(prelude="from kinwatch.service.incoming import receipts as r; r._REMEMBER_S = -1")
     carer.wait_for_alarm(kind="fall", state="raised")
     send(carer, quiet)
     read_all(broker, carer)
@@ -192,7 +192,7 @@ def test_samples_whose_session_the_broker_has_dropped_are_reported(make_daemon, 
 
 
 def test_a_broker_that_sends_few_messages_ahead_is_not_kept_waiting(make_daemon, tmp_path):
-    few_ahead = "from kinwatch.service.mqtt import broker; broker._MAX_UNACKNOWLEDGED = 12"
+    few_ahead = "from kinwatch.system.mqtt import connection; connection._MAX_UNACKNOWLEDGED = 12"
     with Mosquitto(tmp_path / "narrow") as broker:
         listener = broker.listen()
         make_daemon(f"{HOME}[mqtt]\nport = {broker.port}\n").start(prelude=few_ahead)
@@ -255,9 +255,9 @@ def test_presses_under_the_released_id_outlive_the_upgrade(make_daemon, broker, 
 @pytest.mark.parametrize(
     "place",
     [
-        "service.incoming.reception:Reception.hear_buttons",
-        "service.mqtt.broker:Connection._on_subscribe",
-        "service.mqtt.packets:Splitter.feed",
+        "service.mqtt.links:Links._hear_kept",
+        "system.mqtt.connection:Connection._on_subscribe",
+        "system.mqtt.connection:Connection._read",
     ],
 )
 def test_a_bug_on_the_networks_thread_is_reported_and_costs_no_press(make_daemon, listener, place):

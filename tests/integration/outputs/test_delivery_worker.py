@@ -5,10 +5,10 @@ import threading
 import pytest
 
 from kinwatch.config.destinations import DestinationTable
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery import worker as courier_module
 from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.service.delivery.worker import DeliveryWorker
-from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
 from support.mosquitto import PATIENCE_S, wait_until
@@ -33,7 +33,7 @@ class Receiver:
 
 @pytest.fixture
 def inbox():
-    return Inbox()
+    return CallQueue()
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def make_courier(tmp_path, inbox, monkeypatch):
 
 
 def is_done_after_a_turn(courier, inbox):
-    inbox.take(0)
+    inbox.run(0)
     courier.collect(Transaction())
     courier.send()
     return not courier.outbox

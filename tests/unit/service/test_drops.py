@@ -1,5 +1,5 @@
 from kinwatch.errors import PayloadError
-from kinwatch.service.incoming.drops import Drops
+from kinwatch.service.drops import Drops
 
 
 def test_each_cause_is_named_once_and_every_message_is_counted(caplog):

@@ -1,107 +1,168 @@
 """Who waits and who loses, when more comes than can be handled. No test here depends on speed."""
 
+import json
+import threading
 from collections import Counter
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message
+from kinwatch.config import Config, Resident, Sensor, Wearable
+from kinwatch.domain.readings import Loss, Motion
+from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message, Router
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery.states import RoundRobin
-from kinwatch.service.incoming.fair_queue import FairQueue
-from kinwatch.service.incoming.inbox import Inbox, Lane, Letter, Receipt
-from kinwatch.service.incoming.rate_limit import MAX_AT_ONCE, MAX_PER_S, RateLimit
-from kinwatch.system.mqtt.packets import Publication
+from kinwatch.service.drops import Drops
+from kinwatch.service.faults import ErrorBoundary, FaultReporter
+from kinwatch.service.incoming.fair_queue import PROBATION_S, FairQueue
+from kinwatch.service.incoming.inbox import Inbox
+from kinwatch.service.incoming.overload import PAUSE_S
+from kinwatch.service.incoming.receipts import Receipt
+from kinwatch.storage.store import Store
+from kinwatch.system import clock
 
 PUSHES = st.tuples(st.sampled_from("abcd"), st.integers(1, 60))
+PRESS, MOVEMENT = b'{"action": "emergency"}', b'{"occupancy": true}'
 
 
-def letters(topic, count, size=20):
-    return [Letter(Message(topic, b"%*d" % (size, number))) for number in range(count)]
+def resident(id):
+    sensors = tuple(Sensor(name=kind, kind=kind, topic=f"{kind}/{id}") for kind in ("sos", "motion"))
+    return Resident(id=id, sensors=sensors, wearables=(Wearable(name="w", topic=f"worn/{id}"),))
+
+
+@pytest.fixture
+def overheard():
+    return []
+
+
+@pytest.fixture
+def inbox(tmp_path, overheard):
+    config = Config(residents=(resident("ann"), resident("bob")))
+    inbox = Inbox(Store(tmp_path / "store"), Drops(), ErrorBoundary(FaultReporter(config)))
+    inbox.follow(config, Router(config), lambda message: overheard.append(message) or [])
+    return inbox
+
+
+def kept(topic, payload, number, acknowledged):
+    return Message(topic, payload), Receipt(topic, number, partial(acknowledged.append, number))
 
 
 def drain(inbox):
-    posts = [inbox.take(0)]
-    while inbox:
-        posts.append(inbox.take(0))
-    return [letter for post in posts for letter in post.urgent + post.ordinary], posts[0].lost
+    readings = inbox.take()
+    while inbox.due_in_s() == 0:
+        readings += inbox.take()
+    return readings
 
 
 @given(st.lists(PUSHES | st.integers(1, 100), max_size=80))
 def test_each_item_is_served_in_its_senders_order_or_reported_as_shed(actions):
-    queue, pushed, served, shed = FairQueue(200), [], [], []
+    queue, pushed, served, shed = FairQueue(200, turn=10, after_flood=50), [], [], []
     for number, action in enumerate(actions):
         if isinstance(action, int):
-            served += queue.take(action, 10, 0.0, first="c")
+            served += queue.take(action, 0.0, first="c")
         else:
             pushed.append((action[0], number, action[1]))
             shed += [each.item for each in queue.push(action[0], pushed[-1], action[1], 0.0)]
         assert queue.size == sum(size for _, _, size in {*pushed} - {*served, *shed}) <= 200
-    served += queue.take(1000, 1000, 0.0)
+    while queue:
+        served += queue.take(1000, 0.0)
     assert sorted(served + shed) == sorted(pushed)
     assert sorted(served, key=lambda item: item[0]) == sorted(served)
 
 
-def test_while_there_is_room_the_order_is_that_of_arrival():
-    inbox, sent = Inbox(), [*letters("door", 3), *letters("hall", 2), *letters("door", 1, size=5)]
-    inbox.put(sent, Lane.HOME)
-    assert drain(inbox) == (sent, {})
+def test_a_sender_that_has_flooded_keeps_only_its_newest_until_it_has_been_calm_for_a_while():
+    queue = FairQueue(100, turn=100, after_flood=3)
+    for now_s, expected in [
+        (0, range(198, 201)),
+        (PROBATION_S - 1, range(47, 50)),
+        (2 * PROBATION_S, range(50)),
+    ]:
+        for number in range(expected.stop):
+            queue.push("ann", number, 1, now_s)
+        assert queue.take(100, now_s) == list(expected)
 
 
-def test_a_flooding_button_or_command_topic_neither_delays_nor_pushes_out_a_press():
-    inbox, (early,), (late,) = Inbox(), letters("ann", 1), letters("bob", 1)
-    inbox.put(
-        [early, *letters("button", 30_000), *letters("command", 20, MAX_PAYLOAD_BYTES), late], Lane.URGENT
-    )
-    inbox.put(letters("wearable", 30_000, 1200), Lane.SAMPLES)
-    post = inbox.take(0)
-    assert post.lost == {"button": True, "command": True, "wearable": True}
-    assert early in post.urgent
-    assert late in post.urgent + inbox.take(0).urgent  # one command of the longest kind fills a step
+def test_while_there_is_room_the_order_is_that_of_arrival(inbox, overheard):
+    sent = [Message(topic, b"%d" % number) for number, topic in enumerate("dddhhd")]
+    for message in sent:
+        inbox.add(message)
+    assert (drain(inbox), overheard) == ([], sent)
 
 
-def test_a_flood_keeps_its_newest_and_what_is_shed_is_acknowledged():
-    inbox, acknowledged = Inbox(), []
-    sent = [
-        Letter(each.message, Receipt(number, False, lambda number=number: acknowledged.append(number)))
-        for number, each in enumerate(letters("button", 25_000, size=0))
-    ]
-    inbox.put(sent, Lane.URGENT)
-    assert 0 < len(acknowledged) < 10_000
-    assert acknowledged == list(range(len(acknowledged)))
-    assert drain(inbox)[0] == sent[len(acknowledged) :]
+def test_floods_neither_delay_nor_push_out_a_press(inbox):
+    inbox.add_press(*kept("sos/bob", PRESS, -1, []))
+    for number in range(30_000):
+        inbox.add_press(*kept("sos/ann", PRESS, number, []))
+    for _ in range(20):
+        inbox.add(Message("kinwatch/ann/command", bytes(MAX_PAYLOAD_BYTES)))
+    inbox.add_press(*kept("sos/bob", PRESS, -2, []))
+    assert {-1, -2} < {receipt.mark for receipt in inbox.take_urgent().receipts}
+    assert set(inbox.take()) == {Loss("ann", "sos/ann"), Loss("ann", "kinwatch/ann/command")}
+
+
+def test_a_flooding_button_is_never_paused_and_keeps_its_newest_and_what_is_shed_is_acknowledged(inbox):
+    acknowledged, waiting = [], []
+    for number in range(25_000):
+        inbox.add_press(*kept("sos/ann", PRESS, number, acknowledged))
+    while urgent := inbox.take_urgent():
+        waiting += [receipt.mark for receipt in urgent.receipts]
+    assert acknowledged
+    assert waiting
+    assert acknowledged + waiting == list(range(25_000))
+    assert not inbox.overload.paused
+
+
+def test_another_topic_that_floods_is_paused_for_a_while(inbox):
+    for _ in range(25_000):
+        inbox.add(Message("motion/ann", MOVEMENT))
+    inbox.add(Message("motion/bob", MOVEMENT))
+    readings = drain(inbox)
+    assert readings[0] == Loss("ann", "motion/ann")
+    assert "bob" in {each.resident for each in readings[:100]}
+    assert inbox.overload.paused.keys() == {"motion/ann"}
+    inbox.add(Message("motion/ann", MOVEMENT))
+    assert not drain(inbox)
+    inbox.overload.report(clock.monotonic_s() + PAUSE_S, sheds_notices=False)
+    inbox.add(Message("motion/ann", MOVEMENT))
+    assert [each.sensor for each in drain(inbox)] == ["motion"]
+
+
+def test_what_a_paused_wearable_still_sends_is_acknowledged_unread(inbox):
+    acknowledged, accel = [], [[0, -1, 0]] * 50_000
+    for number in range(8):
+        payload = json.dumps({"time": 4000 * number, "rate_hz": 12.5, "accel": accel}).encode()
+        inbox.add_samples(*kept("worn/ann", payload, number, acknowledged))
+    assert inbox.overload.paused.keys() == {"worn/ann"}
+    assert acknowledged == [4, 5, 6, 7]
+    assert {type(each) for each in drain(inbox)} == {Loss, Motion}
 
 
 def test_too_many_senders_are_nobodys_flood():
-    inbox = Inbox()
-    for number in range(100):
-        inbox.put(letters(f"hall{number}", 10, size=10_000), Lane.HOME)
-    kept, lost = drain(inbox)
-    counts = Counter(letter.message.topic for letter in kept)
+    queue = FairQueue(800, turn=10, after_flood=1)
+    shed = [each for sender in range(100) for _ in range(10) for each in queue.push(sender, sender, 1, 0.0)]
+    counts = Counter(queue.take(1000, 0.0))
     assert len(counts) == 100
     assert min(counts.values()) >= 6
-    assert set(lost.values()) == {False}
+    assert {each.is_flood for each in shed} == {False}
 
 
-def burst(topic, count):
-    return [Publication(topic, b"%d" % number, False, 0, 0, False) for number in range(count)]
+def test_a_reader_that_is_far_ahead_waits_for_the_engine_and_loses_nothing():
+    calls, heard, sizes = CallQueue(), [], []
 
+    def read():
+        with calls.reading():
+            for number in range(50):
+                calls.pass_message(partial(heard.append, number), MAX_PAYLOAD_BYTES)
 
-def test_a_topic_is_refused_only_past_the_stated_rate_and_never_its_newest():
-    limit, at_once, second = RateLimit(), burst("ann", MAX_AT_ONCE), burst("ann", MAX_PER_S)
-    assert limit.sift(at_once, 0.0) == (at_once, [])
-    for now_s in range(1, 30):
-        assert limit.sift(second, now_s) == (second, [])
-    other = burst("bob", 5)
-    assert limit.sift(other + second, 29.0) == ([*other, second[-1]], second[:-1])
-    assert limit.sift(at_once, 40.0) == (at_once, [])
-
-
-def test_a_flood_that_goes_on_passes_only_its_newest_and_is_heard_again_soon_after_it_ends():
-    limit, tenth, few = RateLimit(), burst("ann", MAX_PER_S), burst("ann", 50)
-    passed = [limit.sift(tenth, number / 10)[0] for number in range(100)]
-    assert passed[20:] == [tenth[-1:]] * 80
-    assert limit.sift(few, 11.0) == (few, [])
+    threading.Thread(target=read).start()
+    while len(heard) < 50:
+        before = len(heard)
+        assert not calls.run(10.0)
+        sizes.append(len(heard) - before)
+    assert heard == list(range(50))
+    assert max(sizes) < 10
 
 
 @pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])

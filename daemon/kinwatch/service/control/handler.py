@@ -21,6 +21,7 @@ from kinwatch.service.reloader import Reloader
 from kinwatch.storage.snapshots import Snapshots
 from kinwatch.system import clock
 from kinwatch.system.mqtt.client import gateway_name
+from kinwatch.text.language import ENGLISH
 
 _SAVE_PATIENCE_S = 10.0
 
@@ -36,21 +37,21 @@ class ControlHandler:
     handle: Callable[[Sequence[Reading]], list[Alarm]]
 
     def answer(self, request: Request) -> Any:
-        inbox = self.health.inbox
+        calls = self.health.calls
         if request.ask == "test":
-            return _outcomes(inbox.ask(self._start_test).result())
+            return _outcomes(calls.ask(self._start_test).result())
         if request.ask in ("reload", "reload models"):
             return {"refusal": self.reloader.reload(models_only=request.ask == "reload models")}
         if request.ask == "save":
-            writing = inbox.ask(self._save).result()
+            writing = calls.ask(self._save).result()
             writing.join(_SAVE_PATIENCE_S)
             trouble = self.health.store.trouble or self.recorder.trouble
             return {"trouble": "the disk does not answer" if writing.is_alive() else trouble}
         if request.ask == "types":
-            return inbox.ask(self._types).result()
+            return calls.ask(self._types).result()
         if command := request.alarm or request.mode or request.mark:
-            return inbox.ask(lambda: self.obey(command)).result()
-        return inbox.ask(self.status).result()
+            return calls.ask(lambda: self.obey(command)).result()
+        return calls.ask(self.status).result()
 
     def obey(self, command: Command) -> dict[str, Any]:
         """On the engine's thread. `state` is None for a resident whom this daemon does not watch."""
@@ -81,7 +82,7 @@ class ControlHandler:
                 "resident": resident.id,
                 "type": each.number,
                 "kind": each.kind,
-                "what": each.what,
+                "what": ENGLISH.say(each.what),
                 "count": each.count,
                 "last": iso_time(each.last_wall_s, config.zone),
                 "alarms": each.alarm_ids,

@@ -19,11 +19,11 @@ from kinwatch.domain.time import Now
 from kinwatch.outputs.destination import Destination
 from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.wording import compose
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery import outbox
 from kinwatch.service.delivery.catalogue import BROKER
 from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.faults import FaultReporter
-from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
 
@@ -56,7 +56,7 @@ ESCALATION = ("service", "escalation")
 
 
 class Dispatcher:
-    def __init__(self, store: Store, inbox: Inbox) -> None:
+    def __init__(self, store: Store, inbox: CallQueue) -> None:
         self.couriers: dict[str, DeliveryWorker] = {}
         self.hub_calls = calls.Calls()
         self._store = store

@@ -18,8 +18,8 @@ from kinwatch.outputs.messages import prompt_message, state_message, without_act
 from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.unsaved import Unsaved
+from kinwatch.service.drops import Drops
 from kinwatch.service.faults import ErrorBoundary
-from kinwatch.service.incoming.drops import Drops
 from kinwatch.site.peers import KnownPeers, PeerMonitor
 from kinwatch.storage.store import Store
 from kinwatch.system.mqtt.client import gateway_name

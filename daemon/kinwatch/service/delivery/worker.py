@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination, LeftOut
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery.outbox import Outbox, OutboxEntry
-from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.storage.database import Transaction
 from kinwatch.system.threads import note_failure, supervised
 
@@ -29,7 +29,7 @@ _Job: TypeAlias = tuple[Destination, Delivery, Callable[[DeliveryError | None], 
 class DeliveryWorker:
     """But for `test`, it is used by the engine's thread alone."""
 
-    def __init__(self, name: str, destination: Destination, outbox: Outbox, inbox: Inbox) -> None:
+    def __init__(self, name: str, destination: Destination, outbox: Outbox, inbox: CallQueue) -> None:
         self.name = name
         self.settings = destination.settings
         self.outbox = outbox

@@ -1,1 +1,1 @@
-"""From the network's threads to the engine: bounded queues, what goes first, and what is shed."""
+"""From the broker's messages to the engine's readings: bounded queues, what goes first, and what is shed."""

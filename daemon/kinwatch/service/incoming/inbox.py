@@ -1,122 +1,158 @@
-"""The bounded hand-over from every other thread to the one that owns the engine."""
+"""Where each message from the broker waits until the engine gets its readings.
 
-import threading
-import zlib
+There are three queues, which are served in this order: presses and commands, the home's sensors, and samples.
+"""
+
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
-from enum import Enum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias
 
-import msgspec
-
-from kinwatch.inputs.router import Message
+from kinwatch.config import Config
+from kinwatch.domain.readings import Motion, Reading, SensorReport
+from kinwatch.domain.topics import command_topic
+from kinwatch.inputs.router import Message, Router
+from kinwatch.service.drops import Drops
+from kinwatch.service.faults import ErrorBoundary
 from kinwatch.service.incoming.fair_queue import FairQueue
+from kinwatch.service.incoming.overload import Overload
+from kinwatch.service.incoming.progress import SampleProgress
+from kinwatch.service.incoming.receipts import PressReceipts, Receipt
+from kinwatch.service.incoming.samples import SampleQueue
+from kinwatch.storage.store import Store
+from kinwatch.system import clock
 
-_OVERHEAD_BYTES = 400  # of keeping a message, however small
+OVERHEAD_BYTES = 400  # of keeping a message, however small
+_LIMIT_BYTES = 8_000_000  # fewer presses than a broker sends unacknowledged, so it holds none back
+_URGENT_STEP_BYTES, _HOME_STEP_BYTES = 80_000, 200_000
 _TURNS = 8  # it takes this many floods to fill a step
+_PART = "reading of messages"
 
-_Answer = TypeVar("_Answer")
-
-
-class Lane(Enum):
-    """With the bytes that may wait in it, and those taken at a time, so that nothing urgent waits long."""
-
-    # Buttons, fall sensors and commands. Fewer fit than a broker sends unacknowledged: it holds none back.
-    URGENT = (8_000_000, 80_000)
-    HOME = (8_000_000, 200_000)
-    SAMPLES = (16_000_000, 1_000_000)
-
-    def __init__(self, limit_bytes: int, step_bytes: int) -> None:
-        self.limit_bytes, self.step_bytes = limit_bytes, step_bytes
+_Queue: TypeAlias = FairQueue[str, tuple[Message, Receipt | None]]
 
 
-class Receipt(msgspec.Struct, frozen=True):
-    """For a message that the broker keeps until it is told that it has been dealt with."""
+class UrgentBatch(NamedTuple):
+    """Presses and commands, for a step of their own."""
 
-    packet_id: int
-    is_resent: bool
-    acknowledge: Callable[[], object]
-
-
-class Letter(msgspec.Struct, frozen=True, gc=False):
-    message: Message
-    receipt: Receipt | None = None  # only on the connections that have a session
-    was_queued: bool = False  # the broker kept it while kinwatch was away
-
-    @property
-    def mark(self) -> int:
-        """The same when the broker sends it again."""
-        packet_id = self.receipt.packet_id if self.receipt else 0
-        return packet_id << 32 | zlib.crc32(self.message.payload, zlib.crc32(self.message.topic.encode()))
-
-
-class Post(NamedTuple):
-    """What the engine's thread takes at one time."""
-
-    urgent: list[Letter]
-    ordinary: list[Letter]
-    lost: dict[str, bool]  # each topic of which something was shed, and whether its own flood was the cause
-    had_calls: bool
+    readings: list[Reading]
+    receipts: list[Receipt]  # to acknowledge once that step is committed
+    to_save: set[str]  # residents whose button has changed: a forgotten release would hide the next press
 
 
 class Inbox:
-    def __init__(self) -> None:
-        self._queues = {lane: FairQueue[str, Letter](lane.limit_bytes) for lane in Lane}
-        self._lost: dict[str, bool] = {}
-        self._calls: list[Callable[[], None]] = []
-        self._ready = threading.Condition()
+    """Orders messages, sheds what does not fit, and decodes the rest, all on the engine's thread."""
 
-    def __bool__(self) -> bool:
-        return bool(self._calls or any(self._queues.values()))
+    def __init__(self, store: Store, drops: Drops, guard: ErrorBoundary) -> None:
+        self.overload = Overload(guard.faults)
+        self.samples = SampleQueue(self._note_shed)
+        self.progress = SampleProgress(self.samples.receipts, store, guard.faults)
+        self.presses = PressReceipts(store, clock.monotonic_s())
+        self._drops, self._guard = drops, guard
+        self._urgent, self._home = _make_queue(_URGENT_STEP_BYTES), _make_queue(_HOME_STEP_BYTES)
+        self._beside_samples: list[Reading] = []  # of sensors that share a wearable's topic
+        self._active: dict[tuple[str, str], bool] = {}  # by resident and button
+
+    def follow(self, config: Config, router: Router, overhear: Callable[[Message], list[Reading]]) -> None:
+        """`overhear` gets each message of the main connection, for the outputs that listen there."""
+        self._router, self._overhear = router, overhear
+        self.commands = {command_topic(resident.id): resident.id for resident in config.residents}
+        self.urgent_topics = router.urgent_topics
+        self._button_topics = self.urgent_topics - self.commands.keys()
+        self.sample_topics = {each.topic for each in config.wearables} - self.urgent_topics
+        self.main_topics = router.routes.keys() - self._button_topics - self.sample_topics
+        self._beside_samples = [
+            each for each in self._beside_samples if command_topic(each.resident) in self.commands
+        ]
+        self.overload.follow(router, self._button_topics)
+        self.samples.follow(config, clock.monotonic_s())
+        self.progress.follow(config, clock.monotonic_s())
+
+    def add(self, message: Message) -> None:
+        """For a message of the main connection."""
+        if message.topic not in self.overload.paused:
+            self._push(self._urgent if message.topic in self.commands else self._home, message, None)
+
+    def add_press(self, message: Message, receipt: Receipt) -> None:
+        """For a message of the buttons' connection."""
+        if message.topic in self._button_topics:
+            self._push(self._urgent, message, receipt)
+            return
+        if receipt.was_queued and message.payload and (resident := self.commands.get(message.topic)):
+            cause = "it is a stale command, sent while kinwatch was away; send it again"
+            self._drops.add_command(resident, cause)
+        receipt.acknowledge()
+
+    def add_samples(self, message: Message, receipt: Receipt) -> None:
+        """These are decoded at once, since what they hold decides their place in the queue."""
+        if message.topic in self.overload.paused or message.topic not in self.sample_topics:
+            receipt.acknowledge()
+            return
+        now_s, receipts = clock.monotonic_s(), self.samples.receipts
+        held = receipt if receipt.send else None  # the broker does not keep a message at QoS 0
+        if held and not receipts.admit(held, now_s):
+            return
+        motions = []
+        with self._guard(_PART):
+            for reading in self._router.read(message, self._drops.add):
+                if not isinstance(reading, Motion):
+                    self._beside_samples.append(reading)
+                elif self.progress.admit(reading, receipt, now_s):
+                    motions.append(reading)
+        for motion in motions:
+            self.samples.add(motion, now_s, held if motion is motions[-1] else None)
+        if not motions:
+            receipts.note_judged([held], now_s)
 
     def has_urgent(self) -> bool:
-        return bool(self._queues[Lane.URGENT])
+        return bool(self._urgent)
 
-    def put(self, letters: Iterable[Letter], lane: Lane) -> None:
-        queue, receipts = self._queues[lane], []
-        with self._ready:
-            for letter in letters:
-                size = len(letter.message.payload) + _OVERHEAD_BYTES
-                for shed in queue.push(letter.message.topic, letter, size):
-                    self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
-                    receipts.append(shed.item.receipt)
-            if queue:
-                self._ready.notify()
-        for receipt in filter(None, receipts):
-            receipt.acknowledge()  # or the broker would soon stop sending
+    def due_in_s(self) -> float:
+        """How long the loop may wait before it takes more."""
+        return 0.0 if self._urgent or self._home else self.samples.due_in_s(clock.monotonic_s())
 
-    def note_floods(self, topics: Iterable[str]) -> None:
-        """Some of their messages were refused before they got here."""
-        with self._ready:
-            self._lost |= dict.fromkeys(topics, True)
+    def take_urgent(self) -> UrgentBatch | None:
+        taken = self._urgent.take(_URGENT_STEP_BYTES, clock.monotonic_s())
+        if not taken:
+            return None
+        readings = self._decode(taken)
+        to_save = set()
+        for each in readings:
+            if isinstance(each, SensorReport) and each.active is not None:
+                if self._active.get((each.resident, each.sensor)) != each.active:
+                    to_save.add(each.resident)
+                self._active[each.resident, each.sensor] = each.active
+        return UrgentBatch(readings, [receipt for _, receipt in taken if receipt], to_save)
 
-    def call(self, function: Callable[[], None]) -> None:
-        """Have the engine's thread run this, before it takes more messages."""
-        with self._ready:
-            self._calls.append(function)
-            self._ready.notify()
+    def take(self) -> list[Reading]:
+        """What was shed, the home's news, and those samples whose turn has come."""
+        now_s = clock.monotonic_s()
+        news = self._decode(self._home.take(_HOME_STEP_BYTES, now_s)) + self._beside_samples
+        self._beside_samples = []
+        motions = self.samples.take(now_s)
+        self.progress.note_judged(motions)
+        return [*self.overload.take_losses(), *news, *motions]
 
-    def ask(self, function: Callable[[], _Answer]) -> Future[_Answer]:
-        """Like `call`, for a thread that waits for the result."""
-        answer: Future[_Answer] = Future()
+    def _push(self, queue: _Queue, message: Message, receipt: Receipt | None) -> None:
+        size_bytes = len(message.payload) + OVERHEAD_BYTES
+        for shed in queue.push(message.topic, (message, receipt), size_bytes, clock.monotonic_s()):
+            self._note_shed(shed.sender, shed.is_flood)
+            if shed_receipt := shed.item[1]:
+                shed_receipt.acknowledge()  # or the broker would soon stop sending
 
-        def run() -> None:
-            try:
-                answer.set_result(function())
-            except Exception as error:
-                answer.set_exception(error)
+    def _note_shed(self, topic: str, is_flood: bool) -> None:
+        self.overload.note_shed(topic, is_flood, clock.monotonic_s())
 
-        self.call(run)
-        return answer
+    def _decode(self, taken: Iterable[tuple[Message, Receipt | None]]) -> list[Reading]:
+        readings: list[Reading] = []
+        for message, receipt in taken:
+            with self._guard(_PART):
+                if receipt:
+                    is_routed = not self.presses.is_repeat(receipt, clock.monotonic_s())
+                else:
+                    readings += self._overhear(message)
+                    is_routed = message.topic in self.main_topics  # an output's filter may match any topic
+                if is_routed:
+                    readings += self._router.read(message, self._drops.add)
+        return readings
 
-    def take(self, timeout_s: float) -> Post:
-        with self._ready:
-            self._ready.wait_for(self.__bool__, timeout_s)
-            calls, self._calls = self._calls, []
-            lost, self._lost = self._lost, {}
-            urgent, home, samples = (
-                queue.take(lane.step_bytes, lane.step_bytes // _TURNS) for lane, queue in self._queues.items()
-            )
-        for function in calls:
-            function()
-        return Post(urgent, home + samples, lost, bool(calls))
+
+def _make_queue(step_bytes: int) -> _Queue:
+    return FairQueue(_LIMIT_BYTES, turn=step_bytes // _TURNS, after_flood=step_bytes // _TURNS)

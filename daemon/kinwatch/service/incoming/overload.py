@@ -1,18 +1,16 @@
 """Whatever is shed is told: to the engine as blind time, to carers as `monitor_fault`, and to the log."""
 
 import logging
-from collections.abc import Mapping
 
-from kinwatch.config import Config
 from kinwatch.detectors.health.timers import FaultTimer
 from kinwatch.domain.readings import Loss
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.inputs.router import Router
 from kinwatch.service.faults import FaultReporter
-from kinwatch.service.incoming.triage import Device
 
 log = logging.getLogger(__name__)
 
+PAUSE_S = 10.0  # well within the minute for which one `Loss` makes a sensor count as unheard
 OVER_AFTER_S = MINUTE_S  # of calm, and longer after each relapse
 _BUSY = ""  # the cause that is no one topic
 _BUSY_REASON = (
@@ -22,28 +20,35 @@ _BUSY_REASON = (
 
 
 class Overload:
-    def __init__(self, troubles: FaultReporter) -> None:
-        self._troubles = troubles
+    """Reports what the queues shed, and says which topics flood so badly that they are not to be read."""
+
+    def __init__(self, faults: FaultReporter) -> None:
+        self.paused: dict[str, float] = {}  # by topic: until when
+        self._faults = faults
         self._episodes: dict[str, FaultTimer] = {}  # by topic that floods, and `_BUSY`
         self._causes: set[str] = set()  # since the last report
+        self._shed: set[str] = set()  # topics, since the engine was last told
 
-    def follow(self, config: Config, router: Router) -> None:
-        self._router = router
+    def follow(self, router: Router, button_topics: set[str]) -> None:
+        self._router, self._button_topics = router, button_topics
         known = {_BUSY, *router.routes}
         self._causes &= known
         self._episodes = {cause: episode for cause, episode in self._episodes.items() if cause in known}
-        self._topic_of = {(r.id, each.name): each.topic for r in config.residents for each in r.wearables}
+        self.paused = {topic: at_s for topic, at_s in self.paused.items() if topic not in button_topics}
 
-    def lose(self, topics: Mapping[str, bool], devices: Mapping[Device, bool]) -> list[Loss]:
-        """Each comes with whether its own flood was the cause."""
-        wearables = [(self._topic_of.get(device, ""), is_flood) for device, is_flood in devices.items()]
-        losses = []
-        for topic, is_flood in [*topics.items(), *wearables]:
-            self._causes.add(topic if is_flood and topic in self._router.routes else _BUSY)
-            losses += [Loss(resident, topic) for resident in self._listeners(topic)]
-        return losses
+    def note_shed(self, topic: str, is_flood: bool, now_s: float) -> None:
+        self._shed.add(topic)
+        cause = topic if is_flood and topic in self._router.routes else _BUSY
+        self._causes.add(cause)
+        if cause != _BUSY and topic not in self._button_topics:  # the next message may be a real press
+            self.paused[topic] = now_s + PAUSE_S
+
+    def take_losses(self) -> list[Loss]:
+        topics, self._shed = self._shed, set()
+        return [Loss(resident, topic) for topic in topics for resident in self._listeners(topic)]
 
     def report(self, now_s: float, *, sheds_notices: bool) -> None:
+        self.paused = {topic: until_s for topic, until_s in self.paused.items() if until_s > now_s}
         causes, self._causes = self._causes | {_BUSY} if sheds_notices else self._causes, set()
         for cause in causes | self._episodes.keys():
             episode = self._episodes.setdefault(cause, FaultTimer())
@@ -52,7 +57,7 @@ class Overload:
             if episode.is_open:
                 self._begin(cause, is_new=not was_open)
             elif was_open:
-                self._troubles.end(_part(cause), self._listeners(cause))
+                self._faults.end(_part(cause), self._listeners(cause))
 
     def _begin(self, cause: str, *, is_new: bool) -> None:
         reason = _BUSY_REASON
@@ -60,7 +65,7 @@ class Overload:
             reason = f"Far too many messages come on {cause}, so some are skipped: check what sends them."
         if is_new:
             log.warning("%s", reason)
-        self._troubles.begin(_part(cause), reason, self._listeners(cause))
+        self._faults.begin(_part(cause), reason, self._listeners(cause))
 
     def _listeners(self, topic: str) -> dict[str, None]:
         return {route.resident: None for route in self._router.routes.get(topic, ())}

@@ -1,1 +1,1 @@
-"""Connections to the broker: the client, its TLS, how it reads, and how it is kept up."""
+"""The daemon's connections to the broker, and the sessions that the broker keeps for it."""

@@ -12,35 +12,37 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
 from kinwatch.domain.time import DAY_S, MINUTE_S
-from kinwatch.domain.topics import command_topic, status_topic
-from kinwatch.inputs.router import Router
+from kinwatch.domain.topics import status_topic
+from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message
+from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery.publisher import Publisher
-from kinwatch.service.incoming.inbox import Inbox
-from kinwatch.service.incoming.reception import Reception
+from kinwatch.service.incoming.inbox import OVERHEAD_BYTES, Inbox
+from kinwatch.service.incoming.receipts import Receipt, mark_of
 from kinwatch.service.mqtt import sessions
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
+from kinwatch.system import clock
 from kinwatch.system.mqtt.client import gateway_name
 from kinwatch.system.mqtt.connection import Connection, Handlers, PersistentSession, wait_until
-from kinwatch.system.mqtt.packets import Publication
 from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
 
 _HANDOVER_S = 10.0
 _LULL_S = 1.0  # MQTT does not say when the last of a backlog has come
-_REST_S = 0.02  # between reads of samples
 _KEEP_PRESSES_S = round(30 * DAY_S)
 _KEEP_SAMPLES_S = round(10 * MINUTE_S)  # older movement would be taken for a sign of life now
 
 
 @dataclass(frozen=True, eq=False)
-class _Trio:
+class _Group:
+    """The three connections that are made from one `[mqtt]` table."""
+
     settings: Mqtt
     session: str
     main: Connection
@@ -60,86 +62,107 @@ class _Trio:
 
 
 class Links:
-    """Used by the engine's thread, but for `wait_until_settled` and what the network's threads hand over."""
+    """The connections of the running daemon. They fill the inbox, and carry what is published."""
 
     def __init__(
         self,
+        calls: CallQueue,
         inbox: Inbox,
         publisher: Publisher,
         store: Store,
         on_connected: Callable[[], None],
-        on_samples_connected: Callable[[bool], None],
     ) -> None:
-        """Both run on the engine's thread: each time that publishing becomes possible, and each time that
-        wearables are heard again, with whether the broker has kept their session.
-        """
-        self.sample_topics: set[str] = set()
-        self.command_topics: set[str] = set()
-        self.button_topics: set[str] = set()
+        """`on_connected` runs on the engine's thread, each time that publishing becomes possible."""
         self.is_online = False
+        self._calls = calls
         self._inbox = inbox
+        self._extra_topics: set[str] = set()
+        self._paused: set[str] = set()
         self._store = store
         self._tags: sessions.Tags | None = None
         self._publisher = publisher
         self._on_connected = on_connected
-        self._on_samples_connected = on_samples_connected
-        self._trio: _Trio | None = None
-        self._publishing: _Trio | None = None  # the earlier trio, until the new one is connected
+        self._group: _Group | None = None
+        self._publishing: _Group | None = None  # the earlier group, until the new one is connected
         self._handover: threading.Thread | None = None
         self._is_stopping = False
 
     @property
     def lacks_buttons(self) -> bool:
-        trio = self._trio
+        group = self._group
         return bool(
-            trio and trio.main.is_subscribed and not (trio.buttons.is_subscribed or self._is_stopping)
+            group and group.main.is_subscribed and not (group.buttons.is_subscribed or self._is_stopping)
         )
 
-    def follow(self, config: Config, router: Router, extra_topics: Collection[str]) -> None:
+    def follow(self, config: Config, extra_topics: Collection[str]) -> None:
         """Connect, or change the subscriptions. New settings get new connections before the old ones end."""
-        self.command_topics = {command_topic(resident.id) for resident in config.residents}
-        self.button_topics = router.urgent_topics - self.command_topics
-        wearables = {each.topic for each in config.wearables}
-        self.sample_topics = wearables - router.urgent_topics
+        self._extra_topics = set(extra_topics)
         tags = self._tags = self._tags or self._settle_tags(config)
-        earlier = self._trio
+        earlier = self._group
         if earlier is None or earlier.settings != config.mqtt:
-            self._trio = self._make_trio(config, tags.secret)
-        assert self._trio is not None
-        self._trio.main.listen_to(router.routes.keys() - self.button_topics - wearables | set(extra_topics))
-        self._trio.samples.listen_to(self.sample_topics)
-        # It hears commands too, but only so that the log can show those that came too late.
-        self._trio.buttons.listen_to(self.button_topics | self.command_topics)
+            self._group = self._make_group(config, tags.secret)
+        assert self._group is not None
+        self._subscribe(self._group)
         if earlier is None:
-            self._trio.main.start()
-            self._trio.samples.start()
-            self._trio.buttons.start()
+            self._group.main.start()
+            self._group.samples.start()
+            self._group.buttons.start()
             if tags.guessable:
                 client_id = sessions.buttons_id(config.mqtt, tags.guessable)
                 supervised("connection for buttons", partial(self._take_over, config.mqtt, client_id)).start()
-        elif self._trio is not earlier:
-            hand_over = partial(self._hand_over, self._handover, earlier, self._trio)
+        elif self._group is not earlier:
+            hand_over = partial(self._hand_over, self._handover, earlier, self._group)
             self._handover = threading.Thread(target=hand_over, name="change of broker", daemon=True)
             self._handover.start()
 
+    def pause_floods(self) -> None:
+        """Unsubscribe from the topics that the inbox has paused, and subscribe again when it has done."""
+        if self._group and self._inbox.overload.paused.keys() != self._paused:
+            self._subscribe(self._group)
+
     def wait_until_settled(self) -> None:
-        """Until what `follow` began is done, or the broker has proved to be out of reach."""
+        """For another thread: until what `follow` began is done, or the broker has proved out of reach."""
         if self._handover:
             self._handover.join()
-        if trio := self._trio:
-            wait_until(trio.has_answer, _HANDOVER_S)
+        if group := self._group:
+            wait_until(group.has_answer, _HANDOVER_S)
 
     def stop_buttons(self) -> None:
         """From now on the broker keeps presses for the next start."""
         self._is_stopping = True
-        if self._trio:
-            self._trio.buttons.stop()
+        if self._group:
+            self._group.buttons.stop()
 
     def stop(self) -> None:
         self._is_stopping = True
-        if self._trio:
-            self._trio.samples.stop()
-            self._trio.main.stop()
+        if self._group:
+            self._group.samples.stop()
+            self._group.main.stop()
+
+    def _subscribe(self, group: _Group) -> None:
+        inbox, self._paused = self._inbox, set(self._inbox.overload.paused)
+        group.main.listen_to((inbox.main_topics | self._extra_topics) - self._paused)
+        group.samples.listen_to(inbox.sample_topics - self._paused)
+        # It hears commands too, but only so that the log can show those that came too late.
+        group.buttons.listen_to(inbox.urgent_topics - self._paused)
+
+    def _hear(self, _: Client, raw: MQTTMessage) -> None:
+        """On the network's thread, like `_hear_kept`."""
+        message = _message(raw)
+        self._calls.pass_message(partial(self._inbox.add, message), len(message.payload) + OVERHEAD_BYTES)
+
+    def _hear_kept(self, client: Client, raw: MQTTMessage, *, is_sample: bool, was_queued: bool) -> None:
+        """For a message that the broker keeps until it is acknowledged."""
+        message, inbox = _message(raw), self._inbox
+        if message.topic not in (inbox.sample_topics if is_sample else inbox.urgent_topics):
+            client.unsubscribe(message.topic)  # a session remembers the topics of an earlier config
+        if message.topic in inbox.commands and not was_queued:
+            client.ack(raw.mid, raw.qos)  # the main connection has it too
+            return
+        send = partial(client.ack, raw.mid, raw.qos) if raw.qos else None
+        receipt = Receipt(message.topic, mark_of(message, raw.mid), send, bool(raw.dup), was_queued)
+        add = inbox.add_samples if is_sample else inbox.add_press
+        self._calls.pass_message(partial(add, message, receipt), len(message.payload) + OVERHEAD_BYTES)
 
     def _settle_tags(self, config: Config) -> sessions.Tags:
         tags = sessions.Tags.of(config, self._store.read(sessions.SCOPE))
@@ -152,19 +175,19 @@ class Links:
 
     def _take_over(self, settings: Mqtt, client_id: str) -> None:
         """Hear the presses that the broker holds under a guessable id, and then end that session."""
-        reception, heard_s = Reception(self._inbox, self), [time.monotonic()]
+        heard_s = [clock.monotonic_s()]
 
-        def hear(client: Client, burst: list[Publication]) -> None:
-            reception.hear_buttons(client, burst, was_queued=False)
-            heard_s[0] = time.monotonic()
+        def hear(client: Client, raw: MQTTMessage) -> None:
+            self._hear_kept(client, raw, is_sample=False, was_queued=False)
+            heard_s[0] = clock.monotonic_s()
 
         def note_connected(_: Client) -> None:
-            heard_s[0] = time.monotonic()
+            heard_s[0] = clock.monotonic_s()
 
         def is_ready() -> bool:
-            return old.is_subscribed and bool(self._trio and self._trio.buttons.is_subscribed)
+            return old.is_subscribed and bool(self._group and self._group.buttons.is_subscribed)
 
-        handlers = Handlers(None, note_connected, lambda: None, burst=hear)
+        handlers = Handlers(hear, note_connected, lambda: None, busy=self._calls.reading)
         old = Connection(
             settings, (), handlers, session=PersistentSession(client_id, _KEEP_PRESSES_S), purpose="buttons"
         )
@@ -172,52 +195,53 @@ class Links:
         while not (is_ready() or self._is_stopping):
             time.sleep(0.05)
         if old.has_resumed:
-            wait_until(lambda: time.monotonic() - heard_s[0] > _LULL_S, _HANDOVER_S)
+            wait_until(lambda: clock.monotonic_s() - heard_s[0] > _LULL_S, _HANDOVER_S)
         # The engine's thread answers between two turns, so what it has taken is committed.
-        while not self._is_stopping and self._inbox.ask(self._inbox.has_urgent).result():
+        while not self._is_stopping and self._calls.ask(self._inbox.has_urgent).result():
             pass
         is_done = is_ready() and not self._is_stopping
         old.stop(ends_session=is_done)
         if is_done:
             self._save_tag(sessions.GUESSABLE_TAG, None)
 
-    def _make_trio(self, config: Config, tag: str) -> _Trio:
-        call = self._inbox.call
-        buttons_session = PersistentSession(sessions.buttons_id(config.mqtt, tag), _KEEP_PRESSES_S)
-        samples_session = PersistentSession(sessions.samples_id(config.mqtt, tag), _KEEP_SAMPLES_S)
-        home, samples, presses = (Reception(self._inbox, self) for _ in range(3))
-        for_main = Handlers(
-            message=None,
-            burst=home.hear_home,
-            connected=lambda client: call(partial(self._connected, trio, client)),
-            lost=lambda: call(partial(self._lost, trio)),
-            confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
-        )
-        for_samples = Handlers(
-            message=None,
-            burst=lambda *heard: samples.hear_samples(*heard, was_queued=not trio.samples.is_subscribed),
-            connected=lambda _: call(partial(self._samples_connected, trio.samples.has_resumed)),
-            lost=lambda: call(self._announce),
-        )
-        for_buttons = Handlers(
-            message=None,
-            connected=lambda _: call(self._announce),
-            lost=lambda: call(self._announce),
-            burst=lambda *heard: presses.hear_buttons(*heard, was_queued=not trio.buttons.is_subscribed),
-        )
-        trio: _Trio = _Trio(
-            config.mqtt,
-            buttons_session.client_id,
-            main=Connection(config.mqtt, (), for_main, will_topic=status_topic(gateway_name(config.mqtt))),
-            samples=Connection(
-                config.mqtt, (), for_samples, session=samples_session, rest_s=_REST_S, purpose="wearables"
-            ),
-            buttons=Connection(config.mqtt, (), for_buttons, session=buttons_session, purpose="buttons"),
-        )
-        return trio
+    def _make_group(self, config: Config, tag: str) -> _Group:
+        call, settings = self._calls.call, config.mqtt
 
-    def _hand_over(self, last: threading.Thread | None, old: _Trio, new: _Trio) -> None:
-        """For a moment a message may come by both trios, and the engine takes the second for a repeat."""
+        def with_session(purpose: str, session: PersistentSession, *, is_sample: bool) -> Connection:
+            def hear(client: Client, raw: MQTTMessage) -> None:
+                self._hear_kept(client, raw, is_sample=is_sample, was_queued=not connection.is_subscribed)
+
+            def note_connected(_: Client) -> None:
+                if is_sample:
+                    note = self._inbox.progress.connected
+                    call(partial(note, clock.monotonic_s(), has_resumed=connection.has_resumed))
+                call(self._announce)
+
+            handlers = Handlers(hear, note_connected, lambda: call(self._announce), busy=self._calls.reading)
+            connection = Connection(settings, (), handlers, session=session, purpose=purpose)
+            return connection
+
+        for_main = Handlers(
+            message=self._hear,
+            connected=lambda client: call(partial(self._connected, group, client)),
+            lost=lambda: call(partial(self._lost, group)),
+            confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
+            busy=self._calls.reading,
+        )
+        buttons = PersistentSession(sessions.buttons_id(settings, tag), _KEEP_PRESSES_S)
+        samples = PersistentSession(sessions.samples_id(settings, tag), _KEEP_SAMPLES_S)
+        group: _Group = _Group(
+            settings,
+            buttons.client_id,
+            # With no session to resume, acknowledging would save no message.
+            main=Connection(settings, (), for_main, will_topic=status_topic(gateway_name(settings)), qos=0),
+            samples=with_session("wearables", samples, is_sample=True),
+            buttons=with_session("buttons", buttons, is_sample=False),
+        )
+        return group
+
+    def _hand_over(self, last: threading.Thread | None, old: _Group, new: _Group) -> None:
+        """For a moment a message may come by both groups, and the engine takes the second for a repeat."""
         if last:
             last.join()
         new.main.start()
@@ -231,35 +255,38 @@ class Links:
             old.buttons.stop(ends_session=True)
             old.samples.stop(ends_session=True)
         old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
-        self._inbox.call(partial(self._announce, again=True))
+        self._calls.call(partial(self._announce, again=True))
 
-    def _connected(self, trio: _Trio, client: Client) -> None:
-        if trio is self._trio:
-            self._publishing = trio
+    def _connected(self, group: _Group, client: Client) -> None:
+        if group is self._group:
+            self._publishing = group
             self._publisher.connected(client)
             self._on_connected()
             self._announce()
 
-    def _samples_connected(self, has_resumed: bool) -> None:
-        self._on_samples_connected(has_resumed)
-        self._announce()
-
-    def _lost(self, trio: _Trio) -> None:
-        if trio is self._publishing:
+    def _lost(self, group: _Group) -> None:
+        if group is self._publishing:
             self._publisher.lost()
             self._announce()
 
     def _announce(self, *, again: bool = False) -> None:
-        trio = self._trio
-        if trio is None or self._is_stopping or (self.is_online and self._is_handing_over and not again):
+        group = self._group
+        if group is None or self._is_stopping or (self.is_online and self._is_handing_over and not again):
             return
-        is_online = self._publisher.is_connected and trio.samples.is_subscribed and trio.buttons.is_subscribed
+        is_online = (
+            self._publisher.is_connected and group.samples.is_subscribed and group.buttons.is_subscribed
+        )
         if is_online != self.is_online or again:
             self.is_online = is_online
-            self._publisher.publish(trio.status_topic, b"online" if is_online else b"offline", retain=True)
+            self._publisher.publish(group.status_topic, b"online" if is_online else b"offline", retain=True)
             if is_online:
-                log.info("Connected to the broker at %s:%d", *trio.address)
+                log.info("Connected to the broker at %s:%d", *group.address)
 
     @property
     def _is_handing_over(self) -> bool:
         return self._handover is not None and self._handover.is_alive()
+
+
+def _message(raw: MQTTMessage) -> Message:
+    """Of a payload that is too long, only enough is kept for it to be refused."""
+    return Message(raw.topic, bytes(raw.payload[: MAX_PAYLOAD_BYTES + 1]), bool(raw.retain))

@@ -3,13 +3,12 @@
 import re
 import socket
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import paho.mqtt.client
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.secret import SecretFile, locate, read_secret
@@ -99,30 +98,6 @@ def _explain(error: OSError) -> str:
     return f"its certificate is not trusted ({error.verify_message.rstrip('.')}); {remedy}"
 
 
-def _waking_pair() -> tuple[socket.socket, socket.socket]:
-    """What paho wakes its thread through. Its own listens on a TCP port, and takes whoever comes first."""
-    pair = socket.socketpair()
-    for end in pair:
-        end.setblocking(False)
-    return pair
-
-
-paho.mqtt.client._socketpair_compat = _waking_pair
-
-
-class ReportingClient(Client):
-    """Tells of an exception, in a callback or in paho, that ends its thread and leaves it "connected"."""
-
-    on_failure: Callable[[Exception], None]
-
-    def loop_forever(self, timeout: float = 1.0, retry_first_connection: bool = False) -> MQTTErrorCode:
-        try:
-            return super().loop_forever(timeout, retry_first_connection)
-        except Exception as error:
-            self.on_failure(error)
-            return MQTTErrorCode.MQTT_ERR_UNKNOWN
-
-
 def gateway_name(settings: Mqtt) -> str:
     return settings.gateway or re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname())
 
@@ -131,7 +106,6 @@ def make_client(
     settings: Mqtt,
     protocol: MQTTProtocolVersion = MQTTProtocolVersion.MQTTv311,
     session: str | None = None,
-    kind: type[Client] = Client,
     *,
     is_clean: bool = False,
 ) -> Client:
@@ -141,7 +115,7 @@ def make_client(
     so that such a fault stops it there, and then for each attempt to connect.
     """
     is_v5 = protocol == MQTTProtocolVersion.MQTTv5
-    client = kind(
+    client = Client(
         CallbackAPIVersion.VERSION2,
         client_id=session or "",
         clean_session=None if is_v5 else is_clean or session is None,

@@ -1,11 +1,15 @@
 """One connection to the broker, kept up for ever by a thread of its own."""
 
 import logging
+import math
 import secrets
+import select
+import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,10 +22,9 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from kinwatch.config.broker import Mqtt
 from kinwatch.errors import InputError
-from kinwatch.system.mqtt.burst_client import BurstClient
-from kinwatch.system.mqtt.client import ReportingClient, make_client
-from kinwatch.system.mqtt.packets import Publication
-from kinwatch.system.threads import note_failure, supervised
+from kinwatch.system import clock
+from kinwatch.system.mqtt.client import make_client
+from kinwatch.system.threads import supervised
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +33,12 @@ _BACK_OFF_S = (0.25, 5.0)  # short, since the broker is in the house and each se
 _GOODBYE_S = 2.0
 _END_SESSION_S = 5.0
 _TRIAL_S = 10.0
-# A broker that has no MQTT 5 may misread the greeting, and wait for the rest of it for ever.
+# A broker that has no MQTT 5 may misread the first packet, and wait for the rest of it for ever.
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: 20.0}
 _MAX_UNACKNOWLEDGED = 65535
+_MAX_PACKET_BYTES = 16_000_000  # paho holds a whole packet in memory, so the broker is to send no longer one
+_PACKETS_A_READ = 2500  # and then it writes, however much more has come
+_REST_S = 0.02  # after reading messages, so that a busy site does not wake the engine for each
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
 
 
@@ -40,11 +46,11 @@ _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
 class Handlers:
     """Called on the network's thread, so each must only hand over."""
 
-    message: Callable[[Client, MQTTMessage], None] | None  # or else `burst`
+    message: Callable[[Client, MQTTMessage], None]
     connected: Callable[[Client], None]  # and subscribed; publish through this client until `lost`
     lost: Callable[[], None]
     confirmed: Callable[[Client, int, ReasonCode], None] = lambda *_: None  # the broker's answer, by id
-    burst: Callable[[Client, list[Publication]], None] | None = None  # all the messages that have come
+    busy: Callable[[], AbstractContextManager[None]] = nullcontext  # around each read or write
 
 
 class PersistentSession(NamedTuple):
@@ -55,7 +61,7 @@ class PersistentSession(NamedTuple):
 
 
 class Connection:
-    """Each attempt has a new client, so that nothing is left queued in an old one to be sent out of order."""
+    """A connection to the broker, with its subscriptions, that is made again whenever it fails."""
 
     def __init__(
         self,
@@ -65,7 +71,7 @@ class Connection:
         *,
         will_topic: str | None = None,
         session: PersistentSession | None = None,
-        rest_s: float = 0.0,
+        qos: int = 1,
         purpose: str = "",
     ) -> None:
         """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
@@ -83,14 +89,14 @@ class Connection:
         self._session = session
         # The same for each attempt, so that the will of a half-open connection never follows the next one.
         self._client_id = session.client_id if session else f"kinwatch{secrets.token_hex(7)}"
-        self._rest_s = rest_s
+        self._qos = qos
         self._purpose = purpose and f" for {purpose}"
-        self._name = f"connection to the broker{self._purpose}"
         self._stopping = threading.Event()
-        self._ended = threading.Event()
+        self._waker: socket.socket | None = None
         self._accepted = False
         self._refusal = ""
-        self._thread = supervised(self._name, self._keep_up, self._stopping)
+        self._message_count = 0
+        self._thread = supervised(f"connection to the broker{self._purpose}", self._keep_up, self._stopping)
 
     def start(self) -> None:
         self._thread.start()
@@ -113,7 +119,7 @@ class Connection:
     def stop(self, *, goodbye: bool = True, ends_session: bool = False) -> None:
         self._says_goodbye = goodbye
         self._stopping.set()
-        self._ended.set()
+        self._wake()
         if self._thread.is_alive():
             self._thread.join(_GOODBYE_S + 1)
         if ends_session and self._session:
@@ -130,24 +136,61 @@ class Connection:
             except (OSError, ValueError, InputError) as error:
                 self._refusal = str(error)
             if not self._stopping.is_set():
-                self._complain("the connection was lost" if self._accepted else self._refusal)
+                self._note_failure("the connection was lost" if self._accepted else self._refusal)
             pause_s = _BACK_OFF_S[0] if self._accepted else min(2 * pause_s, _BACK_OFF_S[1])
             self._stopping.wait(pause_s)
 
     def _attempt(self, protocol: MQTTProtocolVersion) -> None:
-        """One connection from start to end."""
-        self._ended.clear()
+        """One connection from start to end. Its client is new, so nothing old is sent out of order."""
         self._refusal = "it hung up"
         if self._stopping.is_set():
             return
-        client = self._client(protocol)
-        options: dict[str, Any] = {}
-        if self._session and protocol == MQTTProtocolVersion.MQTTv5:
-            options = {"clean_start": False, "properties": _lasting(self._session)}
-        client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
-        client.loop_start()
-        if not self._ended.wait(_ANSWER_S[protocol]) and self._accepted:
-            self._ended.wait()
+        client, options = self._client(protocol), {}
+        if protocol == MQTTProtocolVersion.MQTTv5:
+            options = _v5_options(self._session)
+        woken, self._waker = socket.socketpair()
+        with woken, self._waker:
+            self._waker.setblocking(False)
+            client.connect(self._settings.host, self._settings.port, _KEEPALIVE_S, **options)
+            try:
+                self._serve(
+                    client, woken, lambda: self._accepted or self._stopping.is_set(), _ANSWER_S[protocol]
+                )
+                if self._accepted:
+                    self._serve(client, woken, self._stopping.is_set, math.inf)
+            finally:
+                self._close(client, woken)
+
+    def _serve(
+        self, client: Client, woken: socket.socket, is_done: Callable[[], bool], limit_s: float
+    ) -> None:
+        """paho's network loop, until `is_done`, the time limit or the end of the connection."""
+        deadline_s, rest_s = clock.monotonic_s() + limit_s, 0.0
+        while (link := client.socket()) and not is_done() and clock.monotonic_s() < deadline_s:
+            to_read, to_write = [woken] if rest_s else [woken, link], [link] if client.want_write() else []
+            if woken in _select(to_read, to_write, rest_s or 1.0):
+                woken.recv(4096)
+            with self._handlers.busy():
+                rest_s = self._read(client)
+                client.loop_write()
+                client.loop_misc()
+
+    def _read(self, client: Client) -> float:
+        """Reads all that has come. Returns how long to rest before the next read."""
+        at_first = self._message_count
+        for _ in range(_PACKETS_A_READ):
+            before = self._message_count
+            client.loop_read()
+            if self._message_count == before and not ((link := client.socket()) and _select([link], [], 0.0)):
+                return _REST_S if self._message_count > at_first else 0.0
+        return 0.0
+
+    def _wake(self, *_: object) -> None:
+        with suppress(OSError):  # it is closed between attempts, and full only if it has been woken already
+            if self._waker:
+                self._waker.send(b"!")
+
+    def _close(self, client: Client, woken: socket.socket) -> None:
         with self._subscribing:
             self.is_subscribed, self._listening, self._asked = False, None, {}
         if self._accepted:
@@ -155,48 +198,31 @@ class Connection:
         if self._will_topic and self._stopping.is_set() and self._says_goodbye and client.is_connected():
             goodbye = client.publish(self._will_topic, "offline", qos=1, retain=True)  # in place of the will
             if goodbye.rc == 0:
-                goodbye.wait_for_publish(_GOODBYE_S)
+                self._serve(client, woken, goodbye.is_published, _GOODBYE_S)
         client.disconnect()
-        client.loop_stop()
+        client.loop_write()
+        if link := client.socket():
+            link.close()
 
     def _client(self, protocol: MQTTProtocolVersion) -> Client:
-        message, burst = self._handlers.message, self._handlers.burst
-        kind, is_clean = BurstClient if burst else ReportingClient, self._session is None
-        client = make_client(self._settings, protocol, self._client_id, kind, is_clean=is_clean)
-        assert isinstance(client, ReportingClient)
-        client.on_failure = self._on_failure
-        if isinstance(client, BurstClient):
-            client.on_burst, client.rest_s = self._on_burst, self._rest_s
-        if message:
-            client.on_message = lambda client, _, raw: message(client, raw)
+        client = make_client(self._settings, protocol, self._client_id, is_clean=self._session is None)
         client.manual_ack_set(self._session is not None)
         if self._will_topic:
             client.will_set(self._will_topic, "offline", qos=1, retain=True)
+        client.on_socket_register_write = self._wake  # so only this thread writes, whichever one publishes
+        client.on_message = self._on_message
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         client.on_publish = lambda client, _, mid, reason, __: self._handlers.confirmed(client, mid, reason)
-        client.on_disconnect = lambda *_: self._ended.set()
         return client
 
-    def _on_failure(self, error: Exception) -> None:
-        note_failure(self._name, error)
-        self._ended.set()
-
-    def _on_burst(self, client: Client, burst: list[Publication]) -> None:
-        """After a failure each is tried alone. Were it to connect afresh, one might bar the rest for ever."""
-        assert self._handlers.burst
-        try:
-            self._handlers.burst(client, burst)
-        except Exception as error:
-            note_failure(self._name, error)
-            for publication in burst:
-                with suppress(Exception):
-                    self._handlers.burst(client, [publication])
+    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        self._message_count += 1
+        self._handlers.message(client, message)
 
     def _on_connect(self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, __: Any) -> None:
         if reason.is_failure:
-            self._refusal = f"it refused the connection ({reason})"
-            self._ended.set()
+            self._refusal = f"it refused the connection ({reason})"  # and paho closes it
         else:
             self._accepted, self.has_resumed = True, flags.session_present
             with self._subscribing:
@@ -205,11 +231,9 @@ class Connection:
             self._settle(client)  # at once, if it has no topics
 
     def _subscribe(self, client: Client, topics: Collection[str]) -> None:
-        # With no session to resume, acknowledging would save no message, and only slow a flood's reading.
-        qos = 0 if self._handlers.burst and not self._session else 1
         for some in _in_packets(topics):
-            wishes: list[Any] = [(topic, _options(client, topic, qos)) for topic in some]
-            _, packet_id = client.subscribe(wishes)
+            filters: list[Any] = [(topic, _options(client, topic, self._qos)) for topic in some]
+            _, packet_id = client.subscribe(filters)
             if packet_id:
                 self._asked[packet_id] = some
 
@@ -226,11 +250,17 @@ class Connection:
             self.trouble, self.is_subscribed = None, True
             self._handlers.connected(client)
 
-    def _complain(self, trouble: str) -> None:
+    def _note_failure(self, trouble: str) -> None:
         if trouble != self.trouble:
             self.trouble = trouble
             where = f"{self._settings.host}:{self._settings.port}{self._purpose}"
             log.warning("No broker at %s: %s; trying again", where, trouble)
+
+
+def _select(to_read: list[Any], to_write: list[Any], timeout_s: float) -> list[Any]:
+    """Those that can be read. TLS may hold bytes that the system has already handed over."""
+    decrypted = [each for each in to_read if isinstance(each, ssl.SSLSocket) and each.pending()]
+    return decrypted or select.select(to_read, to_write, [], timeout_s)[0]
 
 
 def _options(client: Client, topic: str, qos: int) -> SubscribeOptions | int:
@@ -246,17 +276,19 @@ def _in_packets(topics: Collection[str]) -> list[list[str]]:
     return [ordered[at : at + _TOPICS_A_PACKET] for at in range(0, len(ordered), _TOPICS_A_PACKET)]
 
 
-def _lasting(session: PersistentSession) -> Properties:
+def _v5_options(session: PersistentSession | None) -> dict[str, Any]:
     properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-    properties.SessionExpiryInterval = session.expiry_s
-    # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
-    properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
-    return properties
+    properties.MaximumPacketSize = _MAX_PACKET_BYTES
+    if session:
+        properties.SessionExpiryInterval = session.expiry_s
+        # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
+        properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
+    return {"clean_start": session is None, "properties": properties}
 
 
 def wait_until(condition: Callable[[], object], patience_s: float) -> None:
-    deadline_s = time.monotonic() + patience_s
-    while not condition() and time.monotonic() < deadline_s:
+    deadline_s = clock.monotonic_s() + patience_s
+    while not condition() and clock.monotonic_s() < deadline_s:
         time.sleep(0.01)
 
 
@@ -272,12 +304,10 @@ def try_broker(settings: Mqtt, topic: str) -> str | None:
 
 def end_session(settings: Mqtt, client_id: str) -> None:
     """Have the broker forget it. Every broker that has MQTT 5 has 3.1.1 too."""
-    answered = threading.Event()
+    answers: list[object] = []
     with suppress(OSError, InputError):
         client = make_client(settings, MQTTProtocolVersion.MQTTv311, client_id, is_clean=True)
-        client.on_connect = client.on_disconnect = lambda *_: answered.set()
+        client.on_connect = lambda *answer: answers.append(answer)
         client.connect(settings.host, settings.port)
-        client.loop_start()
-        answered.wait(_END_SESSION_S)
+        wait_until(lambda: client.loop_read() or answers, _END_SESSION_S)
         client.disconnect()
-        client.loop_stop()

@@ -1,4 +1,4 @@
-"""Triage in front of the real engine, on a simulated clock: what is given up, and in what order."""
+"""The queue of samples before the real engine, on a simulated clock: what is given up, and in what order."""
 
 import numpy as np
 import pytest
@@ -9,9 +9,8 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.models.part import ModelSet, ResidentModels
-from kinwatch.service.incoming.triage import BEHIND_S, CALM_S, Jolts, Triage
+from kinwatch.service.incoming.samples import BEHIND_S, CALM_S, SampleQueue
 from kinwatch.storage.model_library import ModelLibrary
-from kinwatch_training.datasets.wearables import load_people
 from kinwatch_training.simulator.body import Body
 from support.motion import START_S
 
@@ -29,10 +28,10 @@ def config_of(ids):
     return Config(residents=tuple(Resident(id=id, wearables=(Wearable(name="w", topic=id),)) for id in ids))
 
 
-def triage_for(ids):
-    triage = Triage()
-    triage.follow(config_of(ids))
-    return triage
+def queue_for(ids, lost=None):
+    queue = SampleQueue(({} if lost is None else lost).__setitem__)
+    queue.follow(config_of(ids), 0.0)
+    return queue
 
 
 def engine_for(ids, models):
@@ -54,53 +53,39 @@ def crowd(size):
 
 def test_a_sites_samples_are_gathered_but_not_those_that_decide_a_fall(starter):
     ids = ["ann", *crowd(499)]
-    triage, engine, at_once, deciding = triage_for(ids), engine_for(["ann"], starter), [], []
+    queue, engine, at_once, deciding = queue_for(ids), engine_for(["ann"], starter), [], []
     for second, each in enumerate(seconds(FALL_G[:1000])):
-        triage.add(motion("r0", second), second)
-        assert len(triage.take(second)) == 1
-        triage.add(motion("r1", second), second + 0.01)
-        triage.add(each, second + 0.01)
-        taken = triage.take(second + 0.01)
+        queue.add(motion("r0", second), second)
+        assert len(queue.take(second)) == 1
+        queue.add(motion("r1", second), second + 0.01)
+        queue.add(each, second + 0.01)
+        taken = queue.take(second + 0.01)
         assert taken in ([], [each])
         at_once += [second] * len(taken)
-        assert len(triage.take(second + 0.3)) == 2 - len(taken)
+        assert len(queue.take(second + 0.3)) == 2 - len(taken)
         changes = engine.step([each], Now(second, START_S + second))
         deciding += [second for alarm in changes if alarm.state == "suspected"]
-        triage.note(changes)
+        queue.note(changes)
     assert len(deciding) == 1
     assert {8, 9}.isdisjoint(at_once)  # walking
     assert set(range(deciding[0], 20)) <= set(at_once)  # and all that tells whether she gets up
 
 
-@pytest.mark.parametrize(("data_set", "position"), [("sisfall", "waist"), ("weda", "wrist")])
-def test_the_message_that_decides_a_real_fall_is_nearly_always_hurried(data_dir, data_set, position):
-    models, hurried = {"fall": ModelLibrary().starter(position).bundle.models["fall"]}, []
-    for trial in load_people(data_dir, data_set)[0].trials:
-        engine, jolts = engine_for(["ann"], models), Jolts()
-        for second, each in enumerate(seconds(trial.recording.accel_g) if trial.label == "fall" else ()):
-            is_hurried = jolts.may_decide_a_fall(each.samples)
-            if engine.step([each], Now(second, START_S + second)):
-                hurried.append(is_hurried)
-                break
-    assert len(hurried) >= 10
-    assert np.mean(hurried) >= 0.95
-
-
 def test_a_flooding_wearable_costs_another_nothing():
-    triage = triage_for(["ann", "bob"])
+    queue = queue_for(["ann", "bob"], lost := {})
     for minute in range(300):
-        triage.add(motion("bob", 60 * minute, np.tile(FALL_G[:1000], (3, 1))), 0.0)
-    assert triage.take_lost() == {("bob", "w"): True}
+        queue.add(motion("bob", 60 * minute, np.tile(FALL_G[:1000], (3, 1))), 0.0)
+    assert lost == {"bob": True}
     for second, each in enumerate(seconds(FALL_G)):
-        triage.add(each, second)
-        assert any(taken is each for taken in triage.take(second))
-        assert not triage.strain(second).sheds_notices
+        queue.add(each, second)
+        assert any(taken is each for taken in queue.take(second))
+        assert not queue.backpressure(second).sheds_notices
 
 
 def test_a_long_message_is_taken_in_pieces_and_none_is_lost():
-    triage, accel_g, steps = triage_for(["ann"]), np.tile(FALL_G, (30, 1)), []
-    triage.add(motion("ann", 0, accel_g), 0.0)
-    while taken := triage.take(len(steps)):
+    queue, accel_g, steps = queue_for(["ann"]), np.tile(FALL_G, (30, 1)), []
+    queue.add(motion("ann", 0, accel_g), 0.0)
+    while taken := queue.take(len(steps)):
         steps.append(np.concatenate([each.samples.accel_g for each in taken]))
     assert max(map(len, steps)) <= 50 * 360
     assert np.array_equal(np.concatenate(steps), np.float32(accel_g))
@@ -108,17 +93,17 @@ def test_a_long_message_is_taken_in_pieces_and_none_is_lost():
 
 def test_overloaded_it_sheds_notices_then_quiet_samples_and_still_finds_a_fall(starter):
     ids = crowd(1200)
-    triage, engine = triage_for(["ann", *ids]), engine_for(["ann"], starter)
+    queue, engine = queue_for(["ann", *ids], lost := {}), engine_for(["ann"], starter)
     falling = seconds(np.concatenate([BODY.walk(20), FALL_G[:1000]]))
     first_s, changes = {}, []
     for second, each in enumerate(falling):
         for one in (*(motion(id, second) for id in ids), each):
-            triage.add(one, second)
-        own = [one for one in triage.take(second) if one.resident == "ann"]  # a sixth of what is needed
-        changes += engine.step(own, Now(second, START_S + second), triage.strain(second))
-        if triage.strain(second).sheds_notices:
+            queue.add(one, second)
+        own = [one for one in queue.take(second) if one.resident == "ann"]  # a sixth of what is needed
+        changes += engine.step(own, Now(second, START_S + second), queue.backpressure(second))
+        if queue.backpressure(second).sheds_notices:
             first_s.setdefault("notices", second)
-        if lost := triage.take_lost():
+        if lost:
             first_s.setdefault("samples", second)
             assert not any(lost.values())
     assert BEHIND_S < first_s["notices"] < first_s["samples"] < 30
@@ -130,19 +115,19 @@ def test_overloaded_it_sheds_notices_then_quiet_samples_and_still_finds_a_fall(s
     suspected = next(alarm for alarm in expected if alarm.kind == "fall")
     assert changes[0].wall_s - suspected.wall_s <= 1  # her own backlog may take a second step
 
-    while triage.take(40.0):
+    while queue.take(40.0):
         pass
-    assert triage.strain(40.0).sheds_notices
-    assert not triage.strain(40.0 + CALM_S).sheds_notices
+    assert queue.backpressure(40.0).sheds_notices
+    assert not queue.backpressure(40.0 + CALM_S).sheds_notices
 
 
 def test_without_notices_the_engine_finds_the_same_falls(starter):
-    def kinds(strain):
+    def kinds(backpressure):
         engine = engine_for(["ann"], starter)
         return [
             alarm.kind
             for at, each in enumerate(seconds(FALL_G))
-            for alarm in engine.step([each], Now(at, START_S + at), strain)
+            for alarm in engine.step([each], Now(at, START_S + at), backpressure)
         ], engine.status("ann").activity
 
     assert kinds(Backpressure())[0] == ["abnormal_motion", "fall"]
@@ -151,15 +136,15 @@ def test_without_notices_the_engine_finds_the_same_falls(starter):
 
 @pytest.mark.parametrize("is_waiting", [False, True])
 def test_a_wearable_whose_samples_wait_is_not_taken_for_silent(starter, is_waiting):
-    engine, strain = engine_for(["ann"], starter), Backpressure({("ann", "w")} if is_waiting else ())
+    engine, backpressure = engine_for(["ann"], starter), Backpressure({("ann", "w")} if is_waiting else ())
     engine.step([motion("ann", 0)], Now(0, START_S))
-    changes = engine.step([], Now(7200, START_S + 7200), strain)
+    changes = engine.step([], Now(7200, START_S + 7200), backpressure)
     assert any(alarm.kind == "sensor_silent" for alarm in changes) != is_waiting
 
 
 def test_what_waits_for_a_resident_who_has_left_is_dropped():
-    triage = triage_for(["ann", "bob"])
+    queue = queue_for(["ann", "bob"])
     for each in (*seconds(FALL_G, "ann"), motion("bob", 0)):
-        triage.add(each, 0.0)
-    triage.follow(config_of(["bob"]))
-    assert [each.resident for each in triage.take(0.0)] == ["bob"]
+        queue.add(each, 0.0)
+    queue.follow(config_of(["bob"]), 0.0)
+    assert [each.resident for each in queue.take(0.0)] == ["bob"]

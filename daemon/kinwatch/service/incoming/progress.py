@@ -1,4 +1,4 @@
-"""Wearables' messages on their way to the engine: each is judged once, and what an outage cost is told."""
+"""How far each wearable's samples have been judged, so that repeats are skipped and an outage is told."""
 
 import logging
 import math
@@ -7,13 +7,11 @@ from collections.abc import Iterable
 import msgspec
 
 from kinwatch.config import Config
-from kinwatch.domain.readings import Motion, Reading
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.saving import Saved, StateError, decode, encode
 from kinwatch.service.faults import FaultReporter
-from kinwatch.service.incoming.inbox import Letter
-from kinwatch.service.incoming.intake import Intake
-from kinwatch.service.incoming.sample_receipts import SampleReceipts
-from kinwatch.service.incoming.triage import Device, Triage
+from kinwatch.service.incoming.receipts import Receipt, SampleReceipts
+from kinwatch.service.incoming.samples import Device
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.snapshots import SCOPE, read_piece
 from kinwatch.storage.store import Store
@@ -31,10 +29,11 @@ class _Progress(msgspec.Struct):
     end_s: dict[str, float]  # by wearable, on its own clock
 
 
-class SampleIntake:
-    def __init__(self, intake: Intake, triage: Triage, store: Store, troubles: FaultReporter) -> None:
-        self._intake, self._triage, self._store, self._troubles = intake, triage, store, troubles
-        self._receipts = SampleReceipts()
+class SampleProgress:
+    """Where each wearable's samples have got to. It is saved with its resident."""
+
+    def __init__(self, receipts: SampleReceipts, store: Store, faults: FaultReporter) -> None:
+        self._receipts, self._store, self._faults = receipts, store, faults
         self._topics: dict[str, dict[str, str]] = {}  # by resident and wearable
         self._end_s: dict[Device, float] = {}  # of the latest samples in this run
         self._judged_s: dict[Device, float] = {}  # of those judged; after a kill, as of the last save
@@ -53,35 +52,6 @@ class SampleIntake:
             for topic, marks in progress.marks.items():
                 self._receipts.restore(topic, marks, now_s)
 
-    def connected(self, now_s: float, *, has_resumed: bool) -> None:
-        self._receipts.reconnected()
-        if not has_resumed:
-            self._forgotten_s, self._cut_off_s = now_s, self._judged_s | self._end_s
-
-    def read(self, letters: Iterable[Letter], now_s: float) -> list[Reading]:
-        """The news in them, and then those samples whose turn has come. The engine must get these next."""
-        news: list[Reading] = []
-        for letter in letters:
-            pending = self._receipts.admit(letter, now_s) if letter.receipt else None
-            if letter.receipt and not pending:
-                continue
-            is_resent = bool(letter.receipt and letter.receipt.is_resent)
-            if letter.was_queued and not is_resent:
-                self._backlog_s = now_s
-            readings = self._intake.read_live(letter)
-            news += [each for each in readings if not isinstance(each, Motion)]
-            motions = [each for each in readings if isinstance(each, Motion)]
-            motions = [each for each in motions if not (is_resent and self._is_long_past(each))]
-            for motion in motions:
-                self._look_for_loss(motion, now_s)
-                self._triage.add(motion, now_s, pending if motion is motions[-1] else None)
-            if pending and not motions:
-                self._receipts.note_judged([pending], now_s)
-        due = self._triage.take(now_s)
-        self._judged_s |= {(each.resident, each.wearable): each.samples.times_s.item(-1) for each in due}
-        self._receipts.note_judged(self._triage.take_finished(), now_s)
-        return [*news, *due]
-
     def save(self, resident: str, batch: Transaction) -> None:
         """With the rest of the resident's state."""
         if topics := self._topics.get(resident):
@@ -90,14 +60,25 @@ class SampleIntake:
             progress = _Progress(marks, {name: end_s for name, end_s in ends.items() if end_s is not None})
             batch.entries[SCOPE + resident, _KEY] = encode(Saved(1, encode(progress)))
 
-    def acknowledge_due(self, now_s: float) -> None:
-        self._receipts.acknowledge_due(now_s)
-        self._triage.may_gather = not self._receipts.is_sparing
+    def connected(self, now_s: float, *, has_resumed: bool) -> None:
+        self._receipts.reconnected()
+        if not has_resumed:
+            self._forgotten_s, self._cut_off_s = now_s, self._judged_s | self._end_s
 
-    def _is_long_past(self, motion: Motion) -> bool:
-        """After a power cut a broker sends again what was unacknowledged at its last save."""
-        latest_s = self._judged_s.get((motion.resident, motion.wearable))
-        return latest_s is not None and _PAST_S[0] < latest_s - motion.samples.times_s.item(-1) < _PAST_S[1]
+    def admit(self, motion: Motion, receipt: Receipt, now_s: float) -> bool:
+        """False for samples that were judged long ago, which a broker sends again after a power cut."""
+        device = motion.resident, motion.wearable
+        if receipt.is_resent:
+            age_s = self._judged_s.get(device, -math.inf) - motion.samples.times_s.item(-1)
+            if _PAST_S[0] < age_s < _PAST_S[1]:
+                return False
+        elif receipt.was_queued:
+            self._backlog_s = now_s
+        self._look_for_loss(motion, now_s)
+        return True
+
+    def note_judged(self, motions: Iterable[Motion]) -> None:
+        self._judged_s |= {(each.resident, each.wearable): each.samples.times_s.item(-1) for each in motions}
 
     def _look_for_loss(self, motion: Motion, now_s: float) -> None:
         """A broker drops a session that has waited too long, and the newest messages of a full queue."""
@@ -114,4 +95,4 @@ class SampleIntake:
                 "Some of a wearable's motion from while kinwatch was stopped or cut off never reached it, "
                 "so a fall in that time would have been missed: check that all is well."
             )
-            self._troubles.begin("lost samples", reason, self._topics)
+            self._faults.begin("lost samples", reason, self._topics)

@@ -5,7 +5,7 @@ fall go at once, and first. When the engine cannot keep up, notices are given up
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -18,7 +18,7 @@ from kinwatch.domain.readings import Motion, Samples
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.motion.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.service.incoming.fair_queue import FairQueue
-from kinwatch.service.incoming.sample_receipts import Pending
+from kinwatch.service.incoming.receipts import Receipt, SampleReceipts
 
 Device: TypeAlias = tuple[str, str]  # resident and wearable
 
@@ -65,42 +65,47 @@ class Jolts:
         return self.from_s < self.clock_s and start_s < self.until_s
 
 
-class Triage:
-    def __init__(self) -> None:
-        self.may_gather = True
-        self._queue = FairQueue[Device, tuple[Motion, Pending | None]](_LIMIT_BYTES)
-        self._finished: list[Pending | None] = []
+class SampleQueue:
+    """Decoded samples that wait for the engine."""
+
+    def __init__(self, on_shed: Callable[[str, bool], None]) -> None:
+        """`on_shed` is told the topic of what is shed, and whether its own flood was the cause."""
+        self.receipts = SampleReceipts()
+        self._on_shed = on_shed
+        self._queue = FairQueue[Device, tuple[Motion, Receipt | None]](
+            _LIMIT_BYTES, turn=_TURN_BYTES, after_flood=_STEP_BYTES
+        )
+        self._topics: dict[Device, str] = {}
         self._jolts: dict[Device, Jolts] = {}
-        self._pressing: dict[Device, None] = {}  # in order
+        self._hurried: dict[Device, None] = {}  # in order
         self._suspected: set[tuple[str, str | None]] = set()  # what follows a fall decides if help is called
-        self._lost: dict[Device, bool] = {}
         self._gather_s = 0.0
         self._taken_s = self._behind_s = -math.inf
 
-    def follow(self, config: Config) -> None:
-        devices = [(resident.id, each.name) for resident in config.residents for each in resident.wearables]
-        self._jolts = {device: self._jolts.get(device) or Jolts() for device in devices}
-        self._finished += [pending for _, pending in self._queue.keep_only(devices)]
-        self._queue.limit = _LIMIT_BYTES + _EACH_BYTES * len(devices)
-        self._pressing = {device: None for device in self._pressing if device in self._queue}
-        self._gather_s = min(_GATHER_S_EACH * len(devices), _GATHER_S)
+    def follow(self, config: Config, now_s: float) -> None:
+        self._topics = {(r.id, each.name): each.topic for r in config.residents for each in r.wearables}
+        self._jolts = {device: self._jolts.get(device) or Jolts() for device in self._topics}
+        self.receipts.note_judged((receipt for _, receipt in self._queue.keep_only(self._topics)), now_s)
+        self._queue.limit = _LIMIT_BYTES + _EACH_BYTES * len(self._topics)
+        self._hurried = {device: None for device in self._hurried if device in self._queue}
+        self._gather_s = min(_GATHER_S_EACH * len(self._topics), _GATHER_S)
 
     def stop_gathering(self) -> None:
         self._gather_s = 0.0
 
-    def add(self, motion: Motion, now_s: float, pending: Pending | None = None) -> None:
+    def add(self, motion: Motion, now_s: float, receipt: Receipt | None = None) -> None:
         device, pieces = (motion.resident, motion.wearable), list(_pieces(motion))
         for piece in pieces:
             samples = piece.samples
             if self._jolts[device].may_decide_a_fall(samples) or device in self._suspected:
-                self._pressing[device] = None
+                self._hurried[device] = None
             size = int(len(samples.times_s) * max(RATE_HZ / samples.rate_hz, 1) * _SAMPLE_BYTES)
-            item = piece, pending if piece is pieces[-1] else None
+            item = piece, receipt if piece is pieces[-1] else None
             for shed in self._queue.push(device, item, size + _MESSAGE_BYTES, now_s):
-                self._finished.append(shed.item[1])
+                self.receipts.note_judged([shed.item[1]], now_s)
+                self._on_shed(self._topics[shed.sender], shed.is_flood)
                 if shed.sender not in self._queue:
-                    self._pressing.pop(shed.sender, None)
-                self._lost[shed.sender] = shed.is_hog or self._lost.get(shed.sender, False)
+                    self._hurried.pop(shed.sender, None)
 
     def note(self, changes: Iterable[Alarm]) -> None:
         for alarm in changes:
@@ -109,42 +114,33 @@ class Triage:
                 keep((alarm.resident, alarm.sensor))
 
     def due_in_s(self, now_s: float) -> float:
-        return 0.0 if self._pressing else self._gathered_in_s(now_s)
+        return 0.0 if self._hurried else self._gathered_in_s(now_s)
 
     def take(self, now_s: float) -> list[Motion]:
-        """Those whose turn has come."""
-        if self._gathered_in_s(now_s) <= (self._gather_s / 2 if self._pressing else 0.0):  # a step is dear
+        """Those whose turn has come. The engine must get these next."""
+        # Each step has a fixed cost, so one that is due anyway takes a batch that is half gathered.
+        if self._gathered_in_s(now_s) <= (self._gather_s / 2 if self._hurried else 0.0):
             self._taken_s = now_s
-            taken = self._queue.take(_STEP_BYTES, _TURN_BYTES, now_s, self._pressing)
-        elif self._pressing:
-            taken = self._queue.take_from(self._pressing, _TURN_BYTES, now_s)
+            taken = self._queue.take(_STEP_BYTES, now_s, self._hurried)
+        elif self._hurried:
+            taken = self._queue.take_from(self._hurried, now_s)
         else:
             return []
         motions = [motion for motion, _ in taken]
-        self._finished += [pending for _, pending in taken]
-        for device in {(motion.resident, motion.wearable) for motion in motions} & self._pressing.keys():
-            del self._pressing[device]
+        self.receipts.note_judged((receipt for _, receipt in taken), now_s)
+        for device in {(motion.resident, motion.wearable) for motion in motions} & self._hurried.keys():
+            del self._hurried[device]
             if device in self._queue:
-                self._pressing[device] = None  # behind the others
+                self._hurried[device] = None  # behind the others
         if self._queue.longest_wait_s(now_s) > BEHIND_S:
             self._behind_s = now_s
         return motions
 
-    def take_finished(self) -> list[Pending]:
-        """The messages of which nothing waits any more."""
-        finished, self._finished = self._finished, []
-        return list(filter(None, finished))
-
-    def take_lost(self) -> dict[Device, bool]:
-        """Each wearable of which something was shed, and whether its own flood was the cause."""
-        lost, self._lost = self._lost, {}
-        return lost
-
-    def strain(self, now_s: float) -> Backpressure:
+    def backpressure(self, now_s: float) -> Backpressure:
         return Backpressure(self._queue, sheds_notices=now_s - self._behind_s < CALM_S)
 
     def _gathered_in_s(self, now_s: float) -> float:
-        if self._queue.size >= _BATCH_BYTES or (self._queue and not self.may_gather):
+        if self._queue.size >= _BATCH_BYTES or (self._queue and self.receipts.holds_fewer):
             return 0.0
         return max(self._taken_s + self._gather_s - now_s, 0.0) if self._queue else math.inf
 

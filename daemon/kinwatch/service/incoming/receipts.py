@@ -1,0 +1,116 @@
+"""When the broker may forget a message, so that a killed daemon misses no alarm and raises none twice.
+
+The broker sends again whatever was not acknowledged. Each message has a mark that is the same in its repeat,
+and the marks of those that were judged are saved together with their effects.
+"""
+
+import math
+import zlib
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from kinwatch.inputs.router import Message
+from kinwatch.storage.database import Transaction
+from kinwatch.storage.store import Store
+
+_HANDLED = ("service", "handled")  # in the store
+_REMEMBER_PRESS_S = 60.0  # of running: a broker resends as soon as it is reached, and later reuses its ids
+
+HOLD_S = 10.0  # since a fall is judged by the seconds around it
+_REMEMBER_S = HOLD_S + 20.0  # an acknowledgement may be lost on its way
+# Some brokers send only a few messages ahead of their acknowledgements, and then look like a silence.
+_QUIET_S = 2.0
+_HOLD_FEWER_S = 600.0
+
+
+class Receipt(msgspec.Struct, gc=False):
+    """Stands for one message, from its arrival until the broker can be trusted to have forgotten it."""
+
+    topic: str
+    mark: int
+    send: Callable[[], object] | None  # its acknowledgement; None once that is sent, or if none is due
+    is_resent: bool = False
+    was_queued: bool = False  # the broker kept it while kinwatch was away
+    judged_s: float = math.inf
+
+    def acknowledge(self) -> None:
+        if self.send:
+            self.send()
+        self.send = None
+
+
+def mark_of(message: Message, packet_id: int) -> int:
+    return packet_id << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+
+
+class PressReceipts:
+    """The presses that have lately raised an alarm, in case the broker did not get their acknowledgement."""
+
+    def __init__(self, store: Store, now_s: float) -> None:
+        marks = msgspec.json.decode(store.read(_HANDLED[0]).get(_HANDLED[1], b"[]"), type=list[int])
+        self._handled_s = dict.fromkeys(marks, now_s)
+
+    def is_repeat(self, receipt: Receipt, now_s: float) -> bool:
+        return receipt.is_resent and now_s - self._handled_s.get(receipt.mark, -math.inf) < _REMEMBER_PRESS_S
+
+    def save(self, receipts: Iterable[Receipt], now_s: float, batch: Transaction) -> None:
+        recent = {mark: at_s for mark, at_s in self._handled_s.items() if now_s - at_s < _REMEMBER_PRESS_S}
+        self._handled_s = recent | {receipt.mark: now_s for receipt in receipts}
+        batch.entries[_HANDLED] = msgspec.json.encode(list(self._handled_s))
+
+
+class SampleReceipts:
+    """Acknowledges each wearable's message `HOLD_S` after it was judged, and knows its repeats."""
+
+    def __init__(self) -> None:
+        self.holds_fewer = False  # in case the broker is waiting for them
+        self._by_topic: dict[str, OrderedDict[int, Receipt]] = defaultdict(OrderedDict)  # and by mark
+        self._held: deque[Receipt] = deque()
+        self._unjudged = self._most_at_once = 0
+        self._heard_s, self._quiet_s = math.inf, -math.inf
+
+    def restore(self, topic: str, marks: Iterable[int], now_s: float) -> None:
+        self._by_topic[topic].update({mark: Receipt(topic, mark, None, judged_s=now_s) for mark in marks})
+
+    def judged_marks(self, topic: str) -> list[int]:
+        return [mark for mark, each in self._by_topic[topic].items() if each.judged_s < math.inf]
+
+    def reconnected(self) -> None:
+        self._most_at_once = 0  # it may be another broker
+
+    def admit(self, receipt: Receipt, now_s: float) -> bool:
+        """False for a repeat."""
+        self._heard_s = now_s
+        known = self._by_topic[receipt.topic]
+        if receipt.is_resent and (earlier := known.get(receipt.mark)):
+            if earlier.send:
+                earlier.send = receipt.send  # on the new connection
+            else:
+                receipt.acknowledge()
+            return False
+        known[receipt.mark] = receipt
+        self._unjudged += 1
+        return True
+
+    def note_judged(self, receipts: Iterable[Receipt | None], now_s: float) -> None:
+        for receipt in filter(None, receipts):
+            receipt.judged_s = now_s
+            self._unjudged -= 1
+            self._held.append(receipt)
+            # Marks are forgotten only here: however long a connection was down, its repeats come first.
+            known = self._by_topic[receipt.topic]
+            while known and now_s - next(iter(known.values())).judged_s > _REMEMBER_S:
+                known.popitem(last=False)
+
+    def acknowledge_due(self, now_s: float) -> None:
+        """Call this once what was judged is committed."""
+        held = self._held
+        self._most_at_once = max(self._most_at_once, len(held) + self._unjudged)
+        if held and now_s - self._heard_s > _QUIET_S:
+            self._quiet_s = now_s
+        self.holds_fewer = now_s - self._quiet_s < _HOLD_FEWER_S
+        room = self._most_at_once * 2 // 3 if self.holds_fewer else math.inf
+        while held and (len(held) > room or now_s - held[0].judged_s >= HOLD_S):
+            held.popleft().acknowledge()

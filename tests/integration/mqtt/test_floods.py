@@ -1,0 +1,36 @@
+"""The real daemon under a flood of small messages, and under one that is far too long."""
+
+from support.buttons import PENDANT, PRESS, button_home, button_topic, press, wait_for_samples
+from support.hurried_home import PIRS
+from support.mosquitto import Mosquitto, wait_until
+
+QUICK_FLOODS = """
+from kinwatch.service.incoming import inbox, overload
+inbox._LIMIT_BYTES, inbox._HOME_STEP_BYTES, overload.PAUSE_S = 20_000, 800, 1.0
+"""
+
+
+def test_it_leaves_a_flooding_sensor_and_comes_back_but_never_leaves_a_button(make_daemon, tmp_path):
+    with Mosquitto(tmp_path / "told", "allow_anonymous true\nlog_type all") as broker:
+        listener = broker.listen("kinwatch/#")
+        daemon = make_daemon(f"{button_home()}{PIRS}{PENDANT}[mqtt]\nport = {broker.port}\n")
+        daemon.start(prelude=QUICK_FLOODS)
+
+        def flood():
+            for _ in range(20):
+                listener.publish("zigbee2mqtt/hall", {"battery": 90, "padding": "x" * 5000}, qos=0)
+                listener.publish(button_topic(0), PRESS | {"padding": "x" * 5000}, qos=0)
+            return all(f"come on {topic}" in daemon.log for topic in ("zigbee2mqtt/hall", button_topic(0)))
+
+        wait_until(flood, "both floods to be named")
+        wait_until(lambda: broker.log.count("\tzigbee2mqtt/hall (QoS 0)") > 1, "a new subscription")
+        assert "\tzigbee2mqtt/hall\n" in broker.log  # as the broker logs an unsubscription
+        assert f"\t{button_topic(0)}\n" not in broker.log
+
+
+def test_a_payload_of_nine_megabytes_is_counted_and_the_next_is_read(make_daemon, listener):
+    daemon = make_daemon(button_home() + PIRS + PENDANT).start()
+    listener.publish("wearables/ann", "x" * 9_000_000)
+    daemon.wait_for_log("over 1,000,000 bytes")
+    wait_for_samples(listener, "wearables/ann", "zigbee2mqtt/hall", 2)
+    press(listener)
