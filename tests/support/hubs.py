@@ -273,7 +273,7 @@ class HubHome:
         saved = self.engine.save()
         self.now = Now(5.0, self.now.wall_s + 60)
         self._begin()
-        self.engine.restore(saved)
+        self.engine.resume(*saved)
 
     def news(self, name=None):
         return [each.active for each in self.events if each.is_news and name in (None, each.sensor.name)]

@@ -96,7 +96,7 @@ class LivedHome:
         self.config = config_of(**resident) if resident else self.config
         self.now = Now(3.0, self.now.wall_s + 60 * down_min)
         self.engine = Engine(self.config, self._models, self.now)
-        self.engine.restore(saved)
+        self.engine.resume(*saved)
 
     @property
     def status(self):

@@ -1,4 +1,4 @@
-"""How much of a service's daily limit may go on what can wait: repeats, maintenance and notices.
+"""How much of a service's daily limit may be spent on what can wait: repeats, maintenance and notices.
 
 Two token buckets, in shares of that limit. In any 24 hours they give at most 70% of it, so the rest is free
 for new emergencies and urgent alarms and their answers, which never wait.
@@ -34,7 +34,7 @@ class _Bucket(NamedTuple):
 
 
 _GENERAL = _Bucket(at_once=0.12, each_day=0.36)
-_RESERVE = _Bucket(at_once=0.10, each_day=0.12)  # for the start of an alarm, which old ones must not starve
+_RESERVE = _Bucket(at_once=0.10, each_day=0.12)  # only for an alarm's first few repeats
 
 
 class Allowance(msgspec.Struct):
@@ -59,5 +59,5 @@ class Allowance(msgspec.Struct):
 
 
 def _fits(share: float, spent: float, bucket: _Bucket) -> bool:
-    """Under a very low limit, one message is more than a bucket holds, and goes when that is unused."""
+    """Under a very low limit, one message is more than a bucket holds, so it needs an unused one."""
     return spent + share <= max(bucket.at_once, share)

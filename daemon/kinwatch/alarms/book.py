@@ -5,7 +5,7 @@
 - An episode has one alarm. A further call for help joins it, and raises it again if it was taken.
 - A new episode is a new alarm, whatever is still open.
 - When its cause ends, an alarm resolves itself. An emergency waits for a person.
-- A person's word is final: nothing that a detector says brings an ended alarm back.
+- A person's decision is final: nothing that a detector says brings an ended alarm back.
 - The mode keeps some kinds from being raised (`domain/alarm_kinds.py`). It never keeps one from ending.
 """
 
@@ -27,8 +27,8 @@ from kinwatch.domain.readings import AlarmCommand, Mode, OpenEmergency
 from kinwatch.domain.saving import Saved, Stateful, decode
 from kinwatch.domain.time import MINUTE_S
 
-# Calls closer together are one episode. This goes by their labels: a clock that is set between two can only
-# join or part them, and carers are told either way.
+# Calls closer together than this are one episode. It goes by the wall clock: if that is set between two
+# calls, they may be joined or parted wrongly, but carers are told either way.
 _ONE_EPISODE_S = 30 * MINUTE_S
 
 _COMMANDS: dict[str, tuple[set[AlarmState], AlarmState]] = {
@@ -55,11 +55,13 @@ class _State(msgspec.Struct):
 
 
 def saved_alarms(saved: Saved) -> list[Alarm]:
-    """Those that were open when a book was saved. Raises `StateError`."""
+    """The alarms that were open when `OpenAlarms` was saved. Raises `StateError`."""
     return [entry.alarm for entry in decode(saved.state, _State).entries.values()]
 
 
 class OpenAlarms(Stateful[_State]):
+    """Turns one resident's findings and carers' commands into changes of alarms."""
+
     def __init__(self, resident: Resident, context: Context, *, resolve_emergencies: bool = False) -> None:
         """With `resolve_emergencies`, it acts as a carer who resolves each once its cause has ended."""
         self.state = _State()
@@ -104,7 +106,7 @@ class OpenAlarms(Stateful[_State]):
         return [alarm]
 
     def follow_mode(self, wall_s: float) -> list[Alarm]:
-        """What a change of the context's mode resolves, or no longer keeps back."""
+        """Resolve what a new mode explains, and raise what the old one had deferred."""
         before, mode = self.state.mode, self._context.mode
         if mode == before:
             return []
@@ -134,7 +136,7 @@ class OpenAlarms(Stateful[_State]):
         return changes
 
     def agree_with(self, history: Iterable[Alarm], wall_s: float) -> list[Alarm]:
-        """Have just these alarms open. One that the book had forgotten waits for a person to end it."""
+        """Have just these alarms open. One that the saved state lacked waits for a person to end it."""
         known, self.state.entries, changes = self.state.entries, {}, []
         for alarm in history:
             entry = self.state.entries[alarm.id] = known.get(alarm.id) or _Entry(alarm, "", None)
@@ -145,7 +147,7 @@ class OpenAlarms(Stateful[_State]):
         return changes
 
     def reopen(self, call: OpenEmergency, wall_s: float) -> list[Alarm]:
-        """It waits for a person to end it."""
+        """Open an emergency that an earlier run could not save. It waits for a person to end it."""
         if call.id in self.state.entries:
             return []
         alarm = Alarm(
@@ -185,7 +187,7 @@ class OpenAlarms(Stateful[_State]):
         return None
 
     def _defer(self, finding: Finding, detector: str) -> None:
-        """Keep the last word on an episode, if that is one which the mode keeps from being said."""
+        """Keep an episode's latest finding, if the mode stops it from being raised."""
         episode = finding.kind, finding.source
         self.state.deferred = [
             each for each in self.state.deferred if (each[0].kind, each[0].source) != episode

@@ -1,4 +1,4 @@
-"""Who is told what, and when. Changes of alarms and the time go in; words for destinations come out."""
+"""Who is told what, and when. Changes of alarms and the time go in; notifications come out."""
 
 import math
 from collections.abc import Collection, Container, Iterable, Mapping
@@ -14,7 +14,7 @@ from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.saving import decode, encode
 from kinwatch.domain.time import HOUR_S, MINUTE_S, Now
 
-# The phones behind a hub. It is no tier, since nothing shows whether they were reached.
+# Phones that Home Assistant notifies. They are no tier, since nothing shows whether they were reached.
 HUB = "home assistant"
 
 
@@ -42,18 +42,18 @@ class Escalation:
         self, changes: Iterable[Alarm], now: Now, failing: Container[str] = ()
     ) -> list[tuple[str, Notification]]:
         """What is due, by destination and in order. `failing` are those that cannot be reached now."""
-        words: list[tuple[str, Notification]] = []
-        is_unsaid = False
+        notifications: list[tuple[str, Notification]] = []
+        has_untold = False
         for alarm in changes:
-            if is_unsaid and alarm.state != "raised":  # or one that begins and ends in a step is never told
-                words += self._due(now, failing)
+            if has_untold and alarm.state != "raised":  # or one that begins and ends in a step is never told
+                notifications += self._due(now, failing)
             for recipient in self._recipients.values():
                 recipient.note(alarm, now)
-            is_unsaid = alarm.state not in ENDED
-        return words + self._due(now, failing)
+            has_untold = alarm.state not in ENDED
+        return notifications + self._due(now, failing)
 
     def repeat_unanswered(self, name: str) -> None:
-        """For a destination that may have missed what it was sent."""
+        """Send its unanswered alarms again to a destination that may have missed them."""
         recipient = self._recipients.get(name)
         for case in recipient.owed.cases.values() if recipient else ():
             case.may_be_missed = case.is_pressing and case.told == case.alarm.state == "raised"
@@ -88,17 +88,17 @@ class Escalation:
             for name, recipient in self._recipients.items()
             for case in recipient.due(now, partial(self._delay_s, recipient, failing))
         ]
-        due.sort(key=lambda each: self._turn(each[0], each[1], now))
-        words = [
+        due.sort(key=lambda each: self._priority(each[0], each[1], now))
+        notifications = [
             (name, self._recipients[name].tell(case, now))
             for name, case in due
             if not case.can_wait or self._spend(name, case, now)
         ]
         digests = ((name, recipient.take_digest(now)) for name, recipient in self._recipients.items())
-        return words + [(name, digest) for name, digest in digests if digest]
+        return notifications + [(name, digest) for name, digest in digests if digest]
 
-    def _turn(self, name: str, case: AlarmProgress, now: Now) -> float:
-        """If a quota is short, all that can wait slows down in proportion, and the slowest least."""
+    def _priority(self, name: str, case: AlarmProgress, now: Now) -> float:
+        """Puts first what has waited longest for its pause, so that a short quota slows all in proportion."""
         if not case.can_wait:
             return -math.inf
         pause_s = min(max(case.pause_s(self._recipients[name].settings), MINUTE_S), HOUR_S)
@@ -127,7 +127,7 @@ class Escalation:
 
 
 def without_resident(data: bytes, resident: str) -> bytes:
-    """What `Escalation.save` gave, with nothing of this resident."""
+    """Saved escalation state with everything about this resident removed."""
     snapshot = decode(data, _Snapshot)
     for owed in snapshot.owed.values():
         owed.keep_only(lambda alarm: alarm.resident != resident)

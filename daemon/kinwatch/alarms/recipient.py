@@ -1,9 +1,9 @@
 """What one destination is owed of each alarm, and when.
 
-raised          told after the destination's delay; if pressing, repeated ever more slowly until acknowledged
+raised          told after the destination's delay; if urgent or worse, repeated ever more slowly until taken
 called again    told at once, until the calls are so many that the button must be stuck
-acknowledged    told if it knew; if pressing and still not resolved, it goes round again
-ended           told if it knew; a fault that mended by itself must first stay mended
+acknowledged    told if it knew; if urgent or worse and still not resolved, it is reminded
+ended           told if it knew; a fault that cleared by itself must first stay clear
 """
 
 import math
@@ -64,12 +64,12 @@ class AlarmProgress(msgspec.Struct):
 
     @property
     def can_wait(self) -> bool:
-        """Whether the next word gives way when a daily limit is short."""
+        """Whether the next notification gives way when a daily limit is short."""
         return not (self.is_news and self.is_pressing)
 
     @property
     def is_early(self) -> bool:
-        """Whether the next word is among the first few, which have the best chance of an answer."""
+        """Whether the next notification is among the first few, which have the best chance of an answer."""
         if self._has_called_again:
             return self.calls_told < _PROMPT_CALLS
         return self.is_pressing and self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
@@ -81,20 +81,20 @@ class AlarmProgress(msgspec.Struct):
         self.alarm = alarm
 
     def due_s(self, settings: DestinationTable, delay_s: float) -> float:
-        """When the destination is next owed a word of this."""
+        """When the destination is next to be notified of this alarm."""
         state = self.alarm.state
         if self.is_news and self.told is None:
             return self.changed_s + delay_s
         if self.is_news and state == "raised":
             return self.told_s + _call_pause_s(self.returns_told)
         if self.is_news:
-            return self.changed_s + (settings.calm_min * MINUTE_S if self._mended_itself else 0.0)
+            return self.changed_s + (settings.calm_min * MINUTE_S if self._cleared_itself else 0.0)
         if state == "acknowledged":
             return max(self.changed_s + delay_s, self.told_s) + self.pause_s(settings)
         return self.told_s + (0.0 if self.may_be_missed else self.pause_s(settings))
 
     def pause_s(self, settings: DestinationTable) -> float:
-        """Between the last word and the next, while the alarm stays in its state."""
+        """Between one notification and the next, while the alarm stays in its state."""
         pause_s = math.inf
         if self.alarm.state == "raised" and self.is_pressing and settings.repeat_min:
             pause_s = max(settings.repeat_min * MINUTE_S, self._least_repeat_s)
@@ -143,8 +143,8 @@ class AlarmProgress(msgspec.Struct):
         return MINUTE_S * (0 if unanswered_h < 1 else 15 if unanswered_h < 4 else 30)
 
     @property
-    def _mended_itself(self) -> bool:
-        """A detector gives an ending its own reason; a person's word leaves the reason as it was."""
+    def _cleared_itself(self) -> bool:
+        """A detector's ending has a reason of its own, while a carer's leaves the reason as it was."""
         alarm = self.alarm
         is_detectors = alarm.state == "resolved" and alarm.by is None and alarm.reason != self.raised.reason
         return is_detectors and alarm.severity == "maintenance"
@@ -159,6 +159,8 @@ _MAX_DIGEST = 500  # notices; more than this and the digest goes early
 
 
 class Owed(msgspec.Struct):
+    """What one destination has yet to be told, or may be told again."""
+
     cases: dict[str, AlarmProgress] = {}  # by alarm id
     digest: dict[str, Alarm] = {}
     digest_wall_s: float = 0.0  # when it is due
@@ -176,6 +178,8 @@ class Owed(msgspec.Struct):
 
 
 class Recipient:
+    """One destination as escalation sees it: its settings, and what it is owed."""
+
     def __init__(self, settings: DestinationTable, zone: tzinfo | None) -> None:
         self.settings = settings
         self.owed = Owed()
@@ -226,7 +230,7 @@ class Recipient:
         return case.tell(now.monotonic_s)
 
     def take_digest(self, now: Now) -> Notification | None:
-        """If one is due."""
+        """The digest of notices, if one is due."""
         owed = self.owed
         if owed.digest and self._digest_is_due(now) and not self._is_quiet(now):
             notices, owed.digest = tuple(owed.digest.values()), {}

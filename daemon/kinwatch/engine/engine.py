@@ -1,10 +1,8 @@
-"""The three passes of a step, and the engine's own clock."""
+"""A step has three passes: cut motion into windows, score them all at once, and then run the detectors."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeAlias
-
-import msgspec
 
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
@@ -12,24 +10,18 @@ from kinwatch.detectors.health.grouping import FEW, FaultGrouping
 from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.readings import Motion, Reading
-from kinwatch.domain.saving import Saved, StateError, decode, encode
+from kinwatch.domain.saving import Saved
 from kinwatch.domain.time import Now
 from kinwatch.engine.activity_log import ActivityLog
 from kinwatch.engine.resident import ErrorHandler, Message, ResidentMonitor, ResidentStatus
-from kinwatch.engine.scoring import score_cuts
+from kinwatch.engine.scoring import score_batches
 from kinwatch.engine.wearable import NO_BACKPRESSURE, Backpressure, WearablePipeline
 from kinwatch.models.part import ResidentModels
 from kinwatch.motion.stream import Silence, WindowBatch
 
-STATE_VERSION = 1
 _TICK_S = 0.5  # timers are looked at no more often, however often messages come
 
 _Event: TypeAlias = tuple[WearablePipeline, WindowBatch | Silence] | Message
-
-
-class _Snapshot(msgspec.Struct):
-    elapsed_s: float
-    residents: dict[str, dict[str, Saved]]
 
 
 def _reraise(part: Phrase, error: Exception) -> None:
@@ -37,6 +29,8 @@ def _reraise(part: Phrase, error: Exception) -> None:
 
 
 class Engine:
+    """Watches every resident. It has no clock or thread: each step is given the readings and the time."""
+
     def __init__(
         self,
         config: Config,
@@ -51,13 +45,13 @@ class Engine:
 
         If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
         """
-        self._spokespeople = FaultGrouping(config)
-        self._households = {
+        self._grouping = FaultGrouping(config)
+        self._monitors = {
             resident.id: ResidentMonitor(
                 resident,
                 models[resident.id],
                 config.zone,
-                self._spokespeople,
+                self._grouping,
                 resolve_emergencies=resolve_emergencies,
                 on_error=on_error,
                 tracer=tracer,
@@ -70,29 +64,29 @@ class Engine:
         self._ticked_s = -math.inf
 
     def step(
-        self, readings: Iterable[Reading], now: Now, strain: Backpressure = NO_BACKPRESSURE
+        self, readings: Iterable[Reading], now: Now, backpressure: Backpressure = NO_BACKPRESSURE
     ) -> list[Alarm]:
         """Take what has come since the last step, and return each change of an alarm, in order."""
         self._now = Now(now.monotonic_s - self._origin_s, now.wall_s)
         ticking = self._now.monotonic_s - self._ticked_s >= _TICK_S
-        agenda = list(self._cut(readings, ticking, strain))
-        self._score(agenda, strain)
-        return self._detect(agenda, ticking)
+        events = list(self._cut(readings, ticking, backpressure))
+        self._score(events, backpressure)
+        return self._detect(events, ticking)
 
     def status(self, resident: str) -> ResidentStatus:
-        return self._households[resident].status()
+        return self._monitors[resident].status()
 
     def context(self, resident: str) -> Context:
         """For reading only."""
-        return self._households[resident].context
+        return self._monitors[resident].context
 
     def is_blind(self, resident: str) -> bool:
-        context = self._households[resident].context
+        context = self._monitors[resident].context
         return context.wholly_blind if context.has_watchers else context.blindness_is_raised
 
-    def take_notes(self, resident: str, notebook: ActivityLog | None) -> None:
-        """From now until the next `adopt`."""
-        self._households[resident].notebook = notebook
+    def take_notes(self, resident: str, activity_log: ActivityLog | None) -> None:
+        """Record the resident's activity in this log, until the next `adopt`."""
+        self._monitors[resident].activity_log = activity_log
 
     @property
     def now(self) -> Now:
@@ -104,21 +98,13 @@ class Engine:
         """For how long it has run in all, as of its last step."""
         return self._now.monotonic_s
 
-    def save(self) -> bytes:
-        residents = {resident: household.save() for resident, household in self._households.items()}
-        return encode(Saved(STATE_VERSION, encode(_Snapshot(self._now.monotonic_s, residents))))
-
-    def restore(self, data: bytes) -> None:
-        """Go on from `save`, before the first step. That step returns any alarm that this changes."""
-        saved = decode(data, Saved)
-        if saved.version != STATE_VERSION:
-            raise StateError(f"it has version {saved.version}, and this kinwatch reads {STATE_VERSION}")
-        snapshot = decode(saved.state, _Snapshot)
-        self.resume(snapshot.elapsed_s, snapshot.residents)
+    def save(self) -> tuple[float, dict[str, dict[str, Saved]]]:
+        """The arguments with which another engine can `resume`."""
+        return self.elapsed_s, {resident: self.save_resident(resident) for resident in self._monitors}
 
     def save_resident(self, resident: str) -> dict[str, Saved]:
         """In pieces, so that a store need write only those that have changed."""
-        return self._households[resident].save()
+        return self._monitors[resident].save()
 
     def resume(
         self,
@@ -126,102 +112,106 @@ class Engine:
         residents: Mapping[str, Mapping[str, Saved]],
         open_alarms: Collection[Alarm] | None = None,
     ) -> None:
-        """Like `restore`, from `save_resident`. Where `open_alarms` and the pieces disagree, it holds."""
+        """Go on from saved pieces, before the first step. That step returns any alarm that this changes.
+
+        If `open_alarms` is given, it decides which alarms are open, whatever the pieces say.
+        """
         self._origin_s -= elapsed_s
         self._now = Now(elapsed_s, self._now.wall_s)
-        for resident, household in self._households.items():
-            household.now = self._now
+        for resident, monitor in self._monitors.items():
+            monitor.now = self._now
             own = None if open_alarms is None else [each for each in open_alarms if each.resident == resident]
-            household.restore(residents.get(resident, {}), own)
+            monitor.restore(residents.get(resident, {}), own)
 
     def adopt(
         self, fresh: "Engine", saved: Mapping[str, Mapping[str, Saved]], open_alarms: Collection[Alarm]
     ) -> None:
-        """Go on with the config and models of `fresh`, which is used up. Newcomers resume from the rest."""
-        earlier, self._households = self._households, fresh._households
-        fresh._spokespeople.succeed(self._spokespeople)
-        self._spokespeople = fresh._spokespeople
-        for resident, household in self._households.items():
-            household.now = self._now
+        """Take over the config and models of `fresh`. New residents resume from `saved` and `open_alarms`."""
+        earlier, self._monitors = self._monitors, fresh._monitors
+        fresh._grouping.succeed(self._grouping)
+        self._grouping = fresh._grouping
+        for resident, monitor in self._monitors.items():
+            monitor.now = self._now
             if resident in earlier:
-                self._households[resident] = household.succeed(earlier[resident])
+                self._monitors[resident] = monitor.succeed(earlier[resident])
             else:
-                household.restore(saved.get(resident, {}), [a for a in open_alarms if a.resident == resident])
+                monitor.restore(saved.get(resident, {}), [a for a in open_alarms if a.resident == resident])
         self._ticked_s = -math.inf
 
     def _cut(
-        self, readings: Iterable[Reading], ticking: bool, strain: Backpressure
+        self, readings: Iterable[Reading], ticking: bool, backpressure: Backpressure
     ) -> Iterator[tuple[ResidentMonitor, _Event]]:
         for reading in readings:
-            household = self._households[reading.resident]
+            monitor = self._monitors[reading.resident]
             if isinstance(reading, Motion):
-                watch = household.watches[reading.wearable]
+                pipeline = monitor.pipelines[reading.wearable]
                 if reading.battery_percent is not None:
-                    household.context.wearables[watch.name].battery_percent = reading.battery_percent
-                for event in watch.stream.push(reading.samples, self._now):
-                    yield household, (watch, event)
+                    monitor.context.wearables[pipeline.name].battery_percent = reading.battery_percent
+                for event in pipeline.stream.push(reading.samples, self._now):
+                    yield monitor, (pipeline, event)
             else:
-                yield household, reading
-        for resident, household in self._households.items() if ticking else ():
-            for watch in household.watches.values():
-                if (resident, watch.name) in strain.waiting:
+                yield monitor, reading
+        for resident, monitor in self._monitors.items() if ticking else ():
+            for pipeline in monitor.pipelines.values():
+                if (resident, pipeline.name) in backpressure.waiting:
                     continue
-                for event in watch.stream.poll(self._now):
-                    yield household, (watch, event)
+                for event in pipeline.stream.poll(self._now):
+                    yield monitor, (pipeline, event)
 
-    def _score(self, agenda: list[tuple[ResidentMonitor, _Event]], strain: Backpressure) -> None:
-        cuts = [
-            (household, event[0], event[1])
-            for household, event in agenda
+    def _score(self, events: list[tuple[ResidentMonitor, _Event]], backpressure: Backpressure) -> None:
+        batches = [
+            (monitor, event[0], event[1])
+            for monitor, event in events
             if isinstance(event, tuple) and isinstance(event[1], WindowBatch)
         ]
-        failures = score_cuts(
+        failures = score_batches(
             [
-                (cut, watch.essential_models if strain.sheds_notices else watch.models)
-                for _, watch, cut in cuts
+                (batch, pipeline.essential_models if backpressure.sheds_notices else pipeline.models)
+                for _, pipeline, batch in batches
             ]
         )
         for model, error in failures.items():
-            self._report(model, error, {watch for _, watch, _ in cuts})
+            self._report(model, error, {pipeline for _, pipeline, _ in batches})
 
     def _report(self, model: object, error: Exception, scored: set[WearablePipeline]) -> None:
+        """A model that many residents share fails for all of them, but only a few need raise the fault."""
         uses = [
-            (resident, watch, part)
-            for resident, household in self._households.items()
-            for watch in household.watches.values()
-            for part, each in watch.models.items()
+            (resident, pipeline, part)
+            for resident, monitor in self._monitors.items()
+            for pipeline in monitor.pipelines.values()
+            for part, each in pipeline.models.items()
             if each is model
         ]
         users = dict.fromkeys(resident for resident, _, _ in uses)
-        chosen = set(self._spokespeople.choose(users))
-        for resident, watch, part in uses:
-            if resident in chosen and (len(users) > FEW or watch in scored):
-                household = self._households[resident]
-                household.now = self._now
+        chosen = set(self._grouping.choose(users))
+        for resident, pipeline, part in uses:
+            if resident in chosen and (len(users) > FEW or pipeline in scored):
+                monitor = self._monitors[resident]
+                monitor.now = self._now
                 shared = phrase("part.for_many", detector=phrase(f"detector.{part}"))
-                household.failed(shared if len(users) > FEW else watch.part_name(part), error)
+                monitor.failed(shared if len(users) > FEW else pipeline.part_name(part), error)
 
-    def _detect(self, agenda: list[tuple[ResidentMonitor, _Event]], ticking: bool) -> list[Alarm]:
-        touched = {household: None for household, _ in agenda}
-        for household, event in agenda:
-            household.now = self._now
+    def _detect(self, events: list[tuple[ResidentMonitor, _Event]], ticking: bool) -> list[Alarm]:
+        touched = {monitor: None for monitor, _ in events}
+        for monitor, event in events:
+            monitor.now = self._now
             try:
                 if not isinstance(event, tuple):
-                    household.take(event)
+                    monitor.take(event)
                 elif isinstance(event[1], WindowBatch):
-                    household.show(event[0], event[1])
+                    monitor.observe(event[0], event[1])
                 else:
-                    event[0].wait(event[1], household)
+                    event[0].wait(event[1], monitor)
             except Exception as error:  # the rest of the step may hold someone's call for help
-                household.failed(phrase("part.messages"), error)
+                monitor.failed(phrase("part.messages"), error)
         if ticking:
             self._ticked_s = self._now.monotonic_s
-            for household in self._households.values():
-                household.now = self._now
-                household.tick()
-                touched[household] = None
+            for monitor in self._monitors.values():
+                monitor.now = self._now
+                monitor.tick()
+                touched[monitor] = None
         changes: list[Alarm] = []
-        for household in touched:
-            changes += household.changes
-            household.changes.clear()
+        for monitor in touched:
+            changes += monitor.changes
+            monitor.changes.clear()
         return changes

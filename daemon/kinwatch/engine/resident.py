@@ -46,11 +46,13 @@ Message: TypeAlias = (
     SensorReport | HubReport | BrokerLink | Loss | Command | Fault | Departure | OpenEmergency
 )
 
-# The pieces that outlast a resident's absence from the config. The others hold timers, which must not.
+# The saved pieces that are kept while a resident is out of the config. The others hold timers, and are reset.
 LASTING = ("alarms", "inactivity", "drift", "oddities")
 
 
 class ResidentStatus(msgspec.Struct, frozen=True):
+    """What is known of a resident now, for the state topic and `kinwatch status`."""
+
     activity: str | None
     mode: Mode
     alarms: list[Alarm]
@@ -61,12 +63,14 @@ class ResidentStatus(msgspec.Struct, frozen=True):
 
 
 class ResidentMonitor:
+    """Passes one resident's readings to their detectors, and the findings to their alarms."""
+
     def __init__(
         self,
         resident: Resident,
         models: ResidentModels,
         zone: tzinfo | None,
-        spokespeople: FaultGrouping,
+        grouping: FaultGrouping,
         *,
         resolve_emergencies: bool,
         on_error: ErrorHandler,
@@ -74,23 +78,23 @@ class ResidentMonitor:
     ) -> None:
         self.resident = resident
         self.context = Context(zone, tracer)
-        self.watches = {
+        self.pipelines = {
             wearable.name: WearablePipeline(wearable, models.wearables[wearable.name], self.context)
             for wearable in resident.wearables
         }
         self.now = Now(0.0, 0.0)
         self.changes: list[Alarm] = []  # the engine takes these at the end of each step
-        self.notebook: ActivityLog | None = None
+        self.activity_log: ActivityLog | None = None
         self._sensors = {sensor.name: sensor for sensor in resident.sensors}
-        self._sieve = EventFilter(resident)
-        self._health = SensorHealth(resident, self.context, spokespeople)
+        self._filter = EventFilter(resident)
+        self._health = SensorHealth(resident, self.context, grouping)
         self._detectors = {
             f"{name}/{models.home_digest}" if kind.follows_model else name: kind(
                 resident, self.context, models.home
             )
             for name, kind in HOME_DETECTORS.items()
         }
-        self._book = OpenAlarms(resident, self.context, resolve_emergencies=resolve_emergencies)
+        self._alarms = OpenAlarms(resident, self.context, resolve_emergencies=resolve_emergencies)
         self._faults = FaultDetector()
         self._on_error = on_error
         self._has_left = False
@@ -105,72 +109,72 @@ class ResidentMonitor:
         return ResidentStatus(
             activity,
             context.mode,
-            self._book.open_alarms,
+            self._alarms.open_alarms,
             seen.last_activity_wall_s,
             seen.last_room,
             details,
             context.prompt,
         )
 
-    def show(self, watch: WearablePipeline, cut: WindowBatch) -> None:
-        watch.show(cut, self)
-        wearable = self.context.wearables[watch.name]
-        if self.notebook:
-            self.notebook.note_motion(watch.name, cut, wearable, self.now)
+    def observe(self, pipeline: WearablePipeline, batch: WindowBatch) -> None:
+        pipeline.observe(batch, self)
+        wearable = self.context.wearables[pipeline.name]
+        if self.activity_log:
+            self.activity_log.note_motion(pipeline.name, batch, wearable, self.now)
         if wearable.moved_wall_s is not None:
             ago_s = max(self.now.wall_s - wearable.moved_wall_s, 0.0)
             at = Now(self.now.monotonic_s - ago_s, self.now.wall_s - ago_s)
             wearable.moved_wall_s = None
-            self._tell_all(lambda detector: detector.moved(at))
-            self._tell_health(SensorHealth.moved)
+            self._run_detectors(lambda detector: detector.moved(at))
+            self._run_health(SensorHealth.moved)
 
     def take(self, message: Message) -> None:
         match message:
             case SensorReport():
-                event, is_fresh = self._sieve.sift(message, self.now.monotonic_s, self.now.wall_s)
+                event, is_fresh = self._filter.sift(message, self.now.monotonic_s, self.now.wall_s)
                 if event:
-                    self._tell_all(lambda detector: detector.notice(event, self.now))
-                if event and self.notebook:
-                    self.notebook.note_event(event, self.now)
+                    self._run_detectors(lambda detector: detector.notice(event, self.now))
+                if event and self.activity_log:
+                    self.activity_log.note_event(event, self.now)
                 if is_fresh and message.value is not None:
                     self._measured(self._sensors[message.sensor], message.value)
-                self._tell_health(SensorHealth.sensor_reported, message, event, is_fresh)
+                self._run_health(SensorHealth.sensor_reported, message, event, is_fresh)
             case HubReport():
-                self._sieve.hub_reported(message, self.now.monotonic_s)
-                self._tell_health(SensorHealth.hub_reported, message)
+                self._filter.hub_reported(message, self.now.monotonic_s)
+                self._run_health(SensorHealth.hub_reported, message)
             case BrokerLink():
                 if not message.up:
-                    self._sieve.interrupt()
-                self._tell_health(SensorHealth.link_reported, message.up)
+                    self._filter.interrupt()
+                self._run_health(SensorHealth.link_reported, message.up)
             case Loss():
                 self.context.lost_s = self.now.monotonic_s
-                self._sieve.lose(message.topic, self.now.monotonic_s)
-                self._tell_health(SensorHealth.messages_lost, message.topic)
+                self._filter.lose(message.topic, self.now.monotonic_s)
+                self._run_health(SensorHealth.messages_lost, message.topic)
             case ModeCommand():
                 cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
                 self.tick()
             case AlarmCommand():
-                self.changes += self._book.obey(message, self.now.wall_s)
+                self.changes += self._alarms.obey(message, self.now.wall_s)
             case MarkCommand():
                 self._mark(message)
             case Fault():
                 self._record(self._faults.report(message, self.now), "faults")
             case OpenEmergency():
-                self.changes += self._book.reopen(message, self.now.wall_s)
+                self.changes += self._alarms.reopen(message, self.now.wall_s)
             case Departure():
                 self._has_left = True
-                self.changes += self._book.end_all(self.now.wall_s, phrase("alarm.resident_removed"))
+                self.changes += self._alarms.end_all(self.now.wall_s, phrase("alarm.resident_removed"))
 
     def tick(self) -> None:
-        for name in self._sieve.overdue(self.now.monotonic_s):
+        for name in self._filter.overdue(self.now.monotonic_s):
             self.take(SensorReport(self.resident.id, name, is_heard=False, type_counts=True))
-        self._tell_health(SensorHealth.tick)  # first, since the others ask what can be heard
-        self._tell_all(lambda detector: detector.tick(self.now))
+        self._run_health(SensorHealth.tick)  # first, since the others ask what can be heard
+        self._run_detectors(lambda detector: detector.tick(self.now))
         self._record(self._faults.tick(self.now), "faults")
 
     def found(self, finding: Finding, detector: str) -> None:
         if not self._has_left:
-            changes = self._book.record(finding, detector)
+            changes = self._alarms.record(finding, detector)
             self.changes += changes
             if finding.oddity:
                 self.context.oddities.raised(finding.oddity, (alarm.id for alarm in changes))
@@ -183,7 +187,7 @@ class ResidentMonitor:
         return {key: piece.save() for key, piece in self._pieces().items()}
 
     def restore(self, saved: Mapping[str, Saved], open_alarms: Iterable[Alarm] | None = None) -> None:
-        """Take up what still applies. One damaged piece does not cost the others."""
+        """Restore each piece that still applies. A damaged one raises a fault, and the others are kept."""
         restored, errors = set(), []
         for key, piece in self._pieces().items():
             if key in saved:
@@ -193,8 +197,8 @@ class ResidentMonitor:
                 except StateError as error:
                     errors.append(error)
         if open_alarms is not None:
-            self.changes += self._book.agree_with(open_alarms, self.now.wall_s)
-        self.changes += self._book.end_orphans(restored, self.now.wall_s)
+            self.changes += self._alarms.agree_with(open_alarms, self.now.wall_s)
+        self.changes += self._alarms.end_orphans(restored, self.now.wall_s)
         if "health" not in restored:
             self._health.state.clocked_s = self.now.monotonic_s  # the engine may be older than this home
         if saved and saved.keys() <= set(LASTING):
@@ -203,7 +207,7 @@ class ResidentMonitor:
             self.failed(phrase("part.memory"), failure)
 
     def succeed(self, earlier: "ResidentMonitor") -> "ResidentMonitor":
-        """Whichever goes on after a reload: the earlier one, as it was, if nothing of it has changed."""
+        """The monitor to use after a reload: the earlier one if its config and models are unchanged."""
         if self._made_from == earlier._made_from:
             earlier._health.spokespeople = self._health.spokespeople
             return earlier
@@ -212,9 +216,9 @@ class ResidentMonitor:
         return self
 
     def _measured(self, sensor: Sensor, value: float) -> None:
-        self._tell_all(lambda detector: detector.measured(sensor, value, self.now))
-        if self.notebook:
-            self.notebook.note_value(sensor, value, self.now)
+        self._run_detectors(lambda detector: detector.measured(sensor, value, self.now))
+        if self.activity_log:
+            self.activity_log.note_value(sensor, value, self.now)
 
     def _mark(self, command: MarkCommand) -> None:
         if oddity := self.context.oddities.find(command.name):
@@ -229,18 +233,18 @@ class ResidentMonitor:
             self._record(detector.tick(self.now), key)
         self.context.mode = "home"
 
-    def _tell_all(self, tell: Callable[[HomeDetector[Any]], Iterable[Finding]]) -> None:
+    def _run_detectors(self, call: Callable[[HomeDetector[Any]], Iterable[Finding]]) -> None:
         for key, detector in self._detectors.items():
             try:
-                for finding in tell(detector):
+                for finding in call(detector):
                     self.found(finding, key)
             except Exception as error:
                 self.failed(phrase(f"detector.{key.partition('/')[0]}"), error)
-        self.changes += self._book.follow_mode(self.now.wall_s)
+        self.changes += self._alarms.follow_mode(self.now.wall_s)
 
-    def _tell_health(self, method: Callable[..., Iterable[Finding] | None], *news: object) -> None:
+    def _run_health(self, method: Callable[..., Iterable[Finding] | None], *arguments: object) -> None:
         try:
-            for finding in method(self._health, *news, self.now) or ():
+            for finding in method(self._health, *arguments, self.now) or ():
                 self.found(finding, "health")
         except Exception as error:
             self.failed(phrase("part.sensor_health"), error)
@@ -250,9 +254,9 @@ class ResidentMonitor:
             self.found(finding, detector)
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
-        pieces: dict[str, Stateful[Any]] = {"alarms": self._book, "faults": self._faults, **self._detectors}
-        pieces |= {"sieve": self._sieve, "health": self._health, "oddities": self.context.oddities}
-        for watch in self.watches.values():
-            pieces[f"{watch.name}/stream"] = watch.stream
-            pieces |= {slot.key: slot.detector for slot in watch.slots}
+        pieces: dict[str, Stateful[Any]] = {"alarms": self._alarms, "faults": self._faults, **self._detectors}
+        pieces |= {"sieve": self._filter, "health": self._health, "oddities": self.context.oddities}
+        for pipeline in self.pipelines.values():
+            pieces[f"{pipeline.name}/stream"] = pipeline.stream
+            pieces |= {binding.key: binding.detector for binding in pipeline.bindings}
         return pieces

@@ -16,20 +16,20 @@ from kinwatch.motion.windows import Windows
 np.empty(4_000_000, np.uint8)
 
 
-def score_cuts(cuts: Sequence[tuple[WindowBatch, Models]]) -> dict[WindowModel, Exception]:
-    """Fill in each cut's scores. Returns the models that failed; the others are not held up."""
-    if not cuts:
+def score_batches(batches: Sequence[tuple[WindowBatch, Models]]) -> dict[WindowModel, Exception]:
+    """Fill in each batch's scores. Returns the models that failed; the others are not held up."""
+    if not batches:
         return {}
-    windows = Windows.join([cut.windows for cut, _ in cuts])
-    models = [own for cut, own in cuts for _ in cut.scores]
-    scores = [each for cut, _ in cuts for each in cut.scores]
+    windows = Windows.join([batch.windows for batch, _ in batches])
+    models = [own for batch, own in batches for _ in batch.scores]
+    scores = [each for batch, _ in batches for each in batch.scores]
     failures = {}
     for start in range(0, len(windows), MAX_BATCH):
         some = slice(start, start + MAX_BATCH)
-        batch = _Batch(windows[some], models[some])
-        for (part, model), rows in batch.rows_of.items():
+        calls = _ModelCalls(windows[some], models[some])
+        for (part, model), rows in calls.rows_of.items():
             try:
-                for row, values in batch.score(model, rows):
+                for row, values in calls.score(model, rows):
                     if not math.isnan(values[0]):
                         scores[start + row][part] = values
             except Exception as error:
@@ -37,7 +37,7 @@ def score_cuts(cuts: Sequence[tuple[WindowBatch, Models]]) -> dict[WindowModel, 
     return failures
 
 
-class _Batch:
+class _ModelCalls:
     """Windows of any wearables, with the models of each. Features are made once for all who share them."""
 
     def __init__(self, windows: Windows, models: Sequence[Models]) -> None:

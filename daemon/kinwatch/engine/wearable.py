@@ -21,6 +21,8 @@ NOTICE_PARTS = frozenset({"activity", "abnormal", "wearer"})
 
 
 class Backpressure(NamedTuple):
+    """How the engine must allow for a daemon that has fallen behind."""
+
     waiting: Container[tuple[str, str]] = ()  # by resident and name: wearables that are queued, not stalled
     sheds_notices: bool = False
 
@@ -28,20 +30,24 @@ class Backpressure(NamedTuple):
 NO_BACKPRESSURE = Backpressure()
 
 
-class Listener(Protocol):
+class FindingSink(Protocol):
+    """Takes the findings and failures of a wearable's detectors."""
+
     def found(self, finding: Finding, detector: str) -> None: ...
 
     def failed(self, part: Phrase, error: Exception) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
-class _Slot:
+class _Binding:
     key: str  # under which it is saved
     part: str  # whose scores it reads
     detector: WearableDetector[Any]
 
 
 class WearablePipeline:
+    """One wearable's stream, models and detectors."""
+
     def __init__(self, wearable: Wearable, model_set: ModelSet, context: Context) -> None:
         self.name = wearable.name
         self.stream = Stream()
@@ -49,12 +55,12 @@ class WearablePipeline:
         self.essential_models = {part: each for part, each in self.models.items() if part not in NOTICE_PARTS}
         self._context = context
         self._own = context.wearables[wearable.name] = WearableContext()
-        self.slots = [
-            _Slot(f"{self.name}/{name}", "vitals", detector)
+        self.bindings = [
+            _Binding(f"{self.name}/{name}", "vitals", detector)
             for name, detector in health_detectors(wearable).items()
         ]
-        self.slots += [
-            _Slot(f"{self.name}/{part}/{model_set.digest}", part, build(wearable, self.models[part]))
+        self.bindings += [
+            _Binding(f"{self.name}/{part}/{model_set.digest}", part, build(wearable, self.models[part]))
             for part, build in WEARABLE_DETECTORS.items()
             if part in self.models
         ]
@@ -62,29 +68,29 @@ class WearablePipeline:
     def part_name(self, part: str) -> Phrase:
         return phrase("part.for_wearable", detector=phrase(f"detector.{part}"), wearable=self.name)
 
-    def show(self, cut: WindowBatch, listener: Listener) -> None:
-        own, context, accel_g = self._own, self._context, cut.windows.accel_g
-        for index, padded in enumerate(cut.windows.padded_after.tolist()):
-            time_s, scores = cut.first_end_s + index * HOP / RATE_HZ, cut.scores[index]
-            window = ScoredWindow(time_s, time_s + cut.to_wall_s, [], accel_g[index])
+    def observe(self, batch: WindowBatch, sink: FindingSink) -> None:
+        own, context, accel_g = self._own, self._context, batch.windows.accel_g
+        for index, padded in enumerate(batch.windows.padded_after.tolist()):
+            time_s, scores = batch.first_end_s + index * HOP / RATE_HZ, batch.scores[index]
+            window = ScoredWindow(time_s, time_s + batch.to_wall_s, [], accel_g[index])
             if not padded:
                 own.activity = own.abnormal_score = own.wearer_score = None
-            for slot in self.slots:
-                if slot.part not in scores or not (own.usable or slot.part == "vitals"):
+            for binding in self.bindings:
+                if binding.part not in scores or not (own.usable or binding.part == "vitals"):
                     continue
-                window.scores = scores[slot.part]
+                window.scores = scores[binding.part]
                 try:
-                    for finding in slot.detector.observe(window, context):
-                        listener.found(finding, slot.key)
+                    for finding in binding.detector.observe(window, context):
+                        sink.found(finding, binding.key)
                 except Exception as error:
-                    listener.failed(self.part_name(slot.part), error)
+                    sink.failed(self.part_name(binding.part), error)
             if context.tracer and not padded:
                 context.tracer.window(window.wall_s, own)
 
-    def wait(self, silence: Silence, listener: Listener) -> None:
-        for slot in self.slots:
+    def wait(self, silence: Silence, sink: FindingSink) -> None:
+        for binding in self.bindings:
             try:
-                for finding in slot.detector.wait(silence, self._context):
-                    listener.found(finding, slot.key)
+                for finding in binding.detector.wait(silence, self._context):
+                    sink.found(finding, binding.key)
             except Exception as error:
-                listener.failed(self.part_name(slot.part), error)
+                sink.failed(self.part_name(binding.part), error)

@@ -83,7 +83,7 @@ def test_a_saved_engine_goes_on_as_if_nothing_had_happened(starter, expected, se
     before = make_engine(starter)
     alarms = play(before, range(0, 50 * second + 1, 50))
     after = make_engine(starter, at_s=7e5 + second)
-    after.restore(before.save())
+    after.resume(*before.save())
     alarms += play(after, range(50 * second, 4501, 50), clock_s=7e5)
     assert [(each.id, each.state) for each in alarms] == [(each.id, each.state) for each in expected[0]]
 
@@ -92,14 +92,14 @@ def test_a_fall_suspected_under_a_model_that_has_since_been_changed_is_raised(st
     before = make_engine(starter)
     play(before, range(0, 2751, 50))
     after = make_engine(starter, digest="new")
-    after.restore(before.save())
+    after.resume(*before.save())
     assert story(after.step([], Now(1, START_S)), "fall") == [("fall", "raised")]
 
 
-@pytest.mark.parametrize("data", [b"", b"\xc1 damaged", encode(Saved(99, b""))])
-def test_state_that_is_damaged_or_newer_is_refused(starter, data):
+@pytest.mark.parametrize("piece", [Saved(1, b""), Saved(1, b"\xc1 damaged"), Saved(99, encode({}))])
+def test_state_that_is_damaged_or_newer_is_refused(starter, piece):
     with pytest.raises(StateError):
-        make_engine(starter).restore(data)
+        make_engine(starter).resume(0.0, {"r": {"alarms": piece}})
 
 
 def test_an_emergency_stays_open_until_a_person_ends_it(starter):

@@ -77,7 +77,7 @@ def test_a_lost_broker_is_told_once_through_a_restart_and_a_reload_and_again_the
     site = Site()
     site.link(30, up=False)
     saved, site.engine = site.engine.save(), site.build(range(59, -1, -1))
-    site.engine.restore(saved)
+    site.engine.resume(*saved)
     site.link(30, up=False)
     site.engine.adopt(site.build(range(59, -1, -1)), {}, [])
     site.link(30, up=False)

@@ -80,7 +80,7 @@ class HomeCase:
             engine.step([event.reading], now)
             if index in onsets:
                 copy = Engine(config, models, now)
-                copy.restore(engine.save())
+                copy.resume(*engine.save())
                 delays_h[index] = next(_alarms_h(copy, event.wall_s, MISS_H * HOUR_S), MISS_H)
             alarmed[index] = bool(list(_alarms_h(engine, event.wall_s, length_s)))
         early = self.counted & ~self.tested

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kinwatch.detectors.wearer.detector import WearerModel
-from kinwatch.engine.scoring import score_cuts
+from kinwatch.engine.scoring import score_batches
 from kinwatch.models.part import MAX_BATCH, Part
 from kinwatch.motion.stream import WindowBatch
 from kinwatch.motion.windows import cut_windows
@@ -40,7 +40,7 @@ def test_residents_who_are_scored_together_get_what_their_own_models_give_alone(
         cuts.append((WindowBatch(windows, 1.0, 0.0, [{} for _ in range(len(windows))]), models))
     assert sum(len(cut.windows) for cut, _ in cuts) > MAX_BATCH
 
-    assert score_cuts(cuts) == {}
+    assert score_batches(cuts) == {}
     for cut, models in cuts:
         for part, model in models.items():
             alone = np.concatenate(

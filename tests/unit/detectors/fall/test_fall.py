@@ -53,7 +53,7 @@ class Live:
     def restart(self):
         saved = self.engine.save()
         self.engine = Engine(self._config, self._models, Now(self._clock_s, START_S + self._clock_s))
-        self.engine.restore(saved)
+        self.engine.resume(*saved)
 
     @property
     def states(self):

@@ -151,7 +151,7 @@ def test_the_pi_learns_by_itself_and_keeps_that_when_the_bundle_changes(history)
     own_days = shown(home)["days_learned"]
     for models, days in [(history, own_days + 28), (ResidentModels(), own_days)]:
         saved, home.engine = home.engine.save(), Engine(home.config, {"ann": models}, home.now)
-        home.engine.restore(saved)
+        home.engine.resume(*saved)
         assert shown(home)["days_learned"] == pytest.approx(days, abs=1)
     live(home, steady_days("2026-01-28", 1, awake_h=(7, 14)))
     assert hours_to_alarm(home) <= 3
