@@ -14,7 +14,7 @@ from kinwatch.alarms.recipient import Notification
 from kinwatch.config.file import load_config
 from kinwatch.domain.alarm_kinds import ALARM_KINDS
 from kinwatch.domain.alarms import Alarm
-from kinwatch.outputs.destination import Health
+from kinwatch.outputs.host import Health
 from kinwatch.outputs.wording import compose
 from kinwatch.service.delivery.catalogue import build_outputs
 from support.buttons import button_home
@@ -30,23 +30,13 @@ def word_of(alarm, purpose="change"):
     return compose(Notification(purpose, (alarm,), raised), 1.8e9, UTC)
 
 
-class Memory(dict):
-    def set(self, key, value):
-        self[key] = json.loads(json.dumps(value))
-
-    def delete(self, key):
-        self.pop(key, None)
-
-    def items(self):
-        return dict(super().items())
-
-
 class Host:
     """Stands in for the daemon. `states` are the open alarms'."""
 
     def __init__(self, folder):
+        self.name = "Tom"
         self.folder = folder
-        self.memory = Memory()
+        self.memory = {}
         self.stopping = threading.Event()
         self.states = {"a1": "raised"}
         self.commands = []
@@ -54,7 +44,7 @@ class Host:
         self.current_health = Health(progressing=True, seeing=True, delivering=True)
         self.alarm_state = self.states.get
         self.command = self.commands.append
-        self.trouble = self.troubles.append
+        self.report_fault = self.troubles.append
         self.outputs = None
 
     def health(self):
@@ -68,8 +58,12 @@ class Host:
         return next(iter(self.outputs.destinations.values()), None)
 
     def start_tasks(self):
-        for task in self.outputs.tasks.values():
-            threading.Thread(target=task, daemon=True).start()
+        def loop(tasks):
+            while not self.stopping.wait(0.005):
+                for task in tasks:
+                    task.start_if_due()
+
+        threading.Thread(target=loop, args=(self.outputs.tasks,), daemon=True).start()
 
 
 @dataclass(frozen=True)

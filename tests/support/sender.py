@@ -2,7 +2,6 @@
 
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.service.delivery.outbox import Outbox
-from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
 from support.outputs import word_of
 
@@ -16,22 +15,20 @@ class Sender:
         self.cause = None  # of the last failure
 
     def add(self, alarm, purpose="change"):
-        self.outbox.add(word_of(alarm, purpose), Transaction())
+        self.outbox.add(word_of(alarm, purpose))
 
     def run(self, seconds):
         for _ in range(seconds):
-            while parcels := self.outbox.take(self.now_s, 1):
-                self._attempt(*parcels)
+            while entries := self.outbox.take(self.now_s, 1):
+                self._attempt(*entries)
             self.now_s += 1
 
-    def _attempt(self, parcel):
+    def _attempt(self, entry):
         self.attempts_s.append(self.now_s)
         try:
-            self.destination.send(parcel.delivery)
+            self.destination.send(entry.delivery)
         except DeliveryError as error:
             self.cause = str(error)
-            self.outbox.failed(parcel, self.now_s, error)
-            if error.reached:
-                self.outbox.save_progress(parcel, Transaction())
+            self.outbox.failed(entry, self.now_s, error)
         else:
-            self.outbox.remove(parcel, Transaction())
+            self.outbox.remove(entry)

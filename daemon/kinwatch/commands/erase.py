@@ -25,7 +25,7 @@ from kinwatch.domain.topics import (
     status_topic,
 )
 from kinwatch.errors import InputError
-from kinwatch.outputs.mqtt_output import build_mqtt_outputs
+from kinwatch.outputs.home_assistant.discovery import retained_topics
 from kinwatch.service.delivery.dispatcher import ESCALATION
 from kinwatch.service.mqtt import sessions
 from kinwatch.service.mqtt.sessions import Tags, buttons_id, samples_id
@@ -54,8 +54,7 @@ _AGAIN = "so its retained topics remain; mend that, and erase again"
 def clear_retained(config: Config, residents: Sequence[str], tags: Tags, *, everything: bool) -> int:
     """Returns how many there were. With `everything`, the gateway's status and sessions go too."""
     gateway = gateway_name(config.mqtt)
-    outputs = build_mqtt_outputs(config, gateway)
-    known = {topic for output in outputs for each in residents for topic in output.retained_topics(each)}
+    known = {topic for each in residents for topic in retained_topics(config.home_assistant.prefix, each)}
     known |= {
         *map(state_topic, residents),
         *([status_topic(gateway), pulse_topic(gateway)] if everything else []),

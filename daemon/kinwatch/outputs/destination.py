@@ -1,35 +1,18 @@
-"""What a destination is given, what it must offer, and what it may ask of the daemon."""
+"""What a destination is given, and what it must offer."""
 
-import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
+from kinwatch.alarms.allowance import Quota
 from kinwatch.config.destinations import DestinationTable
 from kinwatch.domain.alarm_kinds import Severity
-from kinwatch.domain.alarms import Alarm, AlarmState
-from kinwatch.domain.readings import AlarmCommand
-
-log = logging.getLogger(__name__)
-
-
-class FaultLog:
-    def __init__(self, failing: str, mended: str) -> None:
-        self._failing = failing
-        self._mended = mended
-        self._cause: str | None = None
-
-    def note(self, cause: str | None) -> None:
-        if cause and cause != self._cause:
-            log.warning("%s: %s", self._failing, cause)
-        elif self._cause and not cause:
-            log.info("%s", self._mended)
-        self._cause = cause
-
+from kinwatch.domain.alarms import Alarm
+from kinwatch.errors import InputError, refuse
+from kinwatch.outputs.host import BackgroundTask, Host
 
 # A repeat of an acknowledged alarm is the new round of an emergency that nobody has resolved.
 Purpose: TypeAlias = Literal["change", "repeat", "digest", "test"]
@@ -79,14 +62,32 @@ class DeliveryError(Exception):
         self.reached: tuple[str, ...] = ()  # the destination's own marks for what it need not send again
 
     def pause_s(self, earlier_refusals: int) -> float:
-        doublings = min(earlier_refusals, 10) if self.is_refusal else 0
-        return min(self.wait_s * 2.0**doublings, LONGEST_WAIT_S)
+        return back_off_s(self.wait_s, earlier_refusals if self.is_refusal else 0, LONGEST_WAIT_S)
 
 
-class Destination(Protocol):
-    @property
-    def settings(self) -> DestinationTable: ...
+def back_off_s(first_s: float, earlier_failures: int, longest_s: float) -> float:
+    return min(first_s * 2.0 ** min(earlier_failures, 10), longest_s)
 
+
+@dataclass(frozen=True)
+class DestinationContext:
+    """What a destination is built from, besides its table of the config."""
+
+    key: str  # of its table, as in "notify[0]", for error messages
+    name: str
+    residents: Sequence[str]
+    host_for: Callable[[str], Host]  # each name has its own memory and its own fault
+    on_broken: Callable[[InputError], None] = refuse  # for a mistake that leaves the rest of it usable
+
+
+class Destination(ABC):
+    """Somewhere that alarms are sent. Building one connects to nothing, and may raise `InputError`."""
+
+    settings: DestinationTable
+    quota: Quota | None = None  # the service's daily limit, if it is known
+    task: BackgroundTask | None = None
+
+    @abstractmethod
     def send(self, delivery: Delivery) -> None:
         """Return once the other end has confirmed it, or raise `DeliveryError` to have it tried again.
 
@@ -94,85 +95,18 @@ class Destination(Protocol):
         """
 
 
-class OutputStorage(Protocol):
-    """A little JSON for each key that outlives the daemon. A write returns once it is on the disk.
+class LeftOut(Destination):
+    """Stands in for a destination that could not be built.
 
-    If the disk fails or stalls it returns all the same, and reads still give what was written.
+    It counts as failing, so its outbox is kept, later tiers do not wait for it, and the heartbeat stops.
     """
 
-    def get(self, key: str) -> Any:
-        """None if there is nothing."""
+    _CAUSE = "its part of the config, or its secret, cannot be used"
 
-    def set(self, key: str, value: Any) -> None: ...
-
-    def delete(self, key: str) -> None: ...
-
-    def items(self) -> dict[str, Any]: ...
-
-
-@dataclass(frozen=True)
-class Health:
-    progressing: bool  # the engine has made a step in the last seconds
-    seeing: bool  # the broker is connected, and kinwatch is wholly blind for no resident
-    delivering: bool  # no destination, the broker included, keeps failing
-
-    @property
-    def ok(self) -> bool:
-        return self.progressing and self.seeing and self.delivering
-
-
-class Host(Protocol):
-    """The daemon as one output sees it. Any thread may use any of this."""
-
-    @property
-    def memory(self) -> OutputStorage: ...
-
-    @property
-    def stopping(self) -> threading.Event:
-        """Set when the daemon stops: a task waits on this in place of sleeping."""
-
-    def command(self, command: AlarmCommand) -> None:
-        """Hand a carer's word to the engine. Returns once its effect is committed."""
-
-    def alarm_state(self, alarm_id: str) -> AlarmState | None:
-        """None once it has ended."""
-
-    def trouble(self, cause: str | None) -> None:
-        """Say that the link is failing, or with None that it works. It counts like the result of a `send`.
-
-        `cause` must hold no secret. From an output that is no destination, it is a `monitor_fault`'s reason.
-        """
-
-    def health(self) -> Health: ...
-
-    def overview(self) -> Future[dict[str, Any]]:
-        """What `kinwatch status` is told. The engine's thread answers, so a stuck one never does."""
-
-
-# Runs on a thread of its own until `Host.stopping` is set. If it raises, it is logged and started again.
-Task: TypeAlias = Callable[[], None]
-
-
-@dataclass
-class Outputs:
-    """Each by its name. A destination may have a task too; a heartbeat has only a task."""
-
-    destinations: dict[str, Destination] = field(default_factory=dict)
-    tasks: dict[str, Task] = field(default_factory=dict)
-
-
-_CAUSE = "its part of the config, or its secret, cannot be used"
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """It counts as failing, so its outbox waits for it, later tiers do not, and the heartbeat stops."""
-
-    settings: DestinationTable
-    host: Host
+    def __init__(self, settings: DestinationTable, context: DestinationContext) -> None:
+        host = context.host_for(context.name)
+        self.settings = settings
+        self.task = BackgroundTask(host, lambda: host.report_fault(self._CAUSE))
 
     def send(self, delivery: Delivery) -> None:
-        raise DeliveryError(_CAUSE)
-
-    def report(self) -> None:
-        self.host.trouble(_CAUSE)
+        raise DeliveryError(self._CAUSE)

@@ -20,14 +20,14 @@ from kinwatch.outputs.destination import REFUSAL_WAIT_S, DeliveryError
 TIMEOUT_S = 10.0
 _TOO_MANY = 429
 _TOO_MANY_WAIT_S = 5.0  # where the server does not say; ntfy.sh allows one more request after this
-_PASSING = (408, 425, _TOO_MANY)  # the client errors that time alone can cure
+_TEMPORARY = (408, 425, _TOO_MANY)  # the client errors that end by themselves
 
 for _library in ("urllib3", "oauthlib", "requests_oauthlib"):  # they log URLs and tokens
     logging.getLogger(_library).addHandler(logging.NullHandler())
     logging.getLogger(_library).propagate = False
 
 
-class TlsAdapter(HTTPAdapter):
+class _TlsAdapter(HTTPAdapter):
     """Verifies chain, name and dates, without the checks of form by which Python 3.13 refuses most
     home-made authorities.
     """
@@ -40,12 +40,19 @@ class TlsAdapter(HTTPAdapter):
         return host, pool
 
 
+def open_session() -> requests.Session:
+    session = requests.Session()
+    session.headers["User-Agent"] = f"kinwatch/{__version__}"
+    session.mount("https://", _TlsAdapter())
+    return session
+
+
 class RefusedError(DeliveryError):
     """The server answered, but not with success."""
 
     def __init__(self, response: requests.Response) -> None:
         self.status = status = response.status_code
-        self.is_permanent = status < 500 and status not in _PASSING
+        self.is_permanent = status < 500 and status not in _TEMPORARY
         super().__init__(_describe_status(status))
         if asked_s := _retry_after_s(response):
             self.wait_s = asked_s
@@ -74,7 +81,7 @@ def _read_date(text: str) -> datetime:
 
 
 def explain(error: OSError) -> DeliveryError:
-    """By the types in its chain, since its text holds the URL."""
+    """Names the cause from the types in the chain of exceptions, since their text holds the URL."""
     chain: list[BaseException] = [error]
     while earlier := chain[-1].__context__:
         chain.append(earlier)
@@ -112,17 +119,12 @@ def read_url(key: str, secret: Secret) -> str:
 @contextmanager
 def request(method: str, url: str, **options: Any) -> Iterator[requests.Response]:
     """A successful response whose body is not yet read. Any failure is a `DeliveryError`."""
-    headers = {"User-Agent": f"kinwatch/{__version__}", **options.pop("headers", {})}
-    options.setdefault("timeout", TIMEOUT_S)
+    options = {"timeout": TIMEOUT_S, "allow_redirects": False, "stream": True, **options}
     try:
-        with requests.Session() as session:
-            session.mount("https://", TlsAdapter())
-            with session.request(
-                method, url, headers=headers, allow_redirects=False, stream=True, **options
-            ) as response:
-                if not 200 <= response.status_code < 300:
-                    raise RefusedError(response)
-                yield response
+        with open_session() as session, session.request(method, url, **options) as response:
+            if not 200 <= response.status_code < 300:
+                raise RefusedError(response)
+            yield response
     except OSError as error:
         raise explain(error) from None
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from typing import Any, Protocol
 
-from kinwatch.config import Config
 from kinwatch.domain.readings import Reading
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.home_assistant.calls import Calls
 
 
 class Broker(Protocol):
+    """The daemon's connection to the broker, as an `MqttOutput` may use it."""
+
     @property
     def is_connected(self) -> bool: ...
 
@@ -24,7 +24,7 @@ class Broker(Protocol):
 
 
 class MqttOutput:
-    """Called on the engine's thread, so nothing here may block. If it raises, that is a `monitor_fault`."""
+    """An output on the broker. It runs on the engine's thread, so it must not block. A raise is a fault."""
 
     topics: Collection[str] = ()  # to subscribe to; filters with + and # are allowed
 
@@ -41,25 +41,8 @@ class MqttOutput:
         """
         return ()
 
-    def call(self, calls: Calls, broker: Broker) -> None:
-        """After each step, once it is committed, with what escalation has for the phones behind a hub."""
-
     def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
         """A resident's first state and each change of it, as on `kinwatch/<resident>/state`."""
 
     def tick(self, resident: str, broker: Broker) -> None:
         """Each second, or every few at a site, after the resident's first state."""
-
-    def retained_topics(self, resident: str) -> Iterable[str]:
-        """What `kinwatch erase` must remove beyond `kinwatch/<resident>/#`."""
-        return ()
-
-
-def build_mqtt_outputs(config: Config, gateway: str) -> list[MqttOutput]:
-    from kinwatch.outputs.home_assistant.output import (  # which import this module
-        Discovery,
-        StaleEntityRemover,
-    )
-
-    discovery = [Discovery(config, gateway)] if config.home_assistant.discovery else []
-    return [*discovery, StaleEntityRemover(config)]

@@ -5,7 +5,6 @@ docs/reference/webhook.schema.json describes it.
 
 import base64
 import hmac
-import time
 from typing import Any
 
 import msgspec
@@ -13,21 +12,24 @@ import msgspec
 from kinwatch.config.destinations import Webhook
 from kinwatch.config.secret import Secret, read_secret
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import Delivery
+from kinwatch.outputs.destination import Delivery, Destination, DestinationContext
 from kinwatch.outputs.http import call, read_url
+from kinwatch.system import clock
 
 _LEAST_KEY_BYTES = 24
 
 
-class WebhookDestination:
-    def __init__(self, place: str, settings: Webhook) -> None:
+class WebhookDestination(Destination):
+    """Posts each message as signed JSON."""
+
+    def __init__(self, settings: Webhook, context: DestinationContext) -> None:
         self.settings = settings
-        self._url = read_url(f"{place}.url", settings.url)
-        self._key = _read_key(f"{place}.secret", settings.secret)
+        self._url = read_url(f"{context.key}.url", settings.url)
+        self._key = _read_key(f"{context.key}.secret", settings.secret)
 
     def send(self, delivery: Delivery) -> None:
         body = msgspec.json.encode(_event(delivery))
-        stamp = str(int(time.time()))  # of this attempt, since receivers refuse old ones
+        stamp = str(int(clock.wall_s()))  # of this attempt, since receivers refuse old ones
         signature = hmac.digest(self._key, f"{delivery.id}.{stamp}.".encode() + body, "sha256")
         headers = {
             "Content-Type": "application/json",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kinwatch.config import Config
-from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.alarms import Alarm, AlarmState
 from kinwatch.domain.readings import (
     AlarmCommand,
     BrokerLink,
@@ -25,17 +25,17 @@ from kinwatch.domain.readings import (
 from kinwatch.domain.time import DAY_S, Now
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.errors import InputError
+from kinwatch.outputs.host import Host
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.calls import CallQueue
 from kinwatch.service.control.handler import ControlHandler
 from kinwatch.service.control.socket import ControlServer
 from kinwatch.service.delivery.catalogue import BROKER
 from kinwatch.service.delivery.dispatcher import Dispatcher
-from kinwatch.service.delivery.host import DaemonHost, StoredMemory
-from kinwatch.service.delivery.outbox import Outbox
+from kinwatch.service.delivery.memory import StoredMemory
+from kinwatch.service.delivery.outbox import Outbox, Sender
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.states import RoundRobin
-from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.drops import Drops
 from kinwatch.service.faults import ErrorBoundary, FaultReporter
 from kinwatch.service.health import HealthMonitor
@@ -105,7 +105,7 @@ class Daemon:
         self._inbox = inbox = Inbox(store, drops, guard)
         self._publisher = publisher = Publisher(Outbox(BROKER, store))
         self._links = links = Links(calls, inbox, publisher, store, self._connected)
-        self._dispatcher = dispatcher = Dispatcher(store, calls)
+        self._dispatcher = dispatcher = Dispatcher(store, calls.call)
 
         last_config = LastConfig(folder, config_path)
         builder = RuntimeBuilder(store, last_config, publisher, drops, guard, clocks, self._host_for)
@@ -150,8 +150,8 @@ class Daemon:
         self._must_reload = True
 
     @property
-    def _senders(self) -> list[Publisher | DeliveryWorker]:
-        return [self._publisher, *self._dispatcher.couriers.values()]
+    def _senders(self) -> list[Sender]:
+        return [self._publisher, *self._dispatcher.workers.values()]
 
     def _start(self) -> None:
         self._store.start()
@@ -204,8 +204,6 @@ class Daemon:
         self._dispatcher.follow(runtime.config, runtime.outputs.destinations, self._clocks(), self._batch)
         self._links.follow(runtime.config, runtime.state_publisher.topics)
         self._handle([])
-        for name, task in runtime.outputs.tasks.items():
-            supervised(f"task for {name}", task, runtime.retiring).start()
 
     def _turn(self, patience_s: float) -> None:
         had_calls = self._calls.run(min(patience_s, self._inbox.due_in_s()))
@@ -216,6 +214,9 @@ class Daemon:
         readings = self._inbox.take()
         if readings or had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
             self._handle(readings)
+        with self._guard("starting of background tasks"):
+            for task in self._runtime.outputs.tasks:
+                task.start_if_due()
 
     def _handle(self, readings: Sequence[Reading], receipts: Sequence[Receipt] = ()) -> list[Alarm]:
         now, batch, runtime = self._clocks(), self._batch, self._runtime
@@ -230,7 +231,7 @@ class Daemon:
         batch.changes += changes
         deliveries = [compose_for_broker(alarm, runtime.config.zone) for alarm in changes]
         for delivery in deliveries:
-            self._publisher.outbox.add(delivery, batch)
+            self._publisher.outbox.add(delivery)
         if changes or is_sweep:
             with self._guard("escalation"):
                 self._dispatcher.note(changes, now, batch)
@@ -286,7 +287,7 @@ class Daemon:
         """History, outboxes and snapshots go in one transaction, so they cannot disagree."""
         batch, self._batch = self._batch, Transaction()
         for sender in self._senders:
-            sender.collect(batch)
+            sender.outbox.save(batch)
         if due := self._snapshots.take_due(now.monotonic_s):
             self._dispatcher.save(now, batch)
             for resident in due:
@@ -316,18 +317,18 @@ class Daemon:
         deadline_s = clock.monotonic_s() + _FLUSH_S
         self._turn(0)
         while clock.monotonic_s() < deadline_s and any(
-            each.outbox and not each.trouble for each in self._senders
+            each.outbox and not each.fault for each in self._senders
         ):
             self._turn(0.05)
         self._snapshots.hurry(self._runtime.residents)
         self._commit(self._clocks())
 
-    def _host_for(self, retiring: threading.Event, name: str) -> DaemonHost:
+    def _host_for(self, retiring: threading.Event, name: str) -> Host:
         def obey(command: AlarmCommand) -> object:
             return self._calls.ask(partial(self._commands.obey, command)).result()
 
         def report(cause: str | None) -> None:
-            if worker := self._dispatcher.couriers.get(name):
+            if worker := self._dispatcher.workers.get(name):
                 self._calls.call(partial(worker.report, cause))
             elif cause:
                 self._calls.call(partial(self._faults.begin, name, cause))
@@ -337,7 +338,11 @@ class Daemon:
         def overview() -> Future[dict[str, Any]]:
             return self._calls.ask(self._commands.status)
 
+        def alarm_state(alarm_id: str) -> AlarmState | None:
+            alarm = self._store.open_alarm(alarm_id)
+            return alarm.state if alarm else None
+
         memory = StoredMemory(self._store, name)
-        return DaemonHost(
-            memory, retiring, self._store, obey, report, lambda: self._health.health(), overview
+        return Host(
+            name, memory, retiring, obey, alarm_state, report, lambda: self._health.health(), overview
         )

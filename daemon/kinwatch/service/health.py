@@ -5,12 +5,12 @@ from typing import Any
 
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.engine import Engine
-from kinwatch.outputs.destination import Health
+from kinwatch.outputs.host import Health
 from kinwatch.service.calls import CallQueue
 from kinwatch.service.delivery.catalogue import BROKER
 from kinwatch.service.delivery.dispatcher import Dispatcher
+from kinwatch.service.delivery.outbox import Sender
 from kinwatch.service.delivery.publisher import Publisher
-from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.faults import FaultReporter
 from kinwatch.service.mqtt.links import Links
 from kinwatch.service.runtime import Runtime
@@ -53,11 +53,11 @@ class HealthMonitor:
         self._check_models()
         self.dispatcher.report(self.faults)
         self._checked_s = clock.monotonic_s()
-        is_failing = any(worker.keeps_failing for worker in self.dispatcher.couriers.values())
+        is_failing = any(worker.keeps_failing for worker in self.dispatcher.workers.values())
         self._health = Health(
             progressing=not any_dead(),
             seeing=self.links.is_online and not any(map(self.engine.is_blind, self.runtime.residents)),
-            delivering=not (is_failing or self.publisher.trouble),
+            delivering=not (is_failing or self.publisher.fault),
         )
 
     def health(self) -> Health:
@@ -67,7 +67,7 @@ class HealthMonitor:
 
     def describe(self) -> dict[str, Any]:
         """For `kinwatch status`."""
-        senders: dict[str, Publisher | DeliveryWorker] = {BROKER: self.publisher, **self.dispatcher.couriers}
+        senders: dict[str, Sender] = {BROKER: self.publisher, **self.dispatcher.workers}
         return {
             "connected": self.links.is_online,
             "blind": [
@@ -78,7 +78,7 @@ class HealthMonitor:
             "timezone": self.runtime.config.timezone,
             "store_trouble": self.store.trouble,
             "destinations": [
-                {"name": name, "waiting": len(sender.outbox), "trouble": sender.trouble}
+                {"name": name, "waiting": len(sender.outbox), "trouble": sender.fault}
                 for name, sender in senders.items()
             ],
         }
@@ -91,7 +91,7 @@ class HealthMonitor:
             "broker connected" if self.links.is_online else "NO BROKER",
             counted(open_count, "open alarm"),
         ]
-        if failing := sum(worker.keeps_failing for worker in self.dispatcher.couriers.values()):
+        if failing := sum(worker.keeps_failing for worker in self.dispatcher.workers.values()):
             facts.append(f"{counted(failing, 'destination')} FAILING")
         if self.store.trouble:
             facts.append("CANNOT SAVE")

@@ -18,7 +18,7 @@ from kinwatch.config.broker import Mqtt
 from kinwatch.config.file import load_config
 from kinwatch.domain.topics import status_topic
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import FaultLog
+from kinwatch.outputs.host import FaultLog
 from kinwatch.service.health import HealthMonitor
 from kinwatch.service.runtime import Runtime, RuntimeBuilder
 from kinwatch.system.mqtt.client import gateway_name

@@ -11,8 +11,9 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.errors import InputError, passing_to, refuse
 from kinwatch.inputs.router import Router
-from kinwatch.outputs.destination import Host, LeftOut, Outputs
-from kinwatch.service.delivery.catalogue import build_outputs
+from kinwatch.outputs.destination import LeftOut
+from kinwatch.outputs.host import Host
+from kinwatch.service.delivery.catalogue import Outputs, build_outputs
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.states import StatePublisher
 from kinwatch.service.drops import Drops

@@ -6,9 +6,9 @@ can send only with a permission that is never given.
 
 import logging
 import math
-import time
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from ipaddress import ip_address
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -20,51 +20,20 @@ from waitress.task import ThreadedTaskDispatcher
 from werkzeug.exceptions import HTTPException, TooManyRequests
 
 from kinwatch.alarms.recipient import PRESSING
-from kinwatch.config import Config, Resident
+from kinwatch.config import Config
 from kinwatch.config.board import Board
 from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.domain.time import DAY_S
-from kinwatch.outputs.destination import Host
+from kinwatch.outputs.host import BackgroundTask, Host
+from kinwatch.system import clock
 from kinwatch.text.language import ENGLISH
 from kinwatch.text.notifications import what_happened
 from kinwatch.text.quantities import duration
 from kinwatch.web.logins import Logins, ThrottledError
-from kinwatch.web.serving import Overview, keep_serving
+from kinwatch.web.serving import OverviewCache, server_task
 
-
-class View:
-    def __init__(self, config: Config) -> None:
-        self._residents = {each.id: each for each in config.residents}
-        self._wards = sorted({each.ward for each in config.residents if each.ward})
-
-    def of(self, overview: dict[str, Any], wall_s: float) -> dict[str, Any]:
-        alarms = [
-            _card(alarm, self._residents.get(resident), wall_s)
-            for resident, state in overview["residents"].items()
-            for alarm in state["alarms"]
-            if alarm["state"] != "suspected"  # only the resident is asked about that
-        ]
-        return {"connected": overview["connected"], "wards": self._wards, "alarms": sorted(alarms, key=_turn)}
-
-
-def _card(alarm: dict[str, Any], resident: Resident | None, wall_s: float) -> dict[str, Any]:
-    return {
-        **{
-            key: alarm.get(key) for key in ("id", "resident", "severity", "state", "reason", "location", "by")
-        },
-        "title": ENGLISH.say(what_happened(alarm)),
-        "ward": resident and resident.ward,
-        "is_pressing": alarm["severity"] in PRESSING,
-        # By this machine's clock, since a screen's may be wrong.
-        "age_s": max(wall_s - datetime.fromisoformat(alarm["time"]).timestamp(), 0.0),
-    }
-
-
-def _turn(card: dict[str, Any]) -> tuple[bool, bool, int, float]:
-    rank = get_args(Severity).index(card["severity"])
-    return not card["is_pressing"], card["state"] != "raised", rank, -card["age_s"]
-
+log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 4096
 _HEADERS = {
@@ -75,6 +44,46 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_POLL_S = 0.25
+_THREADS = 4
+_LIMITS: dict[str, Any] = {
+    "max_request_body_size": MAX_BODY_BYTES,
+    "max_request_header_size": 32_768,  # with the cookies of whatever else is on this host
+    "connection_limit": 200,
+    "channel_timeout": 10,
+    "cleanup_interval": 2,
+}
+
+
+def _view(overview: dict[str, Any], wards: dict[str, str | None]) -> dict[str, Any]:
+    alarms = [
+        _card(alarm, wards.get(resident))
+        for resident, state in overview["residents"].items()
+        for alarm in state["alarms"]
+        if alarm["state"] != "suspected"  # only the resident is asked about that
+    ]
+    names = sorted(set(filter(None, wards.values())))
+    return {"connected": overview["connected"], "wards": names, "alarms": sorted(alarms, key=_order)}
+
+
+def _card(alarm: dict[str, Any], ward: str | None) -> dict[str, Any]:
+    return {
+        **{
+            key: alarm.get(key) for key in ("id", "resident", "severity", "state", "reason", "location", "by")
+        },
+        "title": ENGLISH.say(what_happened(alarm)),
+        "ward": ward,
+        "is_pressing": alarm["severity"] in PRESSING,
+        # By this machine's clock, since a screen's may be wrong.
+        "age_s": max(clock.wall_s() - datetime.fromisoformat(alarm["time"]).timestamp(), 0.0),
+    }
+
+
+def _order(card: dict[str, Any]) -> tuple[bool, bool, int, float]:
+    rank = get_args(Severity).index(card["severity"])
+    return not card["is_pressing"], card["state"] != "raised", rank, -card["age_s"]
+
+
 _Line = Annotated[str, msgspec.Meta(max_length=200)]
 _Body = TypeVar("_Body")
 
@@ -91,11 +100,11 @@ class _Answer(msgspec.Struct):
 
 
 class _Routes:
-    def __init__(self, config: Config, settings: Board, host: Host) -> None:
+    def __init__(self, config: Config, settings: Board, logins: Logins, host: Host) -> None:
         self._host = host
-        self._logins = Logins(settings, host.memory)
-        self._overview = Overview(host)
-        self._view = View(config)
+        self._logins = logins
+        self._overview = OverviewCache(host)
+        self._wards = {each.id: each.ward for each in config.residents}
         self._life_s = round(settings.session_days * DAY_S)
         self._cookie = f"kinwatch-{settings.port}"  # a browser shares cookies between ports
 
@@ -123,7 +132,7 @@ class _Routes:
         return response
 
     def alarms(self) -> dict[str, Any]:
-        return {"login": self._login(), **self._view.of(self._read(), time.time())}
+        return {"login": self._login(), **_view(self._read(), self._wards)}
 
     def answer(self) -> dict[str, Any]:
         login, answer = self._login(), _body(_Answer)
@@ -139,9 +148,8 @@ class _Routes:
         return self._overview.read() or abort(503, "kinwatch is not answering.")
 
 
-def make_app(config: Config, settings: Board, host: Host) -> Flask:
-    """Raises `InputError` for a password that cannot be used."""
-    routes = _Routes(config, settings, host)
+def make_app(config: Config, settings: Board, logins: Logins, host: Host) -> Flask:
+    routes = _Routes(config, settings, logins, host)
     app = Flask(__name__, static_folder="page", static_url_path="/page")
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.get("/api/alarms")(routes.alarms)
@@ -178,53 +186,36 @@ def _body(form: type[_Body]) -> _Body:
         abort(400, "That cannot be read, or is too long.")
 
 
-log = logging.getLogger(__name__)
-
-_LOOK_S = 0.25
-_THREADS = 4
-_LIMITS: dict[str, Any] = {
-    "max_request_body_size": MAX_BODY_BYTES,
-    "max_request_header_size": 32_768,  # with the cookies of whatever else is on this host
-    "connection_limit": 200,
-    "channel_timeout": 10,
-    "cleanup_interval": 2,
-}
+def board_task(config: Config, settings: Board, logins: Logins, host: Host) -> BackgroundTask:
+    app = make_app(config, settings, logins, host)
+    return server_task("board", settings, host, partial(_open_server, app, settings, host))
 
 
-class BoardTask:
-    def __init__(self, config: Config, settings: Board, host: Host) -> None:
-        self._settings = settings
-        self._host = host
-        self._app = make_app(config, settings, host)
+def _open_server(app: Flask, settings: Board, host: Host) -> Callable[[], None]:
+    options = {"host": settings.host, "port": settings.port, "ident": "kinwatch", **_LIMITS}
+    if settings.proxy:
+        options["trusted_proxy"] = settings.proxy
+        options["trusted_proxy_headers"] = "x-forwarded-for x-forwarded-proto"
+    channels: dict[int, Any] = {}
+    workers = ThreadedTaskDispatcher()
+    try:
+        TcpWSGIServer(app, channels, dispatcher=workers, **options)
+    except OSError:
+        wasyncore.close_all(channels)
+        raise
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
+    if not (ip_address(settings.host).is_loopback or settings.proxy):
+        log.warning(
+            "The board is on the network unencrypted; docs/reference/care-homes.md shows how to add TLS"
+        )
 
-    def __call__(self) -> None:
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
-        if not (ip_address(self._settings.host).is_loopback or self._settings.proxy):
-            log.warning(
-                "The board is on the network unencrypted; docs/reference/care-homes.md shows how to add TLS"
-            )
-        keep_serving("board", self._settings, self._host, self._open)
-
-    def _open(self) -> Callable[[], None]:
-        options = {"host": self._settings.host, "port": self._settings.port, "ident": "kinwatch", **_LIMITS}
-        if self._settings.proxy:
-            options["trusted_proxy"] = self._settings.proxy
-            options["trusted_proxy_headers"] = "x-forwarded-for x-forwarded-proto"
-        channels: dict[int, Any] = {}
-        workers = ThreadedTaskDispatcher()
+    def serve() -> None:
+        workers.set_thread_count(_THREADS)
         try:
-            TcpWSGIServer(self._app, channels, dispatcher=workers, **options)
-        except OSError:
+            while not host.stopping.is_set():
+                wasyncore.loop(_POLL_S, use_poll=True, map=channels, count=1)
+        finally:
+            workers.shutdown()
             wasyncore.close_all(channels)
-            raise
 
-        def serve() -> None:
-            workers.set_thread_count(_THREADS)
-            try:
-                while not self._host.stopping.is_set():
-                    wasyncore.loop(_LOOK_S, use_poll=True, map=channels, count=1)
-            finally:
-                workers.shutdown()
-                wasyncore.close_all(channels)
-
-        return serve
+    return serve

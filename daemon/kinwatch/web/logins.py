@@ -9,58 +9,45 @@ import hmac
 import logging
 import secrets
 import threading
-import time
 import unicodedata
-from collections.abc import Callable
-
-from msgspec.structs import replace
+from collections.abc import Callable, MutableMapping
+from typing import Any
 
 from kinwatch.config.board import Board, Login, login_key
 from kinwatch.config.secret import read_secret
 from kinwatch.domain.time import DAY_S
 from kinwatch.errors import InputError, passing_to
-from kinwatch.outputs.destination import OutputStorage
-
-_MAX_KEYS = 10_000
-
-
-class Throttle:
-    def __init__(self, burst: int, every_s: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._credit_s = (burst - 1) * every_s
-        self._every_s = every_s
-        self._clock = clock
-        self._paid_until_s: dict[str, float] = {}  # the longest unused first
-
-    def wait_s(self, key: str) -> float:
-        now_s = self._clock()
-        return max(self._paid_until_s.get(key, now_s) - now_s - self._credit_s, 0.0)
-
-    def charge(self, key: str) -> None:
-        now_s = self._clock()
-        self._paid_until_s[key] = max(self._paid_until_s.pop(key, now_s), now_s) + self._every_s
-        if len(self._paid_until_s) > _MAX_KEYS:
-            del self._paid_until_s[next(iter(self._paid_until_s))]
-
+from kinwatch.system import clock
 
 log = logging.getLogger(__name__)
 
 PASSWORD_CHARACTERS = range(10, 201)
 MAX_SESSIONS = 50  # of one login; past that its oldest ends
+_MAX_KEYS = 10_000
+
+
+class Throttle:
+    """Allows `burst` failures for each key at once, and then one more in each `every_s`."""
+
+    def __init__(self, burst: int, every_s: float) -> None:
+        self._slack_s = (burst - 1) * every_s
+        self._every_s = every_s
+        self._clear_s: dict[str, float] = {}  # when each key's failures are forgotten; the stalest key first
+
+    def wait_s(self, key: str) -> float:
+        return max(self._clear_s.get(key, 0.0) - self._slack_s - clock.monotonic_s(), 0.0)
+
+    def note_failure(self, key: str) -> None:
+        self._clear_s[key] = max(self._clear_s.pop(key, 0.0), clock.monotonic_s()) + self._every_s
+        if len(self._clear_s) > _MAX_KEYS:
+            del self._clear_s[next(iter(self._clear_s))]
 
 
 class ThrottledError(Exception):
+    """Too many logins have failed lately."""
+
     def __init__(self, wait_s: float) -> None:
         self.wait_s = wait_s
-
-
-def with_usable_logins(board: Board, on_broken: Callable[[InputError], None]) -> Board | None:
-    """So that one carer's password locks no other out."""
-    usable = []
-    for index, login in enumerate(board.logins):
-        with passing_to(on_broken):
-            _read_password(index, login)
-            usable.append(login)
-    return replace(board, logins=tuple(usable)) if usable else None
 
 
 def _read_password(index: int, login: Login) -> str:
@@ -72,16 +59,25 @@ def _read_password(index: int, login: Login) -> str:
 
 
 class Logins:
-    def __init__(self, settings: Board, memory: OutputStorage) -> None:
+    """The board's passwords and sessions. It is false if no login can be used."""
+
+    def __init__(
+        self, settings: Board, memory: MutableMapping[str, Any], on_broken: Callable[[InputError], None]
+    ) -> None:
         self._memory = memory
         self._life_s = settings.session_days * DAY_S
-        self._names = {login_key(each.name): each.name for each in settings.logins}
+        self._names: dict[str, str] = {}
         self._passwords: dict[str, str] = {}
         for index, login in enumerate(settings.logins):
-            self._passwords[login_key(login.name)] = _read_password(index, login)
+            with passing_to(on_broken):  # so that one carer's bad password locks no other out
+                self._passwords[login_key(login.name)] = _read_password(index, login)
+                self._names[login_key(login.name)] = login.name
         # A name has more room than an address, so that one address cannot lock a carer out.
         self._by_address, self._by_name = Throttle(5, every_s=30), Throttle(20, every_s=15)
         self._lock = threading.Lock()
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
 
     def log_in(self, name: str, password: str, address: str) -> str | None:
         """A new session's token, or None. A name that is unknown is treated like one that is known."""
@@ -91,13 +87,13 @@ class Logins:
                 raise ThrottledError(wait_s)
             seal = _seal(token, self._passwords.get(key, token))
             if not hmac.compare_digest(seal, _seal(token, password)):
-                self._by_address.charge(address)
-                self._by_name.charge(key)
+                self._by_address.note_failure(address)
+                self._by_name.note_failure(key)
                 # Not the name: it is often a password, typed in the wrong box.
                 log.warning("A login to the board from %.60r has failed", address)
                 return None
             self._make_room(key)
-            self._memory.set(_digest(token), {"login": key, "seal": seal, "wall_s": time.time()})
+            self._memory[_digest(token)] = {"login": key, "seal": seal, "wall_s": clock.wall_s()}
         log.info("%s has logged in to the board from %.60r", self._names[key], address)
         return token
 
@@ -109,11 +105,10 @@ class Logins:
         return self._names[session["login"]] if hmac.compare_digest(seal, session["seal"]) else None
 
     def log_out(self, token: str) -> None:
-        if self._memory.get(_digest(token)):
-            self._memory.delete(_digest(token))
+        self._memory.pop(_digest(token), None)
 
     def _make_room(self, key: str) -> None:
-        sessions = sorted(self._memory.items().items(), key=lambda each: -each[1]["wall_s"])
+        sessions = sorted(self._memory.items(), key=lambda each: -each[1]["wall_s"])
         surplus = [digest for digest, each in sessions if each["login"] == key][MAX_SESSIONS - 1 :]
         # Age alone deletes none, since the clock may be wrong.
         leavers = (
@@ -122,10 +117,10 @@ class Logins:
             if each["login"] not in self._names and self._has_expired(each["wall_s"])
         )
         for digest in (*surplus, *leavers):
-            self._memory.delete(digest)
+            self._memory.pop(digest, None)
 
     def _has_expired(self, since_wall_s: float) -> bool:
-        return time.time() - since_wall_s > self._life_s
+        return clock.wall_s() - since_wall_s > self._life_s
 
 
 def _digest(token: str) -> str:

@@ -11,20 +11,33 @@ from prometheus_client.registry import Collector
 
 from kinwatch.config.board import Metrics
 from kinwatch.domain.alarm_kinds import Severity
-from kinwatch.outputs.destination import Host
-from kinwatch.web.serving import Overview, keep_serving
+from kinwatch.outputs.host import BackgroundTask, Host
+from kinwatch.web.serving import OverviewCache, server_task
 
 _OPEN_STATES = ("suspected", "raised", "acknowledged")
 
 
-class MetricsTask(Collector):
-    def __init__(self, settings: Metrics, host: Host) -> None:
-        self._settings = settings
-        self._host = host
-        self._overview = Overview(host)
+def metrics_task(settings: Metrics, host: Host) -> BackgroundTask:
+    registry = CollectorRegistry()
+    registry.register(_DaemonCollector(host))
+    ProcessCollector(registry=registry)
 
-    def __call__(self) -> None:
-        keep_serving("server for metrics", self._settings, self._host, self._open)
+    def open_server() -> Callable[[], None]:
+        server, _ = start_http_server(settings.port, settings.host, registry)
+
+        def serve() -> None:
+            host.stopping.wait()
+            server.shutdown()
+            server.server_close()
+
+        return serve
+
+    return server_task("server for metrics", settings, host, open_server)
+
+
+class _DaemonCollector(Collector):
+    def __init__(self, host: Host) -> None:
+        self._overview = OverviewCache(host)
 
     def collect(self) -> Iterator[Metric]:
         overview = self._overview.read()
@@ -32,19 +45,6 @@ class MetricsTask(Collector):
         if overview:
             yield from _of_watching(overview)
             yield from _of_destinations(overview["destinations"])
-
-    def _open(self) -> Callable[[], None]:
-        registry = CollectorRegistry()
-        registry.register(self)
-        ProcessCollector(registry=registry)
-        server, _ = start_http_server(self._settings.port, self._settings.host, registry)
-
-        def serve() -> None:
-            self._host.stopping.wait()
-            server.shutdown()
-            server.server_close()
-
-        return serve
 
 
 def _of_watching(overview: dict[str, Any]) -> Iterator[Metric]:

@@ -6,9 +6,11 @@ import pytest
 
 from kinwatch.config.file import load_config
 from kinwatch.inputs.router import Message
-from kinwatch.outputs.home_assistant.watch import HubWatch
+from kinwatch.outputs.home_assistant.output import HubWatch
 from kinwatch.setup.check.reach import check_reach
+from kinwatch.system import clock
 from support.buttons import button_home
+from support.clock import SkippingClock
 from support.commands import call, listed
 from support.mosquitto import wait_until
 
@@ -39,12 +41,12 @@ def test_a_hub_or_a_peer_counts_only_once_it_is_heard_live(make_daemon, listener
 
 
 def test_a_hub_that_falls_silent_or_watches_someone_else_does_not_count(make_daemon):
-    now_s = 0
-    watch = HubWatch(load_config(make_daemon(button_home()).config), lambda: now_s)
+    watch = HubWatch(load_config(make_daemon(button_home()).config))
     watch.heard(Message("kinwatch/bob/hub/watching", b"watching"), None)
     assert not watch.is_watched
     watch.heard(Message("kinwatch/ann/hub/watching", b"watching"), None)
-    now_s = 120
-    assert watch.is_watched
-    now_s = 240
-    assert not watch.is_watched
+    with clock.using(later := SkippingClock()):
+        later.skip(120)
+        assert watch.is_watched
+        later.skip(120)
+        assert not watch.is_watched

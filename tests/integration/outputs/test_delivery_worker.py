@@ -1,17 +1,16 @@
 """A destination whose answer never ends, as one that trickles outlasts a socket's timeout."""
 
+import queue
 import threading
 
 import pytest
 
 from kinwatch.config.destinations import DestinationTable
-from kinwatch.service.calls import CallQueue
-from kinwatch.service.delivery import worker as courier_module
+from kinwatch.service.delivery import worker as worker_module
 from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.service.delivery.worker import DeliveryWorker
-from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
-from support.mosquitto import PATIENCE_S, wait_until
+from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of
 
 
@@ -32,54 +31,63 @@ class Receiver:
 
 
 @pytest.fixture
-def inbox():
-    return CallQueue()
+def calls():
+    return queue.SimpleQueue()
 
 
 @pytest.fixture
-def make_courier(tmp_path, inbox, monkeypatch):
-    monkeypatch.setattr(courier_module, "_SLOW_S", 0.05)
+def make_worker(tmp_path, calls, monkeypatch):
+    monkeypatch.setattr(worker_module, "_SLOW_S", 0.05)
     made = []
 
     def make(receiver):
-        courier = DeliveryWorker("phone", receiver, Outbox("phone", Store(tmp_path / "kinwatch.db")), inbox)
-        made.append((courier, receiver))
-        return courier
+        worker = DeliveryWorker("phone", receiver, Outbox("phone", Store(tmp_path / "k.db")), calls.put)
+        made.append(receiver)
+        return worker
 
     yield make
-    for courier, receiver in made:
+    for receiver in made:
         receiver.released.set()
-        courier.retire()
 
 
-def is_done_after_a_turn(courier, inbox):
-    inbox.run(0)
-    courier.collect(Transaction())
-    courier.send()
-    return not courier.outbox
+def is_done_after_a_turn(worker, calls):
+    while not calls.empty():
+        calls.get()()
+    worker.send()
+    return not worker.outbox
 
 
-def test_it_is_given_up_and_tried_again(make_courier, inbox, monkeypatch):
-    monkeypatch.setattr(courier_module, "_GIVE_UP_S", 0)
-    courier = make_courier(receiver := Receiver(hangs=1))
-    courier.outbox.add(delivery := word_of(an_alarm()), Transaction())
-    wait_until(lambda: is_done_after_a_turn(courier, inbox), "an empty outbox")
+def test_it_is_given_up_and_tried_again(make_worker, calls, monkeypatch):
+    monkeypatch.setattr(worker_module, "_GIVE_UP_S", 0.05)
+    worker = make_worker(receiver := Receiver(hangs=1))
+    worker.outbox.add(delivery := word_of(an_alarm()))
+    wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
     assert receiver.calls[:2] == [delivery, delivery]
 
 
-def test_a_reload_that_mends_the_url_ends_the_wait(make_courier, inbox):
-    courier = make_courier(Receiver(hangs=1))
-    courier.outbox.add(delivery := word_of(an_alarm()), Transaction())
-    courier.send()
-    courier.redirect(mended := Receiver())
-    wait_until(lambda: is_done_after_a_turn(courier, inbox), "an empty outbox")
-    assert mended.calls == [delivery]
+def test_a_reload_that_corrects_the_url_ends_the_wait(make_worker, calls):
+    worker = make_worker(Receiver(hangs=1))
+    worker.outbox.add(delivery := word_of(an_alarm()))
+    worker.send()
+    worker.redirect(corrected := Receiver())
+    wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
+    assert corrected.calls == [delivery]
 
 
-def test_those_given_up_do_not_pile_up(make_courier, monkeypatch):
-    monkeypatch.setattr(courier_module, "_GIVE_UP_S", 0)
-    monkeypatch.setattr(courier_module, "_MAX_GIVEN_UP", 2)
-    courier = make_courier(receiver := Receiver(hangs=9))
-    causes = {courier.test(word_of(an_alarm())).result(PATIENCE_S) for _ in range(9)}
+def test_those_given_up_do_not_pile_up(make_worker, calls, monkeypatch):
+    monkeypatch.setattr(worker_module, "_GIVE_UP_S", 0)
+    monkeypatch.setattr(worker_module, "_MAX_GIVEN_UP", 2)
+    worker = make_worker(receiver := Receiver(hangs=9))
+    results = [worker.test(word_of(an_alarm())) for _ in range(9)]
+    wait_until(lambda: is_done_after_a_turn(worker, calls) and results[-1].done(), "every result")
+    causes = {each.result() for each in results}
     wait_until(lambda: len(receiver.calls) >= 2, "two calls")
     assert (causes, len(receiver.calls)) == ({"it does not answer"}, 2)
+
+
+def test_an_idle_worker_has_no_thread(make_worker, calls):
+    before = set(threading.enumerate())
+    worker = make_worker(Receiver())
+    worker.outbox.add(word_of(an_alarm()))
+    wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
+    wait_until(lambda: set(threading.enumerate()) <= before, "the attempt's thread to end")

@@ -42,7 +42,7 @@ def test_the_real_daemons_stops_without_the_broker_and_when_it_cannot_deliver(ma
 
 @pytest.mark.parametrize("part", ["progressing", "seeing", "delivering"])
 def test_it_needs_every_part_of_health_and_then_keeps_its_interval(host, web, monkeypatch, part):
-    monkeypatch.setattr(heartbeat, "_LOOK_S", 0.01)
+    monkeypatch.setattr(heartbeat, "_RECHECK_S", 0.01)
     well = host.current_health
     host.current_health = replace(well, **{part: False})
     host.build(table(web, 60))
@@ -56,7 +56,7 @@ def test_it_needs_every_part_of_health_and_then_keeps_its_interval(host, web, mo
 
 
 def test_a_failed_beat_is_tried_again_soon_and_logged_once(host, web, monkeypatch, caplog):
-    monkeypatch.setattr(heartbeat, "_LOOK_S", 0.01)
+    monkeypatch.setattr(heartbeat, "_RECHECK_S", 0.01)
     monkeypatch.setattr(heartbeat, "_RETRY_S", 0.01)
     web.answer = lambda _: (500, {})
     host.build(table(web, 3600))
@@ -67,7 +67,7 @@ def test_a_failed_beat_is_tried_again_soon_and_logged_once(host, web, monkeypatc
 
 @pytest.mark.parametrize("answer", [(404, {}), (503, {}, {"Retry-After": "300"})])
 def test_a_refused_beat_is_not_tried_again_soon(host, web, monkeypatch, answer):
-    monkeypatch.setattr(heartbeat, "_LOOK_S", 0.01)
+    monkeypatch.setattr(heartbeat, "_RECHECK_S", 0.01)
     monkeypatch.setattr(heartbeat, "_RETRY_S", 0.01)
     web.answer = lambda _: answer
     host.build(table(web, 60))

@@ -20,10 +20,11 @@ from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S
-from kinwatch.outputs.home_assistant.output import Discovery
+from kinwatch.outputs.home_assistant.output import HubOutput
 from kinwatch.outputs.home_assistant.panel import SETTLE_S
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.outputs.wording import compose
+from kinwatch.system import clock
 from support.buttons import button_home, press, wait_for_state
 from support.mosquitto import wait_until
 
@@ -39,9 +40,12 @@ class Hub:
         self.now_s = 0.0
         self.retained, self.published, self.open = {}, defaultdict(list), {}
         config = msgspec.convert({"residents": [{"id": "ann", "name": name, "sensors": [SENSOR]}]}, Config)
-        self.output = Discovery(config, "pi", lambda: self.now_s)
+        self.output = HubOutput(config, "pi")
         self.escalation, self.calls = Escalation({HUB: calls.SETTINGS}, UTC), calls.Calls()
         self.show()
+
+    def monotonic(self):
+        return self.now_s
 
     def retain(self, topic, payload):
         self.retained[topic] = json.loads(payload)
@@ -52,12 +56,13 @@ class Hub:
     def show(self, activity=None):
         quiet = {"last_activity": None, "last_room": None, "mode": "home", "dropped_messages": 0}
         alarms = [alarm_message(each, UTC) for each in self.open.values()]
-        self.output.state("ann", {"activity": activity, "alarms": alarms, **quiet}, self)
+        with clock.using(self):
+            self.output.state("ann", {"activity": activity, "alarms": alarms, **quiet}, self)
 
     def escalate(self, *changes):
         for _, word in self.escalation.step(changes, Now(self.now_s, 1.8e9)):
             self.calls.add(compose(word, 1.8e9, UTC))
-        self.output.call(self.calls, self)
+        self.output.publish_calls(self.calls, self)
 
     def change(self, alarm_id, state, severity="emergency", reason="Help."):
         new = {"id": alarm_id, "resident": "ann", "kind": "fall", "severity": severity, "reason": reason}
@@ -72,12 +77,14 @@ class Hub:
         for _ in range(int(seconds)):
             self.now_s += 1
             self.escalate()
-            self.output.tick("ann", self)
+            with clock.using(self):
+                self.output.tick("ann", self)
 
     def press(self, button):
         """The id of the alarm that it acted on, if any."""
         try:
-            (command,) = self.output.heard(Message(COMMAND, button.encode()), self)
+            with clock.using(self):
+                (command,) = self.output.heard(Message(COMMAND, button.encode()), self)
         except PayloadError:
             return None
         self.change(command.alarm_id, {"acknowledge": "acknowledged", "resolve": "resolved"}[command.action])

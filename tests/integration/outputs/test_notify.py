@@ -95,10 +95,10 @@ def test_any_other_url_is_read_as_apprise_reads_it(url):
 def test_only_the_plugin_in_use_is_loaded(web, scheme, module):
     script = f"""
 import json, sys
-from kinwatch.outputs.apprise.service import Service
+from kinwatch.outputs.apprise.service import AppriseService
 from kinwatch.outputs.wording import compose_test
 before = set(sys.modules)
-service = Service("url", "{scheme}://{web.address}/")
+service = AppriseService("url", "{scheme}://{web.address}/")
 service.notify(compose_test(0, None))
 loaded = sys.modules.keys() - before
 print(json.dumps([name for name in loaded if name.startswith(("apprise.plugins", "crypto"))]))

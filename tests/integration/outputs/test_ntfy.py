@@ -6,11 +6,10 @@ import time
 
 import pytest
 
-from kinwatch.alarms.allowance import HasQuota, Quota
+from kinwatch.alarms.allowance import Quota
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.outputs.apprise import ntfy as ntfy_output
-from kinwatch.outputs.apprise import ntfy as tokens_module
-from kinwatch.outputs.apprise.ntfy import Tokens
+from kinwatch.outputs.apprise.ntfy import ButtonTokens
 from support.buttons import button_home, press
 from support.mosquitto import wait_until
 from support.ntfy import Ntfy
@@ -45,6 +44,22 @@ def test_a_carer_takes_and_resolves_an_alarm_across_a_power_cut(make_daemon, lis
     assert {each["state"] for each in listener.alarms(id=other["id"])} == {"raised"}
 
 
+@pytest.mark.parametrize("change", ["renamed", "reordered"])
+def test_a_button_still_works_after_its_destination_is(make_daemon, listener, ntfy, change):
+    phone, other = (f'[[notify]]\nurl = "ntfy://{ntfy.address}/{topic}"\n' for topic in ("ann", "other"))
+    daemon = make_daemon(button_home() + phone + other).start()
+    alarm = press(listener)
+    call = ntfy.wait_for("ann", "EMERGENCY: Ann has called for help")
+    daemon.stop()
+    tables, by = (
+        (phone + 'name = "Sue"\n' + other, "Sue") if change == "renamed" else (other + phone, "notify-2")
+    )
+    daemon.config.write_text(daemon.config.read_text().replace(phone + other, tables))
+    assert ntfy.tap(call) == 200
+    daemon.start()
+    assert listener.wait_for_alarm(id=alarm["id"], state="acknowledged")["by"] == by
+
+
 @pytest.mark.parametrize(
     ("url", "quota"),
     [
@@ -57,7 +72,6 @@ def test_a_carer_takes_and_resolves_an_alarm_across_a_power_cut(make_daemon, lis
 )
 def test_only_a_known_daily_limit_applies_and_all_topics_on_ntfy_sh_share_one(host, url, quota):
     phone = host.build(f'[[notify]]\nurl = "{url}"\n')  # which makes no request
-    assert isinstance(phone, HasQuota)
     assert phone.quota == quota
 
 
@@ -164,26 +178,26 @@ def test_late_word_of_an_ended_alarm_has_no_button_and_writes_nothing(host, ntfy
 
 
 def test_a_token_works_once_after_a_restart_and_is_not_saved_in_the_clear(host):
-    tokens = Tokens(host, "Tom")
+    tokens = ButtonTokens(host)
     token = tokens.issue("d1", an_alarm(), "acknowledge")
     assert tokens.issue("d1", an_alarm(), "acknowledge") == token
-    assert token not in json.dumps(host.memory.items())
+    assert token not in json.dumps(host.memory)
     for _ in range(2):
-        Tokens(host, "Tom").redeem(token)
+        ButtonTokens(host).redeem(token)
     assert (host.commands, host.memory) == ([TAKEN], {})
 
 
 @pytest.mark.parametrize("is_restarted", [False, True])
 def test_an_expired_token_does_nothing(host, monkeypatch, is_restarted):
-    tokens = Tokens(host, "Tom")
+    tokens = ButtonTokens(host)
     token = tokens.issue("d1", an_alarm(), "acknowledge")
-    monkeypatch.setattr(tokens_module, "LIFE_S", 0)
-    (Tokens(host, "Tom") if is_restarted else tokens).redeem(token)
+    monkeypatch.setattr(ntfy_output, "LIFE_S", 0)
+    (ButtonTokens(host) if is_restarted else tokens).redeem(token)
     assert (host.commands, host.memory) == ([], {})
 
 
 def test_the_token_of_an_ended_alarm_does_nothing_to_the_next(host):
-    tokens = Tokens(host, "Tom")
+    tokens = ButtonTokens(host)
     token = tokens.issue("d1", an_alarm(), "acknowledge")
     host.states["a2"] = host.states.pop("a1")
     tokens.redeem(token)
@@ -191,7 +205,7 @@ def test_the_token_of_an_ended_alarm_does_nothing_to_the_next(host):
 
 
 def test_a_token_outlives_a_jump_of_the_clock(host, monkeypatch):
-    tokens = Tokens(host, "Tom")
+    tokens = ButtonTokens(host)
     with monkeypatch.context() as before_the_jump:
         before_the_jump.setattr(time, "time", lambda: 1e6)
         token = tokens.issue("d1", an_alarm(), "acknowledge")

@@ -130,6 +130,22 @@ def test_a_comma_may_be_part_of_one_recipient(host, web):
     assert [call.path for call in web.calls] == ["/api/services/notify/phones"]
 
 
+@pytest.mark.parametrize("recipients", [["@tom"], ["#carers", "@tom"]])
+def test_rocket_chat_writes_to_a_user_after_a_login_by_password(host, web, monkeypatch, recipients):
+    monkeypatch.setattr("apprise.plugins.rocketchat.NotifyRocketChat.request_rate_per_sec", 0)
+    web.answer = lambda _: (200, {"status": "success", "data": {"authToken": "t", "userId": "u"}})
+    host.build(notify(f"rocket://me:s3cret@{web.address}/{'/'.join(recipients)}")).send(word_of(an_alarm()))
+    assert [call.json["channel"] for call in web.calls if "postMessage" in call.path] == recipients
+
+
+def test_nothing_in_requests_is_replaced(host, web):
+    host.build(notify(f"json://{web.address}/")).send(word_of(an_alarm()))
+    assert {requests.Session.send.__module__, requests.post.__module__} == {
+        "requests.sessions",
+        "requests.api",
+    }
+
+
 def test_each_telegram_chat_is_written_to(host, web):
     host.build(notify(f"{TELEGRAM}/1234/-567")).send(word_of(an_alarm()))
     assert [call.json["chat_id"] for call in web.calls] == [1234, -567]

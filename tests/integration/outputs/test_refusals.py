@@ -52,7 +52,7 @@ def test_a_new_emergency_is_tried_at_once(sender, web, refusal):
     web.answer = lambda _: ACCEPTED
     sender.add(an_alarm())
     sender.run(1)
-    assert "a1" not in [parcel.subject for parcel in sender.outbox.parcels]
+    assert "a1" not in [entry.subject for entry in sender.outbox.entries]
 
 
 def test_a_long_queue_is_refused_rarely_and_arrives_once_that_ends(sender, web):
@@ -75,7 +75,7 @@ def test_one_message_that_is_always_refused_hardly_delays_the_rest(host, web):
     sender.run(2200)
     sender.add(an_alarm("battery_low", id="a2"))
     sender.run(31)
-    assert [parcel.subject for parcel in sender.outbox.parcels] == ["a1"]
+    assert [entry.subject for entry in sender.outbox.entries] == ["a1"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -72,10 +72,11 @@ def test_not_even_the_most_talkative_log_shows_a_url(web):
     script = f"""
 import contextlib, logging
 logging.basicConfig(level=1)
-from kinwatch.outputs import apprise_service, http, wording
+from kinwatch.outputs import http, wording
+from kinwatch.outputs.apprise.service import AppriseService
 http.call("GET", "http://{web.address}/s3cret")
 for address in ("{web.address}", "127.0.0.1:{free_port()}"):
-    service = apprise_service.Service("url", f"ntfy://me:s3cret@{{address}}/s3cret")
+    service = AppriseService("url", f"ntfy://me:s3cret@{{address}}/s3cret")
     with contextlib.suppress(http.DeliveryError):
         service.notify(wording.compose_test(0, None))
 logging.debug("the log works")

@@ -13,11 +13,14 @@ from pysiaalarm import SIAAccount, SIAClient
 
 from kinwatch.domain.alarm_kinds import ALARM_KINDS, Kind
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import DeliveryError, Health
+from kinwatch.outputs.destination import DeliveryError
+from kinwatch.outputs.host import Health
 from kinwatch.outputs.sia import link as sia_link
 from kinwatch.outputs.sia.link import SiaMessage, crc16, read_answer, write_message
 from kinwatch.outputs.wording import compose_test
+from kinwatch.system import clock
 from support.buttons import button_home, press, press_again, send_command
+from support.clock import SkippingClock
 from support.mosquitto import free_port, wait_until
 from support.outputs import an_alarm, word_of
 
@@ -151,17 +154,12 @@ def test_the_restore_waits_for_the_last_of_two_falls_even_across_a_restart(host,
 
 
 @pytest.mark.parametrize("key", [None, KEY])
-def test_a_wrong_clock_is_put_right_by_the_receivers(host, make_centre, monkeypatch, key):
-    class Slow:
-        monotonic = time.monotonic
-
-        @staticmethod
-        def time():
-            return time.time() - 400 * 86400
-
-    monkeypatch.setattr(sia_link, "time", Slow)
+def test_a_wrong_clock_is_put_right_by_the_receivers(host, make_centre, key):
+    wrong = SkippingClock()
+    wrong.skip(-400 * 86400)
     centre = make_centre(key)
-    host.build(table(centre.port, f'key = "{key}"' if key else "")).send(word_of(an_alarm()))
+    with clock.using(wrong):
+        host.build(table(centre.port, f'key = "{key}"' if key else "")).send(word_of(an_alarm()))
     assert centre.heard(1) == ["1234 QA001"]
 
 

@@ -18,7 +18,7 @@ from support.phone import Phone
         ("service.delivery.worker:DeliveryWorker._outwait", "delivery to notify-1"),
         ("service.reloader:Reloader._read_config", "reload"),
         ("service.control.handler:ControlHandler._save", "answering of commands"),
-        ("outputs.heartbeat:HeartbeatTask.__call__", "task for heartbeat"),
+        ("outputs.heartbeat:HeartbeatTask._beat", "task for heartbeat"),
         ("system.mqtt.connection:Connection._attempt", "connection"),
     ],
 )

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinwatch.domain.time import DAY_S, HOUR_S, Now
-from kinwatch.outputs.apprise.ntfy import Tokens
+from kinwatch.outputs.apprise.ntfy import ButtonTokens
 from kinwatch.storage.database import Transaction, reading
 from kinwatch.storage.retention import Retention
 from kinwatch.storage.store import Store
@@ -93,7 +93,7 @@ def test_whatever_the_clock_does_a_record_lasts_its_time(tmp_path_factory, steps
 
 def test_a_carers_token_outlasts_a_restart_with_the_clock_years_ahead(monkeypatch, tmp_path):
     host = Host(tmp_path)
-    token = Tokens(host, "Tom").issue("d1", an_alarm(), "acknowledge")
+    token = ButtonTokens(host).issue("d1", an_alarm(), "acknowledge")
     monkeypatch.setattr(time, "time", lambda: 90 * YEAR_S)
-    Tokens(host, "Tom").redeem(token)
+    ButtonTokens(host).redeem(token)
     assert [each.alarm_id for each in host.commands] == ["a1"]

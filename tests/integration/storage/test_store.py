@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from kinwatch.domain.alarms import Alarm
 from kinwatch.outputs.wording import compose_for_broker
 from kinwatch.service.delivery import outbox
-from kinwatch.service.delivery.host import StoredMemory
+from kinwatch.service.delivery.memory import StoredMemory
 from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.storage import database
 from kinwatch.storage.database import Expiry, Transaction, reading
@@ -79,10 +79,10 @@ def test_an_hour_at_50_hz_stays_within_the_write_budget(tmp_path, mosquitto):
 def test_a_memory_outlives_the_daemon_and_is_its_owners_alone(path):
     with opened(path) as store:
         memory = StoredMemory(store, "phone")
-        memory.set("token", {"uses": 1})
-        memory.set("spent", 1)
-        memory.delete("spent")
-        memory.delete("never there")
+        memory["token"] = {"uses": 1}
+        memory["spent"] = 1
+        del memory["spent"]
+        memory.pop("never there", None)
     assert StoredMemory(Store(path), "phone").items() == {"token": {"uses": 1}}
     assert StoredMemory(Store(path), "other").get("token") is None
 
@@ -168,15 +168,16 @@ def test_one_damaged_value_costs_no_other(path):
 def filled(box, *alarms, purpose="change"):
     batch = Transaction()
     for each in alarms:
-        box.add(replace(compose_for_broker(each, UTC), purpose=purpose), batch)
+        box.add(replace(compose_for_broker(each, UTC), purpose=purpose))
+    box.save(batch)
     return batch
 
 
 def drained(box, now_s=0.0):
     told = []
-    while parcels := box.take(now_s, 1):
-        told.append((parcels[0].delivery.alarm.id, parcels[0].delivery.alarm.state))
-        box.remove(parcels[0], Transaction())
+    while entries := box.take(now_s, 1):
+        told.append((entries[0].delivery.alarm.id, entries[0].delivery.alarm.state))
+        box.remove(entries[0])
     return told
 
 
@@ -202,12 +203,12 @@ def test_a_message_that_is_always_refused_starves_no_lesser_one(path, severity):
     box, told = Outbox("phone", Store(path)), []
     filled(box, alarm(1, severity=severity), alarm(2, severity="maintenance"), alarm(3, severity="notice"))
     for now_s in range(60):
-        for parcel in box.take(now_s, 1):
-            if parcel.subject == "ann-1":
-                box.failed(parcel, now_s)
+        for entry in box.take(now_s, 1):
+            if entry.subject == "ann-1":
+                box.failed(entry, now_s)
             else:
-                told.append(parcel.subject)
-                box.remove(parcel, Transaction())
+                told.append(entry.subject)
+                box.remove(entry)
     assert told == ["ann-2", "ann-3"]
 
 
@@ -215,8 +216,8 @@ def test_a_long_queue_does_not_hammer_a_service_that_is_down(path):
     box, attempts = Outbox("phone", Store(path)), 0
     filled(box, alarm(0), *(alarm(number, severity="maintenance") for number in range(1, 500)))
     for now_s in range(120):
-        while parcels := box.take(now_s, 1):
-            box.failed(*parcels, now_s)
+        while entries := box.take(now_s, 1):
+            box.failed(*entries, now_s)
             attempts += 1
     assert attempts <= 20
 
@@ -232,6 +233,6 @@ def test_a_full_outbox_sheds_the_least_severe_and_no_emergency(path, monkeypatch
     monkeypatch.setattr(outbox, "MAX_WAITING", 2)
     box = Outbox("phone", Store(path))
     filled(box, alarm(1, severity="urgent"), alarm(2, severity="notice"), alarm(3))
-    assert [each.subject for each in box.parcels] == ["ann-1", "ann-3"]
+    assert [each.subject for each in box.entries] == ["ann-1", "ann-3"]
     filled(box, alarm(4), alarm(5))
-    assert [each.subject for each in box.parcels] == ["ann-3", "ann-4", "ann-5"]
+    assert [each.subject for each in box.entries] == ["ann-3", "ann-4", "ann-5"]

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from kinwatch.config.file import parse_config
 from kinwatch.domain.readings import AlarmCommand
-from kinwatch.errors import InputError
+from kinwatch.errors import InputError, refuse
 from kinwatch.outputs.messages import alarm_message
 from kinwatch.web import serving
 from kinwatch.web.board import MAX_BODY_BYTES, make_app
-from kinwatch.web.logins import MAX_SESSIONS, Throttle
+from kinwatch.web.logins import MAX_SESSIONS, Logins, Throttle
 from support.board import OURS, PASSWORD, Staff, board_table
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
@@ -40,7 +40,7 @@ def make_client(host, tmp_path):
 
     def make(**options):
         config = parse_config(button_home() + board_table(8470, **options), tmp_path / "kinwatch.toml")
-        return make_app(config, config.board, host).test_client()
+        return make_app(config, config.board, Logins(config.board, host.memory, refuse), host).test_client()
 
     return make
 
@@ -127,7 +127,7 @@ def test_a_session_ends_with_a_logout_a_new_password_a_removed_login_or_its_time
 
     log_in(client)
     token, next_week_s = client.get_cookie("kinwatch-8470").value, time.time() + 7 * 86400 + 1
-    assert token not in json.dumps(host.memory.items())
+    assert token not in json.dumps(host.memory)
     assert [status_with(), status_with(password="another password"), status_with(name="Kim")] == [
         200,
         401,
@@ -156,12 +156,13 @@ def test_guessing_is_throttled_and_one_address_locks_nobody_else_out(client):
     assert client.get("/api/alarms").status_code == 200
 
 
-def test_a_throttle_lets_one_more_through_in_each_period():
+def test_a_throttle_lets_one_more_through_in_each_period(monkeypatch):
     now_s, passed = 0, []
-    throttle = Throttle(3, every_s=10, clock=lambda: now_s)
+    monkeypatch.setattr("kinwatch.system.clock.monotonic_s", lambda: now_s)
+    throttle = Throttle(3, every_s=10)
     for now_s in range(31):
         if not throttle.wait_s("key"):
-            throttle.charge("key")
+            throttle.note_failure("key")
             passed.append(now_s)
     assert passed == [0, 1, 2, 10, 20, 30]
 
@@ -192,7 +193,7 @@ def test_it_lists_what_needs_someone_first_and_tells_of_no_suspicion_or_activity
 
 
 def test_a_stuck_engine_is_an_error_and_is_asked_only_once(client, host, monkeypatch):
-    monkeypatch.setattr(serving, "_PATIENCE_S", 0.01)
+    monkeypatch.setattr(serving, "_TIMEOUT_S", 0.01)
     asked = []
     host.overview = lambda: asked.append(Future()) or asked[-1]
     log_in(client)

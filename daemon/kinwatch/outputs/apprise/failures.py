@@ -1,7 +1,12 @@
 """Why a call into Apprise failed, since by itself it answers only true or false.
 
-Its plugins call `requests` directly and offer no hook, so `requests.Session.send` is wrapped. Outside
-`tracing` the wrapper does nothing. Apprise's log holds secrets: it goes nowhere, and no word of it is parsed.
+Apprise has no public way to supply a session, see a response or learn that a recipient was dropped. Without
+those there would be no real cause, Retry-After, Pushover receipt or home-made authority. So two things are
+done here, and neither touches anything but Apprise:
+
+- The name `requests` in its plugins' modules is bound to a stand-in that keeps each response.
+- Its log, which holds secrets, is discarded. Only a record's level and origin, and the exception being
+  handled, are noted. The text is never read.
 """
 
 import logging
@@ -10,23 +15,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import requests
 from apprise import LOGGER_NAME
-from requests.adapters import HTTPAdapter
 
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, DeliveryError
-from kinwatch.outputs.http import RefusedError, TlsAdapter, explain
+from kinwatch.outputs.http import RefusedError, explain, open_session
 
 
 @dataclass
 class CallTrace:
-    """None of this may be shown: all of it can hold secrets."""
+    """What happened during one call into Apprise. It can hold secrets, so none of it may be shown."""
 
     responses: list[requests.Response] = field(default_factory=list)
     errors: list[OSError] = field(default_factory=list)  # that a plugin caught, of HTTP or any other protocol
-    warnings: set[str] = field(default_factory=set)
+    warnings: set[tuple[str, int]] = field(default_factory=set)  # the file and line that logged each
 
 
 _trace: ContextVar[CallTrace | None] = ContextVar("trace", default=None)
@@ -44,26 +49,29 @@ def tracing() -> Iterator[CallTrace]:
 def _note_and_drop(record: logging.LogRecord) -> bool:
     if trace := _trace.get():
         if record.levelno >= logging.WARNING:
-            trace.warnings.add(f"{record.msg} {record.args}")
+            trace.warnings.add((record.pathname, record.lineno))
         if isinstance(error := sys.exception(), OSError):  # plugins log from their `except` blocks
             trace.errors.append(error)
     return False
 
 
-def _send_traced(
-    session: requests.Session, request: requests.PreparedRequest, **options: Any
-) -> requests.Response:
-    trace = _trace.get()
-    if trace and type(session.get_adapter("https://")) is HTTPAdapter:
-        session.mount("https://", TlsAdapter())
-    response = _send_untraced(session, request, **options)
-    if trace:
-        trace.responses.append(response)
-    return response
+class _TracedRequests:
+    def __getattr__(self, name: str) -> Any:
+        is_request = name in ("request", "get", "post", "put", "patch", "delete")
+        trace = _trace.get()
+        return partial(self._request, trace, name) if trace and is_request else getattr(requests, name)
+
+    def _request(self, trace: CallTrace, function: str, *arguments: Any, **options: Any) -> requests.Response:
+        with open_session() as session:
+            trace.responses.append(getattr(session, function)(*arguments, **options))
+        return trace.responses[-1]
 
 
-_send_untraced = requests.Session.send
-requests.Session.send = _send_traced  # type: ignore[method-assign, assignment]
+def trace_loaded_plugins() -> None:
+    for name, module in list(sys.modules.items()):
+        if name.startswith("apprise.plugins.") and vars(module).get("requests") is requests:
+            vars(module)["requests"] = _TracedRequests()
+
 
 _log = logging.getLogger(LOGGER_NAME)
 _log.addFilter(_note_and_drop)

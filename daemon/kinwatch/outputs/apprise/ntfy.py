@@ -7,7 +7,6 @@ listens while any token is live. It holds no password: whoever reads the notific
 import hashlib
 import secrets
 import threading
-import time
 from functools import partial
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -21,63 +20,16 @@ from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.domain.time import DAY_S
 from kinwatch.errors import InputError
-from kinwatch.outputs.apprise.polling import Polling
-from kinwatch.outputs.apprise.priorities import level_of, priority_options
-from kinwatch.outputs.apprise.service import Service
-from kinwatch.outputs.destination import Delivery, DeliveryError, FaultLog, Host
+from kinwatch.outputs.apprise.destination import AnswerPolling, NotifyDestination
+from kinwatch.outputs.apprise.priorities import loudness_of, priority_options
+from kinwatch.outputs.apprise.service import AppriseService
+from kinwatch.outputs.destination import Delivery, DeliveryError, DestinationContext
+from kinwatch.outputs.host import BackgroundTask, FaultLog, Host
 from kinwatch.outputs.http import TIMEOUT_S, RefusedError, call, request
+from kinwatch.system import clock
 
 LIFE_S = DAY_S
 _TOKEN = "token/"
-
-
-class Tokens:
-    def __init__(self, host: Host, by: str) -> None:
-        self._host = host
-        self._by = by
-        self._lock = threading.Lock()
-        # A Pi's wall clock jumps, so those of this run age from their issue, and earlier ones from its start.
-        self._started_s = time.monotonic()
-        self._issued: dict[str, tuple[str, float]] = {}  # by delivery
-
-    def issue(self, delivery_id: str, alarm: Alarm, action: Literal["acknowledge", "resolve"]) -> str:
-        """Each attempt at one delivery gets the same token, so an outage does not wear the disk."""
-        with self._lock:
-            if delivery_id not in self._issued:
-                token = secrets.token_hex(16)
-                self._issued[delivery_id] = token, time.monotonic()
-                grant = {"resident": alarm.resident, "alarm": alarm.id, "action": action}
-                self._host.memory.set(_hash(token), grant)
-            return self._issued[delivery_id][0]
-
-    def redeem(self, token: str) -> None:
-        """Does nothing for one that is unknown, used or expired."""
-        key = _hash(token)
-        if key in self.live() and (grant := self._host.memory.get(key)):
-            self._host.command(AlarmCommand(grant["resident"], grant["action"], grant["alarm"], self._by))
-            self._host.memory.delete(key)  # only now, so that a crash between the two loses no answer
-
-    def live(self) -> set[str]:
-        """Their hashes. The others are forgotten."""
-        with self._lock:
-            issued_s = {_hash(token): at_s for token, at_s in self._issued.values()}
-            live = set()
-            for key, grant in self._host.memory.items().items():
-                if not key.startswith(_TOKEN):  # from when this name was another service's
-                    continue
-                age_s = time.monotonic() - issued_s.get(key, self._started_s)
-                if age_s < LIFE_S and self._host.alarm_state(grant["alarm"]) is not None:
-                    live.add(key)
-                else:
-                    self._host.memory.delete(key)
-            self._issued = {key: each for key, each in self._issued.items() if _hash(each[0]) in live}
-            return live
-
-
-def _hash(token: str) -> str:
-    return _TOKEN + hashlib.sha256(token.encode()).hexdigest()
-
-
 REPLY_PREFIX = "kinwatch-reply-"
 RECONNECT_S = 10.0  # ntfy.sh allows one request in five seconds, and alarms need their share
 _PUBLIC_HOST = "ntfy.sh"
@@ -88,63 +40,106 @@ _MAX_CHARACTERS = 1000  # past 4096 bytes, ntfy turns a message into an attachme
 _ACTIONS: dict[str, Literal["acknowledge", "resolve"]] = {"raised": "acknowledge", "acknowledged": "resolve"}
 
 
+class ButtonTokens:
+    """The single-use tokens behind the buttons. Only their hashes are stored."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._lock = threading.Lock()
+        # A Pi's wall clock jumps, so age counts from a token's issue or, if later, the daemon's start.
+        self._started_s = clock.monotonic_s()
+        self._issued: dict[str, tuple[str, float]] = {}  # by delivery
+
+    def issue(self, delivery_id: str, alarm: Alarm, action: Literal["acknowledge", "resolve"]) -> str:
+        """Each attempt at one delivery gets the same token, so an outage does not wear the disk."""
+        with self._lock:
+            if delivery_id not in self._issued:
+                token = secrets.token_hex(16)
+                self._issued[delivery_id] = token, clock.monotonic_s()
+                grant = {"resident": alarm.resident, "alarm": alarm.id, "action": action}
+                self._host.memory[_hash(token)] = grant
+            return self._issued[delivery_id][0]
+
+    def redeem(self, token: str) -> None:
+        """Does nothing for one that is unknown, used or expired."""
+        key = _hash(token)
+        if key in self.live() and (grant := self._host.memory.get(key)):
+            by = self._host.name
+            self._host.command(AlarmCommand(grant["resident"], grant["action"], grant["alarm"], by))
+            self._host.memory.pop(key, None)  # only now, so that a crash loses no answer
+
+    def live(self) -> set[str]:
+        """The hashes of the tokens that still work. The others are forgotten."""
+        with self._lock:
+            issued_s = {_hash(token): at_s for token, at_s in self._issued.values()}
+            live = set()
+            for key, grant in self._host.memory.items():
+                if not key.startswith(_TOKEN):  # from when this name was another service's
+                    continue
+                age_s = clock.monotonic_s() - issued_s.get(key, self._started_s)
+                if age_s < LIFE_S and self._host.alarm_state(grant["alarm"]) is not None:
+                    live.add(key)
+                else:
+                    self._host.memory.pop(key, None)
+            self._issued = {key: each for key, each in self._issued.items() if _hash(each[0]) in live}
+            return live
+
+
+def _hash(token: str) -> str:
+    return _TOKEN + hashlib.sha256(token.encode()).hexdigest()
+
+
 class _Event(msgspec.Struct):
     message: str = ""
 
 
-class NtfyDestination:
-    def __init__(
-        self, key: str, name: str, settings: Notify, service: Service, host: Host, task_host: Host
-    ) -> None:
+class NtfyDestination(NotifyDestination):
+    """Sends to ntfy, and listens for presses of the buttons in its messages."""
+
+    def __init__(self, settings: Notify, context: DestinationContext, service: AppriseService) -> None:
+        super().__init__(settings, context, service)
+        key, name = f"{context.key}.url", context.name
         plugin = service.plugin
         # Apprise takes a server with no topic for a topic on the public ntfy.sh.
         if not plugin.topics or (plugin.mode == "cloud" and plugin.port):
             raise InputError(f"`{key}` names no topic; end it with /TOPIC, of up to 64 of a-z, 0-9, _ and -")
-        self.settings = settings
         # The public server counts by the sender's address, whatever the topic.
         is_public = urlsplit(_server(plugin)).hostname == _PUBLIC_HOST
         self.quota = Quota(_PUBLIC_HOST, _PUBLIC_DAILY_LIMIT, len(plugin.topics)) if is_public else None
-        self._service = service
-        self._host = host
-        self._tokens = Tokens(host, by=name)
-        self._has_buttons = settings.acknowledge and not service.sets("actions")
-        self._issued = threading.Event()
+        self._tokens = ButtonTokens(self._host)
+        self._has_access = False  # as far as is known
         digest = hashlib.sha256(min(plugin.topics).encode()).hexdigest()
         self._reply_url = f"{_server(plugin)}/{REPLY_PREFIX}{digest[:32]}"
-        complaint = FaultLog(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
-        self._polling = Polling(name, task_host, complaint)
+        fault_log = FaultLog(f"Cannot hear the buttons of {name}", f"The buttons of {name} work again")
+        self._polling = AnswerPolling(context, fault_log)
+        if settings.acknowledge and not service.sets("actions"):
+            self.task = BackgroundTask(self._host, self._listen)
 
     def send(self, delivery: Delivery) -> None:
-        options = priority_options("ntfy", level_of(delivery))
+        options = priority_options("ntfy", loudness_of(delivery))
         alarm = delivery.alarm
         # The token of an ended alarm would be forgotten at once, and written again with each attempt.
         is_open = alarm is not None and self._host.alarm_state(alarm.id) is not None
-        if self._has_buttons and alarm and is_open and (action := _ACTIONS.get(alarm.state)):
+        if self.task and alarm and is_open and (action := _ACTIONS.get(alarm.state)):
             token = self._tokens.issue(delivery.id, alarm, action)
             options["actions"] = f"http, {action.capitalize()}, {self._reply_url}, body={token}, clear=true"
-            self._issued.set()
+            self.task.wake()
         self._service.notify(delivery, options, max_characters=_MAX_CHARACTERS)
         if delivery.is_first_call:
             self._polling.hurry()
 
-    def listen(self) -> None:
-        while self._has_buttons and not (self._polling.is_due() and self._check_access()):
-            if self._host.stopping.wait(RECONNECT_S):
-                return
-        while self._has_buttons and not self._host.stopping.is_set():
-            self._issued.clear()
-            if not self._tokens.live():
-                self._issued.wait(RECONNECT_S)
-                continue
-            try:
-                if self._polling.is_due():
-                    self._read_replies()
-            except DeliveryError as error:
-                self._polling.failed(error)
-            except HTTPError:
-                self._polling.failed(DeliveryError("the connection broke"))
-            if self._tokens.live():
-                self._host.stopping.wait(RECONNECT_S)
+    def _listen(self) -> float | None:
+        self._has_access = self._has_access or (self._polling.is_due() and self._check_access())
+        if not self._has_access:
+            return RECONNECT_S
+        try:
+            if self._tokens.live() and self._polling.is_due():
+                self._read_replies()
+        except DeliveryError as error:
+            self._polling.failed(error)
+        except HTTPError:
+            self._polling.failed(DeliveryError("the connection broke"))
+        return RECONNECT_S if self._tokens.live() else None
 
     def _read_replies(self) -> None:
         """From the start of the server's cache, so that a press while kinwatch was down still counts."""

@@ -5,7 +5,9 @@ from enum import IntEnum
 from kinwatch.outputs.destination import Delivery
 
 
-class Level(IntEnum):
+class Loudness(IntEnum):
+    """How loudly a phone should announce a message."""
+
     EMERGENCY = 0
     URGENT = 1
     ORDINARY = 2  # maintenance, and news of who took an alarm or how it ended
@@ -15,7 +17,7 @@ class Level(IntEnum):
 _FIVE_STEPS = ("emergency", "high", "normal", "moderate")
 _APPLE = ("critical", "timeSensitive", "active", "passive")
 
-# By Apprise's module: the option, and its value for each level.
+# By Apprise's module: the option, and its value for each loudness.
 PRIORITIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "bark": ("level", _APPLE),
     "fcm": ("priority", ("max", "high", "normal", "low")),
@@ -24,7 +26,7 @@ PRIORITIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "ilert": ("priority", ("high", "high", "low", "low")),
     "join": ("priority", _FIVE_STEPS),
     "ntfy": ("priority", ("max", "high", "default", "low")),
-    # Apprise's "low" is P1 here, which is the most pressing.
+    # Apprise's "low" is P1 here, which is the highest.
     "opsgenie": ("priority", ("1", "2", "3", "5")),
     "pagerduty": ("severity", ("critical", "error", "warning", "info")),
     "pagertree": ("urgency", ("critical", "high", "medium", "low")),
@@ -36,16 +38,16 @@ PRIORITIES: dict[str, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def level_of(delivery: Delivery) -> Level:
+def loudness_of(delivery: Delivery) -> Loudness:
     if delivery.severity == "notice":
-        return Level.QUIET
+        return Loudness.QUIET
     if delivery.severity == "maintenance" or not delivery.needs_action:
-        return Level.ORDINARY
-    return Level.EMERGENCY if delivery.severity == "emergency" else Level.URGENT
+        return Loudness.ORDINARY
+    return Loudness.EMERGENCY if delivery.severity == "emergency" else Loudness.URGENT
 
 
-def priority_options(service: str, level: Level) -> dict[str, str]:
+def priority_options(service: str, loudness: Loudness) -> dict[str, str]:
     if service not in PRIORITIES:
         return {}
     option, values = PRIORITIES[service]
-    return {option: values[level]}
+    return {option: values[loudness]}

@@ -1,6 +1,6 @@
 """Pushover, whose emergency messages ring until someone acknowledges them.
 
-Each such message has a receipt. kinwatch asks after it, and passes an acknowledgement on. It stops the
+Each such message has a receipt. kinwatch polls it, and passes an acknowledgement on. It stops the
 ringing once the alarm has been taken or ended elsewhere, or a newer message rings in its place.
 """
 
@@ -13,10 +13,11 @@ import requests
 from kinwatch.config.destinations import Notify
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import InputError
-from kinwatch.outputs.apprise.polling import Polling
-from kinwatch.outputs.apprise.priorities import Level, level_of, priority_options
-from kinwatch.outputs.apprise.service import Service
-from kinwatch.outputs.destination import REFUSAL_WAIT_S, Delivery, DeliveryError, FaultLog, Host
+from kinwatch.outputs.apprise.destination import AnswerPolling, NotifyDestination
+from kinwatch.outputs.apprise.priorities import Loudness, loudness_of, priority_options
+from kinwatch.outputs.apprise.service import AppriseService
+from kinwatch.outputs.destination import REFUSAL_WAIT_S, Delivery, DeliveryError, DestinationContext
+from kinwatch.outputs.host import BackgroundTask, FaultLog
 from kinwatch.outputs.http import RefusedError, call, request
 from kinwatch.outputs.wording import one_line
 
@@ -47,26 +48,27 @@ class _Answer(msgspec.Struct):
     receipt: str = ""
 
 
-class PushoverDestination:
-    def __init__(
-        self, key: str, name: str, settings: Notify, service: Service, host: Host, task_host: Host
-    ) -> None:
+class PushoverDestination(NotifyDestination):
+    """Sends to Pushover, and follows the receipt of each message that rings."""
+
+    task: BackgroundTask
+
+    def __init__(self, settings: Notify, context: DestinationContext, service: AppriseService) -> None:
+        super().__init__(settings, context, service)
+        key, name = f"{context.key}.url", context.name
         try:
             plugin = service.build(priority="emergency")  # only then does Apprise check these two
         except Exception:
             raise InputError(f"`{key}`: `interval` must be 30 or more, and `expire` at most 10800") from None
-        self.settings = settings
-        self._name = name
-        self._service = service
-        self._host = host
         self._receipts_url = plugin.notify_url.removesuffix("messages.json") + "receipts"
-        complaint = FaultLog(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
-        self._polling = Polling(name, task_host, complaint)
+        fault_log = FaultLog(f"Cannot follow the receipts of {name}", f"{name} gives receipts again")
+        self._polling = AnswerPolling(context, fault_log)
+        self.task = BackgroundTask(self._host, self._follow_receipts)
 
     def send(self, delivery: Delivery) -> None:
-        level = level_of(delivery)
-        ringing = _URGENT_RINGING if level == Level.URGENT else _RINGING
-        options = priority_options("pushover", level) | (_TEST_RINGING if not delivery.alarm else ringing)
+        loudness = loudness_of(delivery)
+        ringing = _URGENT_RINGING if loudness == Loudness.URGENT else _RINGING
+        options = priority_options("pushover", loudness) | (_TEST_RINGING if not delivery.alarm else ringing)
         try:
             self._service.notify(delivery, options, confirm=partial(self._confirm, delivery))
         except DeliveryError as error:
@@ -74,21 +76,21 @@ class PushoverDestination:
             error.wait_s = max(error.wait_s, REFUSAL_WAIT_S if error.is_refusal else _RETRY_S)
             raise
 
-    def follow_receipts(self) -> None:
-        while not self._host.stopping.wait(POLL_S):
-            saved = self._saved()
-            if saved and not self._polling.is_due():
-                continue
-            errors = []
-            for receipt in sorted(saved, key=lambda each: -saved[each].number):
-                if error := self._try_to_follow(receipt, saved):
-                    errors.append(error)
-                    if error.wait_s:
-                        break  # Pushover blocks an address that goes on after a refusal
-            if errors:
-                self._polling.failed(errors[-1])
-            else:
-                self._polling.succeeded()
+    def _follow_receipts(self) -> float | None:
+        saved = self._saved()
+        if saved and not self._polling.is_due():
+            return POLL_S
+        errors = []
+        for receipt in sorted(saved, key=lambda each: -saved[each].number):
+            if error := self._try_to_follow(receipt, saved):
+                errors.append(error)
+                if error.wait_s:
+                    break  # Pushover blocks an address that goes on after a refusal
+        if errors:
+            self._polling.failed(errors[-1])
+        else:
+            self._polling.succeeded()
+        return POLL_S if saved else None
 
     def _confirm(self, delivery: Delivery, response: requests.Response) -> None:
         """Apprise looks only at the HTTP status, and throws the receipt away."""
@@ -105,10 +107,9 @@ class PushoverDestination:
 
     def _saved(self) -> dict[str, _Ringing]:
         """By receipt."""
-        memory = self._host.memory.items()
         return {
             key.removeprefix(_RECEIPT): msgspec.convert(value, _Ringing)
-            for key, value in memory.items()
+            for key, value in self._host.memory.items()
             if key.startswith(_RECEIPT)
         }
 
@@ -116,19 +117,20 @@ class PushoverDestination:
         if alarm := delivery.alarm:
             number = 1 + max((each.number for each in self._saved().values()), default=0)
             ringing = _Ringing(number, delivery.id, alarm.resident, alarm.id, alarm.state)
-            self._host.memory.set(_RECEIPT + receipt, msgspec.to_builtins(ringing))
+            self._host.memory[_RECEIPT + receipt] = msgspec.to_builtins(ringing)
+            self.task.wake()
 
     def _try_to_follow(self, receipt: str, saved: dict[str, _Ringing]) -> DeliveryError | None:
         ringing = saved[receipt]
         try:
             if self._follow(receipt, ringing, any(each.replaces(ringing) for each in saved.values())):
-                self._host.memory.delete(_RECEIPT + receipt)
+                self._host.memory.pop(_RECEIPT + receipt, None)
         except RefusedError as error:
             if error.status in (400, 404):  # Pushover no longer knows it, which says nothing of the others
-                self._host.memory.delete(_RECEIPT + receipt)
+                self._host.memory.pop(_RECEIPT + receipt, None)
                 return DeliveryError(str(error), wait_s=POLL_S)
             if error.is_permanent and self._host.alarm_state(ringing.alarm) is None:
-                self._host.memory.delete(_RECEIPT + receipt)  # it cannot be stopped, and ends by itself
+                self._host.memory.pop(_RECEIPT + receipt, None)  # its ringing ends by itself
             return error
         except DeliveryError as error:
             return error
@@ -142,7 +144,7 @@ class PushoverDestination:
             answer = response.json()
         if answer.get("acknowledged") == 1:
             if self.settings.acknowledge:
-                by = self.settings.name or one_line(answer.get("acknowledged_by_device") or self._name)
+                by = self.settings.name or one_line(answer.get("acknowledged_by_device") or self._host.name)
                 self._host.command(AlarmCommand(ringing.resident, "acknowledge", ringing.alarm, by))
             return True
         if answer.get("expired") == 1:

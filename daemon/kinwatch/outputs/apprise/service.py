@@ -14,28 +14,30 @@ import requests
 from apprise import AppriseAsset, NotifyFormat, NotifyType, PersistentStoreMode
 
 from kinwatch.errors import InputError, refuse
-from kinwatch.outputs.apprise.failures import CallTrace, failure_of, tracing
+from kinwatch.outputs.apprise.failures import CallTrace, failure_of, trace_loaded_plugins, tracing
 from kinwatch.outputs.apprise.plugins import parse_url
-from kinwatch.outputs.apprise.priorities import level_of
+from kinwatch.outputs.apprise.priorities import loudness_of
 from kinwatch.outputs.destination import Delivery, DeliveryError
 from kinwatch.outputs.wording import one_line
+from kinwatch.system import clock
 
 Confirm: TypeAlias = Callable[[requests.Response], None]  # raises `DeliveryError` to overrule a success
 
-_TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by level
+_TYPES = (NotifyType.FAILURE, NotifyType.FAILURE, NotifyType.WARNING, NotifyType.INFO)  # by loudness
 # Apprise's own 4 s to connect and to read end a request that has placed a call, which is then placed again.
 _DEFAULTS = {"overflow": "split", "cto": 15, "rto": 30}
 _LONGEST_THROTTLE_S = 5.0
 _LAST_PORT = 65535
+_NO_CHANNEL = "kinwatch-placeholder"
 # Apprise's own command takes a list. Among a URL's options, though, a web address may be just a value.
 _SECOND_URL = re.compile(r"^[^?]*[\s,;]\w+://|[\s,;](?!https?:)\w+://", re.IGNORECASE)
 # Apprise picks what looks like an e-mail address out of a list, and says nothing of the rest.
 _ADDRESS = re.compile(r'(?:"[^"]*"|[^,;@])*(?:@[^\s,;]*)?')
 _DOTLESS_DOMAIN = re.compile(r"\w@([\w-]+)>?$")  # as in tom@gmailcom, which a relay takes and then bounces
-# With no recipient, the one writes to whoever last wrote to the bot, and the other to itself or to nobody.
-_NEEDED = {"telegram": "chat id", "twilio": "number to reach"}
+# With no recipient, Telegram writes to whoever last wrote to the bot, and Twilio to itself or to nobody.
+_RECIPIENT_NEEDED = {"telegram": "chat id", "twilio": "number to reach"}
 # These find mentions, links or markup even in plain text.
-_MARKUP_FINDERS = {
+_READS_MARKUP = {
     "discord",
     "google_chat",
     "guilded",
@@ -46,13 +48,13 @@ _MARKUP_FINDERS = {
     "workflows",
     "zulip",
 }
-_UNSEEN = "\N{ZERO WIDTH SPACE}"
-_DEFUSED = str.maketrans({"@": "@" + _UNSEEN, "]": "]" + _UNSEEN, "<": "\u2039", ">": "\u203a"})
+_ZERO_WIDTH = "\N{ZERO WIDTH SPACE}"
+_ESCAPE_MARKUP = str.maketrans({"@": "@" + _ZERO_WIDTH, "]": "]" + _ZERO_WIDTH, "<": "\u2039", ">": "\u203a"})
 
 
 @dataclass
 class _Attempt:
-    """At one recipient. A long message goes in pieces, and each that arrives leaves a mark in `reached`."""
+    """An attempt at one recipient. A long message goes in pieces, and `reached` notes each that arrives."""
 
     service_name: str
     recipient: str
@@ -79,7 +81,7 @@ _attempt: ContextVar[_Attempt] = ContextVar("attempt")
 
 
 class _Overrides:
-    """Goes before a plugin's class, in place of two of its public methods."""
+    """A mixin that overrides two public methods of a plugin."""
 
     request_rate_per_sec: float  # in fact the seconds between requests
     _requested_s = float("-inf")  # monotonic
@@ -95,13 +97,13 @@ class _Overrides:
         if wait and attempt.trace and attempt.trace.responses and not attempt.trace.responses[-1].ok:
             # The outbox does the waiting, where a new emergency can pass.
             raise failure_of(attempt.trace, attempt.service_name)
-        due_s = wait or self._requested_s + self.request_rate_per_sec - time.monotonic()
+        due_s = wait or self._requested_s + self.request_rate_per_sec - clock.monotonic_s()
         time.sleep(min(max(due_s, 0.0), _LONGEST_THROTTLE_S))
-        self._requested_s = time.monotonic()
+        self._requested_s = clock.monotonic_s()
 
 
-class Service:
-    """`plugin` is set up as the URL says, for reading its settings."""
+class AppriseService:
+    """Sends to the recipients of one Apprise URL. `plugin` is there for reading the URL's settings."""
 
     def __init__(self, key: str, url: str, on_broken: Callable[[InputError], None] = refuse) -> None:
         """If `on_broken` returns from a mistyped recipient, the others are still sent to."""
@@ -109,6 +111,7 @@ class Service:
             raise InputError(f"`{key}` holds more than one URL; give each a [[notify]] table of its own")
         try:
             plugin_class, self._arguments = parse_url(url.strip())
+            self.name = plugin_class.__module__.split(".")[2]
             self._class = type(plugin_class.__name__, (_Overrides, plugin_class), {})
             self.plugin = self.build()
         except Exception:  # plugins raise what they like, with the secret in its text
@@ -120,7 +123,7 @@ class Service:
             )
         if isinstance(port := self.plugin.port, int) and not 0 < port <= _LAST_PORT:
             raise InputError(f"`{key}` has a port that cannot be; give one from 1 to {_LAST_PORT}")
-        self.name = plugin_class.__module__.split(".")[2]
+        trace_loaded_plugins()
         # Nostr's plugin has `requests` only for attachments.
         self._is_http = hasattr(sys.modules[plugin_class.__module__], "requests") and self.name != "nostr"
         self._recipients = self._read_recipients(key, on_broken)
@@ -142,7 +145,13 @@ class Service:
             pem_autogen=False,
         )
         ours = {key: value for key, value in (_DEFAULTS | options).items() if not self.sets(key)}
-        return self._class(**{**self._arguments, **ours, **(recipient or {}), "asset": asset})
+        arguments = {**self._arguments, **ours, **(recipient or {}), "asset": asset}
+        if self.name == "rocketchat" and any(each.startswith("@") for each in arguments["targets"]):
+            # With a password login it can write to a user, but refuses to be built without a channel too.
+            plugin = self._class(**arguments | {"targets": [*arguments["targets"], f"#{_NO_CHANNEL}"]})
+            plugin.channels.remove(_NO_CHANNEL)
+            return plugin
+        return self._class(**arguments)
 
     def notify(
         self,
@@ -175,10 +184,10 @@ class Service:
 
     def _notify_one(self, plugin: Any, delivery: Delivery, attempt: _Attempt) -> None:
         # A title may travel as a header, where "=?" starts encoded text.
-        title, body = one_line(delivery.title).replace("=?", f"={_UNSEEN}?"), delivery.body
-        if self.name in _MARKUP_FINDERS:
-            title, body = title.translate(_DEFUSED), body.translate(_DEFUSED)
-        notify_type = _TYPES[level_of(delivery)]
+        title, body = one_line(delivery.title).replace("=?", f"={_ZERO_WIDTH}?"), delivery.body
+        if self.name in _READS_MARKUP:
+            title, body = title.translate(_ESCAPE_MARKUP), body.translate(_ESCAPE_MARKUP)
+        notify_type = _TYPES[loudness_of(delivery)]
         _attempt.set(attempt)
         if not plugin.notify(body=body, title=title, notify_type=notify_type, body_format=NotifyFormat.TEXT):
             raise failure_of(CallTrace(), self.name)
@@ -186,13 +195,13 @@ class Service:
     def _read_recipients(
         self, key: str, on_broken: Callable[[InputError], None]
     ) -> dict[str, dict[str, Any]]:
-        """The arguments that narrow the URL to each, by a mark that does not give the recipient away."""
+        """The arguments that narrow the URL to each recipient, by a short hash of that recipient."""
         copies = [each for each in ("cc", "bcc") if self._arguments.get(each)]
         nobody: dict[str, Any] = dict.fromkeys(copies)
         targets = self._listed("targets")
         if not targets and self._needs_recipient():
             raise InputError(
-                f"`{key}` names no {_NEEDED.get(self.name, 'recipient')}; "
+                f"`{key}` names no {_RECIPIENT_NEEDED.get(self.name, 'recipient')}; "
                 "end it with one, in the form that https://appriseit.com/services/ shows"
             )
         recipients = {} if targets else {"default": nobody}
@@ -204,7 +213,7 @@ class Service:
             is_built, warnings = self._try_to_build(recipient)
             domain = _DOTLESS_DOMAIN.search(target)
             is_nowhere = domain and domain[1] not in ("localhost", self.plugin.host)
-            # A warning is all that a plugin gives as it drops one.
+            # A plugin that drops a recipient only logs a warning.
             if not is_built or is_nowhere or warnings - usual_warnings:
                 mistyped.append(f"recipient {number} of {len(targets)}")
             else:
@@ -229,9 +238,9 @@ class Service:
         is_required = self.plugin.template_tokens.get("targets", {}).get("required", False)
         is_in_every_form = all("{targets}" in each for each in self.plugin.templates)
         has_default = bool(getattr(self.plugin, "targets", None))  # such as all of the account's devices
-        return self.name in _NEEDED or (is_required and is_in_every_form and not has_default)
+        return self.name in _RECIPIENT_NEEDED or (is_required and is_in_every_form and not has_default)
 
-    def _try_to_build(self, recipient: dict[str, Any]) -> tuple[bool, set[str]]:
+    def _try_to_build(self, recipient: dict[str, Any]) -> tuple[bool, set[tuple[str, int]]]:
         """Whether it can be done, and the warnings on the way."""
         with tracing() as trace:
             try:

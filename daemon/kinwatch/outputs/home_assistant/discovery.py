@@ -19,12 +19,14 @@ _DIAGNOSTIC = {"entity_category": "diagnostic"}
 
 @dataclass(frozen=True)
 class Entity:
+    """One sensor, button or selector of a resident's device."""
+
     platform: str
     key: str  # of its value in the panel; a button's is its command
     name: str
     options: dict[str, Any] = field(default_factory=dict)
     has_attributes: bool = False
-    tells_activity: bool = False
+    shows_activity: bool = False
 
     def topic(self, prefix: str, resident: str) -> str:
         """No key has a hyphen, so no two residents can meet in one topic."""
@@ -38,25 +40,29 @@ ENTITIES = (
     Entity("button", "acknowledge", "Acknowledge", {"icon": "mdi:account-check"}),
     Entity("button", "resolve", "Resolve", {"icon": "mdi:check-circle"}),
     Entity("select", "mode", "Mode", {"icon": "mdi:home-account", "options": get_args(Mode)}),
-    Entity("sensor", "activity", "Activity", {"icon": "mdi:walk"}, tells_activity=True),
-    Entity("sensor", "last_activity", "Last activity", {"device_class": "timestamp"}, tells_activity=True),
-    Entity("sensor", "last_room", "Last room", {"icon": "mdi:floor-plan"}, tells_activity=True),
+    Entity("sensor", "activity", "Activity", {"icon": "mdi:walk"}, shows_activity=True),
+    Entity("sensor", "last_activity", "Last activity", {"device_class": "timestamp"}, shows_activity=True),
+    Entity("sensor", "last_room", "Last room", {"icon": "mdi:floor-plan"}, shows_activity=True),
     Entity("binary_sensor", "connected", "Connected", {"device_class": "connectivity", **_DIAGNOSTIC}),
     Entity("binary_sensor", "fault", "Fault", {"device_class": "problem", **_DIAGNOSTIC}),
     Entity("sensor", "dropped_messages", "Dropped messages", _DIAGNOSTIC),
-    Entity("sensor", "days_learned", "Days learned", _DIAGNOSTIC, tells_activity=True),
+    Entity("sensor", "days_learned", "Days learned", _DIAGNOSTIC, shows_activity=True),
     Entity(
         "sensor",
         "inactivity_limit",
         "Inactivity limit",
         {"device_class": "duration", "unit_of_measurement": "h", **_DIAGNOSTIC},
-        tells_activity=True,
+        shows_activity=True,
     ),
 )
 
 
 def entities_of(resident: Resident) -> list[Entity]:
-    return [each for each in ENTITIES if not (resident.private and each.tells_activity)]
+    return [each for each in ENTITIES if not (resident.private and each.shows_activity)]
+
+
+def retained_topics(prefix: str, resident: str) -> list[str]:
+    return [hub_topic(resident), *(entity.topic(prefix, resident) for entity in ENTITIES)]
 
 
 def announcement(entity: Entity, resident: Resident, gateway: str) -> dict[str, Any]:
@@ -73,30 +79,30 @@ def announcement(entity: Entity, resident: Resident, gateway: str) -> dict[str, 
         },
         "origin": {"name": "kinwatch", "sw_version": __version__},
         **entity.options,
-        **_wiring(entity, resident.id, status_topic(gateway)),
+        **_topic_options(entity, resident.id, status_topic(gateway)),
     }
 
 
-def _wiring(entity: Entity, resident: str, status: str) -> dict[str, Any]:
+def _topic_options(entity: Entity, resident: str, status: str) -> dict[str, Any]:
     if entity.key == "connected":  # the one that stays available, to say why the others are not
         return {"state_topic": status, "payload_on": "online", "payload_off": "offline"}
     panel = hub_topic(resident)
-    wiring: dict[str, Any] = {"availability_topic": status}
+    options: dict[str, Any] = {"availability_topic": status}
     if entity.key == "resolve":
         applies = {"topic": panel, "value_template": _pick("resolve", "offline")}
-        wiring = {"availability": [{"topic": status}, applies], "availability_mode": "all"}
+        options = {"availability": [{"topic": status}, applies], "availability_mode": "all"}
     if entity.platform in ("button", "select"):
         # At QoS 0, the default, so that no hub keeps a press and sends it late.
-        wiring["command_topic"] = hub_command_topic(resident)
+        options["command_topic"] = hub_command_topic(resident)
     else:
-        wiring["expire_after"] = EXPIRY_S
+        options["expire_after"] = EXPIRY_S
     if entity.platform == "button":
-        return {**wiring, "payload_press": entity.key}
-    wiring |= {"state_topic": panel, "value_template": _pick(entity.key, "None")}
+        return {**options, "payload_press": entity.key}
+    options |= {"state_topic": panel, "value_template": _pick(entity.key, "None")}
     if entity.has_attributes:
-        wiring["json_attributes_topic"] = panel
-        wiring["json_attributes_template"] = _pick(f"{entity.key}_attributes | tojson", "{}")
-    return wiring
+        options["json_attributes_topic"] = panel
+        options["json_attributes_template"] = _pick(f"{entity.key}_attributes | tojson", "{}")
+    return options
 
 
 def _pick(expression: str, when_removed: str) -> str:

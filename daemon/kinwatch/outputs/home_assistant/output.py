@@ -1,7 +1,7 @@
-"""Discovery, panels and calls on the broker, and the hub's presses back from it."""
+"""What kinwatch publishes for a hub, and what it hears from one."""
 
-import time
-from collections.abc import Callable, Collection, Iterable
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,24 @@ from msgspec.json import encode
 
 from kinwatch.config import Config, Resident
 from kinwatch.domain.readings import ModeCommand, Reading
-from kinwatch.domain.topics import hub_call_topic, hub_command_topic, hub_topic
+from kinwatch.domain.time import MINUTE_S
+from kinwatch.domain.topics import hub_call_topic, hub_command_topic, hub_topic, hub_watching_topic
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant.calls import Calls
-from kinwatch.outputs.home_assistant.discovery import ENTITIES, EXPIRY_S, announcement, entities_of
+from kinwatch.outputs.home_assistant.discovery import (
+    ENTITIES,
+    EXPIRY_S,
+    announcement,
+    entities_of,
+    retained_topics,
+)
 from kinwatch.outputs.home_assistant.panel import Panel
 from kinwatch.outputs.mqtt_output import Broker, MqttOutput
+from kinwatch.system import clock
 
 _RENEW_S = EXPIRY_S / 5
+_WATCH_EXPIRY_S = 3 * MINUTE_S  # the blueprint watch.yaml publishes once a minute
 
 
 @dataclass
@@ -28,11 +37,12 @@ class _Device:
     renewed_s: float = 0.0
 
 
-class Discovery(MqttOutput):
-    def __init__(self, config: Config, gateway: str, clock: Callable[[], float] = time.monotonic) -> None:
+class HubOutput(MqttOutput):
+    """Shows each resident as a device in a hub, and turns presses of its buttons into commands."""
+
+    def __init__(self, config: Config, gateway: str) -> None:
         self._settings = config.home_assistant
         self._gateway = gateway
-        self._clock = clock
         self._has_been_away = False
         self._devices = {each.id: _Device(each, Panel(each.id)) for each in config.residents}
         self._by_command_topic = {hub_command_topic(key): device for key, device in self._devices.items()}
@@ -49,7 +59,8 @@ class Discovery(MqttOutput):
             self._has_been_away = True
         return []
 
-    def call(self, calls: Calls, broker: Broker) -> None:
+    def publish_calls(self, calls: Calls, broker: Broker) -> None:
+        """After each step, once it is committed."""
         if self._has_been_away:
             calls.may_be_missed, self._has_been_away = True, False
         for call in calls.take():
@@ -58,15 +69,15 @@ class Discovery(MqttOutput):
     def state(self, resident: str, message: dict[str, Any], broker: Broker) -> None:
         device = self._devices[resident]
         if not device.payload:
-            device.renewed_s = self._clock()
+            device.renewed_s = clock.monotonic_s()
             for entity in entities_of(device.resident):
                 topic = entity.topic(self._settings.prefix, resident)
                 broker.retain(topic, encode(announcement(entity, device.resident, self._gateway)))
-        device.payload = encode(device.panel.show(message, self._clock()))
+        device.payload = encode(device.panel.show(message, clock.monotonic_s()))
         broker.retain(hub_topic(resident), device.payload)
 
     def tick(self, resident: str, broker: Broker) -> None:
-        device, now_s = self._devices[resident], self._clock()
+        device, now_s = self._devices[resident], clock.monotonic_s()
         if now_s - device.renewed_s >= _RENEW_S:
             device.renewed_s = now_s
             broker.publish(hub_topic(resident), device.payload)
@@ -76,7 +87,7 @@ class Discovery(MqttOutput):
             raise PayloadError("it is retained, so it may be old; send it without retain")
         match message.payload.decode(errors="replace"):
             case "acknowledge" | "resolve" as button:
-                return device.panel.press(button, self._clock())
+                return device.panel.press(button, clock.monotonic_s())
             case "home" | "visitor" | "away" as mode:
                 return ModeCommand(device.resident.id, mode)
         raise PayloadError("it is none of acknowledge, resolve, home, visitor and away")
@@ -86,20 +97,36 @@ class StaleEntityRemover(MqttOutput):
     """Removes what an earlier config announced and this one does not."""
 
     def __init__(self, config: Config) -> None:
-        self._prefix = prefix = config.home_assistant.prefix
-        unwanted: set[str] = set()
+        settings = config.home_assistant
+        stale: set[str] = set()
         for resident in config.residents:
-            if config.home_assistant.discovery:
+            if settings.discovery:
                 hidden = (each for each in ENTITIES if each not in entities_of(resident))
-                unwanted.update(each.topic(prefix, resident.id) for each in hidden)
+                stale.update(each.topic(settings.prefix, resident.id) for each in hidden)
             else:
-                unwanted.update(self.retained_topics(resident.id))
-        self.topics: Collection[str] = unwanted
+                stale.update(retained_topics(settings.prefix, resident.id))
+        self.topics = stale
 
     def heard(self, message: Message, broker: Broker) -> Iterable[Reading]:
         if message.payload:
             broker.retain(message.topic, b"")
         return []
 
-    def retained_topics(self, resident: str) -> Iterable[str]:
-        return [hub_topic(resident), *(entity.topic(self._prefix, resident) for entity in ENTITIES)]
+
+class HubWatch(MqttOutput):
+    """Knows whether a hub would notice if this gateway died, since it has lately said that it watches."""
+
+    topics = (hub_watching_topic("+"),)
+
+    def __init__(self, config: Config) -> None:
+        self._own = {hub_watching_topic(resident.id) for resident in config.residents}
+        self._heard_s = -math.inf
+
+    @property
+    def is_watched(self) -> bool:
+        return clock.monotonic_s() - self._heard_s < _WATCH_EXPIRY_S
+
+    def heard(self, message: Message, broker: Broker) -> Iterable[Reading]:
+        if message.topic in self._own and not message.retained:
+            self._heard_s = clock.monotonic_s()
+        return []

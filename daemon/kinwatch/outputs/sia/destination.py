@@ -7,25 +7,32 @@ from kinwatch.config.destinations import Sia
 from kinwatch.domain.alarm_kinds import ALARM_KINDS
 from kinwatch.domain.alarms import Alarm
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import Delivery, DeliveryError, Host
+from kinwatch.outputs.destination import Delivery, DeliveryError, Destination, DestinationContext
+from kinwatch.outputs.host import BackgroundTask
 from kinwatch.outputs.sia.link import NotUnderstoodError, SiaLink, SiaMessage
 
 _MANUAL_TEST = "RX000"
 _SIGNAL = "signal/"
 _RETRY_S = 15.0
-_LOOK_S = 0.5
+_RECHECK_S = 0.5
 
 
-class SiaDestination:
-    def __init__(self, place: str, settings: Sia, residents: Sequence[str], host: Host) -> None:
+class SiaDestination(Destination):
+    """Signals alarms and their ends to an alarm centre, and tests the link in between."""
+
+    settings: Sia
+
+    def __init__(self, settings: Sia, context: DestinationContext) -> None:
         self.settings = settings
-        self._addresses = _addresses(place, settings, residents)
+        self._addresses = _addresses(context.key, settings, context.residents)
         self._accounts = sorted({account for account, _ in self._addresses.values()})
         self._codes = {kind: traits.sia_codes for kind, traits in ALARM_KINDS.items()} | settings.codes
-        self._link = SiaLink(place, settings)
-        self._host = host
+        self._link = SiaLink(context.key, settings)
+        self._host = context.host_for(context.name)
         self._unconfirmed: dict[tuple[str, str], SiaMessage] = {}
         self._failure: str | None = None  # of the last alarm, which a good link test must not hide
+        if settings.supervise_s:
+            self.task = BackgroundTask(self._host, self._supervise)
 
     def send(self, delivery: Delivery) -> None:
         if delivery.purpose == "test":
@@ -45,16 +52,13 @@ class SiaDestination:
             raise
         self._failure = None
 
-    def supervise(self) -> None:
-        """Link tests. They stop if kinwatch is stuck, so that the centre notices."""
-        pause_s = 0.0
-        while self.settings.supervise_s and not self._host.stopping.wait(pause_s):
-            if not self._host.health().progressing:
-                pause_s = _LOOK_S
-                continue
-            cause = next(filter(None, [self._test_link(account) for account in self._accounts]), None)
-            self._host.trouble(cause or self._failure)
-            pause_s = min(self.settings.supervise_s, _RETRY_S) if cause else self.settings.supervise_s
+    def _supervise(self) -> float:
+        """Link tests stop if kinwatch is stuck, so that the centre notices."""
+        if not self._host.health().progressing:
+            return _RECHECK_S
+        cause = next(filter(None, [self._test_link(account) for account in self._accounts]), None)
+        self._host.report_fault(cause or self._failure)
+        return min(self.settings.supervise_s, _RETRY_S) if cause else self.settings.supervise_s
 
     def _test_link(self, account: str) -> str | None:
         try:
@@ -72,18 +76,16 @@ class SiaDestination:
                 raise
             code, restore = ALARM_KINDS["fall"].sia_codes  # better the commonest code than no help
             self._signal(alarm, code)
-        self._host.memory.set(_SIGNAL + alarm.id, [alarm.resident, restore])
+        self._host.memory[_SIGNAL + alarm.id] = [alarm.resident, restore]
 
     def _restore(self, alarm: Alarm) -> None:
         """The centre cannot tell two falls apart, so it hears of the end only when both are over."""
         memory = self._host.memory
         resident, restore = memory.get(_SIGNAL + alarm.id) or (alarm.resident, self._codes[alarm.kind][1])
-        alike = [
-            key.removeprefix(_SIGNAL) for key, each in memory.items().items() if each == [resident, restore]
-        ]
+        alike = [key.removeprefix(_SIGNAL) for key, each in memory.items() if each == [resident, restore]]
         if not any(self._host.alarm_state(other) for other in alike if other != alarm.id):
             self._signal(alarm, restore)
-        memory.delete(_SIGNAL + alarm.id)
+        memory.pop(_SIGNAL + alarm.id, None)
 
     def _signal(self, alarm: Alarm, code: str) -> None:
         """Another attempt keeps its sequence number, by which the receiver knows a repeat."""

@@ -5,7 +5,6 @@ import secrets
 import socket
 import string
 import threading
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +13,11 @@ from kinwatch.config.destinations import Sia
 from kinwatch.config.secret import read_secret
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import DeliveryError
+from kinwatch.system import clock
 
+TIMEOUT_S = 10.0
+_MAX_ANSWER_BYTES = 4096
+_LAST_SEQUENCE = 9999
 _BLOCK_BYTES = 16
 _STAMP = "_%H:%M:%S,%m-%d-%Y"
 _FRAME = re.compile(r"\n([0-9A-Fa-f]{4})([0-9A-Fa-f]{4})([ -~]*)\r")
@@ -23,6 +26,8 @@ _ANSWER = re.compile(r'"(\*?)(ACK|NAK|DUH)"(\d{4})([^[]*)\[(.*)')
 
 @dataclass(frozen=True)
 class SiaMessage:
+    """One event or link test, before it is framed."""
+
     sequence: int
     receiver: str
     prefix: str
@@ -32,7 +37,9 @@ class SiaMessage:
 
 @dataclass(frozen=True)
 class SiaAnswer:
-    word: str  # ACK; NAK, which asks for it again; or DUH, for a message that the receiver cannot handle
+    """The receiver's answer to a message."""
+
+    verdict: str  # ACK; NAK, which asks for it again; or DUH, for a message that the receiver cannot handle
     wall_s: float | None = None  # the receiver's time, in a NAK
 
 
@@ -62,15 +69,15 @@ def read_answer(raw: bytes, message: SiaMessage, key: bytes | None) -> SiaAnswer
     is_whole = frame and (int(frame[1], 16), int(frame[2], 16)) == (crc16(frame[3]), len(frame[3]))
     if not (frame and is_whole and (answer := _ANSWER.fullmatch(frame[3]))):
         raise DeliveryError("its answer is damaged or is not SIA DC-09; check `host` and `port`")
-    star, word, sequence, address, content = answer.groups()
-    if word == "NAK":  # which is never encrypted, and has no sequence number
-        return SiaAnswer(word, _time_in(content))
+    star, verdict, sequence, address, content = answer.groups()
+    if verdict == "NAK":  # which is never encrypted, and has no sequence number
+        return SiaAnswer(verdict, _time_in(content))
     account = address.partition("#")[2].upper()
     if int(sequence) != message.sequence or account not in ("", message.account):
         raise DeliveryError("it answered another message")
-    if word == "ACK" and key and not (star and _time_in(_decrypt(content, key))):
+    if verdict == "ACK" and key and not (star and _time_in(_decrypt(content, key))):
         raise DeliveryError("its acknowledgement is not encrypted with `key`")
-    return SiaAnswer(word)
+    return SiaAnswer(verdict)
 
 
 def _time_in(content: str) -> float | None:
@@ -102,21 +109,16 @@ def cipher(key: bytes) -> Any:
     return Cipher(algorithms.AES(key), modes.CBC(bytes(_BLOCK_BYTES)))
 
 
-TIMEOUT_S = 10.0
-_MAX_ANSWER_BYTES = 4096
-_LAST_SEQUENCE = 9999
-
-
 class NotUnderstoodError(DeliveryError):
     """The receiver said DUH."""
 
 
 class SiaLink:
-    """Alarms and link tests may use it at once, so that a hanging test holds up no alarm."""
+    """Sends to one receiver. Alarms and link tests may use it at once, so a hanging test delays no alarm."""
 
-    def __init__(self, place: str, settings: Sia) -> None:
+    def __init__(self, key: str, settings: Sia) -> None:
         self._settings = settings
-        self._key = _read_key(f"{place}.key", settings)
+        self._key = _read_key(f"{key}.key", settings)
         self._lock = threading.Lock()
         self._sequences: dict[str, int] = {}  # by account
         self._clock_error_s = 0.0
@@ -132,13 +134,13 @@ class SiaLink:
 
     def send(self, message: SiaMessage) -> None:
         answer = self._exchange(message)
-        if answer.word == "NAK" and answer.wall_s is not None:
-            self._clock_error_s = time.time() - answer.wall_s  # a Pi's clock is wrong after a power cut
+        if answer.verdict == "NAK" and answer.wall_s is not None:
+            self._clock_error_s = clock.wall_s() - answer.wall_s  # a Pi's clock is wrong after a power cut
             answer = self._exchange(message)
-        if answer.word == "NAK":
+        if answer.verdict == "NAK":
             self._clock_error_s = 0.0  # so the time was not the cause
             raise DeliveryError("the receiver refused it (NAK); check the account, `key` and `key_format`")
-        if answer.word == "DUH":
+        if answer.verdict == "DUH":
             what = f"the code {message.event[:2]}" if message.event else "link tests"
             remedy = "set another in `codes`" if message.event else "set `supervise_s = 0`"
             raise NotUnderstoodError(f"the receiver does not know {what} (DUH); {remedy}")
@@ -146,7 +148,7 @@ class SiaLink:
     def _exchange(self, message: SiaMessage) -> SiaAnswer:
         try:
             with socket.create_connection((self._settings.host, self._settings.port), TIMEOUT_S) as link:
-                link.sendall(write_message(message, time.time() - self._clock_error_s, self._key))
+                link.sendall(write_message(message, clock.wall_s() - self._clock_error_s, self._key))
                 raw = _read_frame(link)
         except TimeoutError:
             raise DeliveryError(
@@ -158,9 +160,9 @@ class SiaLink:
 
 
 def _read_frame(link: socket.socket) -> bytes:
-    raw, deadline_s = b"", time.monotonic() + TIMEOUT_S
+    raw, deadline_s = b"", clock.monotonic_s() + TIMEOUT_S
     while b"\r" not in raw and len(raw) < _MAX_ANSWER_BYTES:
-        link.settimeout(max(deadline_s - time.monotonic(), 1e-6))
+        link.settimeout(max(deadline_s - clock.monotonic_s(), 1e-6))
         if not (more := link.recv(_MAX_ANSWER_BYTES)):
             raise DeliveryError("the receiver hung up without an answer; check the account and `key`")
         raw += more

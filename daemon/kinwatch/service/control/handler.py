@@ -98,8 +98,8 @@ class ControlHandler:
         delivery = compose_test(clock.wall_s(), config.zone)
         payload = msgspec.json.encode({**delivery.message, "text": delivery.body})
         results = {BROKER: self.health.publisher.test(trial_topic(gateway_name(config.mqtt)), payload)}
-        couriers = self.health.dispatcher.couriers
-        return results | {name: worker.test(delivery) for name, worker in couriers.items()}
+        workers = self.health.dispatcher.workers
+        return results | {name: worker.test(delivery) for name, worker in workers.items()}
 
 
 def _outcomes(results: dict[str, Future[str | None]]) -> list[dict[str, Any]]:

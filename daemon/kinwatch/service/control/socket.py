@@ -16,7 +16,7 @@ import msgspec
 
 from kinwatch.domain.readings import AlarmCommand, MarkCommand, ModeCommand
 from kinwatch.errors import InputError
-from kinwatch.outputs.destination import FaultLog
+from kinwatch.outputs.host import FaultLog
 from kinwatch.storage.state_dir import FolderLock, claim, inherit_owner
 from kinwatch.system.threads import note_failure, supervised
 

@@ -1,15 +1,14 @@
-"""Alarms to the outboxes of the destinations that escalation picks, and from there to their couriers."""
+"""Puts each alarm in the outboxes of the destinations that escalation picks."""
 
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from datetime import tzinfo
 
 import msgspec
 from msgspec.structs import replace
 
-from kinwatch.alarms.allowance import HasQuota
 from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.config import Config
 from kinwatch.config.destinations import DestinationTable
@@ -19,19 +18,22 @@ from kinwatch.domain.time import Now
 from kinwatch.outputs.destination import Destination
 from kinwatch.outputs.home_assistant import calls
 from kinwatch.outputs.wording import compose
-from kinwatch.service.calls import CallQueue
-from kinwatch.service.delivery import outbox
 from kinwatch.service.delivery.catalogue import BROKER
+from kinwatch.service.delivery.memory import MEMORY_SCOPE
+from kinwatch.service.delivery.outbox import OUTBOX_SCOPE, Outbox
 from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.service.faults import FaultReporter
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
 
+log = logging.getLogger(__name__)
+
+ESCALATION = ("service", "escalation")
 _SCOPE = "addresses"
 _ADDRESS_KEYS = ("url", "host", "port", "account")
 
 
-def find_renamed(tables: Mapping[str, DestinationTable], store: Store, batch: Transaction) -> dict[str, str]:
+def _find_renamed(tables: Mapping[str, DestinationTable], store: Store, batch: Transaction) -> dict[str, str]:
     """The new name for each old one that differs. Tables that share an address are known by name alone."""
     before, after = store.read(_SCOPE), {name: _checksum(table) for name, table in tables.items()}
     batch.entries |= {(_SCOPE, name): after.get(name) for name in before.keys() | after.keys()}
@@ -50,17 +52,15 @@ def _by_checksum(checksums: Mapping[str, bytes]) -> dict[bytes, str]:
     return {key: name for name, key in checksums.items() if uses[key] == 1}
 
 
-log = logging.getLogger(__name__)
-
-ESCALATION = ("service", "escalation")
-
-
 class Dispatcher:
-    def __init__(self, store: Store, inbox: CallQueue) -> None:
-        self.couriers: dict[str, DeliveryWorker] = {}
+    """Owns escalation and each destination's worker, and keeps both across a reload."""
+
+    def __init__(self, store: Store, call: Callable[[Callable[[], None]], None]) -> None:
+        """`call` has a function run on the engine's thread."""
+        self.workers: dict[str, DeliveryWorker] = {}
         self.hub_calls = calls.Calls()
         self._store = store
-        self._inbox = inbox
+        self._call = call
         self._zone: tzinfo | None = None
         self._residents: list[str] = []
         self._escalation = Escalation({}, None)
@@ -69,26 +69,21 @@ class Dispatcher:
     def follow(
         self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Transaction
     ) -> None:
-        """Go on from what was last saved. A destination keeps its outbox and timers by address or name."""
+        """Go on from what was last saved. A destination keeps all it had, by its address or name."""
         self._zone, self._residents = config.zone, [resident.id for resident in config.residents]
         tables = {name: each.settings for name, each in destinations.items()}
-        renamed = find_renamed(tables, self._store, batch)
-        for name in self.couriers.keys() - destinations.keys():
-            self.couriers.pop(name).retire()
-            self._retired.append(name)
+        renamed = _find_renamed(tables, self._store, batch)
         for name, destination in destinations.items():
-            if name in self.couriers:
-                self.couriers[name].redirect(destination)
+            if name in self.workers:
+                self.workers[name].redirect(destination)
             else:
-                self.couriers[name] = DeliveryWorker(
-                    name, destination, outbox.Outbox(name, self._store), self._inbox
-                )
+                self.workers[name] = DeliveryWorker(name, destination, Outbox(name, self._store), self._call)
         self._move_outboxes(renamed, batch)
-        quotas = {
-            name: each.quota
-            for name, each in destinations.items()
-            if isinstance(each, HasQuota) and each.quota
-        }
+        self._move_memories(renamed, batch)
+        for name in self.workers.keys() - destinations.keys():
+            del self.workers[name]
+            self._retired.append(name)
+        quotas = {name: each.quota for name, each in destinations.items() if each.quota}
         if config.home_assistant.discovery:
             tables[HUB] = replace(calls.SETTINGS, daily_limit=config.home_assistant.daily_limit)
             quotas[HUB] = calls.QUOTA
@@ -106,58 +101,65 @@ class Dispatcher:
 
     def note(self, changes: Sequence[Alarm], now: Now, batch: Transaction) -> None:
         """Also called with no changes, for repeats and digests."""
-        failing = {name for name, courier in self.couriers.items() if courier.trouble}
+        failing = {name for name, worker in self.workers.items() if worker.fault}
         if self.hub_calls.may_be_missed:
             self.hub_calls.may_be_missed = False
             self._escalation.repeat_unanswered(HUB)
-        words = self._escalation.step(changes, now, failing)
-        for name, word in words:
-            delivery = compose(word, now.wall_s, self._zone)
+        notifications = self._escalation.step(changes, now, failing)
+        for name, notification in notifications:
+            delivery = compose(notification, now.wall_s, self._zone)
             if name == HUB:
                 self.hub_calls.add(delivery)
             else:
-                self.couriers[name].outbox.add(delivery, batch)
-        if changes or words:
+                self.workers[name].outbox.add(delivery)
+        if changes or notifications:
             self.save(now, batch)
 
     def save(self, now: Now, batch: Transaction) -> None:
         batch.entries[ESCALATION] = self._escalation.save(now)
 
-    def report(self, troubles: FaultReporter) -> None:
+    def report(self, faults: FaultReporter) -> None:
         while self._retired:
-            troubles.end(f"destination {self._retired.pop()}")
-        for name, courier in self.couriers.items():
-            residents = list(filter(courier.settings.serves, self._residents))
-            if courier.keeps_failing:
+            faults.end(f"destination {self._retired.pop()}")
+        for name, worker in self.workers.items():
+            residents = list(filter(worker.destination.settings.serves, self._residents))
+            if worker.keeps_failing:
                 reason = f"kinwatch cannot deliver alarms to {name}, so whoever relies on it is not told."
-                troubles.begin(f"destination {name}", reason, residents)
-            elif courier.has_worked and not courier.trouble:
-                troubles.end(f"destination {name}", residents)
+                faults.begin(f"destination {name}", reason, residents)
+            elif worker.has_worked and not worker.fault:
+                faults.end(f"destination {name}", residents)
 
     def _move_outboxes(self, renamed: Mapping[str, str], batch: Transaction) -> None:
         """All are listed before any is moved, since two may have changed places."""
         for name in set(renamed.values()) - renamed.keys():  # whoever had that name has been removed
-            for parcel in self.couriers[name].outbox.parcels:
-                self.couriers[name].outbox.remove(parcel, batch)
+            for entry in self.workers[name].outbox.entries:
+                self.workers[name].outbox.remove(entry)
         moves = []
         for old, new in renamed.items():
-            box = self.couriers[old].outbox if old in self.couriers else outbox.Outbox(old, self._store)
-            moves += [(parcel, box, self.couriers[new].outbox) for parcel in box.parcels]
-        for parcel, old_box, new_box in moves:
-            old_box.remove(parcel, batch)
-            new_box.add(parcel.delivery, batch)
+            box = self.workers[old].outbox if old in self.workers else Outbox(old, self._store)
+            moves += [(entry, box, self.workers[new].outbox) for entry in box.entries]
+        for entry, old_box, new_box in moves:
+            old_box.remove(entry)
+            old_box.save(batch)  # now, since its name may be gone by the next commit
+            new_box.add(entry.delivery)
+
+    def _move_memories(self, renamed: Mapping[str, str], batch: Transaction) -> None:
+        """So that buttons and receipts that are already on a phone still work."""
+        memories = {name: self._store.read(MEMORY_SCOPE + name) for name in {*renamed, *renamed.values()}}
+        for name, memory in memories.items():
+            batch.entries |= {(MEMORY_SCOPE + name, key): None for key in memory}
+        for old, new in renamed.items():
+            batch.entries |= {(MEMORY_SCOPE + new, key): value for key, value in memories[old].items()}
 
     def _drop_unwanted(self, renamed: Container[str], batch: Transaction) -> None:
         """What waits for a destination that the config no longer has, or no longer lets see it."""
         for scope in self._store.scopes():
-            name = scope.removeprefix(outbox.SCOPE)
-            if name != scope and name != BROKER and name not in self.couriers and name not in renamed:
+            name = scope.removeprefix(OUTBOX_SCOPE)
+            if name != scope and name != BROKER and name not in self.workers and name not in renamed:
                 log.warning("%s is no longer a destination, so what waited for it is dropped", name)
                 batch.entries |= {(scope, key): None for key in self._store.read(scope)}
-        for courier in self.couriers.values():
-            for parcel in courier.outbox.parcels:
-                alarms = parcel.delivery.alarms
-                if not all(
-                    courier.settings.wants(each.resident, each.kind, each.severity) for each in alarms
-                ):
-                    courier.outbox.remove(parcel, batch)
+        for worker in self.workers.values():
+            for entry in worker.outbox.entries:
+                wants = worker.destination.settings.wants
+                if not all(wants(each.resident, each.kind, each.severity) for each in entry.delivery.alarms):
+                    worker.outbox.remove(entry)

@@ -1,7 +1,6 @@
 """All that goes to the broker. An alarm is sent again and again until the broker confirms it."""
 
 import logging
-import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -11,24 +10,22 @@ from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.domain.topics import alarm_topic
-from kinwatch.service.delivery.outbox import Outbox, OutboxEntry
-from kinwatch.storage.database import Transaction
+from kinwatch.service.delivery.outbox import Outbox, OutboxEntry, Sender
+from kinwatch.system import clock
 
 log = logging.getLogger(__name__)
 
 _MAX_IN_FLIGHT = 10  # so that an emergency never queues behind many in the client
 
 
-class Publisher:
-    """Used by the engine's thread alone."""
+class Publisher(Sender):
+    """Publishes alarms and retained messages, and sends them again after a reconnection."""
 
     def __init__(self, outbox: Outbox) -> None:
-        self.outbox = outbox
-        self.has_worked = False  # since the daemon started
+        super().__init__(outbox)
         self._client: Client | None = None
         self._in_flight: dict[int, OutboxEntry] = {}
         self._tests: dict[int, Future[str | None]] = {}
-        self._confirmed: list[OutboxEntry] = []
         self._refused: dict[str, str] = {}  # by topic: why
         self._retained: dict[str, bytes] = {}
         self._unclaimed: set[str] = set()
@@ -42,7 +39,7 @@ class Publisher:
         return next(iter(self._refused.values()), None)
 
     @property
-    def trouble(self) -> str | None:
+    def fault(self) -> str | None:
         return self.refusal if self._client else "it is not connected"
 
     def connected(self, client: Client) -> None:
@@ -59,20 +56,15 @@ class Publisher:
         refusal = f"the broker refuses it ({reason}); check its access list" if reason.is_failure else None
         if test := self._tests.pop(packet_id, None):
             test.set_result(refusal)
-        elif parcel := self._in_flight.pop(packet_id, None):
-            self._answered(parcel, refusal)
-
-    def collect(self, batch: Transaction) -> None:
-        """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
-        while self._confirmed:
-            self.outbox.remove(self._confirmed.pop(), batch)
+        elif entry := self._in_flight.pop(packet_id, None):
+            self._answered(entry, refusal)
 
     def send(self) -> None:
         if self._client:
             room = _MAX_IN_FLIGHT - len(self._in_flight)
-            for parcel in self.outbox.take(time.monotonic(), room, in_order=True):
-                payload = msgspec.json.encode(parcel.delivery.message)
-                self._in_flight[self._client.publish(_topic(parcel), payload, qos=1).mid] = parcel
+            for entry in self.outbox.take(clock.monotonic_s(), room, in_order=True):
+                payload = msgspec.json.encode(entry.delivery.message)
+                self._in_flight[self._client.publish(_topic(entry), payload, qos=1).mid] = entry
 
     def test(self, topic: str, payload: bytes) -> Future[str | None]:
         """The result is the cause of its failure."""
@@ -80,7 +72,7 @@ class Publisher:
         if self._client:
             self._tests[self._client.publish(topic, payload, qos=1).mid] = result
         else:
-            result.set_result(self.trouble)
+            result.set_result(self.fault)
         return result
 
     def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> None:
@@ -107,18 +99,18 @@ class Publisher:
             for topic, payload in self._retained.items():
                 self._client.publish(topic, payload, retain=True)
 
-    def _answered(self, parcel: OutboxEntry, refusal: str | None) -> None:
-        topic = _topic(parcel)
+    def _answered(self, entry: OutboxEntry, refusal: str | None) -> None:
+        topic = _topic(entry)
         if refusal is None:
             self._refused.pop(topic, None)
-            self._confirmed.append(parcel)
+            self.outbox.remove(entry)
             self.has_worked = True
             return
         if topic not in self._refused:
             log.error("Cannot publish on %r: %s", topic, refusal)
         self._refused[topic] = refusal
-        self.outbox.failed(parcel, time.monotonic())
+        self.outbox.failed(entry, clock.monotonic_s())
 
 
-def _topic(parcel: OutboxEntry) -> str:
-    return alarm_topic(parcel.delivery.alarms[0].resident)
+def _topic(entry: OutboxEntry) -> str:
+    return alarm_topic(entry.delivery.alarms[0].resident)

@@ -13,9 +13,9 @@ from kinwatch.engine import ResidentStatus
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.home_assistant.calls import Calls
-from kinwatch.outputs.home_assistant.watch import HubWatch
+from kinwatch.outputs.home_assistant.output import HubOutput, HubWatch, StaleEntityRemover
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
-from kinwatch.outputs.mqtt_output import MqttOutput, build_mqtt_outputs
+from kinwatch.outputs.mqtt_output import MqttOutput
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.unsaved import Unsaved
 from kinwatch.service.drops import Drops
@@ -24,17 +24,18 @@ from kinwatch.site.peers import KnownPeers, PeerMonitor
 from kinwatch.storage.store import Store
 from kinwatch.system.mqtt.client import gateway_name
 
+_PART = "link to hubs and other gateways"  # as a fault names it
 _AT_LEAST = 16  # at a time, so a home's residents all come at once
-_LOOKS_PER_S = 100  # which sets the period, within these bounds
+_RESIDENTS_PER_S = 100  # which sets the period, within these bounds
 _PERIOD_S = (1.0, 5.0)
 
 
 class RoundRobin:
-    """Everyone is due at first, and then once in each period."""
+    """Says whose state is due to be published: everyone's at first, and then each once in a period."""
 
     def __init__(self, residents: Iterable[str]) -> None:
         self._residents = sorted(residents)
-        self._period_s = min(max(len(self._residents) / _LOOKS_PER_S, _PERIOD_S[0]), _PERIOD_S[1])
+        self._period_s = min(max(len(self._residents) / _RESIDENTS_PER_S, _PERIOD_S[0]), _PERIOD_S[1])
         self._next = 0
         self._served_s: float | None = None
 
@@ -49,10 +50,9 @@ class RoundRobin:
         return [self._residents[at % count] for at in range(first, first + due)]
 
 
-_PART = "link to hubs and other gateways"
-
-
 class StatePublisher:
+    """Publishes each resident's state and prompt, and passes events and messages to the MQTT outputs."""
+
     def __init__(
         self,
         config: Config,
@@ -69,14 +69,16 @@ class StatePublisher:
         self._drops = drops
         self._guard = guard
         self._address = config.mqtt.host, config.mqtt.port
-        self._roll: KnownPeers = (
-            earlier._roll if earlier and earlier._address == self._address else KnownPeers()
+        self._known_peers: KnownPeers = (
+            earlier._known_peers if earlier and earlier._address == self._address else KnownPeers()
         )
         gateway = gateway_name(config.mqtt)
-        self._peers = PeerMonitor(config, gateway, self._roll, guard.faults)
-        self._hub = HubWatch(config)
+        self._peers = PeerMonitor(config, gateway, self._known_peers, guard.faults)
+        self._hub_watch = HubWatch(config)
         self._has_heartbeat = bool(config.heartbeat)
-        self._outputs = [*build_mqtt_outputs(config, gateway), self._peers, self._hub, Unsaved(config, store)]
+        self._hub = HubOutput(config, gateway) if config.home_assistant.discovery else None
+        outputs = self._hub, StaleEntityRemover(config), self._peers, self._hub_watch, Unsaved(config, store)
+        self._outputs: list[MqttOutput] = [each for each in outputs if each]
         self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         for topic in self.topics:
             self._listeners[topic] = (topic, [output for output in self._outputs if topic in output.topics])
@@ -91,7 +93,7 @@ class StatePublisher:
     @property
     def watched_by(self) -> list[str]:
         """Whoever would notice if this gateway died."""
-        others = {"the heartbeat": self._has_heartbeat, "the hub": self._hub.is_watched}
+        others = {"the heartbeat": self._has_heartbeat, "the hub": self._hub_watch.is_watched}
         peers = (f"the gateway {name}" for name in self._peers.watching)
         return [*(name for name, is_watching in others.items() if is_watching), *peers]
 
@@ -109,7 +111,9 @@ class StatePublisher:
         self._tell_outputs(lambda output: output.tick(resident, self._publisher))
 
     def show_calls(self, calls: Calls) -> None:
-        self._tell_outputs(lambda output: output.call(calls, self._publisher))
+        if self._hub:
+            with self._guard(_PART):
+                self._hub.publish_calls(calls, self._publisher)
 
     def hear(self, message: Message) -> list[Reading]:
         readings: list[Reading] = []

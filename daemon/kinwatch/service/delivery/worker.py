@@ -1,153 +1,133 @@
-"""Takes one destination's outbox to it, on a thread of its own, so that a hanging one holds up no other."""
+"""Sends one destination's outbox. Each attempt has a thread, so that one that hangs holds up nothing else."""
 
-import logging
-import queue
 import threading
-import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination, LeftOut
-from kinwatch.service.calls import CallQueue
-from kinwatch.service.delivery.outbox import Outbox, OutboxEntry
-from kinwatch.storage.database import Transaction
-from kinwatch.system.threads import note_failure, supervised
-
-log = logging.getLogger(__name__)
+from kinwatch.outputs.host import FaultLog
+from kinwatch.service.delivery.outbox import Outbox, OutboxEntry, Sender
+from kinwatch.system import clock
+from kinwatch.system.threads import note_failure
 
 _SLOW_S = 15.0  # an answer that takes longer counts as a failure until it comes
 _GIVE_UP_S = 5 * MINUTE_S  # a socket's timeout never ends an answer that trickles
 _MAX_GIVEN_UP = 8  # each still holds a thread and a socket
 _SILENT = "it does not answer"
 
-_Job: TypeAlias = tuple[Destination, Delivery, Callable[[DeliveryError | None], None]]
+_OnResult: TypeAlias = Callable[[DeliveryError | None], None]
 
 
-class DeliveryWorker:
-    """But for `test`, it is used by the engine's thread alone."""
+@dataclass(eq=False)
+class _Attempt:
+    destination: Destination
+    on_result: _OnResult
+    started_s: float  # monotonic
 
-    def __init__(self, name: str, destination: Destination, outbox: Outbox, inbox: CallQueue) -> None:
-        self.name = name
-        self.settings = destination.settings
-        self.outbox = outbox
-        self.has_worked = False  # since the daemon started
-        self._destination = destination
-        self._inbox = inbox
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._confirmed: list[OutboxEntry] = []
-        self._partly_sent: list[OutboxEntry] = []
-        self._given_up: dict[threading.Thread, Destination] = {}  # attempts; the worker's alone
-        self._is_busy = False
-        self._sending_s: float | None = None  # monotonic, like `_failing_s`
-        self._failing_s: float | None = None
-        self._cause: str | None = None
-        supervised(f"delivery to {name}", self._work).start()
 
-    def redirect(self, destination: Destination) -> None:
-        """What is on its way goes on unless it hangs. What failed is due at once, as this may cure it."""
-        if isinstance(self._destination, LeftOut) and not isinstance(destination, LeftOut):
-            self.report(None)
-        self._destination, self.settings = destination, destination.settings
-        self.outbox.recall()
+class DeliveryWorker(Sender):
+    """Makes one attempt at a time at a destination, and knows whether it is failing."""
 
-    def retire(self) -> None:
-        self._jobs.put(None)
+    def __init__(
+        self, name: str, destination: Destination, outbox: Outbox, call: Callable[[Callable[[], None]], None]
+    ) -> None:
+        """`call` has a function run on the engine's thread."""
+        super().__init__(outbox)
+        self.destination = destination
+        self._name = name
+        self._call = call
+        self._tests: deque[tuple[Delivery, _OnResult]] = deque()
+        self._current: _Attempt | None = None
+        self._unfinished: set[_Attempt] = set()  # with those given up, since a thread cannot be interrupted
+        self._failing_since_s: float | None = None  # monotonic
+        self._fault_log = FaultLog(f"Cannot deliver to {name} yet", f"{name} works again")
 
     @property
-    def trouble(self) -> str | None:
-        sending_s = self._sending_s
-        patience_s = min(_SLOW_S, self.settings.fault_after_min * MINUTE_S + 1)
-        is_slow = sending_s is not None and time.monotonic() - sending_s > patience_s
-        return _SILENT if is_slow else self._cause
+    def fault(self) -> str | None:
+        limit_s = min(_SLOW_S, self.destination.settings.fault_after_min * MINUTE_S + 1)
+        is_slow = self._current and clock.monotonic_s() - self._current.started_s > limit_s
+        return _SILENT if is_slow else self._fault_log.cause
 
     @property
     def keeps_failing(self) -> bool:
-        since_s = self._failing_s or self._sending_s
-        if since_s is None or self.trouble is None:
+        since_s = self._failing_since_s or (self._current.started_s if self._current else None)
+        if since_s is None or self.fault is None:
             return False
-        return time.monotonic() - since_s >= self.settings.fault_after_min * MINUTE_S
+        return clock.monotonic_s() - since_s >= self.destination.settings.fault_after_min * MINUTE_S
 
-    def collect(self, batch: Transaction) -> None:
-        """Strike off what has been confirmed. That is committed before the next goes, to keep the order."""
-        while self._confirmed:
-            self.outbox.remove(self._confirmed.pop(), batch)
-        while self._partly_sent:
-            self.outbox.save_progress(self._partly_sent.pop(), batch)
+    def redirect(self, destination: Destination) -> None:
+        """After a reload. What has failed is due at once, since the new settings may work."""
+        if isinstance(self.destination, LeftOut) and not isinstance(destination, LeftOut):
+            self.report(None)
+        self.destination = destination
+        self.outbox.recall()
 
     def send(self) -> None:
-        for parcel in self.outbox.take(time.monotonic(), 0 if self._is_busy else 1):
-            self._is_busy = True
-            self._jobs.put((self._destination, parcel.delivery, partial(self._hand_back, parcel)))
+        now_s = clock.monotonic_s()
+        if attempt := self._current:
+            limit_s = _GIVE_UP_S if attempt.destination is self.destination else _SLOW_S
+            if now_s - attempt.started_s >= limit_s:
+                self._current = None
+                attempt.on_result(DeliveryError(_SILENT))
+        elif self._tests:
+            self._start(*self._tests.popleft())
+        else:
+            for entry in self.outbox.take(now_s, 1):
+                self._start(entry.delivery, partial(self._note_result, entry))
 
     def test(self, delivery: Delivery) -> Future[str | None]:
         """One attempt, outside the outbox. The result is the cause of its failure."""
         result: Future[str | None] = Future()
-        self._jobs.put((self._destination, delivery, lambda error: result.set_result(_cause_of(error))))
+        self._tests.append((delivery, lambda error: result.set_result(_cause_of(error))))
         return result
 
     def report(self, cause: str | None) -> None:
-        if cause and cause != self._cause:
-            log.warning("Cannot deliver to %s: %s; trying again", self.name, cause)
-        elif self._cause and not cause:
-            log.info("%s works again", self.name)
-        self._cause = cause
-        self._failing_s = (self._failing_s or time.monotonic()) if cause else None
+        self._fault_log.note(cause)
+        self._failing_since_s = (self._failing_since_s or clock.monotonic_s()) if cause else None
         self.has_worked |= cause is None
 
-    def _hand_back(self, parcel: OutboxEntry, error: DeliveryError | None) -> None:
-        self._inbox.call(partial(self._finish, parcel, error))
+    def _start(self, delivery: Delivery, on_result: _OnResult) -> None:
+        if sum(each.destination is self.destination for each in self._unfinished) >= _MAX_GIVEN_UP:
+            on_result(DeliveryError(_SILENT))
+            return
+        attempt = _Attempt(self.destination, on_result, clock.monotonic_s())
+        thread = threading.Thread(target=self._run, args=(attempt, delivery), name=self._name, daemon=True)
+        self._current = attempt
+        self._unfinished.add(attempt)
+        try:
+            thread.start()
+        except RuntimeError:
+            self._finish(attempt, DeliveryError("sending could not begin"))
 
-    def _finish(self, parcel: OutboxEntry, error: DeliveryError | None) -> None:
-        self._is_busy = False
+    def _run(self, attempt: _Attempt, delivery: Delivery) -> None:
+        """On the attempt's own thread."""
+        failure = None
+        try:
+            attempt.destination.send(delivery)
+        except DeliveryError as error:
+            failure = error
+        except Exception as error:
+            note_failure(f"delivery to {self._name}", error)
+            failure = DeliveryError(f"sending failed with {type(error).__name__}")  # its text may be secret
+        self._call(partial(self._finish, attempt, failure))
+
+    def _finish(self, attempt: _Attempt, error: DeliveryError | None) -> None:
+        self._unfinished.remove(attempt)
+        if attempt is self._current:
+            self._current = None
+            attempt.on_result(error)
+
+    def _note_result(self, entry: OutboxEntry, error: DeliveryError | None) -> None:
         self.report(_cause_of(error))
         if error is None:
-            self._confirmed.append(parcel)
-            return
-        self.outbox.failed(parcel, time.monotonic(), error)
-        if parcel.delivery.reached:
-            self._partly_sent.append(parcel)
-
-    def _work(self) -> None:
-        for destination, delivery, done in iter(self._jobs.get, None):
-            self._sending_s = time.monotonic()
-            error: DeliveryError | None = DeliveryError("sending could not begin")
-            try:
-                error = self._outwait(destination, delivery)
-            finally:
-                self._sending_s = None
-                done(error)
-
-    def _outwait(self, destination: Destination, delivery: Delivery) -> DeliveryError | None:
-        """An attempt cannot be interrupted, so it has a thread of its own, which can be left behind."""
-        self._given_up = {thread: to for thread, to in self._given_up.items() if thread.is_alive()}
-        if sum(to is destination for to in self._given_up.values()) >= _MAX_GIVEN_UP:
-            return DeliveryError(_SILENT)
-        outcome: Future[DeliveryError | None] = Future()
-        thread = threading.Thread(
-            target=lambda: outcome.set_result(self._attempt(destination, delivery)),
-            name=self.name,
-            daemon=True,
-        )
-        thread.start()
-        deadline_s = time.monotonic() + _GIVE_UP_S
-        while not wait([outcome], _SLOW_S).done:
-            if destination is not self._destination or time.monotonic() >= deadline_s:
-                self._given_up[thread] = destination
-                return DeliveryError(_SILENT)
-        return outcome.result()
-
-    def _attempt(self, destination: Destination, delivery: Delivery) -> DeliveryError | None:
-        try:
-            destination.send(delivery)
-        except DeliveryError as error:
-            return error
-        except Exception as error:
-            note_failure(f"delivery to {self.name}", error)
-            return DeliveryError(f"sending failed with {type(error).__name__}")  # its text may hold a secret
-        return None
+            self.outbox.remove(entry)
+        else:
+            self.outbox.failed(entry, clock.monotonic_s(), error)
 
 
 def _cause_of(error: DeliveryError | None) -> str | None:
