@@ -1,16 +1,15 @@
 """The daemon's process: its signals, its log and its memory."""
 
-import ctypes
 import os
 import signal
 import threading
 from pathlib import Path
 
-_M_ARENA_MAX = -8  # of glibc's malloc.h
+from kinwatch.system import memory
 
 
 def serve(config: Path) -> None:
-    _ask_glibc("mallopt", _M_ARENA_MAX, 1)  # a heap for each thread gains nothing under Python's lock
+    memory.use_one_heap()
     hangups = threading.Event()
     signal.signal(signal.SIGHUP, lambda *_: hangups.set())  # first, or one during the start would end it
 
@@ -29,11 +28,5 @@ def serve(config: Path) -> None:
     signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
     if hangups.is_set():
         daemon.reload()
-    _ask_glibc("malloc_trim", 0)  # loading a model takes several times its size for a moment
+    memory.release_freed()
     daemon.run()
-
-
-def _ask_glibc(name: str, *arguments: int) -> None:
-    """With another C library, this does nothing."""
-    if function := getattr(ctypes.CDLL(None), name, None):
-        function(*arguments)

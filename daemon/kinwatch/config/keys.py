@@ -7,8 +7,6 @@ from functools import cache
 from msgspec import inspect
 
 from kinwatch.config.root import Config
-from kinwatch.config.shared import SharedArea
-from kinwatch.site.templates import Use
 
 Place = tuple[str, ...]  # such as ("residents", "sensors")
 
@@ -16,6 +14,9 @@ Place = tuple[str, ...]  # such as ("residents", "sensors")
 @cache
 def every_key() -> dict[Place, dict[str, list[inspect.Field]]]:
     """By table and key. Where a table has several kinds, as rules do, a key has a field from each."""
+    from kinwatch.site.shared import SharedArea
+    from kinwatch.site.templates import Use
+
     tables: dict[Place, dict[str, list[inspect.Field]]] = defaultdict(lambda: defaultdict(list))
     for start, section in (((), Config), (("residents",), Use), (("shared",), SharedArea)):
         for place, field in _fields(start, inspect.type_info(section)):

@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 from msgspec import field
 
+from kinwatch.config.building import DIVIDE, Site, Table
+from kinwatch.config.keys import Place, every_key
 from kinwatch.config.section import Section, check_name
 
-Table = dict[str, Any]
-
+_MAX_FILLED_IN = 30_000_000  # characters that templates may add
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}")
 _MATCHED_BY = {"wearables": "name", "sensors": "name", "rules": "kind"}
 _OWN_VALUES = ("id", "ward")
@@ -29,13 +31,37 @@ class Use(Section, frozen=True, kw_only=True):
             check_name(f"values.{key}", str(value))
 
 
-def filled_in(own: Table, use: Use, templates: Mapping[str, Table]) -> Table:
+def check_templates(site: Site) -> None:
+    sizes = {name: len(repr(template)) for name, template in site.templates.items()}
+    if sum(sizes.get(str(each.get("template")), 0) for each in site.residents) > _MAX_FILLED_IN:
+        raise ValueError(f"its templates would fill over {_MAX_FILLED_IN // 10**6} MB; {DIVIDE}")
+    for name, template in site.templates.items():
+        _check_template(template, ("residents",), f"templates[{name!r:.70}]")
+
+
+def _check_template(table: Table, place: Place, where: str) -> None:
+    """Only its keys, since a resident may complete it. So a misspelt one is named even while it is unused."""
+    for key, value in table.items():
+        if place == ("residents",) and key in ("id", *Use.__struct_fields__):
+            raise ValueError(f"`{key}` is each resident's own; move it to their table - at `$.{where}`")
+        if key not in every_key()[place]:
+            raise ValueError(f"Object contains unknown field `{key}` - at `$.{where}`")
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, dict) and (*place, key) in every_key():
+                _check_template(each, (*place, key), f"{where}.{key}")
+
+
+def filled_in(written: Table, templates: Mapping[str, Table]) -> Table:
     """A resident's table in full. Their own keys win, one by one, also inside a device or a rule."""
+    own = {key: value for key, value in written.items() if key not in Use.__struct_fields__}
+    if len(own) == len(written):
+        return own
+    use = msgspec.convert({key: written[key] for key in written.keys() - own.keys()}, Use)
     if use.template not in templates:
         raise ValueError(
             f"there is no template {use.template!r}; add [templates.{use.template}], or correct it"
         )
-    template = _less(templates[use.template], use)
+    template = _without_unwanted(templates[use.template], use)
     table = _merged(template, own)
     values = {"id": own.get("id"), **use.values}
     _check_length("id", values["id"])
@@ -50,7 +76,7 @@ def _check_length(key: str, value: Any) -> None:
         raise ValueError(f"`{key}` is over 200 characters long; shorten it")
 
 
-def _less(template: Table, use: Use) -> Table:
+def _without_unwanted(template: Table, use: Use) -> Table:
     kept, unknown, without = dict(template), set(use.without), set(use.without)
     for key, label in _MATCHED_BY.items():
         if _is_tables(template.get(key)):

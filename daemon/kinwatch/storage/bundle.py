@@ -58,11 +58,13 @@ _REMEDY = "copy it again, or make a new one with `kinwatch train`"
 
 
 class BundleError(Exception):
-    """Says what is wrong with a bundle and how to mend it. The caller knows the file's name."""
+    """Says what is wrong with a bundle and how to correct it. The caller knows the file's name."""
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """The trained parts for one position, and the models that are built from them."""
+
     position: Position | None
     parts: dict[str, Part] = field(default_factory=dict)
 

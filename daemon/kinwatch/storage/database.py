@@ -16,6 +16,7 @@ from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.time import DAY_S
 from kinwatch.errors import InputError
 from kinwatch.storage.state_dir import make_private_folder, open_private
+from kinwatch.system import clock
 
 FILE_NAME = "kinwatch.db"
 MAX_CHANGES = 200_000  # about 80 MB
@@ -56,7 +57,7 @@ class DamagedError(Exception):
 
 @dataclass(frozen=True)
 class Expiry:
-    """Which records have had their time."""
+    """Which records are old enough to delete."""
 
     before_wall_s: float
     spared_days: frozenset[int] = frozenset()  # since 1970, in UTC
@@ -97,7 +98,7 @@ def telling_damage() -> Iterator[None]:
 
 
 class Reader:
-    """Leaves the folder as it is, so it works on a full or read-only disk and beside the daemon."""
+    """Reads a store without writing, so it works on a full or read-only disk and beside the daemon."""
 
     def __init__(self, path: Path, *, alone: bool) -> None:
         """`alone` says that the caller holds the folder's lock, so SQLite needs no shared memory file."""
@@ -255,7 +256,9 @@ def reading(path: Path, *, alone: bool = False) -> Iterator[Reader]:
 
 
 def aside_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
+    return path.with_name(
+        f"{path.name}.damaged-{datetime.fromtimestamp(clock.wall_s(), UTC):%Y%m%dT%H%M%S%f}"
+    )
 
 
 def set_aside(path: Path) -> Path:

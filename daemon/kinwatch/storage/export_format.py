@@ -37,12 +37,16 @@ FORMAT = 1
 
 
 class ExportedWearable(msgspec.Struct):
+    """A wearable in the manifest."""
+
     name: str
     position: Position | None
     folder: str  # of its motion, from the top of the export
 
 
 class ExportedSensor(msgspec.Struct):
+    """A sensor in the manifest."""
+
     name: str
     kind: SensorKind
     room: str | None = None
@@ -50,6 +54,8 @@ class ExportedSensor(msgspec.Struct):
 
 
 class ExportedResident(msgspec.Struct):
+    """A resident in the manifest, with their devices."""
+
     id: str
     name: str | None = None
     pets: bool = False
@@ -60,6 +66,8 @@ class ExportedResident(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct):
+    """What `export.json` holds."""
+
     format: int
     time: str
     timezone: str | None

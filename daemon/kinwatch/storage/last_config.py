@@ -14,18 +14,21 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from kinwatch.config import Config, Resident
+from kinwatch.config import Config
 from kinwatch.config.file import load_config, parse_config
 from kinwatch.config.paths import INSTALLED_STATE, is_installed
 from kinwatch.config.secret import swap_inline_secrets
-from kinwatch.config.shared import Everybody
 from kinwatch.domain.positions import Position
 from kinwatch.errors import InputError
 from kinwatch.storage.database import FILE_NAME as STORE_NAME
 from kinwatch.storage.state_dir import write_private
 
+FILE_NAME = "last-config.json"
+_ROUNDS = 20_000
+_MAX_CHARACTERS = 1_000_000  # that are searched in a broken file
+_QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 _MAX_BYTES = 30_000  # since it is parsed once for each line
 _HEADING = re.compile(r"\s*\[+\s*([\w.]+)")
 # Without one of these kinwatch would tell or show more than was meant. None takes the whole table out.
@@ -41,17 +44,17 @@ _SAFEST = {
 
 
 def salvage_config(path: Path, *, needs_residents: bool = True) -> Config | None:
-    """With one line left out if that is enough, or else one table."""
+    """A broken config without the one line, or else the one table, that keeps it from loading."""
     with suppress(OSError):
         if path.stat().st_size <= _MAX_BYTES:
             lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            for rest in _with_less(lines):
+            for rest in _with_one_part_removed(lines):
                 with suppress(InputError):
                     return parse_config("\n".join(rest), path, needs_residents=needs_residents)
     return None
 
 
-def _with_less(lines: list[str]) -> Iterator[list[str]]:
+def _with_one_part_removed(lines: list[str]) -> Iterator[list[str]]:
     headings = {at: found[1] for at, line in enumerate(lines) if (found := _HEADING.match(line))}
     for at, line in enumerate(lines):
         if at not in headings and (key := re.match(r"[^#\w]*(\w*)", line)) and line.strip()[:1] not in "#":
@@ -61,12 +64,6 @@ def _with_less(lines: list[str]) -> Iterator[list[str]]:
     for at, name in reversed(headings.items()):  # so that a device goes before its resident does
         ends = (later for later, other in headings.items() if later > at and not other.startswith(f"{name}."))
         yield [*lines[:at], *lines[next(ends, len(lines)) :]]
-
-
-FILE_NAME = "last-config.json"
-_ROUNDS = 20_000
-_MAX_CHARACTERS = 1_000_000  # that are searched in a broken file
-_QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 
 
 class _Kept(msgspec.Struct):
@@ -128,10 +125,14 @@ class LastConfig:
                 digests[_digest(word, kept.salt)] = word
             return digests.get(digest, "")
 
-        def as_it_was(each: Resident) -> Resident:
-            return Everybody(**msgspec.structs.asdict(each)) if each.id in kept.shared else each
+        config = kept.config
+        if kept.shared:
+            from kinwatch.site.shared import Everybody
 
-        config = replace(kept.config, residents=tuple(map(as_it_was, kept.config.residents)))
+            residents = (
+                Everybody(**asdict(each)) if each.id in kept.shared else each for each in config.residents
+            )
+            config = replace(config, residents=tuple(residents))
         return replace(swap_inline_secrets(config, find), state_dir=str(self._path.parent))
 
     def positions(self) -> dict[str, Position | None]:

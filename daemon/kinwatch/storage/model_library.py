@@ -21,6 +21,8 @@ COHORT = "cohort"  # the largest part of a starter, which only training needs
 
 @dataclass(frozen=True)
 class LoadedBundle:
+    """A bundle, with the digest of its file."""
+
     bundle: Bundle
     digest: str
 
@@ -36,7 +38,7 @@ class ModelLibrary:
     def load(self, path: Path) -> LoadedBundle:
         if path not in self._loaded:
             self._loaded[path] = loaded = read_bundle(path, self._by_digest)
-            loaded.bundle.parts.pop(COHORT, None)
+            loaded.bundle.parts.clear()  # its models are built, and hold what they need
         return self._loaded[path]
 
     def starter(self, position: Position) -> LoadedBundle:

@@ -24,7 +24,7 @@ class _Days(msgspec.Struct):
 
 
 class Retention:
-    """Used by the engine's thread, with the engine's clock."""
+    """Decides which records have expired. Used by the engine's thread, with the engine's clock."""
 
     def __init__(self, store: Store, folder: Path) -> None:
         """Make this before anything is written in the folder."""

@@ -37,6 +37,8 @@ _FORESEEN = (OSError, sqlite3.Error, DamagedError, InputError)
 
 
 class Store:
+    """The open alarms and keyed entries, which any thread may read or commit to."""
+
     def __init__(self, path: Path) -> None:
         """Nothing is written until `start`."""
         self.damage_count = 0

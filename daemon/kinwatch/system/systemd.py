@@ -1,8 +1,5 @@
 """What a service tells systemd, and where its log goes. Outside systemd, it tells nothing.
 
-systemd's `MemoryMax` needs the memory cgroup, which Raspberry Pi OS turns off. A resource limit would hold
-there, but only makes allocations fail, and a process that is left so is half alive.
-
 The notifications are datagrams (sd_notify(3)) and are sent from here, so that they need no extra.
 """
 
@@ -10,36 +7,13 @@ import faulthandler
 import logging
 import math
 import os
-import re
 import socket
 import sys
 import time
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
-from kinwatch.system import clock
-
-CONTROLLERS = Path("/sys/fs/cgroup/cgroup.controllers")
-VARIABLE = "KINWATCH_MEMORY_MAX_MB"
-
-
-def own_limit_mb() -> int | None:
-    """None if the unit sets none, or `MemoryMax` holds."""
-    with suppress(OSError):
-        if "memory" in CONTROLLERS.read_text().split():
-            return None
-    limit_mb = os.environ.get(VARIABLE, "")
-    return int(limit_mb) if limit_mb.isdecimal() else None
-
-
-def used_mb() -> int:
-    """With swap, into which a leak would go, and without mapped files, which the kernel can drop."""
-    sizes_kb = re.findall(
-        rb"^(?:RssAnon|VmSwap):\s*(\d+)", Path("/proc/self/status").read_bytes(), re.MULTILINE
-    )
-    return sum(map(int, sizes_kb)) // 1024
-
+from kinwatch.system import clock, memory
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +22,7 @@ _FEEDS_IN_A_TIMEOUT = 4
 
 
 class Notifier:
-    """Never blocks and never raises, so the loop that watches may call it."""
+    """Tells systemd how the service is. It never blocks or raises, so the main loop may call it."""
 
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
@@ -56,7 +30,7 @@ class Notifier:
         self._own_timeout_s = _own_timeout_s()
         self._feed_every_s = (_watchdog_timeout_s() or self._own_timeout_s) / _FEEDS_IN_A_TIMEOUT
         self._fed_s = -math.inf
-        self._limit_mb = own_limit_mb()
+        self._limit_mb = memory.own_limit_mb()
         self._status: str | None = None
 
     def ready(self, status: str | None = None) -> None:
@@ -88,11 +62,11 @@ class Notifier:
 
     def _is_over_limit(self) -> bool:
         with suppress(OSError):
-            if self._limit_mb and (now_mb := used_mb()) > self._limit_mb:
+            if self._limit_mb and (now_mb := memory.used_mb()) > self._limit_mb:
                 log.critical(
                     "Restarting, since %d MB of memory are in use; if a large site needs that, raise %s",
                     now_mb,
-                    VARIABLE,
+                    memory.VARIABLE,
                 )
                 return True
         return False

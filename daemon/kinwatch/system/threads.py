@@ -1,7 +1,7 @@
 """No thread fails unseen.
 
 A failure is logged with its traceback and raises `monitor_fault`. A `supervised` thread then starts again.
-Nothing can mend the death of any other, so that stops the watchdog's feed, and systemd restarts the daemon.
+Any other thread cannot be restarted, so its death stops the watchdog's feed, and systemd restarts the daemon.
 Like the threads themselves, what is noted here belongs to the whole process.
 """
 

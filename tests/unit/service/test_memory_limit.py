@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kinwatch.system import systemd as memory_limit
+from kinwatch.system import memory
 from kinwatch.system.systemd import Notifier
 
 
@@ -21,10 +21,10 @@ from kinwatch.system.systemd import Notifier
 def test_a_leak_ends_in_a_restart(tmp_path_factory, monkeypatch, caplog, controllers, leak_mb, told):
     folder = tmp_path_factory.mktemp("run")
     (folder / "controllers").write_text(controllers)
-    monkeypatch.setattr(memory_limit, "CONTROLLERS", folder / "controllers")
+    monkeypatch.setattr(memory, "CONTROLLERS", folder / "controllers")
     monkeypatch.setenv("NOTIFY_SOCKET", str(folder / "notify"))
     monkeypatch.setenv("WATCHDOG_USEC", "200000")
-    monkeypatch.setenv("KINWATCH_MEMORY_MAX_MB", str(memory_limit.used_mb() + 50))
+    monkeypatch.setenv("KINWATCH_MEMORY_MAX_MB", str(memory.used_mb() + 50))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(folder / "notify"))
         leak = b"x" * (leak_mb << 20)
@@ -39,6 +39,6 @@ def test_a_unit_has_one_limit_with_or_without_the_cgroup(unit):
     text = (Path(__file__).parents[3] / f"systemd/{unit}.service").read_text()
     kernels, own = (
         re.search(pattern, text, re.MULTILINE)[1]
-        for pattern in (r"^MemoryMax=(\d+)M$", rf"^Environment={memory_limit.VARIABLE}=(\d+)$")
+        for pattern in (r"^MemoryMax=(\d+)M$", rf"^Environment={memory.VARIABLE}=(\d+)$")
     )
     assert kernels == own

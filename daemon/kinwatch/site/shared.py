@@ -21,6 +21,8 @@ class Everybody(Resident, frozen=True, kw_only=True):
 
 
 class SharedArea(Section, frozen=True, kw_only=True):
+    """One `[[shared]]` table."""
+
     id: str
     name: str | None = None
     ward: str | None = None
