@@ -17,7 +17,7 @@ from kinwatch_training.replay import replay_wearable
 
 def health_alarms(recording):
     resident = Resident(id="resident", sensors=recording.sensors)
-    sieve, health = (
+    event_filter, health = (
         EventFilter(resident),
         SensorHealth(resident, Context(), FaultGrouping(Config(residents=(resident,)))),
     )
@@ -25,7 +25,7 @@ def health_alarms(recording):
     elapsed_s = recording.times_s - recording.times_s[0]
     for at_s, index in zip(elapsed_s.tolist(), recording.sensor_index.tolist(), strict=True):
         now = Now(at_s, at_s)
-        health.sensor_reported(reports[index], *sieve.sift(reports[index], at_s), now)
+        health.sensor_reported(reports[index], *event_filter.classify(reports[index], at_s), now)
         yield from (finding for finding in health.tick(now) if finding.change is Change.RAISE)
 
 

@@ -125,6 +125,12 @@ def test_an_impossible_number_is_a_fault_of_the_sensor(keys, payload):
     assert home.logged_values() == []
 
 
+def test_a_device_may_report_its_other_readings_before_its_number():
+    home = Home(name="radar", kind="noise", topic="zigbee2mqtt/radar")
+    home.send('{"presence": false, "linkquality": 90}')
+    assert (home.alarms, home.dropped) == ([], [])
+
+
 def test_the_tables_name_only_kinds_that_exist():
     for traits in SENSOR_KINDS.values():
         assert traits.raises in {None, *ALARM_KINDS}

@@ -101,7 +101,7 @@ class EventFilter(Stateful[_State]):
         for track in self.state.tracks.values():
             track.missed = True
 
-    def lose(self, topic: str, now_s: float) -> None:
+    def messages_lost(self, topic: str, now_s: float) -> None:
         """Messages on this topic were dropped. If it is a hub's, one may have announced its restart."""
         for name, track in self.state.tracks.items():
             track.missed |= topic == self._sensors[name].topic
@@ -125,7 +125,7 @@ class EventFilter(Stateful[_State]):
         tracks = self.state.tracks.items()
         return [name for name, track in tracks if track.untyped and now_s - track.untyped_s >= _TYPE_WAIT_S]
 
-    def sift(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> FilteredReport:
+    def classify(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> FilteredReport:
         """Without `wall_s`, no time in a report is old."""
         sensor, track = self._sensors[report.sensor], self.state.tracks[report.sensor]
         if report.battery_percent is not None:

@@ -131,7 +131,7 @@ class ResidentMonitor:
     def take(self, message: Message) -> None:
         match message:
             case SensorReport():
-                event, is_fresh = self._filter.sift(message, self.now.monotonic_s, self.now.wall_s)
+                event, is_fresh = self._filter.classify(message, self.now.monotonic_s, self.now.wall_s)
                 if event:
                     self._run_detectors(lambda detector: detector.notice(event, self.now))
                 if event and self.activity_log:
@@ -148,7 +148,7 @@ class ResidentMonitor:
                 self._run_health(SensorHealth.link_reported, message.up)
             case Loss():
                 self.context.lost_s = self.now.monotonic_s
-                self._filter.lose(message.topic, self.now.monotonic_s)
+                self._filter.messages_lost(message.topic, self.now.monotonic_s)
                 self._run_health(SensorHealth.messages_lost, message.topic)
             case ModeCommand():
                 cast(ModeDetector, self._detectors["mode"]).obey(message, self.now)
@@ -209,7 +209,7 @@ class ResidentMonitor:
     def succeed(self, earlier: "ResidentMonitor") -> "ResidentMonitor":
         """The monitor to use after a reload: the earlier one if its config and models are unchanged."""
         if self._made_from == earlier._made_from:
-            earlier._health.spokespeople = self._health.spokespeople
+            earlier._health.grouping = self._health.grouping
             return earlier
         self.changes += earlier.changes
         self.restore(earlier.save())
@@ -255,7 +255,7 @@ class ResidentMonitor:
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._alarms, "faults": self._faults, **self._detectors}
-        pieces |= {"sieve": self._filter, "health": self._health, "oddities": self.context.oddities}
+        pieces |= {"event_filter": self._filter, "health": self._health, "oddities": self.context.oddities}
         for pipeline in self.pipelines.values():
             pieces[f"{pipeline.name}/stream"] = pipeline.stream
             pieces |= {binding.key: binding.detector for binding in pipeline.bindings}

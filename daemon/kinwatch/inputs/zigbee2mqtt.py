@@ -71,7 +71,7 @@ def parse(resident: str, sensor: Sensor, payload: bytes) -> SensorReport:
     field = _state_field(sensor, message, fields)
     if field is None:
         # A new device reports its battery before it has any state. Another kind's state is a mistake.
-        if _HOUSEKEEPING.isdisjoint(message) or (not sensor.traits.is_urgent and _has_state(message)):
+        if _HOUSEKEEPING.isdisjoint(message) or (sensor.traits.is_watcher and _has_state(message)):
             raise unknown_shape(sensor, message)
         return report
     if sensor.traits.quantity:

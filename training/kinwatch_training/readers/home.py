@@ -180,15 +180,15 @@ def recording_from_reports(
     sensors: Sequence[Sensor], reports: Sequence[tuple[float, SensorReport | HubReport]], *notes: str
 ) -> HomeRecording:
     """The reports that the daemon would count as events. `reports` are in order of their Unix times."""
-    sieve = EventFilter(Resident(id="resident", sensors=tuple(sensors)))
+    event_filter = EventFilter(Resident(id="resident", sensors=tuple(sensors)))
     index_of = {sensor.name: at for at, sensor in enumerate(sensors)}
     rows = []
     last_on: dict[str, bool] = {}
     for wall_s, report in reports:
         elapsed_s = wall_s - reports[0][0]
         if isinstance(report, HubReport):
-            sieve.hub_reported(report, elapsed_s)
-        elif event := sieve.sift(report, elapsed_s, wall_s).event:
+            event_filter.hub_reported(report, elapsed_s)
+        elif event := event_filter.classify(report, elapsed_s, wall_s).event:
             name = report.sensor
             if event.is_news or (last_on.get(name) and not event.active and clears_by_itself(event.sensor)):
                 rows.append((wall_s, index_of[name], event.active))

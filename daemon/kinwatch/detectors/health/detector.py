@@ -117,8 +117,8 @@ class _State(msgspec.Struct):
 class SensorHealth(Stateful[_State]):
     """Raises `sensor_silent` and `battery_low` for one resident's sensors, their hubs and the broker."""
 
-    def __init__(self, resident: Resident, context: Context, spokespeople: FaultGrouping) -> None:
-        self.spokespeople = spokespeople
+    def __init__(self, resident: Resident, context: Context, grouping: FaultGrouping) -> None:
+        self.grouping = grouping
         self._id = resident.id
         self._context = context
         self._is_person = resident.is_person
@@ -148,7 +148,7 @@ class SensorHealth(Stateful[_State]):
         super().restore(saved)
         self._fit_config()
         for outage in self.state.claimed:
-            self.spokespeople.claim(self._id, outage)
+            self.grouping.claim(self._id, outage)
 
     def link_reported(self, up: bool, now: Now) -> None:
         self._run_clock(now)
@@ -287,7 +287,7 @@ class SensorHealth(Stateful[_State]):
         state = self.state
         if state.broker.is_open:
             reason = phrase("broker.lost")
-            shared = BROKER if self.spokespeople.are_many() else None
+            shared = BROKER if self.grouping.are_many() else None
             yield Cause("sensor_silent", BROKER, reason if state.broker.is_there else None, shared=shared)
         for topic, hub in state.hubs.items():
             if hub.fault.is_open:
@@ -299,7 +299,7 @@ class SensorHealth(Stateful[_State]):
     def _hub_cause(self, topic: str, hub: HubMonitor) -> Cause:
         source, members = HUB + topic, self._members[topic]
         # Only the hub's own status shows that it is down for all, since one room's sensors can stop too.
-        is_shared = (hub.offline_s is not None or hub.is_unheard) and self.spokespeople.are_many(topic)
+        is_shared = (hub.offline_s is not None or hub.is_unheard) and self.grouping.are_many(topic)
         only = members[0] if len(members) == 1 and not is_shared else None
         if hub.is_unheard:
             what = f"{only.name} ({topic})" if only else phrase("hub.unnamed", topic=topic)
@@ -340,9 +340,9 @@ class SensorHealth(Stateful[_State]):
             return cause
         outage = (cause.shared, cause.severity)
         # Someone who is at home is the better one to name, and gets the first chance.
-        if (self._mode == "away" and not self._has_waited) or self.spokespeople.is_told(self._id, outage):
+        if (self._mode == "away" and not self._has_waited) or self.grouping.is_told(self._id, outage):
             return cause._replace(reason=None)
-        self.spokespeople.claim(self._id, outage)
+        self.grouping.claim(self._id, outage)
         state.claimed = sorted({*state.claimed, outage})
         return cause
 
@@ -355,7 +355,7 @@ class SensorHealth(Stateful[_State]):
         for source, severity in list(state.claimed):
             if source not in lasting or severity not in severities:
                 state.claimed.remove((source, severity))
-                self.spokespeople.release(self._id, (source, severity))
+                self.grouping.release(self._id, (source, severity))
 
     def _findings(self, causes: list[Cause], wall_s: float) -> Iterator[Finding]:
         raised, holding = self.state.raised, {(cause.kind, cause.source) for cause in causes}
