@@ -88,7 +88,7 @@ def one_resident(tape, own, hours):
             "The daemon with one resident on starters, against that",
             home.memory_mb() / floor_mb,
             "times",
-            at_most=1.5,
+            at_most=1.4,
             goal=1.2,
         )
     with open_home(tape, keys=own) as home:
@@ -99,7 +99,7 @@ def one_resident(tape, own, hours):
             if hour % 4 == 0:
                 progress(f"after {hour} hours: {by_hour_mb[-1]:.1f} MB")
         what = f"  on a trained bundle, after {hours} hours of samples"
-        figure(what, by_hour_mb[-1] / floor_mb, "times", at_most=1.5, goal=1.2)
+        figure(what, by_hour_mb[-1] / floor_mb, "times", at_most=1.4, goal=1.2)
         figure("  its peak", home.memory_mb("VmHWM"), "MB", at_most=100)
         figure("  its growth since the first hour", by_hour_mb[-1] - by_hour_mb[0], "MB", at_most=1)
     with Phone() as phone, open_home(tape, keys=own, tables=phone.table()) as home:

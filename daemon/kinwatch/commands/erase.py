@@ -2,7 +2,6 @@
 
 import os
 import queue
-import re
 import shutil
 import sqlite3
 import sys
@@ -27,6 +26,8 @@ from kinwatch.domain.topics import (
 from kinwatch.errors import InputError
 from kinwatch.outputs.home_assistant.discovery import retained_topics
 from kinwatch.service.delivery.dispatcher import ESCALATION
+from kinwatch.service.delivery.memory import MEMORY_SCOPE
+from kinwatch.service.delivery.outbox import OUTBOX_SCOPE
 from kinwatch.service.mqtt import sessions
 from kinwatch.service.mqtt.sessions import Tags, buttons_id, samples_id
 from kinwatch.storage import installed_models, last_config, snapshots
@@ -48,7 +49,7 @@ from kinwatch.text.quantities import counted
 
 _PATIENCE_S = 5.0
 _LULL_S = 0.5  # MQTT does not say when the last retained message has come
-_AGAIN = "so its retained topics remain; mend that, and erase again"
+_AGAIN = "so its retained topics remain; put that right, and erase again"
 
 
 def clear_retained(config: Config, residents: Sequence[str], tags: Tags, *, everything: bool) -> int:
@@ -109,36 +110,36 @@ def _until_lull(found: queue.SimpleQueue[str]) -> set[str]:
 
 
 def erase(config_path: Path, resident: str | None, *, is_sure: bool) -> None:
-    site = Installation(config_path, needs_config=True)
-    site.check_resident(resident)
-    if site.is_running:
+    installation = Installation(config_path, needs_config=True)
+    installation.check_resident(resident)
+    if installation.is_running:
         fail("the daemon is running, and would write it all again; stop it, then erase")
     if not is_sure:
         _confirm(resident or "every resident")
-    with site.reaching_folder():
-        lock = claim(site.folder) if site.folder.exists() else None
-        entries = _stored(site)
+    with installation.reaching_folder():
+        lock = claim(installation.folder) if installation.folder.exists() else None
+        entries = _stored(installation)
         residents = (
             [resident]
             if resident
-            else sorted({*site.residents, *site.with_folders(), *_stored_residents(entries)})
+            else sorted({*installation.residents, *installation.with_folders(), *_stored_residents(entries)})
         )
         saved = {key: value for (scope, key), value in entries.items() if scope == sessions.SCOPE}
-        tags = sessions.Tags.of(site.config, saved)
+        tags = sessions.Tags.of(installation.config, saved)
         for kind in (RECORDINGS, MODELS):
-            _remove_folders(site.folder / kind, residents)
+            _remove_folders(installation.folder / kind, residents)
         if resident:
-            _erase_resident(site, resident)
+            _erase_resident(installation, resident)
         else:
-            for path in site.folder.glob(f"{FILE_NAME}*"):
+            for path in installation.folder.glob(f"{FILE_NAME}*"):
                 path.unlink()
-        for path in site.folder.glob(f"{last_config.FILE_NAME}*"):  # the next start writes it afresh
+        for path in installation.folder.glob(f"{last_config.FILE_NAME}*"):  # the next start writes it afresh
             path.unlink()
-    print(f"Erased what {site.folder} held of {', '.join(residents)}.")
-    if site.mistake and site.folder.stat().st_uid != os.geteuid():
+    print(f"Erased what {installation.folder} held of {', '.join(residents)}.")
+    if installation.mistake and installation.folder.stat().st_uid != os.geteuid():
         # The service can write that copy, and must not choose which files root sends where.
-        fail("the broker's retained topics remain; mend the config, and erase again")
-    count = clear_retained(site.config, residents, tags, everything=resident is None)
+        fail("the broker's retained topics remain; correct the config, and erase again")
+    count = clear_retained(installation.config, residents, tags, everything=resident is None)
     print(f"Removed {counted(count, 'retained topic')} from the broker.")
     if lock:
         lock.close()
@@ -157,16 +158,14 @@ def _confirm(whom: str) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"this erases the alarms, recordings and models of {whom}, for good; add --yes")
     with suppress(EOFError):
-        if input(f"Erase the alarms, recordings and models of {whom}, for good? [y/N] ").lower() in (
-            "y",
-            "yes",
-        ):
+        answer = input(f"Erase the alarms, recordings and models of {whom}, for good? [y/N] ")
+        if answer.lower() in ("y", "yes"):
             return
     fail("nothing was erased")
 
 
-def _stored(site: Installation) -> dict[Place, bytes]:
-    with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(site.store_path) as store:
+def _stored(installation: Installation) -> dict[Place, bytes]:
+    with suppress(FileNotFoundError, DamagedError, sqlite3.Error), reading(installation.store_path) as store:
         return store.entries()
     return {}
 
@@ -177,15 +176,14 @@ def _stored_residents(entries: dict[Place, bytes]) -> set[str]:
     return {each.removeprefix(snapshots.SCOPE) for each in scopes if each.startswith(snapshots.SCOPE)}
 
 
-def _erase_resident(site: Installation, resident: str) -> None:
-    _empty_reserve(site)
-    alarm_ids = {change["id"] for change in site.history(resident)}
-    with site.store() as store:
+def _erase_resident(installation: Installation, resident: str) -> None:
+    _empty_reserve(installation)
+    with installation.store() as store:
         entries = store.entries() if store else None
     if entries is not None:
-        with _writing(site.store_path) as writer:
-            writer.erase(resident, dict(_without(resident, alarm_ids, entries)))
-    for path in sorted(site.folder.glob(f"{FILE_NAME}.damaged-*[0-9]")):
+        with _writing(installation.store_path) as writer:
+            writer.erase(resident, dict(_without(resident, entries)))
+    for path in sorted(installation.folder.glob(f"{FILE_NAME}.damaged-*[0-9]")):
         _keep_only_others(path, resident)
 
 
@@ -203,12 +201,12 @@ def _keep_only_others(aside: Path, resident: str) -> None:
         Path(f"{aside}{suffix}").unlink(missing_ok=True)
 
 
-def _empty_reserve(site: Installation) -> None:
+def _empty_reserve(installation: Installation) -> None:
     """Into the store, since it may hold others' alarms too."""
-    if unsaved := site.unsaved():
-        with _writing(site.store_path) as writer:
+    if unsaved := installation.unsaved():
+        with _writing(installation.store_path) as writer:
             writer.write(unsaved)
-    Reserve(site.store_path).path.unlink(missing_ok=True)
+    Reserve(installation.store_path).path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -217,24 +215,31 @@ def _writing(path: Path) -> Iterator[Writer]:
         with closing(Writer(path)) as writer:
             yield writer
     except sqlite3.Error as error:
-        fail(f"{path} cannot be written ({error}); mend that, and erase again")
+        fail(f"{path} cannot be written ({error}); put that right, and erase again")
 
 
-def _without(
-    resident: str, alarm_ids: set[str], entries: dict[Place, bytes]
-) -> Iterator[tuple[Place, bytes | None]]:
-    """Outboxes and destinations' memories are found by the alarms that they name."""
+def _without(resident: str, entries: dict[Place, bytes]) -> Iterator[tuple[Place, bytes | None]]:
+    """The entries that change, with None for those that go."""
     for (scope, key), value in entries.items():
         if (scope, key) == ESCALATION:
             yield ESCALATION, without_resident(value, resident)
         elif (scope, key) == snapshots.ROSTER:
             others = [each for each in msgspec.json.decode(value) if each != resident]
             yield snapshots.ROSTER, msgspec.json.encode(others)
-        elif scope == installed_models.SCOPE:
-            if Path(key).parent.parts[-2:] == (MODELS, resident):
-                yield (scope, key), None
-        elif scope.startswith(snapshots.SCOPE):
-            if scope == snapshots.SCOPE + resident:
-                yield (scope, key), None
-        elif alarm_ids.intersection(re.findall(r"[\w-]+", f"{key} {value.decode(errors='replace')}")):
+        elif resident in _residents_of(scope, key, value):
             yield (scope, key), None
+
+
+def _residents_of(scope: str, key: str, value: bytes) -> list[str]:
+    """Whom an entry is about, by its scope, its key or its field `resident`."""
+    if scope.startswith(snapshots.SCOPE):
+        return [scope.removeprefix(snapshots.SCOPE)]
+    if scope == installed_models.SCOPE and Path(key).parent.parent.name == MODELS:
+        return [Path(key).parent.name]
+    if scope.startswith(OUTBOX_SCOPE):
+        return [alarm["resident"] for alarm in msgspec.json.decode(value).get("alarms", ())]
+    if scope.startswith(MEMORY_SCOPE):
+        match msgspec.json.decode(value):
+            case {"resident": str(resident)} | [str(resident), *_]:  # SIA's entries are lists
+                return [resident]
+    return []

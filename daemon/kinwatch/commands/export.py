@@ -215,7 +215,7 @@ class ResidentExport:
         for name, (columns, rows) in tables.items():
             if rows:
                 write_table(folder / name, columns, rows)
-        motion_s = write_motion(self.archive.strips(self.id, self.since_wall_s), folder / "motion")
+        motion_s = write_motion(self.archive.chunks(self.id, self.since_wall_s), folder / "motion")
         if segments:
             motion = f"{duration(sum(motion_s.values()))} of" if any(motion_s.values()) else "no"
             recorded = duration(sum(segment.length_s for segment in segments))
@@ -238,7 +238,7 @@ class ResidentExport:
     @cached_property
     def _segments(self) -> list[LogSegment]:
         return sorted(
-            self.archive.pages(self.id, self.since_wall_s), key=lambda segment: segment.start_wall_s
+            self.archive.segments(self.id, self.since_wall_s), key=lambda segment: segment.start_wall_s
         )
 
     @cached_property

@@ -112,7 +112,7 @@ class Recorder:
         archive, config, cause = self._archive, self._config, None
         try:
             for resident, (segment, runs) in segments.items():
-                self._size_bytes += archive.add_page(resident, segment)
+                self._size_bytes += archive.add_segment(resident, segment)
                 if runs and shutil.disk_usage(archive.folder).free < _SPARE_BYTES:
                     cause = "the disk is nearly full, so raw motion is left out"
                 elif runs:

@@ -1,7 +1,7 @@
 """The recordings in the state folder.
 
-recordings/<resident>/20260302.pages             a line of JSON for each page that began on that day, in UTC
-recordings/<resident>/20260302T070000000.motion  one page's raw motion, packed
+recordings/<resident>/20260302.pages             a line of JSON for each segment begun on that day, in UTC
+recordings/<resident>/20260302T070000000.motion  one segment's raw motion, packed
 
 They are kept out of the store, since appending costs an SD card less, and so that no alarm waits for them.
 """
@@ -23,7 +23,7 @@ from kinwatch.engine.activity_log import LogSegment, SampleRun
 from kinwatch.storage.database import Expiry
 from kinwatch.storage.state_dir import RECORDINGS, make_private_folder, open_private
 
-_PAGES, _MOTION = ".pages", ".motion"
+_SEGMENTS, _MOTION = ".pages", ".motion"
 _COUNTS_PER_G, _MOST_COUNTS = 1000, 2**15 - 1
 _TRIMMED_TO = 0.9  # of the cap, so that the folder is seldom walked
 
@@ -36,12 +36,12 @@ class MotionChunk(msgspec.Struct, array_like=True):
     steps: bytes
 
     @staticmethod
-    def of(run: SampleRun, page: LogSegment) -> "MotionChunk":
+    def of(run: SampleRun, segment: LogSegment) -> "MotionChunk":
         counts = np.rint(np.concatenate(run.hops_g) * _COUNTS_PER_G).clip(-_MOST_COUNTS, _MOST_COUNTS)
         # A step may wrap, and wraps back.
         steps = np.diff(counts.astype(np.int32), axis=0, prepend=0).astype("<i2")
         planes = np.ascontiguousarray(steps).view(np.uint8).reshape(-1, 3, 2).T
-        return MotionChunk(run.wearable, page.start_wall_s + run.start_s, planes.tobytes())
+        return MotionChunk(run.wearable, segment.start_wall_s + run.start_s, planes.tobytes())
 
     @property
     def accel_g(self) -> Floats:
@@ -52,23 +52,25 @@ class MotionChunk(msgspec.Struct, array_like=True):
 
 
 class Archive:
+    """Appends to, reads and trims the recordings of one state folder."""
+
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / RECORDINGS
-        self.skipped = 0  # pages and files that could not be read, as after a power cut
+        self.skipped = 0  # segments and files that could not be read, as after a power cut
 
-    def add_page(self, resident: str, page: LogSegment) -> int:
+    def add_segment(self, resident: str, segment: LogSegment) -> int:
         """Returns the bytes added. The line starts with its break, so a torn one spoils no other."""
         return self._append(
-            resident, _stamp(page.start_wall_s)[:8] + _PAGES, b"\n" + msgspec.json.encode(page)
+            resident, _stamp(segment.start_wall_s)[:8] + _SEGMENTS, b"\n" + msgspec.json.encode(segment)
         )
 
-    def add_motion(self, resident: str, page: LogSegment, runs: Sequence[SampleRun]) -> int:
-        packed = zlib.compress(msgspec.msgpack.encode([MotionChunk.of(run, page) for run in runs]))
-        return self._append(resident, _stamp(page.start_wall_s + page.length_s) + _MOTION, packed)
+    def add_motion(self, resident: str, segment: LogSegment, runs: Sequence[SampleRun]) -> int:
+        packed = zlib.compress(msgspec.msgpack.encode([MotionChunk.of(run, segment) for run in runs]))
+        return self._append(resident, _stamp(segment.start_wall_s + segment.length_s) + _MOTION, packed)
 
     def trim(self, cap_bytes: float, expiry: Expiry) -> int:
-        """Motion goes before any page does, and the oldest first. Returns the bytes that are left."""
-        paths = [*sorted(self._all(_MOTION), key=_name), *sorted(self._all(_PAGES), key=_name)]
+        """Motion goes before any segment does, and the oldest first. Returns the bytes that are left."""
+        paths = [*sorted(self._all(_MOTION), key=_name), *sorted(self._all(_SEGMENTS), key=_name)]
         sizes = [path.stat().st_size for path in paths]
         left = sum(sizes)
         most = cap_bytes if left <= cap_bytes else _TRIMMED_TO * cap_bytes
@@ -78,25 +80,25 @@ class Archive:
                 left -= size
         return left
 
-    def pages(self, resident: str, since_wall_s: float = 0.0) -> Iterator[LogSegment]:
-        for path in self._since(resident, _PAGES, since_wall_s):
+    def segments(self, resident: str, since_wall_s: float = 0.0) -> Iterator[LogSegment]:
+        for path in self._since(resident, _SEGMENTS, since_wall_s):
             for line in filter(None, self._read(path).splitlines()):
                 try:
-                    page = msgspec.json.decode(line, type=LogSegment)
+                    segment = msgspec.json.decode(line, type=LogSegment)
                 except ValueError:
                     self.skipped += 1
                     continue
-                if page.start_wall_s + page.length_s >= since_wall_s:
-                    yield page
+                if segment.start_wall_s + segment.length_s >= since_wall_s:
+                    yield segment
 
-    def strips(self, resident: str, since_wall_s: float = 0.0) -> Iterator[MotionChunk]:
+    def chunks(self, resident: str, since_wall_s: float = 0.0) -> Iterator[MotionChunk]:
         for path in self._since(resident, _MOTION, since_wall_s):
             try:
-                strips = msgspec.msgpack.decode(zlib.decompress(self._read(path)), type=list[MotionChunk])
+                chunks = msgspec.msgpack.decode(zlib.decompress(self._read(path)), type=list[MotionChunk])
             except (zlib.error, ValueError):
                 self.skipped += 1
                 continue
-            yield from (strip for strip in strips if strip.start_wall_s >= since_wall_s)
+            yield from (chunk for chunk in chunks if chunk.start_wall_s >= since_wall_s)
 
     def _all(self, suffix: str) -> Iterator[Path]:
         return self.folder.glob(f"*/*{suffix}")

@@ -85,14 +85,23 @@ def test_the_daemon_keeps_to_the_cap_at_the_cost_of_the_oldest_motion(tmp_path, 
     archive = Archive(tmp_path / "state")
     for days_ago in (401, 7, 6, 5, 4, 3, 2, 1):
         page = LogSegment(MORNING_S - days_ago * DAY_S, 900.0)
-        archive.add_page("bob", page)
+        archive.add_segment("bob", page)
         archive.add_motion("bob", page, [SampleRun("watch", 0.0, [NOISE_G])])
     with HurriedHome(tmp_path, mosquitto, "recordings_max_mb = 1\n" + button_home() + PIRS):
         pass
     assert sum(path.stat().st_size for path in archive.folder.glob("*/*")) <= 1e6
     # Each has 220 kB, and four fit in nine tenths of the cap.
-    assert [(MORNING_S - each.start_wall_s) / DAY_S for each in archive.strips("bob")] == [4, 3, 2, 1]
-    assert [(MORNING_S - each.start_wall_s) / DAY_S for each in archive.pages("bob")] == [7, 6, 5, 4, 3, 2, 1]
+    assert [(MORNING_S - each.start_wall_s) / DAY_S for each in archive.chunks("bob")] == [4, 3, 2, 1]
+    ages_days = [(MORNING_S - each.start_wall_s) / DAY_S for each in archive.segments("bob")]
+    assert ages_days == [
+        7,
+        6,
+        5,
+        4,
+        3,
+        2,
+        1,
+    ]
 
 
 def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosquitto):
@@ -102,7 +111,7 @@ def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosqui
         LogSegment(MORNING_S, 900.0, [(1.0, "bed", True)], {"bed": ("bed", None)}),
     )
     for resident in ("ann", "bob"):
-        archive.add_page(resident, page)
+        archive.add_segment(resident, page)
         archive.add_motion(resident, page, [SampleRun("../Bob's watch", 0.0, [NOISE_G[:100]])])
     (files.state_dir / "models/bob").mkdir(parents=True)
     (files.state_dir / "models/bob/1.kinwatch").touch()
