@@ -4,7 +4,7 @@ Two token buckets, in shares of that limit. In any 24 hours they give at most 70
 for new emergencies and urgent alarms and their answers, which never wait.
 """
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,13 +19,6 @@ class Quota(NamedTuple):
     name: str
     limit: int = 0  # none; a destination's `daily_limit` overrules it
     cost: int = 1  # what one message uses of it
-
-
-@runtime_checkable
-class HasQuota(Protocol):
-    """A destination whose service may have a known daily limit."""
-
-    quota: Quota | None
 
 
 class _Bucket(NamedTuple):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kinwatch.domain.alarms import AlarmState
+from kinwatch.domain.phrases import Reason, phrase
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.system import clock
 from kinwatch.system.threads import supervised
@@ -39,7 +40,7 @@ class Host:
     alarm_state: Callable[[str], AlarmState | None]  # by the alarm's id; None once it has ended
     # Takes a cause that holds no secret, or None once all works again. For a destination it counts like the
     # result of a `send`. For any other output it is the reason of a `monitor_fault`.
-    report_fault: Callable[[str | None], None]
+    report_fault: Callable[[Reason | None], None]
     health: Callable[[], Health]
     overview: Callable[[], Future[dict[str, Any]]]  # as for `kinwatch status`; a stuck engine never answers
 
@@ -64,7 +65,9 @@ class BackgroundTask:
 
     def start_if_due(self) -> None:
         if self._is_wanted and not self._thread.is_alive() and clock.monotonic_s() >= self._due_s:
-            self._thread = supervised(f"task for {self._host.name}", self._run, self._host.stopping)
+            self._thread = supervised(
+                phrase("part.task", output=self._host.name), self._run, self._host.stopping
+            )
             self._thread.start()
 
     def _run(self) -> None:

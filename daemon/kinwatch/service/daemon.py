@@ -12,6 +12,7 @@ from typing import Any
 
 from kinwatch.config import Config
 from kinwatch.domain.alarms import Alarm, AlarmState
+from kinwatch.domain.phrases import Reason, phrase
 from kinwatch.domain.readings import (
     AlarmCommand,
     BrokerLink,
@@ -126,14 +127,14 @@ class Daemon:
             while not self._must_stop:
                 if self._must_reload:
                     self._must_reload = False
-                    supervised("reload", self._reloader.reload).start()
+                    supervised(phrase("part.reload"), self._reloader.reload).start()
                 self._turn(_IDLE_S)
-                with self._guard("recording"):
+                with self._guard(phrase("part.recording")):
                     self._recorder.look(has_broker=self._publisher.is_connected)
             self._notifier.stopping()
             self._runtime.state_publisher.stopping()
             self._flush()
-            with self._guard("recording"):
+            with self._guard(phrase("part.recording")):
                 self._recorder.close()
         finally:
             self._runtime.retiring.set()
@@ -169,7 +170,7 @@ class Daemon:
         """Put a runtime in force, at a start or between two steps, and go on from what was last saved."""
         if is_reload := runtime is not self._runtime:
             self._retire(self._runtime.residents - runtime.residents)
-        with self._guard("memory of earlier events"):
+        with self._guard(phrase("part.memory")):
             self._snapshots.restore(runtime.engine, runtime.residents)
         with self._publisher.renewing():
             self._follow(runtime)
@@ -214,7 +215,7 @@ class Daemon:
         readings = self._inbox.take()
         if readings or had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
             self._handle(readings)
-        with self._guard("starting of background tasks"):
+        with self._guard(phrase("part.tasks")):
             for task in self._runtime.outputs.tasks:
                 task.start_if_due()
 
@@ -233,7 +234,7 @@ class Daemon:
         for delivery in deliveries:
             self._publisher.outbox.add(delivery)
         if changes or is_sweep:
-            with self._guard("escalation"):
+            with self._guard(phrase("part.escalation")):
                 self._dispatcher.note(changes, now, batch)
         if changes and receipts:
             self._inbox.presses.save(receipts, self._handled_s, batch)
@@ -251,7 +252,7 @@ class Daemon:
 
     def _step(self, readings: Sequence[Reading], now: Now, backpressure: Backpressure) -> list[Alarm]:
         changes: list[Alarm] = []
-        with self._guard("engine"):
+        with self._guard(phrase("part.engine")):
             changes = self._engine.step(
                 [*self._link_news(), *readings, *self._faults.take()], now, backpressure
             )
@@ -291,7 +292,7 @@ class Daemon:
         if due := self._snapshots.take_due(now.monotonic_s):
             self._dispatcher.save(now, batch)
             for resident in due:
-                with self._guard("saving of what it has learned"):
+                with self._guard(phrase("part.learned")):
                     self._snapshots.save(resident, batch)
                     self._inbox.progress.save(resident, batch)
         history_days = self._runtime.config.history_days
@@ -304,7 +305,7 @@ class Daemon:
 
     def _show(self, residents: Iterable[str]) -> None:
         for resident in residents:
-            with self._guard("report of the state"):
+            with self._guard(phrase("part.state")):
                 status = self._engine.status(resident)
                 self._snapshots.observe(resident, status)
                 self._runtime.state_publisher.show_state(resident, status)
@@ -327,9 +328,9 @@ class Daemon:
         def obey(command: AlarmCommand) -> object:
             return self._calls.ask(partial(self._commands.obey, command)).result()
 
-        def report(cause: str | None) -> None:
+        def report(cause: Reason | None) -> None:
             if worker := self._dispatcher.workers.get(name):
-                self._calls.call(partial(worker.report, cause))
+                self._calls.call(partial(worker.report, ENGLISH.say(cause) if cause else None))
             elif cause:
                 self._calls.call(partial(self._faults.begin, name, cause))
             else:

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from kinwatch.config import Config
 from kinwatch.detectors.health.grouping import FaultGrouping
 from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.phrases import Phrase, Reason, phrase
 from kinwatch.domain.readings import Fault
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.system import clock
+from kinwatch.text.language import ENGLISH
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ class FaultReporter:
     def begin(
         self,
         part: str,
-        reason: str,
+        reason: Reason,
         residents: Collection[str] | None = None,
         severity: Severity | None = None,
     ) -> None:
@@ -37,9 +39,9 @@ class FaultReporter:
             chosen = self._grouping.choose(residents or self._grouping.everyone, severity)
             self._readings += [Fault(each, part, reason, severity) for each in chosen]
 
-    def failed(self, what: str) -> None:
+    def failed(self, part: Phrase) -> None:
         """A bug. It counts as over once it has not come again for a while."""
-        self.begin(what, f"kinwatch's {what} has failed, so it may miss something.")
+        self.begin(repr(part), phrase("fault.failed", part=part))
 
     def end(self, part: str, residents: Collection[str] | None = None) -> None:
         """The first call always tells, since the fault may date from before a restart."""
@@ -62,17 +64,17 @@ class ErrorBoundary:
 
     def __init__(self, faults: FaultReporter) -> None:
         self.faults = faults
-        self._logged: set[str] = set()
+        self._logged: set[Phrase] = set()
 
     @contextmanager
-    def __call__(self, what: str) -> Iterator[None]:
+    def __call__(self, what: Phrase) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self.log(what, error)
             self.faults.failed(what)
 
-    def log(self, what: str, error: Exception) -> None:
+    def log(self, what: Phrase, error: Exception) -> None:
         if what not in self._logged:
             self._logged.add(what)
-            log.error("The %s has failed", what, exc_info=error)
+            log.error("The %s has failed", ENGLISH.say(what), exc_info=error)

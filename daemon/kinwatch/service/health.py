@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.engine import Engine
 from kinwatch.outputs.host import Health
@@ -110,74 +111,51 @@ class HealthMonitor:
         if self.runtime.can_connect or self.links.is_online:
             self.faults.end("broker's login")
         else:
-            reason = (
-                "kinwatch cannot read its password or certificate for the broker, so it hears no device "
-                "and no call for help. `kinwatch status` says more."
-            )
-            self.faults.begin("broker's login", reason, severity="urgent")
+            self.faults.begin("broker's login", phrase("fault.no_login"), severity="urgent")
         if self.runtime.mistakes:
-            reason = (
-                "kinwatch has started with a mistake in its config or secrets, and watches with what it can. "
-                "`kinwatch status` names the mistake: mend it, and reload."
-            )
-            self.faults.begin("config", reason)
+            self.faults.begin("config", phrase("fault.config_mistake"))
         elif not self._refusal:
             self.faults.end("config")
         elif clock.monotonic_s() - self._refused_s > _BAD_CONFIG_S:
-            reason = "kinwatch has refused its new config, so the change is not in force: mend and reload it."
-            self.faults.begin("config", reason)
+            self.faults.begin("config", phrase("fault.config_refused"))
 
     def _check_leavers(self) -> None:
         """A reload refuses to drop them, but a start cannot: one mistyped id is enough."""
         emergencies = (alarm for alarm in self.store.open_alarms if alarm.severity == "emergency")
         if any(alarm.resident not in self.runtime.residents for alarm in emergencies):
-            reason = (
-                "An emergency is open for someone who is no longer in kinwatch's config, so nobody is "
-                "reminded of it. Check on them; then put them back in the config, or erase them."
-            )
-            self.faults.begin("leavers", reason, severity="urgent")
+            self.faults.begin("leavers", phrase("fault.removed_in_emergency"), severity="urgent")
         else:
             self.faults.end("leavers")
 
     def _check_store(self) -> None:
         if self.store.trouble:
-            reason = "kinwatch cannot save its state, so a restart may lose alarms: check its disk."
-            self.faults.begin("store", reason)
+            self.faults.begin("store", phrase("fault.cannot_save"))
         else:
             self.faults.end("store")
         if self.store.damage_count != self._damage_count:
             self._damage_count = self.store.damage_count
-            reason = (
-                "kinwatch's store was damaged and has been set aside, so it may have forgotten something."
-            )
-            self.faults.begin("damaged store", reason)
+            self.faults.begin("damaged store", phrase("fault.store_damaged"))
 
     def _check_broker(self) -> None:
         if self.publisher.refusal:
-            reason = "The broker refuses kinwatch's alarms: check its access list."
-            self.faults.begin("publishing", reason)
+            self.faults.begin("publishing", phrase("fault.alarms_refused"))
         elif self.publisher.has_worked:
             self.faults.end("publishing")
         if not self.links.lacks_buttons:
             self._had_buttons_s = clock.monotonic_s()
         if clock.monotonic_s() - self._had_buttons_s > _NO_BUTTONS_S:
-            reason = (
-                "The broker refuses kinwatch's connection for buttons, so a call for help would be missed."
-            )
-            self.faults.begin("buttons", reason)
+            self.faults.begin("buttons", phrase("fault.buttons_refused"))
         elif self.links.is_online:
             self.faults.end("buttons")
 
     def _check_models(self) -> None:
-        reason = "The personal model cannot be read, so the starter models watch instead: install it again."
-        worse = "No model can be read, so the wearable detects no fall: install kinwatch again."
         without_motion = self.runtime.models.without_motion
         for resident in self.runtime.residents:
             if resident in without_motion:
-                self.faults.begin(f"models of {resident}", worse, [resident], "urgent")
+                self.faults.begin(f"models of {resident}", phrase("fault.no_model"), [resident], "urgent")
                 continue
             self.faults.end(f"models of {resident}", [resident])
             if resident in self.runtime.models.fallen_back:
-                self.faults.begin(f"bundle of {resident}", reason, [resident])
+                self.faults.begin(f"bundle of {resident}", phrase("fault.no_personal_model"), [resident])
             else:
                 self.faults.end(f"bundle of {resident}", [resident])

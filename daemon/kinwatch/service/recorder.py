@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from kinwatch.config import Config
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import DAY_S, Now
 from kinwatch.engine import Engine
 from kinwatch.engine.activity_log import ActivityLog, LogSegment, SampleRun
@@ -15,10 +16,11 @@ from kinwatch.storage.archive import Archive
 from kinwatch.storage.database import Expiry
 from kinwatch.storage.retention import Retention
 from kinwatch.system.threads import note_failure
+from kinwatch.text.language import ENGLISH
 
 log = logging.getLogger(__name__)
 
-_NAME = "writing of recordings"
+_NAME = phrase("part.recordings")
 _LOOK_EVERY_S = 5.0
 _MOST_WAITING = 8  # writes; later ones are lost, and an export shows that time as `down`
 _SPARE_BYTES = 200_000_000  # of the disk, which raw motion leaves for the store
@@ -90,7 +92,7 @@ class Recorder:
             self._report("the disk does not answer")
         else:
             write = partial(self._write_after, self._writes[-1:], segments, now, expiry)
-            self._writes.append(threading.Thread(target=write, name=_NAME, daemon=True))
+            self._writes.append(threading.Thread(target=write, name=ENGLISH.say(_NAME), daemon=True))
             self._writes[-1].start()
         return self._writes[-1]
 

@@ -16,6 +16,7 @@ import msgspec
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
 from kinwatch.config.file import load_config
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.topics import status_topic
 from kinwatch.errors import InputError
 from kinwatch.outputs.host import FaultLog
@@ -71,7 +72,7 @@ class Reloader:
 
     def confirm(self, runtime: Runtime) -> None:
         """Begin to find out whether a runtime that has just been swapped in reaches its broker."""
-        supervised("check of its config", partial(self._confirm, runtime), runtime.retiring).start()
+        supervised(phrase("part.config_check"), partial(self._confirm, runtime), runtime.retiring).start()
 
     def _read_config(self, old: Config) -> Config:
         new = load_config(self.config_path)
@@ -93,7 +94,7 @@ class Reloader:
         except InputError as error:
             return str(error)
         except Exception as error:  # its text might hold a secret
-            note_failure("reload", error)
+            note_failure(phrase("part.reload"), error)
             return f"it failed with {type(error).__name__}, which is a bug; restart kinwatch"
         self.health.links.wait_until_settled()
         return None

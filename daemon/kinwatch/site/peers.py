@@ -16,13 +16,13 @@ import msgspec
 from kinwatch.config import Config
 from kinwatch.config.section import check_id
 from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.readings import Reading
 from kinwatch.domain.time import DAY_S, MINUTE_S
 from kinwatch.domain.topics import pulse_topic
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.mqtt_output import Broker, MqttOutput
-from kinwatch.text.quantities import counted
 
 MAX_PEERS = 1000
 _PULSES_IN_PATIENCE = 6
@@ -38,7 +38,7 @@ class PeerHeartbeat(msgspec.Struct, frozen=True):
 
 
 class FaultSink(Protocol):
-    def begin(self, part: str, reason: str, residents: list[str], severity: Severity | None) -> None: ...
+    def begin(self, part: str, reason: Phrase, residents: list[str], severity: Severity | None) -> None: ...
 
     def end(self, part: str) -> None: ...
 
@@ -142,10 +142,7 @@ class PeerMonitor(MqttOutput):
     def _hear_own_name(self, pulse: PeerHeartbeat, message: Message) -> None:
         """Many a Pi is called raspberrypi."""
         if not message.retained and pulse.roster not in self._roll.own_rosters:
-            reason = (
-                f"Two gateways are called {self._gateway}, so one could fail unnoticed: "
-                "give each its own `gateway` in [mqtt]."
-            )
+            reason = phrase("fault.same_gateway_name", gateway=self._gateway)
             self._faults.begin("gateway's name", reason, self._bearers, None)
 
     def _hear_peer(self, name: str, pulse: PeerHeartbeat, message: Message, broker: Broker) -> None:
@@ -166,16 +163,10 @@ class PeerMonitor(MqttOutput):
             self._faults.end(_part(name))
 
     def _report(self, name: str, pulse: PeerHeartbeat) -> None:
-        whom = counted(pulse.residents, "resident")
-        if pulse.state == "stopped":
-            reason = f"Another gateway, {name}, was stopped and is still off, so nobody watches its {whom}."
-            self._faults.begin(_part(name), reason, self._bearers, None)
-        else:
-            reason = (
-                f"Another gateway, {name}, has gone silent, so its {whom} may be unwatched: "
-                "check its power and network."
-            )
-            self._faults.begin(_part(name), reason, self._bearers, "urgent")
+        is_stopped = pulse.state == "stopped"
+        code = "fault.gateway_stopped" if is_stopped else "fault.gateway_silent"
+        reason = phrase(code, gateway=name, count=pulse.residents)
+        self._faults.begin(_part(name), reason, self._bearers, None if is_stopped else "urgent")
 
 
 def _part(name: str) -> str:

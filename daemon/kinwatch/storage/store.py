@@ -13,6 +13,7 @@ from pathlib import Path
 
 from kinwatch.alarms.recipient import ENDED
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import phrase
 from kinwatch.errors import InputError
 from kinwatch.storage.database import (
     DamagedError,
@@ -56,7 +57,7 @@ class Store:
         self._is_damaged = self._is_unread = self._is_closing = False
         self._changed = threading.Condition()
         self._writer: Writer | None = None
-        self._thread = supervised("writing of its store", self._keep_writing)
+        self._thread = supervised(phrase("part.store"), self._keep_writing)
         self._load()
         if not self._is_unread:
             self._pending = self._remember(self._reserve.read(self._entries[TAKEN_IN[0]].get(TAKEN_IN[1])))

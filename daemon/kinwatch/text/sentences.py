@@ -251,6 +251,64 @@ SENTENCES: dict[str, str | tuple[str, str]] = {
     # Faults of kinwatch itself
     "fault.failed": _("kinwatch's {part} has failed, so it may miss something."),
     "fault.ended": _("The fault in kinwatch has ended."),
+    "fault.no_login": _(
+        "kinwatch cannot read its password or certificate for the broker, so it hears no device and no call "
+        "for help. `kinwatch status` says more."
+    ),
+    "fault.config_mistake": _(
+        "kinwatch has started with a mistake in its config or secrets, and watches with what it can. "
+        "`kinwatch status` names the mistake: mend it, and reload."
+    ),
+    "fault.config_refused": _(
+        "kinwatch has refused its new config, so the change is not in force: mend and reload it."
+    ),
+    "fault.removed_in_emergency": _(
+        "An emergency is open for someone who is no longer in kinwatch's config, so nobody is reminded of "
+        "it. Check on them; then put them back in the config, or erase them."
+    ),
+    "fault.cannot_save": _("kinwatch cannot save its state, so a restart may lose alarms: check its disk."),
+    "fault.store_damaged": _(
+        "kinwatch's store was damaged and has been set aside, so it may have forgotten something."
+    ),
+    "fault.alarms_refused": _("The broker refuses kinwatch's alarms: check its access list."),
+    "fault.buttons_refused": _(
+        "The broker refuses kinwatch's connection for buttons, so a call for help would be missed."
+    ),
+    "fault.no_personal_model": _(
+        "The personal model cannot be read, so the starter models watch instead: install it again."
+    ),
+    "fault.no_model": _("No model can be read, so the wearable detects no fall: install kinwatch again."),
+    "fault.overloaded": _(
+        "kinwatch gets more than it can handle, so it skips notices and may miss a fall: move some residents"
+        " to another gateway."
+    ),
+    "fault.flood": _("Far too many messages come on {topic}, so some are skipped: check what sends them."),
+    "fault.lost_samples": _(
+        "Some of a wearable's motion from while kinwatch was stopped or cut off never reached it, so a fall "
+        "in that time would have been missed: check that all is well."
+    ),
+    "fault.undeliverable": _(
+        "kinwatch cannot deliver alarms to {destination}, so whoever relies on it is not told."
+    ),
+    "fault.no_answers": _("kinwatch cannot hear when {destination} takes an alarm: {error}."),
+    "fault.cannot_listen": _(
+        "kinwatch's {server} cannot listen on {host} port {port}: check its `host` and `port`."
+    ),
+    "fault.same_gateway_name": _(
+        "Two gateways are called {gateway}, so one could fail unnoticed: give each its own `gateway` in "
+        "[mqtt]."
+    ),
+    "fault.gateway_stopped": ngettext(
+        "Another gateway, {gateway}, was stopped and is still off, so nobody watches its {count:,} resident.",
+        "Another gateway, {gateway}, was stopped and is still off, so nobody watches its {count:,} "
+        "residents.",
+    ),
+    "fault.gateway_silent": ngettext(
+        "Another gateway, {gateway}, has gone silent, so its {count:,} resident may be unwatched: check its "
+        "power and network.",
+        "Another gateway, {gateway}, has gone silent, so its {count:,} residents may be unwatched: check its"
+        " power and network.",
+    ),
     # The parts of kinwatch that can fail
     "detector.vitals": _("vitals detection"),
     "detector.fall": _("fall detection"),
@@ -269,6 +327,29 @@ SENTENCES: dict[str, str | tuple[str, str]] = {
     "part.sensor_health": _("check of the sensors' health"),
     "part.messages": _("handling of messages"),
     "part.memory": _("memory of earlier events"),
+    "part.engine": _("engine"),
+    "part.escalation": _("escalation"),
+    "part.recording": _("recording"),
+    "part.learned": _("saving of what it has learned"),
+    "part.state": _("report of the state"),
+    "part.reading": _("reading of messages"),
+    "part.hubs": _("link to hubs and other gateways"),
+    "part.commands": _("answering of commands"),
+    "part.reload": _("reload"),
+    "part.config_check": _("check of its config"),
+    "part.store": _("writing of its store"),
+    "part.recordings": _("writing of recordings"),
+    "part.tasks": _("starting of background tasks"),
+    "part.task": _("task for {output}"),
+    "part.delivery": _("delivery to {destination}"),
+    "part.connection": _("connection to the broker"),
+    "part.wearables_connection": _("connection to the broker for wearables"),
+    "part.buttons_connection": _("connection to the broker for buttons"),
+    "part.buttons_takeover": _("connection for buttons"),
+    "part.board": _("board"),
+    "part.metrics": _("server for metrics"),
+    "part.thread": _("thread {name}"),
+    "part.library_thread": _("thread of a library"),
     # Questions for the resident
     "prompt.fall": _("Have you fallen? Help will be called unless you walk or press your OK button."),
     "prompt.inactivity": _("Are you all right? Please move about, or press your OK button."),

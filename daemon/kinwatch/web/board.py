@@ -23,6 +23,7 @@ from kinwatch.alarms.recipient import PRESSING
 from kinwatch.config import Config
 from kinwatch.config.board import Board
 from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.domain.time import DAY_S
 from kinwatch.outputs.host import BackgroundTask, Host
@@ -188,7 +189,7 @@ def _body(form: type[_Body]) -> _Body:
 
 def board_task(config: Config, settings: Board, logins: Logins, host: Host) -> BackgroundTask:
     app = make_app(config, settings, logins, host)
-    return server_task("board", settings, host, partial(_open_server, app, settings, host))
+    return server_task(phrase("part.board"), settings, host, partial(_open_server, app, settings, host))
 
 
 def _open_server(app: Flask, settings: Board, host: Host) -> Callable[[], None]:

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from kinwatch.config.board import Metrics
 from kinwatch.domain.alarm_kinds import Severity
+from kinwatch.domain.phrases import phrase
 from kinwatch.outputs.host import BackgroundTask, Host
 from kinwatch.web.serving import OverviewCache, server_task
 
@@ -32,7 +33,7 @@ def metrics_task(settings: Metrics, host: Host) -> BackgroundTask:
 
         return serve
 
-    return server_task("server for metrics", settings, host, open_server)
+    return server_task(phrase("part.metrics"), settings, host, open_server)
 
 
 class _DaemonCollector(Collector):

@@ -6,8 +6,10 @@ from concurrent.futures import Future
 from typing import Any
 
 from kinwatch.config.board import Listening
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.outputs.host import BackgroundTask, FaultLog, Host
 from kinwatch.system import clock
+from kinwatch.text.language import ENGLISH
 
 _RETRY_S = 0.25
 _HANDOVER_S = 10.0  # after a reload, the server of the old config holds the port for a moment
@@ -16,10 +18,11 @@ _TIMEOUT_S = 3.0
 
 
 def server_task(
-    what: str, settings: Listening, host: Host, open_server: Callable[[], Callable[[], None]]
+    server: Phrase, settings: Listening, host: Host, open_server: Callable[[], Callable[[], None]]
 ) -> BackgroundTask:
     """`open_server` binds, and returns what serves until the host stops. A taken port is only a fault."""
-    where = f"{settings.host} port {settings.port}"
+    what, where = ENGLISH.say(server), f"{settings.host} port {settings.port}"
+    reason = phrase("fault.cannot_listen", server=server, host=settings.host, port=settings.port)
     fault_log = FaultLog(f"The {what} cannot listen on {where}", f"The {what} is listening on {where}")
     overdue_s = clock.monotonic_s() + _HANDOVER_S
 
@@ -29,7 +32,7 @@ def server_task(
         except OSError as error:
             if clock.monotonic_s() > overdue_s:
                 fault_log.note(f"{error.strerror}; change its `host` or `port`")
-                host.report_fault(f"kinwatch's {what} cannot listen on {where}: check its `host` and `port`.")
+                host.report_fault(reason)
             return _RETRY_S
         fault_log.note(None)
         host.report_fault(None)

@@ -10,6 +10,7 @@ from kinwatch.alarms.allowance import Quota
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.outputs.apprise import ntfy as ntfy_output
 from kinwatch.outputs.apprise.ntfy import ButtonTokens
+from kinwatch.text.language import ENGLISH
 from support.buttons import button_home, press
 from support.mosquitto import wait_until
 from support.ntfy import Ntfy
@@ -113,7 +114,7 @@ def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(
         login = re.search(r"tk_\w+", ntfy.run("token", "add", "me"))[0] if by_token else "me:s3cret"
         phone = host.build(table(ntfy, f"{login}@"))
         host.start_tasks()
-        fault = wait_until(lambda: next(filter(None, host.troubles), None), "the fault")
+        fault = ENGLISH.say(wait_until(lambda: next(filter(None, host.troubles), None), "the fault"))
         remedy = re.search(r"`ntfy access (\w+) '(.*)' (\S+)`", fault)
         ntfy.run("access", *remedy.groups())
         phone.send(word_of(an_alarm()))
@@ -145,7 +146,10 @@ def test_a_refused_listener_waits_until_a_new_emergency(host, web, monkeypatch, 
     host.start_tasks()
     wait_until(lambda: len(host.troubles) > 10, "ten turns")
     assert [call.method for call in web.calls] == ["POST", "GET"]
-    assert len({each for each in host.troubles if each and "cannot hear when Tom" in each}) == faults
+    assert (
+        len({each for each in host.troubles if each and "cannot hear when Tom" in ENGLISH.say(each)})
+        == faults
+    )
     phone.send(word_of(an_alarm(id="a2")))
     wait_until(lambda: [call.method for call in web.calls].count("GET") == 2, "another try")
 

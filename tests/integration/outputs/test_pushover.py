@@ -9,6 +9,7 @@ from apprise.plugins.pushover import NotifyPushover
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.outputs.apprise import pushover as pushover_output
 from kinwatch.outputs.wording import compose_test
+from kinwatch.text.language import ENGLISH
 from support.mosquitto import wait_until
 from support.outputs import an_alarm, word_of
 from support.sender import Sender
@@ -166,7 +167,7 @@ def test_refused_receipts_are_left_alone_until_a_new_emergency(host, web, pushov
     host.start_tasks()
     wait_until(lambda: len(host.troubles) > 10, "ten turns")
     assert [call.method for call in web.calls] == ["POST", "POST", "GET"]
-    assert len({each for each in host.troubles if each and "cannot hear" in each}) == faults
+    assert len({each for each in host.troubles if each and "cannot hear" in ENGLISH.say(each)}) == faults
     web.answer = pushover
     phone.send(word_of(an_alarm(id="a3")))
     pushover.receipts["r2"]["acknowledged"] = 1

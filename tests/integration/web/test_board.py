@@ -16,6 +16,7 @@ from kinwatch.config.file import parse_config
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import InputError, refuse
 from kinwatch.outputs.messages import alarm_message
+from kinwatch.text.language import ENGLISH
 from kinwatch.web import serving
 from kinwatch.web.board import MAX_BODY_BYTES, make_app
 from kinwatch.web.logins import MAX_SESSIONS, Logins, Throttle
@@ -208,7 +209,7 @@ def test_a_taken_port_is_a_fault_until_it_is_free(host, monkeypatch):
         port = other.getsockname()[1]
         host.build(board_table(port))
         host.start_tasks()
-        assert f"port {port}" in wait_until(lambda: host.troubles, "the fault")[0]
+        assert f"port {port}" in ENGLISH.say(wait_until(lambda: host.troubles, "the fault")[0])
     wait_until(lambda: host.troubles[-1] is None, "its end")
     assert Staff(port).get("/").status_code == 200
 

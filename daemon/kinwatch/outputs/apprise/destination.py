@@ -2,6 +2,7 @@
 
 from kinwatch.alarms.allowance import HUB_APP_LIMIT, Quota
 from kinwatch.config.destinations import Notify
+from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.outputs.apprise.priorities import loudness_of, priority_options
 from kinwatch.outputs.apprise.service import AppriseService
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination, DestinationContext
@@ -35,7 +36,7 @@ class AnswerPolling:
         self._name = context.name
         self._report_fault = context.host_for(f"answers from {context.name}").report_fault
         self._fault_log = fault_log
-        self._fault: str | None = None
+        self._fault: Phrase | None = None
         self._refusals = 0
         self._due_s = 0.0  # monotonic
 
@@ -58,5 +59,5 @@ class AnswerPolling:
         self._due_s = clock.monotonic_s() + error.pause_s(self._refusals)
         self._refusals += error.is_refusal
         if isinstance(error, RefusedError) and error.is_permanent:
-            self._fault = f"kinwatch cannot hear when {self._name} takes an alarm: {error}."
+            self._fault = phrase("fault.no_answers", destination=self._name, error=str(error))
             self._report_fault(self._fault)

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import AlarmCommand, MarkCommand, ModeCommand
 from kinwatch.errors import InputError
 from kinwatch.outputs.host import FaultLog
@@ -23,7 +24,7 @@ from kinwatch.system.threads import note_failure, supervised
 SOCKET_NAME = "control.sock"
 TEST_PATIENCE_S = 40.0  # for the slowest destination
 _PATIENCE_S = {"test": TEST_PATIENCE_S + 10, "reload": 300, "reload models": 300}
-_NAME = "answering of commands"
+_NAME = phrase("part.commands")
 _RETRY_S = 2.0
 _MAX_REQUEST_BYTES = 10_000
 _MAX_ADDRESS_BYTES = 100

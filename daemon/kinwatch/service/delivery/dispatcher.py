@@ -13,6 +13,7 @@ from kinwatch.alarms.escalation import HUB, Escalation
 from kinwatch.config import Config
 from kinwatch.config.destinations import DestinationTable
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.saving import StateError
 from kinwatch.domain.time import Now
 from kinwatch.outputs.destination import Destination
@@ -124,8 +125,9 @@ class Dispatcher:
         for name, worker in self.workers.items():
             residents = list(filter(worker.destination.settings.serves, self._residents))
             if worker.keeps_failing:
-                reason = f"kinwatch cannot deliver alarms to {name}, so whoever relies on it is not told."
-                faults.begin(f"destination {name}", reason, residents)
+                faults.begin(
+                    f"destination {name}", phrase("fault.undeliverable", destination=name), residents
+                )
             elif worker.has_worked and not worker.fault:
                 faults.end(f"destination {name}", residents)
 

@@ -7,6 +7,7 @@ import msgspec
 from paho.mqtt.matcher import MQTTMatcher
 
 from kinwatch.config import Config
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Reading
 from kinwatch.domain.topics import prompt_topic, state_topic
 from kinwatch.engine import ResidentStatus
@@ -24,7 +25,7 @@ from kinwatch.site.peers import KnownPeers, PeerMonitor
 from kinwatch.storage.store import Store
 from kinwatch.system.mqtt.client import gateway_name
 
-_PART = "link to hubs and other gateways"  # as a fault names it
+_PART = phrase("part.hubs")  # as a fault names it
 _AT_LEAST = 16  # at a time, so a home's residents all come at once
 _RESIDENTS_PER_S = 100  # which sets the period, within these bounds
 _PERIOD_S = (1.0, 5.0)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.outputs.destination import Delivery, DeliveryError, Destination, LeftOut
 from kinwatch.outputs.host import FaultLog
@@ -112,7 +113,7 @@ class DeliveryWorker(Sender):
         except DeliveryError as error:
             failure = error
         except Exception as error:
-            note_failure(f"delivery to {self._name}", error)
+            note_failure(phrase("part.delivery", destination=self._name), error)
             failure = DeliveryError(f"sending failed with {type(error).__name__}")  # its text may be secret
         self._call(partial(self._finish, attempt, failure))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 from kinwatch.config import Config
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Motion, Reading, SensorReport
 from kinwatch.domain.topics import command_topic
 from kinwatch.inputs.router import Message, Router
@@ -24,7 +25,7 @@ OVERHEAD_BYTES = 400  # of keeping a message, however small
 _LIMIT_BYTES = 8_000_000  # fewer presses than a broker sends unacknowledged, so it holds none back
 _URGENT_STEP_BYTES, _HOME_STEP_BYTES = 80_000, 200_000
 _TURNS = 8  # it takes this many floods to fill a step
-_PART = "reading of messages"
+_PART = phrase("part.reading")
 
 _Queue: TypeAlias = FairQueue[str, tuple[Message, Receipt | None]]
 

@@ -3,20 +3,18 @@
 import logging
 
 from kinwatch.detectors.health.timers import FaultTimer
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Loss
 from kinwatch.domain.time import MINUTE_S
 from kinwatch.inputs.router import Router
 from kinwatch.service.faults import FaultReporter
+from kinwatch.text.language import ENGLISH
 
 log = logging.getLogger(__name__)
 
 PAUSE_S = 10.0  # well within the minute for which one `Loss` makes a sensor count as unheard
 OVER_AFTER_S = MINUTE_S  # of calm, and longer after each relapse
 _BUSY = ""  # the cause that is no one topic
-_BUSY_REASON = (
-    "kinwatch gets more than it can handle, so it skips notices and may miss a fall: "
-    "move some residents to another gateway."
-)
 
 
 class Overload:
@@ -60,11 +58,9 @@ class Overload:
                 self._faults.end(_part(cause), self._listeners(cause))
 
     def _begin(self, cause: str, *, is_new: bool) -> None:
-        reason = _BUSY_REASON
-        if cause != _BUSY:
-            reason = f"Far too many messages come on {cause}, so some are skipped: check what sends them."
+        reason = phrase("fault.overloaded") if cause == _BUSY else phrase("fault.flood", topic=cause)
         if is_new:
-            log.warning("%s", reason)
+            log.warning("%s", ENGLISH.say(reason))
         self._faults.begin(_part(cause), reason, self._listeners(cause))
 
     def _listeners(self, topic: str) -> dict[str, None]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import msgspec
 
 from kinwatch.config import Config
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import Motion
 from kinwatch.domain.saving import Saved, StateError, decode, encode
 from kinwatch.service.faults import FaultReporter
@@ -91,8 +92,4 @@ class SampleProgress:
         self._end_s[device] = times_s.item(-1)
         if times_s.item(0) - last_s > _LOST_S:
             log.warning("%.0f s of the samples of %s's %s never came", times_s.item(0) - last_s, *device)
-            reason = (
-                "Some of a wearable's motion from while kinwatch was stopped or cut off never reached it, "
-                "so a fall in that time would have been missed: check that all is well."
-            )
-            self._faults.begin("lost samples", reason, self._topics)
+            self._faults.begin("lost samples", phrase("fault.lost_samples"), self._topics)

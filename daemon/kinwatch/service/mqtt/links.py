@@ -16,6 +16,7 @@ from paho.mqtt.client import Client, MQTTMessage
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
+from kinwatch.domain.phrases import phrase
 from kinwatch.domain.time import DAY_S, MINUTE_S
 from kinwatch.domain.topics import status_topic
 from kinwatch.inputs.router import MAX_PAYLOAD_BYTES, Message
@@ -109,7 +110,9 @@ class Links:
             self._group.buttons.start()
             if tags.guessable:
                 client_id = sessions.buttons_id(config.mqtt, tags.guessable)
-                supervised("connection for buttons", partial(self._take_over, config.mqtt, client_id)).start()
+                supervised(
+                    phrase("part.buttons_takeover"), partial(self._take_over, config.mqtt, client_id)
+                ).start()
         elif self._group is not earlier:
             hand_over = partial(self._hand_over, self._handover, earlier, self._group)
             self._handover = threading.Thread(target=hand_over, name="change of broker", daemon=True)

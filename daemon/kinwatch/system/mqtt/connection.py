@@ -21,6 +21,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from kinwatch.config.broker import Mqtt
+from kinwatch.domain.phrases import phrase
 from kinwatch.errors import InputError
 from kinwatch.system import clock
 from kinwatch.system.mqtt.client import make_client
@@ -96,7 +97,11 @@ class Connection:
         self._accepted = False
         self._refusal = ""
         self._message_count = 0
-        self._thread = supervised(f"connection to the broker{self._purpose}", self._keep_up, self._stopping)
+        self._thread = supervised(
+            phrase(f"part.{purpose}_connection" if purpose else "part.connection"),
+            self._keep_up,
+            self._stopping,
+        )
 
     def start(self) -> None:
         self._thread.start()
