@@ -45,7 +45,7 @@ def marked(model, windows):
     oddities = AnomalyTypes()
     for _ in range(MOST_MARKS):
         if finding := first_notice(model, windows, oddities):
-            oddities.find(str(finding.oddity)).is_normal = True
+            oddities.find(str(finding.anomaly_type)).is_normal = True
     return oddities
 
 

@@ -15,9 +15,9 @@ from kinwatch.domain.readings import AlarmCommand, MarkCommand, ModeCommand
 from kinwatch.domain.time import HOUR_S
 from kinwatch.errors import InputError, PayloadError
 from kinwatch.inputs.command import parse_until
-from kinwatch.outputs.wording import one_line
 from kinwatch.service.control.socket import Request
 from kinwatch.system import clock
+from kinwatch.text.notifications import one_line
 from kinwatch.text.quantities import counted
 
 _LONGEST_H = 366 * 24

@@ -9,8 +9,8 @@ import typer
 
 from kinwatch.commands.installation import Installation, print_json
 from kinwatch.commands.options import AsJson, ConfigFile, Whose
-from kinwatch.outputs.wording import one_line
 from kinwatch.service.control.socket import Request
+from kinwatch.text.notifications import one_line
 from kinwatch.text.quantities import counted
 
 

@@ -49,21 +49,21 @@ class AnomalyTypes(Stateful[_State]):
         """By its number, or by the id of one of its alarms."""
         return next((each for each in self.state.types if name in (str(each.number), *each.alarm_ids)), None)
 
-    def saw(self, oddity: AnomalyType, wall_s: float) -> int:
+    def saw(self, anomaly_type: AnomalyType, wall_s: float) -> int:
         """Returns its number, which a new one is given now. No number is used twice."""
         state = self.state
-        if not oddity.number:
+        if not anomaly_type.number:
             unmarked = [each for each in state.types if not each.is_normal]
             kept = sorted(unmarked, key=lambda each: each.last_wall_s)[1 - _MOST_UNMARKED :]
             numbers = {each.number for each in kept}
-            oddity.number = state.numbered = state.numbered + 1
+            anomaly_type.number = state.numbered = state.numbered + 1
             state.types = [
                 *(each for each in state.types if each.is_normal or each.number in numbers),
-                oddity,
+                anomaly_type,
             ]
-        oddity.count, oddity.last_wall_s = oddity.count + 1, wall_s
-        return oddity.number
+        anomaly_type.count, anomaly_type.last_wall_s = anomaly_type.count + 1, wall_s
+        return anomaly_type.number
 
     def raised(self, number: int, alarm_ids: Iterable[str]) -> None:
-        if oddity := self.find(str(number)):
-            oddity.alarm_ids = [*oddity.alarm_ids, *alarm_ids][-_MOST_ALARMS:]
+        if anomaly_type := self.find(str(number)):
+            anomaly_type.alarm_ids = [*anomaly_type.alarm_ids, *alarm_ids][-_MOST_ALARMS:]

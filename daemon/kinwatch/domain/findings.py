@@ -30,4 +30,4 @@ class Finding(msgspec.Struct, frozen=True):
     severity: Severity | None = None  # where it is not the kind's usual one
     sensor: str | None = None
     location: str | None = None
-    oddity: int | None = None  # the number of its type, for abnormal activity
+    anomaly_type: int | None = msgspec.field(default=None, name="oddity")  # its number, for abnormal activity

@@ -117,7 +117,7 @@ class ActivityLog:
     def look(self, context: Context, now: Now, *, has_broker: bool) -> None:
         """Begin or end each interval, by what the context now shows."""
         at_s, segment, earlier = self._since(now), self._segment, self._intervals
-        keys = list(current_spells(context, has_broker))
+        keys = list(current_intervals(context, has_broker))
         if context.lost_s is not None and context.lost_s > self._looked_s:
             keys.append(("blind", "overload"))
         self._looked_s = now.monotonic_s
@@ -175,7 +175,7 @@ class ActivityLog:
         return cursor.run
 
 
-def current_spells(context: Context, has_broker: bool) -> Iterator[tuple[IntervalKind, str]]:
+def current_intervals(context: Context, has_broker: bool) -> Iterator[tuple[IntervalKind, str]]:
     if context.mode != "home":
         yield context.mode, ""
     if not has_broker:

@@ -176,8 +176,8 @@ class ResidentMonitor:
         if not self._has_left:
             changes = self._alarms.record(finding, detector)
             self.changes += changes
-            if finding.oddity:
-                self.context.oddities.raised(finding.oddity, (alarm.id for alarm in changes))
+            if finding.anomaly_type:
+                self.context.oddities.raised(finding.anomaly_type, (alarm.id for alarm in changes))
 
     def failed(self, part: Phrase, error: Exception) -> None:
         self._on_error(part, error)
@@ -221,9 +221,9 @@ class ResidentMonitor:
             self.activity_log.note_value(sensor, value, self.now)
 
     def _mark(self, command: MarkCommand) -> None:
-        if oddity := self.context.oddities.find(command.name):
-            oddity.is_normal, oddity.by = command.is_normal, command.by
-            for alarm_id in oddity.alarm_ids if command.is_normal else ():
+        if anomaly_type := self.context.oddities.find(command.name):
+            anomaly_type.is_normal, anomaly_type.by = command.is_normal, command.by
+            for alarm_id in anomaly_type.alarm_ids if command.is_normal else ():
                 self.take(AlarmCommand(command.resident, "resolve", alarm_id, command.by))
 
     def _come_back(self) -> None:

@@ -10,7 +10,6 @@ from kinwatch.outputs.destination import Delivery
 from kinwatch.outputs.messages import alarm_message, iso_time
 from kinwatch.text import notifications
 from kinwatch.text.language import ENGLISH, Language
-from kinwatch.text.notifications import one_line as one_line
 
 
 def compose(

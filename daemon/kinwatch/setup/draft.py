@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from kinwatch.config.paths import INSTALLED_STATE, is_installed
-from kinwatch.outputs.wording import one_line
 from kinwatch.setup.discovery.found import FoundDevice, Unused, tidy
+from kinwatch.text.notifications import one_line
 
 
 @dataclass

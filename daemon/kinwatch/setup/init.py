@@ -16,7 +16,6 @@ from kinwatch.config.broker import Mqtt
 from kinwatch.config.file import parse_config
 from kinwatch.config.paths import is_installed, own_broker
 from kinwatch.errors import InputError
-from kinwatch.outputs.wording import one_line
 from kinwatch.setup import questions
 from kinwatch.setup.broker_probe import BrokerError, address, probing
 from kinwatch.setup.check.verdict import some_of
@@ -24,6 +23,7 @@ from kinwatch.setup.discovery.found import FoundDevice
 from kinwatch.setup.discovery.survey import Survey
 from kinwatch.setup.draft import SetupChoices, draft
 from kinwatch.setup.dry_run import try_outputs
+from kinwatch.text.notifications import one_line
 from kinwatch.text.quantities import counted
 
 

@@ -17,10 +17,10 @@ from kinwatch.domain.positions import Position
 from kinwatch.domain.sensor_kinds import SENSOR_KINDS
 from kinwatch.errors import InputError
 from kinwatch.outputs.http import read_url
-from kinwatch.outputs.wording import one_line
 from kinwatch.setup.discovery.found import FoundDevice
 from kinwatch.setup.draft import SetupChoices
 from kinwatch.setup.dry_run import try_notify
+from kinwatch.text.notifications import one_line
 
 SILENT_ENTITIES = (
     "Home Assistant passes on no entity until its state changes, so an unused button or fall sensor is not "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
-from kinwatch.alarms.recipient import PRESSING, Notification
+from kinwatch.alarms.recipient import URGENT_OR_WORSE, Notification
 from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.phrases import Phrase, Reason, phrase
 from kinwatch.text.language import Language
@@ -79,7 +79,7 @@ def _news(notification: Notification, raised: Alarm, zone: tzinfo | None) -> Ite
     if alarm.state == "raised":
         if alarm.count > 1:
             yield [phrase("body.further_call", number=alarm.count, time=time)]
-        if waited_s >= 1 and alarm.severity in PRESSING:
+        if waited_s >= 1 and alarm.severity in URGENT_OR_WORSE:
             yield [phrase("body.unanswered", waited_s=waited_s)]
     elif notification.purpose == "repeat":
         is_emergency = alarm.severity == "emergency"
@@ -101,7 +101,7 @@ def _facts(alarm: Alarm, zone: tzinfo | None) -> Iterator[Reason]:
     yield phrase("body.raised", time=moment(alarm.wall_s, zone))
     if alarm.location:
         yield phrase("body.place", place=alarm.location)
-    if alarm.last_activity_wall_s is not None and alarm.severity in PRESSING:
+    if alarm.last_activity_wall_s is not None and alarm.severity in URGENT_OR_WORSE:
         yield phrase("body.last_activity", time=moment(alarm.last_activity_wall_s, zone))
     yield phrase("body.id", id=alarm.id)
 

@@ -19,7 +19,7 @@ from waitress.server import TcpWSGIServer
 from waitress.task import ThreadedTaskDispatcher
 from werkzeug.exceptions import HTTPException, TooManyRequests
 
-from kinwatch.alarms.recipient import PRESSING
+from kinwatch.alarms.recipient import URGENT_OR_WORSE
 from kinwatch.config import Config
 from kinwatch.config.board import Board
 from kinwatch.domain.alarm_kinds import Severity
@@ -74,7 +74,7 @@ def _card(alarm: dict[str, Any], ward: str | None) -> dict[str, Any]:
         },
         "title": ENGLISH.say(what_happened(alarm)),
         "ward": ward,
-        "is_pressing": alarm["severity"] in PRESSING,
+        "is_urgent": alarm["severity"] in URGENT_OR_WORSE,
         # By this machine's clock, since a screen's may be wrong.
         "age_s": max(clock.wall_s() - datetime.fromisoformat(alarm["time"]).timestamp(), 0.0),
     }
@@ -82,7 +82,7 @@ def _card(alarm: dict[str, Any], ward: str | None) -> dict[str, Any]:
 
 def _order(card: dict[str, Any]) -> tuple[bool, bool, int, float]:
     rank = get_args(Severity).index(card["severity"])
-    return not card["is_pressing"], card["state"] != "raised", rank, -card["age_s"]
+    return not card["is_urgent"], card["state"] != "raised", rank, -card["age_s"]
 
 
 _Line = Annotated[str, msgspec.Meta(max_length=200)]

@@ -12,9 +12,9 @@ from kinwatch.config import Config
 from kinwatch.config.file import load_config
 from kinwatch.domain.positions import Position
 from kinwatch.errors import InputError
-from kinwatch.outputs.wording import one_line
 from kinwatch.storage.export_format import as_text_cell
 from kinwatch.storage.state_dir import make_private_folder
+from kinwatch.text.notifications import one_line
 from kinwatch.text.quantities import counted, duration
 from kinwatch_training.commands.terminal import check_writable, progress_bar, write_whole
 from kinwatch_training.commands.train import Job, make_bundle

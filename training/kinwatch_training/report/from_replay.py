@@ -11,7 +11,7 @@ from kinwatch.detectors.inactivity.detector import limits_by_hour_h
 from kinwatch.domain.arrays import Floats
 from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.engine import Engine
-from kinwatch.engine.activity_log import IntervalKind, current_spells
+from kinwatch.engine.activity_log import IntervalKind, current_intervals
 from kinwatch.motion.windows import HOP, RATE_HZ
 from kinwatch_training.recordings import HomeRecording, WearableRecording
 from kinwatch_training.report.record import NOT_WORN, ActivityPeriod, ReportInterval, Span
@@ -40,7 +40,7 @@ class Observer:
     def look(self, engine: Engine, wall_s: float) -> None:
         self._engine = engine
         context = engine.context(self._resident)
-        current = {*current_spells(context, has_broker=True)}
+        current = {*current_intervals(context, has_broker=True)}
         current.update(("alarm", kind) for kind, _ in context.open_episodes)
         if current != self._since_s.keys():
             for state in self._since_s.keys() - current:

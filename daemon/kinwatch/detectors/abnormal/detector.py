@@ -54,15 +54,15 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         verdict = self._adapted_models.judge(segment, score, self.state.known, window.time_s)
         if verdict is Classification.NORMAL:
             return findings
-        oddity = self._type_of(segment, context)
-        if oddity.is_normal:  # and no episode begins, which would hide whatever else came during it
+        anomaly_type = self._type_of(segment, context)
+        if anomaly_type.is_normal:  # and no episode begins, which would hide whatever else came during it
             return findings
         self.state.abnormal_s = window.time_s
         is_repeat = verdict is Classification.REPEAT
-        reason = phrase("motion.unusual_again" if is_repeat else "motion.unusual", what=oddity.what)
-        number = context.oddities.saw(oddity, window.wall_s) if context.mode == "home" else None
+        reason = phrase("motion.unusual_again" if is_repeat else "motion.unusual", what=anomaly_type.what)
+        number = context.oddities.saw(anomaly_type, window.wall_s) if context.mode == "home" else None
         finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
-        return [*findings, replace(finding, oddity=number)]
+        return [*findings, replace(finding, anomaly_type=number)]
 
     def wait(self, silence: Silence, context: Context) -> Iterable[Finding]:
         return self._end_if_quiet(silence.time_s, silence.wall_s)

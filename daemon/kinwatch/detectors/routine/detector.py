@@ -167,15 +167,15 @@ class RoutineDetector(HomeDetector[_State]):
 
     def _notice(self, model: RoutineModel, last_hour: list[Sensor], event: _Seen, now: Now) -> list[Finding]:
         found = explain(model, last_hour, self.context.local_time(event.wall_s))
-        oddity, state = self._type_of(found, event.hour), self.state
-        if oddity.is_normal:  # it is no episode, so it hides nothing that follows
+        anomaly_type, state = self._type_of(found, event.hour), self.state
+        if anomaly_type.is_normal:  # it is no episode, so it hides nothing that follows
             state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
             return []
-        number = self.context.oddities.saw(oddity, now.wall_s)
+        number = self.context.oddities.saw(anomaly_type, now.wall_s)
         finding = Finding(
             Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, found.reason, location=found.room
         )
-        return [msgspec.structs.replace(finding, oddity=number)]
+        return [msgspec.structs.replace(finding, anomaly_type=number)]
 
     def _type_of(self, found: Explanation, hour: int) -> AnomalyType:
         near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}

@@ -19,7 +19,7 @@ from kinwatch.outputs.apprise.service import AppriseService
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, Delivery, DeliveryError, DestinationContext
 from kinwatch.outputs.host import BackgroundTask, FaultLog
 from kinwatch.outputs.http import RefusedError, call, request
-from kinwatch.outputs.wording import one_line
+from kinwatch.text.notifications import one_line
 
 POLL_S = 5.0  # the least that Pushover allows
 _RETRY_S = 5.0  # likewise, after it has failed

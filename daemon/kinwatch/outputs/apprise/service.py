@@ -18,8 +18,8 @@ from kinwatch.outputs.apprise.failures import CallTrace, failure_of, trace_loade
 from kinwatch.outputs.apprise.plugins import parse_url
 from kinwatch.outputs.apprise.priorities import loudness_of
 from kinwatch.outputs.destination import Delivery, DeliveryError
-from kinwatch.outputs.wording import one_line
 from kinwatch.system import clock
+from kinwatch.text.notifications import one_line
 
 Confirm: TypeAlias = Callable[[requests.Response], None]  # raises `DeliveryError` to overrule a success
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from kinwatch.alarms.allowance import HUB_APP_LIMIT, Quota
 from kinwatch.alarms.escalation import HUB
-from kinwatch.alarms.recipient import PRESSING
+from kinwatch.alarms.recipient import URGENT_OR_WORSE
 from kinwatch.config.destinations import DestinationTable
 from kinwatch.domain.phrases import phrase
 from kinwatch.outputs.destination import Delivery
@@ -24,7 +24,7 @@ class Calls:
 
     def add(self, delivery: Delivery, language: Language = ENGLISH) -> None:
         alarm = delivery.message
-        is_loud = delivery.needs_action and delivery.severity in PRESSING
+        is_loud = delivery.needs_action and delivery.severity in URGENT_OR_WORSE
         is_new_round = is_loud and alarm["state"] == "acknowledged"
         title = phrase("title.reminder", title=title_of(alarm)) if is_new_round else title_of(alarm)
         place = [phrase("body.place", place=alarm["location"])] if "location" in alarm else []

@@ -10,7 +10,7 @@ A hub's button carries no alarm's id, yet a press must never end an alarm that n
 import math
 from typing import Any, Literal, get_args
 
-from kinwatch.alarms.recipient import PRESSING
+from kinwatch.alarms.recipient import URGENT_OR_WORSE
 from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import PayloadError
@@ -41,7 +41,7 @@ class Panel:
             self._left_s = dict([*others[-1:], (before["id"], now_s)])
         inactivity = state.get("inactivity", {})
         return {
-            "safety": _switch(any(each["severity"] in PRESSING for each in self.alarms)),
+            "safety": _switch(any(each["severity"] in URGENT_OR_WORSE for each in self.alarms)),
             "alarm": _line(shown) if shown else "No alarm",
             "alarm_attributes": {
                 "status": shown.get("state"),
@@ -79,7 +79,7 @@ class Panel:
 def _turn(alarm: dict[str, Any]) -> tuple[bool, bool, int]:
     """Among equals the oldest stays first, so a new alarm does not slip under a finger."""
     severity = alarm["severity"]
-    return severity not in PRESSING, alarm["state"] != "raised", get_args(Severity).index(severity)
+    return severity not in URGENT_OR_WORSE, alarm["state"] != "raised", get_args(Severity).index(severity)
 
 
 def _line(alarm: dict[str, Any], language: Language = ENGLISH) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from kinwatch.alarms.recipient import PRESSING
+from kinwatch.alarms.recipient import URGENT_OR_WORSE
 from kinwatch.outputs.destination import LONGEST_WAIT_S, Delivery, DeliveryError, back_off_s
 from kinwatch.storage.database import Transaction
 from kinwatch.storage.store import Store
@@ -44,7 +44,7 @@ class OutboxEntry:
     @property
     def is_urgent(self) -> bool:
         """True for an emergency too."""
-        return self.delivery.severity in PRESSING
+        return self.delivery.severity in URGENT_OR_WORSE
 
 
 @dataclass

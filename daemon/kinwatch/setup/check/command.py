@@ -7,7 +7,6 @@ from kinwatch.commands.installation import print_json
 from kinwatch.config import Config
 from kinwatch.config.file import load_config
 from kinwatch.errors import InputError
-from kinwatch.outputs.wording import one_line
 from kinwatch.setup.check.broker import check_broker, check_connection, check_login
 from kinwatch.setup.check.machine import (
     check_bridge_links,
@@ -19,6 +18,7 @@ from kinwatch.setup.check.machine import (
 from kinwatch.setup.check.reach import check_cover, check_reach
 from kinwatch.setup.check.verdict import Verdict, ok, warning
 from kinwatch.system import clock
+from kinwatch.text.notifications import one_line
 from kinwatch.text.quantities import counted
 
 _LABELS = {"ok": "ok", "warning": "WARNING", "fault": "FAULT"}

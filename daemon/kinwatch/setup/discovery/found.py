@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kinwatch.domain.sensor_kinds import SENSOR_KINDS, SensorKind
-from kinwatch.outputs.wording import one_line
+from kinwatch.text.notifications import one_line
 
 _ROOMS = {
     "bathroom": ("bathroom", "bath", "shower", "ensuite"),

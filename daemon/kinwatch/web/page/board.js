@@ -68,7 +68,7 @@ function show() {
   showWards(wards, chosen);
   const all = view?.alarms ?? [];
   const shown = all.filter((alarm) => !chosen || !alarm.ward || alarm.ward === chosen);
-  const isUnanswered = (alarm) => alarm.is_pressing && alarm.state === "raised";
+  const isUnanswered = (alarm) => alarm.is_urgent && alarm.state === "raised";
   const unanswered = shown.filter(isUnanswered).length;
   const elsewhere = all.filter(isUnanswered).length - unanswered;
   const count = `${shown.length || "No"} open alarm${shown.length === 1 ? "" : "s"}.`;
