@@ -1,5 +1,6 @@
-"""Where the `kinwatch` command starts."""
+"""The `kinwatch` command. It exits with 0, with 1 for a failure, or with 2 for a wrong call or input file."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -7,21 +8,18 @@ from kinwatch.errors import InputError
 
 
 def main() -> None:
-    match sys.argv[1:]:
-        case ["run", "--config", config]:
-            _run_without_typer(Path(config))
-        case _:
-            import kinwatch.cli.main
-
-            kinwatch.cli.main.main()
-
-
-def _run_without_typer(config: Path) -> None:
-    """The systemd unit calls it this way. `run` in `cli/main.py` sends every other spelling here."""
-    from kinwatch.cli.serve import serve
-
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        serve(config)
+        match sys.argv[1:]:
+            case ["run", "--config", config]:  # as the systemd unit calls it; this never loads Typer
+                from kinwatch.cli.serve import serve
+
+                serve(Path(config))
+            case _:
+                from kinwatch.cli.main import app
+
+                app(prog_name="kinwatch")
     except InputError as error:
         print(f"kinwatch: {error}", file=sys.stderr)
         sys.exit(2)

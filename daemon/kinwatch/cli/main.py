@@ -1,9 +1,8 @@
-"""The `kinwatch` command. It exits with 0, with 1 for a failure, or with 2 for a wrong call or input file.
+"""Every command of `kinwatch`, in the order of `--help`.
 
 A command that needs ONNX Runtime, the broker or an extra imports it when called, so that `--help` is quick.
 """
 
-import io
 import os
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ from kinwatch import __version__
 from kinwatch.cli import setup, workstation
 from kinwatch.commands import control, status
 from kinwatch.commands.options import AsJson, ConfigFile, OneResident, Whose
-from kinwatch.errors import InputError, needs_extra
+from kinwatch.errors import needs_extra
 
 
 def run(config: ConfigFile) -> None:
@@ -140,13 +139,3 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
     if version:
         print(f"kinwatch {__version__}")
         raise typer.Exit
-
-
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="kinwatch")
-    except InputError as error:
-        print(f"kinwatch: {error}", file=sys.stderr)
-        sys.exit(2)

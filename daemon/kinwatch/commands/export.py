@@ -49,6 +49,8 @@ from kinwatch.storage.state_dir import make_private_folder
 from kinwatch.system import clock
 from kinwatch.text.quantities import counted, duration
 
+_JOIN_S = 0.25  # a gap this short between two segments is only a correction of the wall clock
+_Rows = Sequence[Sequence[object]]
 _COLUMNS = (
     "time",
     "id",
@@ -122,25 +124,11 @@ def _write_alarms(history: Sequence[Alarm], zone: ZoneInfo | None, folder: Path)
 
 
 def _system_zone() -> str | None:
-    """So that a workstation elsewhere learns the home's hours, and not its own."""
+    """The export names it so that a workstation elsewhere learns the home's hours, and not its own."""
     name = os.environ.get("TZ", "").lstrip(":") or str(Path("/etc/localtime").resolve())
     with suppress(ValueError, OSError, ZoneInfoNotFoundError):
         return ZoneInfo(name.rpartition("zoneinfo/")[2]).key
     return None
-
-
-_JOIN_S = 0.25  # a gap this short between two segments is only a correction of the wall clock
-
-
-def _all_intervals(
-    segments: Sequence[LogSegment], history: Iterable[Alarm], normal_ids: Container[str]
-) -> list[Interval]:
-    """In Unix time. `segments` must be in order. `normal_ids` are the alarms of a type marked as normal."""
-    start_s, end_s = segments[0].start_wall_s, max(map(_end_s, segments))
-    alarmed = [each for each in _alarm_intervals(history, normal_ids, end_s) if each.end_s >= start_s]
-    return sorted(
-        [*_logged_intervals(segments), *_downtime(segments), *alarmed], key=lambda interval: interval.start_s
-    )
 
 
 def _end_s(segment: LogSegment) -> float:
@@ -162,11 +150,7 @@ def _logged_intervals(segments: Sequence[LogSegment]) -> list[Interval]:
             else:
                 latest[interval.kind, interval.source] = interval
                 intervals.append(interval)
-    return [
-        interval
-        for interval in intervals
-        if interval.kind != "blind" or interval.end_s - interval.start_s > _JOIN_S
-    ]
+    return [each for each in intervals if each.kind != "blind" or each.end_s - each.start_s > _JOIN_S]
 
 
 def _downtime(segments: Sequence[LogSegment]) -> Iterator[Interval]:
@@ -187,9 +171,6 @@ def _alarm_intervals(
             interval = intervals.setdefault(change.id, Interval(change.wall_s, end_s, "alarm", change.kind))
             interval.end_s = max(change.wall_s if change.state in ENDED else end_s, interval.start_s)
     return intervals.values()
-
-
-_Rows = Sequence[Sequence[object]]
 
 
 @dataclass
@@ -237,9 +218,7 @@ class ResidentExport:
 
     @cached_property
     def _segments(self) -> list[LogSegment]:
-        return sorted(
-            self.archive.segments(self.id, self.since_wall_s), key=lambda segment: segment.start_wall_s
-        )
+        return sorted(self.archive.segments(self.id, self.since_wall_s), key=lambda each: each.start_wall_s)
 
     @cached_property
     def _sensors(self) -> dict[str, ExportedSensor]:
@@ -266,30 +245,26 @@ class ResidentExport:
 
     def _events(self) -> _Rows:
         events = (
-            (segment.start_wall_s + at_s, name, on)
-            for segment in self._segments
-            for at_s, name, on in segment.events
+            (each.start_wall_s + at_s, name, on) for each in self._segments for at_s, name, on in each.events
         )
-        return [
-            (
-                self._iso(wall_s),
-                name,
-                "on" if on else "off",
-                self._sensors[name].kind,
-                self._sensors[name].room,
-            )
-            for wall_s, name, on in sorted(events, key=lambda event: event[0])
-        ]
+        rows = []
+        for wall_s, name, is_on in sorted(events, key=lambda event: event[0]):
+            sensor = self._sensors[name]
+            rows.append((self._iso(wall_s), name, "on" if is_on else "off", sensor.kind, sensor.room))
+        return rows
 
     def _intervals(self) -> _Rows:
+        if not (segments := self._segments):
+            return []
         anomalies = AnomalyTypes()
         with suppress(KeyError, StateError):
             anomalies.restore(read_piece(self.saved, "oddities"))
         normal_ids = {name for each in anomalies.state.types if each.is_normal for name in each.alarm_ids}
-        intervals = _all_intervals(self._segments, self.history, normal_ids) if self._segments else []
-        return [
-            (self._iso(each.start_s), self._iso(each.end_s), each.kind, each.source) for each in intervals
-        ]
+        alarmed = _alarm_intervals(self.history, normal_ids, max(map(_end_s, segments)))
+        found = [*_logged_intervals(segments), *_downtime(segments)]
+        found += (each for each in alarmed if each.end_s >= segments[0].start_wall_s)
+        found.sort(key=lambda each: each.start_s)
+        return [(self._iso(each.start_s), self._iso(each.end_s), each.kind, each.source) for each in found]
 
     def _activity(self) -> _Rows:
         spent_s: dict[tuple[float, str, str], float] = defaultdict(float)

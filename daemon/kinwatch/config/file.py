@@ -8,10 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kinwatch.config import Config
-from kinwatch.config.broker import FILE_KEYS
 from kinwatch.config.building import build_config, check_headcount
 from kinwatch.config.paths import INSTALLED_STATE, is_installed
-from kinwatch.config.secret import anchor_secrets
+from kinwatch.config.secret import Secret, Stored, file_of, map_secrets
 from kinwatch.errors import InputError
 
 MAX_KEY_PARTS = 16  # the deepest real one has five
@@ -104,24 +103,22 @@ def _for_syntax(message: str, text: str) -> str:
 
 
 def _anchor(config: Config, folder: Path) -> Config:
-    def anchored(key: str, name: str | None) -> str | None:
-        if name and not name.isprintable():
+    def anchored(key: str, name: str) -> str:
+        if not name.isprintable():
             raise ValueError(
                 f"`{key}`: its path has a control character; write its folders with /, not with \\"
             )
-        return name and str(folder / os.path.expanduser(name))  # noqa: PTH111  (Path's raises for `~typo`)
+        return str(folder / os.path.expanduser(name))  # noqa: PTH111  (Path's raises for `~typo`)
 
-    keys = [key for key in config.__struct_fields__ if key != "residents"]  # residents hold no secret
-    tables = {key: anchor_secrets(key, getattr(config, key), anchored) for key in keys}
-    files = {
-        key: anchored(f"mqtt.{key}", file)
-        for key in FILE_KEYS
-        if isinstance(file := getattr(config.mqtt, key), str)
-    }
-    tables["mqtt"] = replace(tables["mqtt"], **files)
-    tables["state_dir"] = anchored("state_dir", config.state_dir or ".")
+    def anchored_secret(key: str, secret: Secret) -> Secret:
+        if not (file := file_of(key, secret)):
+            return secret
+        return Stored(file=anchored(key, file)) if isinstance(secret, Stored) else anchored(key, file)
+
+    config = map_secrets(config, anchored_secret)
+    state_dir = anchored("state_dir", config.state_dir or ".")
     residents = (
         replace(each, model=anchored(f"{each.id}.model", each.model)) if each.model else each
         for each in config.residents
     )
-    return replace(config, residents=tuple(residents), **tables)
+    return replace(config, residents=tuple(residents), state_dir=state_dir)

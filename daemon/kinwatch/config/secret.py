@@ -10,6 +10,7 @@ It is read when it is needed, so a command that needs no secret works for a user
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, get_args
 
@@ -54,37 +55,40 @@ def read_secret(key: str, secret: Secret) -> str:
     return text
 
 
-def anchor_secrets(key: str, value: Any, anchored: Callable[[str, str], str | None]) -> Any:
-    """The part of the config at `key`, with each secret's key and file put through `anchored`."""
-    if isinstance(value, Stored):
-        return Stored(file=anchored(key, value.file)) if value.file else value
-    if isinstance(value, tuple):
-        return tuple(anchor_secrets(f"{key}[{index}]", each, anchored) for index, each in enumerate(value))
-    if not isinstance(value, msgspec.Struct):
-        return value
-    fields = {
-        name: anchor_secrets(f"{key}.{name}", getattr(value, name), anchored)
-        for name in value.__struct_fields__
-    }
-    changed = {name: each for name, each in fields.items() if each != getattr(value, name)}
-    return replace(value, **changed) if changed else value
+def map_secrets(table: _Part, change: Callable[[str, Secret], Secret], place: str = "") -> _Part:
+    """A copy of the table with each secret, at any depth, replaced by `change(key, secret)`."""
+    changed: dict[str, Any] = {}
+    for name, is_secret in _keys_of(type(table)):
+        key, value = place + name, getattr(table, name)
+        if is_secret and value is not None:
+            changed[name] = change(key, value)
+        elif isinstance(value, msgspec.Struct):
+            changed[name] = map_secrets(value, change, f"{key}.")
+        elif isinstance(value, tuple) and value and isinstance(value[0], msgspec.Struct):
+            changed[name] = tuple(map_secrets(each, change, f"{key}[{at}].") for at, each in enumerate(value))
+    changed = {name: value for name, value in changed.items() if value != getattr(table, name)}
+    return replace(table, **changed) if changed else table
 
 
 def swap_inline_secrets(table: _Part, swap: Callable[[str], str]) -> _Part:
-    """With each secret that is written out in it put through `swap`. A key that ends in `_file` is a path."""
-    changed: dict[str, Any] = {}
-    for field in msgspec.structs.fields(table):
-        value = getattr(table, field.name)
-        if isinstance(value, str) and Stored in get_args(field.type) and not field.name.endswith("_file"):
-            changed[field.name] = swap(value)
-        elif isinstance(value, msgspec.Struct):
-            changed[field.name] = swap_inline_secrets(value, swap)
-        elif isinstance(value, tuple) and field.name != "residents":  # residents hold no secret
-            changed[field.name] = tuple(
-                swap_inline_secrets(each, swap) if isinstance(each, msgspec.Struct) else each
-                for each in value
-            )
-    return replace(table, **changed)
+    """A copy in which each secret that is written out in the config has been put through `swap`."""
+    return map_secrets(
+        table, lambda key, each: swap(each) if isinstance(each, str) and not file_of(key, each) else each
+    )
+
+
+def file_of(key: str, secret: Secret) -> str | None:
+    """The path that it names, if any. Plain text is a path under a key that ends in `_file`."""
+    if isinstance(secret, Stored):
+        return secret.file
+    return secret if key.endswith("_file") else None
+
+
+@cache
+def _keys_of(table: type[msgspec.Struct]) -> list[tuple[str, bool]]:
+    """Each key, and whether it is a secret. Residents are left out: they may be many, and hold none."""
+    fields = (each for each in msgspec.structs.fields(table) if each.name != "residents")
+    return [(each.name, Stored in get_args(each.type)) for each in fields]
 
 
 def _read(key: str, stored: Stored) -> str:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from kinwatch.cli.main import main
+from kinwatch.__main__ import main
 from kinwatch.setup.broker_probe import BrokerProbe
 from support.hubs import as_bytes
 

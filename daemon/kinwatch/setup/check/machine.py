@@ -6,17 +6,14 @@ import pwd
 import shutil
 import stat
 import time
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from kinwatch.config import Config
 from kinwatch.config.paths import SERVICE_USER, is_installed
+from kinwatch.config.secret import Secret, file_of, map_secrets
 from kinwatch.errors import InputError
 from kinwatch.setup.check.verdict import Verdict, fault, ok, some_of, warning
 from kinwatch.storage.installed_models import as_installed
@@ -28,7 +25,6 @@ from kinwatch.text.quantities import counted
 _EARLIEST_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is before this is certainly wrong
 _TIME_ERROR = 5  # adjtimex(2): nothing keeps the clock right
 _LEAST_FREE_BYTES = 200_000_000
-_SECRET_KEYS = ("url", "password", "secret", "key", "token")
 
 
 def check_clock(config: Config, wall_s: float, is_synchronised: bool) -> Iterator[Verdict]:
@@ -71,7 +67,9 @@ def check_models(config: Config) -> Iterator[Verdict]:
 def check_permissions(config: Config, path: Path) -> Iterator[Verdict]:
     """Root may do anything, so under sudo it takes on the daemon's user for a moment."""
     user, state = _daemons_user(config, path), Path(config.state_dir)
-    files = dict.fromkeys([path.absolute(), *_named_files(msgspec.to_builtins(config))])
+    secrets = _secrets_of(config).items()
+    named = [*(each.model for each in config.residents), *(file_of(key, each) for key, each in secrets)]
+    files = dict.fromkeys([path.absolute(), *(Path(name) for name in named if name)])
     with _acting_as(user):
         verdicts = [
             fault("permissions", f"{user.pw_name} cannot read {file}; {_to_read(file, user)}")
@@ -79,7 +77,8 @@ def check_permissions(config: Config, path: Path) -> Iterator[Verdict]:
             if not _may(file, os.R_OK) and not _is_missing(file)
         ]
         verdicts += _check_state(state, user, is_made_for_it=is_installed(path))
-    if path.stat().st_mode & stat.S_IROTH and _holds_secret(tomllib.loads(path.read_text("utf-8-sig"))):
+    holds_secret = any(isinstance(each, str) and not file_of(key, each) for key, each in secrets)
+    if holds_secret and path.stat().st_mode & stat.S_IROTH:
         verdicts.append(
             warning("permissions", f"every user can read the secrets in it; run: chmod o-r {path}")
         )
@@ -174,20 +173,7 @@ def _to_read(file: Path, user: pwd.struct_passwd) -> str:
     return f"run: sudo chgrp {user.pw_gid} {file} && sudo chmod g+r {file}"
 
 
-def _pairs(value: Any) -> Iterator[tuple[str, Any]]:
-    """Every key at any depth, with its value."""
-    if isinstance(value, dict):
-        yield from value.items()
-    if isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _pairs(each)
-
-
-def _named_files(table: Any) -> Iterator[Path]:
-    for key, value in _pairs(table):
-        if isinstance(value, str) and (key in ("model", "file") or key.endswith("_file")):
-            yield Path(value)
-
-
-def _holds_secret(table: Any) -> bool:
-    return any(key in _SECRET_KEYS and isinstance(value, str) for key, value in _pairs(table))
+def _secrets_of(config: Config) -> dict[str, Secret]:
+    found: dict[str, Secret] = {}
+    map_secrets(config, found.setdefault)
+    return found
