@@ -42,7 +42,8 @@ def load_settings(path: Path) -> Settings:
     settings = _settings_of(config, path)
     if last := _last_config(path):
         try:
-            last.keep(Config(mqtt=config.mqtt, bridge=config.bridge), {})
+            last.prepare(Config(mqtt=config.mqtt, bridge=config.bridge), {})
+            last.commit()
         except OSError as error:
             log.warning("No copy of the config could be kept (%s); check the disk", error.strerror)
     return settings
