@@ -1,6 +1,7 @@
-"""The pictures with a column for each day: activity by the hour, and the nights."""
+"""The charts of the resident's days: activity by the hour, the nights, the rooms and the limit."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -8,18 +9,19 @@ import numpy as np
 from kinwatch.detectors.routine.tallies import SLOT_S, is_bathroom
 from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.arrays import Bools, Floats
-from kinwatch.domain.time import HOUR_S, MINUTE_S
+from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S
 from kinwatch.text.quantities import counted
 from kinwatch_training.report.alarms import AlarmHistory
-from kinwatch_training.report.charts import Chart, hour_ticks
-from kinwatch_training.report.period import Period, runs
+from kinwatch_training.report.charts import Chart, hour_ticks, of_values, round_ticks
+from kinwatch_training.report.period import Period, brief, runs
+from kinwatch_training.report.trends import silences
 from kinwatch_training.report.worn import moving_min
 
 _EVENING_H, _MORNING_H = 20, 10
 _SLOT_H = SLOT_S / HOUR_S
 
 
-def activity_chart(period: Period, stories: Sequence[AlarmHistory]) -> Chart | None:
+def activity_chart(period: Period, histories: Sequence[AlarmHistory]) -> Chart | None:
     if not len(period.record.signs.times_s) and not period.record.activities:
         return None
     chart = _by_day(period, "Activity in each hour of each day", 0, 24, 312)
@@ -31,7 +33,7 @@ def activity_chart(period: Period, stories: Sequence[AlarmHistory]) -> Chart | N
     chart.shade(np.where(period.by_hour(period.recorded) > 0, minutes / busy_min, np.nan), (0.12, 0.08))
     chart.key("shades", f"0 to {counted(round(max(busy_min, 1)), 'active minute')}")
     _cover(chart, period, 0)
-    for history in sorted(stories, key=lambda each: get_args(Severity).index(each.severity)):
+    for history in sorted(histories, key=lambda each: get_args(Severity).index(each.severity)):
         if history.is_about_resident and history.was_raised and history.start_s >= period.start_s:
             day, hour = period.place(min(history.start_s, period.end_s - 0.001))
             style, title = f"pin {history.severity}", f"{history.title}: {history.when}"
@@ -89,3 +91,70 @@ def _columns(period: Period, marked: Bools, top_h: float, chart: Chart) -> Float
     shown = marked & (day >= 0) & (hour < chart.y_range[1])
     first, last = np.array(runs(shown, day), np.int64).reshape(-1, 2).T
     return np.array([day[first], hour[first], hour[last] + _SLOT_H])
+
+
+_MOST_ROOMS = 24
+
+
+def rooms_chart(period: Period) -> Chart | None:
+    """Busiest first. A sensor with no room stands for itself."""
+    signs = period.record.signs
+    usual = period.recorded & ~period.during(period.intervals("down", "blind", "away", "visitor"))
+    names, room_of = np.unique([each.room or each.name for each in signs.sensors], return_inverse=True)
+    rooms = room_of[signs.sensor_index]
+    busiest = np.argsort(-np.bincount(rooms, minlength=len(names)), kind="stable")[:_MOST_ROOMS]
+    by_room = {str(names[room]): _shares(period, usual, room_of == room) for room in busiest}
+    totals = {name: np.nansum(shares) for name, shares in by_room.items()}
+    used = sorted((name for name in totals if totals[name]), key=lambda name: -totals[name])
+    if not used:
+        return None
+    chart = Chart.of_lanes("Activity in each room by the hour", (0, 24), used, hour_ticks(0, 24, 6))
+    shares = np.array([by_room[name] for name in used])
+    # The root keeps a nightly minute in the bathroom visible beside an evening in the lounge.
+    chart.shade(np.sqrt(shares.T / np.nanmax(shares)), (0.08, 0.14))
+    chart.key("shades", "From never to most often")
+    if usual.sum() * SLOT_S >= DAY_S:
+        daily_min = np.nansum(shares, axis=1) * 60
+        chart.y_ticks = [
+            tick._replace(note=brief(each * MINUTE_S))
+            for tick, each in zip(chart.y_ticks, daily_min, strict=True)
+        ]
+    return chart
+
+
+def _shares(period: Period, usual: Bools, is_in_room: Bools) -> Floats:
+    """For each hour, the share of its slots with activity, among those in which the room was watched."""
+    signs = period.record.signs
+    own = {sensor.name for sensor in compress(signs.sensors, is_in_room)}
+    watched = usual & ~period.during(
+        interval for interval in period.intervals("unheard") if interval.source in own
+    )
+    active = watched & period.marked(signs.times_s[is_in_room[signs.sensor_index]])
+    hits, slots = (period.by_hour(each).sum(axis=0) for each in (active, watched))
+    shares: Floats = hits / np.where(slots, slots, np.nan)
+    return shares
+
+
+_LEAST_SHOWN_S = HOUR_S / 2
+
+
+def limit_chart(period: Period) -> Chart | None:
+    record = period.record
+    limits_h = record.limit_by_hour_h or ([record.fixed_limit_h] * 24 if record.fixed_limit_h else None)
+    if limits_h is None:
+        return None
+    ticks = round_ticks(0, max(limits_h), " h")
+    chart = of_values("The inactivity limit over the day", (0, 24), hour_ticks(0, 24, 6), ticks, 220)
+    chart.x_title = "When the silence begins"
+    hours = np.arange(24)
+    chart.boxes("allowed", hours, hours + 1, limits_h, 0)
+    chart.line("mean", np.repeat(np.arange(25), 2)[1:-1], np.repeat(limits_h, 2))
+    chart.key("line mean", "The limit")
+    starts_s, lengths_s = silences(record)
+    shown = (lengths_s >= _LEAST_SHOWN_S) & (starts_s >= period.start_s)
+    # A wearable's movement ends a silence too, and an export does not say when.
+    if shown.any() and not record.activities:
+        began_h = [period.place(at_s)[1] for at_s in starts_s[shown].tolist()]
+        chart.dots("silence", began_h, lengths_s[shown] / HOUR_S)
+        chart.key("dots silence", "A real silence of half an hour or more")
+    return chart

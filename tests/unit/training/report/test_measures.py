@@ -13,12 +13,17 @@ from kinwatch.config import Sensor
 from kinwatch_training.recordings import HomeRecording
 from kinwatch_training.report.blindness import blindness
 from kinwatch_training.report.charts import round_ticks
+from kinwatch_training.report.days import rooms_chart
 from kinwatch_training.report.from_replay import gaps
-from kinwatch_training.report.measures import longest_quiet_min, moving_by_day_min, tallies
 from kinwatch_training.report.period import Period
 from kinwatch_training.report.record import NO_HOME, ActivityPeriod, Record, ReportInterval, total_s
-from kinwatch_training.report.rooms import rooms_chart
-from kinwatch_training.report.trends import lasting_changes, trends
+from kinwatch_training.report.trends import (
+    lasting_changes,
+    longest_quiet_min,
+    moving_by_day_min,
+    tallies,
+    trends,
+)
 from kinwatch_training.report.worn import moving_min
 from support.motion import recorded
 
