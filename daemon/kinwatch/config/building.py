@@ -19,6 +19,8 @@ DIVIDE = "divide the site between several gateways, each with its own config"
 
 
 class Site(Section, frozen=True, kw_only=True):
+    """The file's templates, residents and shared areas, before the templates are filled in."""
+
     templates: dict[str, Table] = msgspec.field(default_factory=dict)
     residents: tuple[Table, ...] = ()
     shared: tuple[Table, ...] = ()

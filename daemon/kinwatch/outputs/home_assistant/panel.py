@@ -26,6 +26,8 @@ _ATTRIBUTES = ("id", "kind", "severity", "time", "reason", "count", "location", 
 
 
 class Panel:
+    """Chooses which of one resident's alarms Home Assistant's entities show."""
+
     def __init__(self, resident: str) -> None:
         self.alarms: list[dict[str, Any]] = []  # those that a carer may know of; the first is on show
         self._resident = resident
