@@ -163,7 +163,8 @@ class OpenAlarms(Stateful[_State]):
             sensor=call.sensor,
             by=call.by,
         )
-        self.state.entries[alarm.id] = _Entry(alarm, "", None)
+        # A further call from that sensor joins it, as does the broker's repeat of the first.
+        self.state.entries[alarm.id] = _Entry(alarm, "", None, raised_by=call.sensor, raised_wall_s=wall_s)
         return [alarm]
 
     def restore(self, saved: Saved) -> None:

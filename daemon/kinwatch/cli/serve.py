@@ -28,5 +28,4 @@ def serve(config: Path) -> None:
     signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
     if hangups.is_set():
         daemon.reload()
-    memory.release_freed()
     daemon.run()

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from kinwatch.config import Config
 from kinwatch.detectors.context import Context, Tracer
-from kinwatch.detectors.health.grouping import FEW, FaultGrouping
+from kinwatch.detectors.health.grouping import FEW, grouping_for
 from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.readings import Motion, Reading
@@ -45,7 +45,7 @@ class Engine:
 
         If `on_error` returns, a failing model or detector raises `monitor_fault` and the rest go on.
         """
-        self._grouping = FaultGrouping(config)
+        self._grouping = grouping_for(config)
         self._monitors = {
             resident.id: ResidentMonitor(
                 resident,

@@ -16,6 +16,7 @@ from kinwatch import __version__
 from kinwatch.config.secret import Secret, read_secret
 from kinwatch.errors import InputError
 from kinwatch.outputs.destination import REFUSAL_WAIT_S, DeliveryError
+from kinwatch.system import clock
 
 TIMEOUT_S = 10.0
 _TOO_MANY = 429
@@ -70,7 +71,8 @@ def _retry_after_s(response: requests.Response) -> float:
     except ValueError:
         pass
     try:
-        return max(0.0, (_read_date(asked) - (_read_date(now) if now else datetime.now(UTC))).total_seconds())
+        now_s = _read_date(now).timestamp() if now else clock.wall_s()
+        return max(0.0, _read_date(asked).timestamp() - now_s)
     except (ValueError, OverflowError):
         return 0.0
 

@@ -52,7 +52,7 @@ from kinwatch.storage.retention import Retention
 from kinwatch.storage.snapshots import Snapshots
 from kinwatch.storage.state_dir import claim
 from kinwatch.storage.store import Store
-from kinwatch.system import clock
+from kinwatch.system import clock, memory
 from kinwatch.system.systemd import Notifier
 from kinwatch.system.threads import any_dead, supervised
 from kinwatch.text.language import ENGLISH
@@ -62,6 +62,7 @@ log = logging.getLogger(__name__)
 _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
 _SWEEP_S = 1.0  # how often escalation and the service's health are looked at
 _FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the round robin
+_TRIM_S = 10.0  # how often freed memory is given back to the system
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
@@ -92,7 +93,7 @@ class Daemon:
         self._must_stop = self._must_reload = False
         self._link_is_up: bool | None = None  # as the engine was last told
         self._has_stepped = False
-        self._handled_s = self._swept_s = self._pruned_s = -math.inf
+        self._handled_s = self._swept_s = self._pruned_s = self._trimmed_s = -math.inf
         self._batch = Transaction()  # for the next commit
         self._notifier = Notifier()
         is_first = not has_run(folder)
@@ -134,6 +135,7 @@ class Daemon:
             self._notifier.stopping()
             self._runtime.state_publisher.stopping()
             self._flush()
+            self._reloader.stop()
             with self._guard(phrase("part.recording")):
                 self._recorder.close()
         finally:
@@ -164,6 +166,7 @@ class Daemon:
 
     def _connected(self) -> None:
         self._runtime.reached_broker.set()
+        self._inbox.presses.note_connected(clock.monotonic_s())
         self._runtime.state_publisher.connected()
 
     def _swap(self, runtime: Runtime) -> None:
@@ -218,6 +221,9 @@ class Daemon:
         with self._guard(phrase("part.tasks")):
             for task in self._runtime.outputs.tasks:
                 task.start_if_due()
+        if self._handled_s - self._trimmed_s >= _TRIM_S:
+            self._trimmed_s = self._handled_s
+            memory.release_freed()
 
     def _handle(self, readings: Sequence[Reading], receipts: Sequence[Receipt] = ()) -> list[Alarm]:
         now, batch, runtime = self._clocks(), self._batch, self._runtime
@@ -242,12 +248,12 @@ class Daemon:
 
         for sender in self._senders:
             sender.send()
-        for receipt in receipts:
-            receipt.acknowledge()
         runtime.state_publisher.show_calls(self._dispatcher.hub_calls)
         self._inbox.samples.receipts.acknowledge_due(clock.monotonic_s())
         touched = _to_show_at_once(readings) | {each.resident for each in changes}
         self._show((touched & runtime.residents).union(self._round_robin.take_due(now.monotonic_s)))
+        for receipt in receipts:  # last, since without a disk it is the state that gives the broker the alarm
+            receipt.acknowledge()
         return changes
 
     def _step(self, readings: Sequence[Reading], now: Now, backpressure: Backpressure) -> list[Alarm]:
@@ -343,7 +349,7 @@ class Daemon:
             alarm = self._store.open_alarm(alarm_id)
             return alarm.state if alarm else None
 
-        memory = StoredMemory(self._store, name)
+        stored = StoredMemory(self._store, name)
         return Host(
-            name, memory, retiring, obey, alarm_state, report, lambda: self._health.health(), overview
+            name, stored, retiring, obey, alarm_state, report, lambda: self._health.health(), overview
         )

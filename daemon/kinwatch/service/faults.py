@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from kinwatch.config import Config
-from kinwatch.detectors.health.grouping import FaultGrouping
+from kinwatch.detectors.health.grouping import grouping_for
 from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.phrases import Phrase, Reason, phrase
 from kinwatch.domain.readings import Fault
@@ -22,7 +22,7 @@ class FaultReporter:
     """Collects the service's faults. However often one is reported, the engine gets changes and reminders."""
 
     def __init__(self, config: Config) -> None:
-        self._grouping = FaultGrouping(config)
+        self._grouping = grouping_for(config)
         self._readings: list[Fault] = []
         self._reported_s: dict[str, float | None] = {}  # by part; None once it is known to work
 
@@ -51,7 +51,7 @@ class FaultReporter:
 
     def follow(self, config: Config) -> None:
         """After a reload every fault that still holds is reported again, for new residents too."""
-        self._grouping, self._reported_s = FaultGrouping(config), {}
+        self._grouping, self._reported_s = grouping_for(config), {}
         self._readings = [each for each in self._readings if each.resident in self._grouping.everyone]
 
     def take(self) -> list[Fault]:

@@ -74,6 +74,12 @@ class Reloader:
         """Begin to find out whether a runtime that has just been swapped in reaches its broker."""
         supervised(phrase("part.config_check"), partial(self._confirm, runtime), runtime.retiring).start()
 
+    def stop(self) -> None:
+        """A daemon that is stopped the moment it has connected must keep its config too."""
+        if self.health.runtime.reached_broker.is_set():
+            with suppress(OSError):
+                self._commit(self.health.runtime)
+
     def _read_config(self, old: Config) -> Config:
         new = load_config(self.config_path)
         if Path(new.state_dir).resolve() != Path(old.state_dir).resolve():
@@ -120,14 +126,18 @@ class Reloader:
             self.builder.last_config.prepare(runtime.config, runtime.models.positions)
             self._prepared = runtime
 
-    def _keep(self, runtime: Runtime) -> None:
+    def _commit(self, runtime: Runtime) -> None:
         """Only a config that runs whole is worth going back to."""
+        with self._copying:
+            self._prepare(runtime)
+            if runtime is self._prepared:
+                self.builder.last_config.commit()
+
+    def _keep(self, runtime: Runtime) -> None:
         failures = FaultLog("Cannot keep a copy of the config", "A copy of the config is kept")
-        while not (runtime.mistakes or runtime.retiring.is_set()):
+        while not runtime.retiring.is_set():
             try:
-                with self._copying:
-                    self._prepare(runtime)
-                    self.builder.last_config.commit()
+                self._commit(runtime)
                 return
             except OSError as error:
                 failures.note(f"{error.strerror}; trying again")

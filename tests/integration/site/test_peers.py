@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from kinwatch.config.file import parse_config
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
-from kinwatch.site.peers import KnownPeers, PeerMonitor
+from kinwatch.outputs.pulse import PulseOutput
+from kinwatch.system import clock
 from support.buttons import button_home
 
 
@@ -18,7 +19,7 @@ class Gateway:
     """One watch, with its connection to a made-up broker and its faults."""
 
     def __init__(self, site, name, config_text):
-        self.site, self.name, self.faults, self.roll = site, name, {}, KnownPeers()
+        self.site, self.name, self.faults, self.watch = site, name, {}, None
         self.is_running = self.is_connected = True
         site.gateways.append(self)
         self.load(config_text)
@@ -26,7 +27,7 @@ class Gateway:
 
     def load(self, config_text):
         self.config = parse_config(config_text, Path("kinwatch.toml"))
-        self.watch = PeerMonitor(self.config, self.name, self.roll, self, lambda: self.site.now_s)
+        self.watch = PulseOutput(self.config, self.name, self, self.watch)
 
     def connect(self):
         self.is_connected, kept = True, dict(self.site.retained)
@@ -62,15 +63,31 @@ class Gateway:
         self.faults.pop(part, None)
 
 
+class StoppedClock:
+    now_s = 0.0
+
+    def monotonic(self):
+        return self.now_s
+
+
+CLOCK = StoppedClock()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _stopped_clock():
+    with clock.using(CLOCK):
+        yield
+
+
 class Site:
     def __init__(self, east_text=""):
-        self.now_s, self.retained, self.gateways = 0.0, {}, []
+        self.retained, self.gateways = {}, []
         self.east = Gateway(self, "east", east_text or button_home("ann"))
         self.west = Gateway(self, "west", button_home("bob"))
 
     def wait(self, seconds):
         for _ in range(seconds):
-            self.now_s += 1
+            CLOCK.now_s += 1
             for gateway in self.gateways:
                 for resident in gateway.config.residents if gateway.is_running else ():
                     gateway.watch.tick(resident.id, gateway)
@@ -142,7 +159,7 @@ def test_nobody_is_blamed_for_a_lost_broker_or_for_ones_own_stall():
     site.east.connect()
     assert site.wait(5) == {}
     site.west.connect()
-    site.now_s += 3600
+    CLOCK.now_s += 3600
     assert site.wait(1) == {}
 
 

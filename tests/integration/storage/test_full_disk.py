@@ -170,6 +170,19 @@ def test_an_sos_that_no_disk_would_take_comes_back_from_the_broker(make_daemon, 
         assert [each for each in listed(daemon, "alarms") if each["kind"] == "sos"] == []
 
 
+def test_a_press_that_the_broker_repeats_joins_the_sos_that_it_kept(make_daemon, mosquitto, listener):
+    unsaved, daemon = mosquitto.listen("kinwatch/ann/unsaved"), make_daemon(button_home())
+    (daemon.state_dir / "kinwatch.db").mkdir(parents=True)
+    no_receipts = "import kinwatch.service.incoming.receipts as r\nr.Receipt.acknowledge = lambda _: None\n"
+    daemon.start(prelude=no_receipts)
+    sos = press(listener)
+    wait_until(lambda: unsaved.heard, "the broker to have it")
+    daemon.kill()
+    daemon.start()
+    listener.wait_for_alarm(id=sos["id"], count=2)
+    assert {each["id"] for each in listener.alarms(kind="sos")} == {sos["id"]}
+
+
 def test_erase_takes_one_resident_out_of_stores_that_were_set_aside(make_daemon):
     daemon = make_daemon(button_home() + button_home("bob"))
     daemon.start().stop()

@@ -1,76 +1,47 @@
-"""Chooses for which residents a shared fault is raised.
+"""For which residents a fault is raised that several of them share."""
 
-At a site, a hundred alike would bury a call for help. So it is raised for as few residents as it takes to
-reach every ward, and every destination that would be told.
-"""
-
-from collections import Counter
 from collections.abc import Collection
-from functools import cached_property
 from typing import TypeAlias
 
 from kinwatch.config import Config
-from kinwatch.domain.alarm_kinds import Kind, Severity
-from kinwatch.inputs.sensor_formats import side_topics
+from kinwatch.domain.alarm_kinds import Severity
 
 FEW = 10  # residents, who each get an alarm that concerns them all
 
 Outage: TypeAlias = tuple[str, Severity]  # what is down, and the severity of its alarm
-_Audience: TypeAlias = set[tuple[str, str | None]]
 
 
 class FaultGrouping:
-    """Knows which residents' alarms stand for a fault that many share."""
+    """Raises a shared fault for everyone whom it concerns, as suits a home with few residents."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._wards = {resident.id: resident.ward for resident in config.residents}
-        self._destinations = config.destinations
-        self._claims: dict[Outage, dict[str, _Audience]] = {}
-
-    @property
-    def everyone(self) -> Collection[str]:
-        return self._wards.keys()
+        self.everyone: Collection[str] = dict.fromkeys(each.id for each in config.residents)
 
     def choose(self, concerned: Collection[str], severity: Severity | None = None) -> list[str]:
         """For a `monitor_fault`, where all whom it concerns are known at once."""
-        if len(concerned) <= FEW:
-            return list(concerned)
-        chosen: list[str] = []
-        told: _Audience = set()
-        for resident in concerned:
-            audience = self._audience(resident, "monitor_fault", severity or "maintenance")
-            if not audience <= told:
-                chosen.append(resident)
-                told |= audience
-        return chosen
+        return list(concerned)
 
     def are_many(self, hub: str | None = None) -> bool:
         """Whether more than a few rely on that hub or, with none, on the broker."""
-        return (self._users_of_hub[hub] if hub else len(self._wards)) > FEW
+        return False
 
     def is_told(self, resident: str, outage: Outage) -> bool:
         """Whether other residents' alarms of this outage already reach everyone that this one's would."""
-        others = (each for claimant, each in self._claims.get(outage, {}).items() if claimant != resident)
-        return not self._audience(resident, "sensor_silent", outage[1]).difference(*others)
+        return False
 
     def claim(self, resident: str, outage: Outage) -> None:
-        self._claims.setdefault(outage, {})[resident] = self._audience(resident, "sensor_silent", outage[1])
+        """This resident's alarm now stands for the outage."""
 
     def release(self, resident: str, outage: Outage) -> None:
-        self._claims.get(outage, {}).pop(resident, None)
+        """It no longer does."""
 
     def succeed(self, earlier: "FaultGrouping") -> None:
-        """After a reload. Residents who have left the config no longer stand for others."""
-        for outage, claims in earlier._claims.items():
-            for resident in claims.keys() & self._wards.keys():
-                self.claim(resident, outage)
+        """Take over the claims from before a reload."""
 
-    def _audience(self, resident: str, kind: Kind, severity: Severity) -> _Audience:
-        names = (name for name, table in self._destinations if table.wants(resident, kind, severity))
-        return {("ward", self._wards[resident]), *(("destination", name) for name in names)}
 
-    @cached_property
-    def _users_of_hub(self) -> Counter[str | None]:
-        hubs = ({side_topics(sensor).hub for sensor in each.sensors} for each in self._config.residents)
-        return Counter(hub for own in hubs for hub in own)
+def grouping_for(config: Config) -> FaultGrouping:
+    if len(config.residents) <= FEW:
+        return FaultGrouping(config)
+    from kinwatch.site.grouping import SiteFaultGrouping
+
+    return SiteFaultGrouping(config)

@@ -17,11 +17,11 @@ from kinwatch.outputs.home_assistant.calls import Calls
 from kinwatch.outputs.home_assistant.output import HubOutput, HubWatch, StaleEntityRemover
 from kinwatch.outputs.messages import prompt_message, state_message, without_activity
 from kinwatch.outputs.mqtt_output import MqttOutput
+from kinwatch.outputs.pulse import PulseOutput
 from kinwatch.service.delivery.publisher import Publisher
 from kinwatch.service.delivery.unsaved import Unsaved
 from kinwatch.service.drops import Drops
 from kinwatch.service.faults import ErrorBoundary
-from kinwatch.site.peers import KnownPeers, PeerMonitor
 from kinwatch.storage.store import Store
 from kinwatch.system.mqtt.client import gateway_name
 
@@ -70,15 +70,13 @@ class StatePublisher:
         self._drops = drops
         self._guard = guard
         self._address = config.mqtt.host, config.mqtt.port
-        self._known_peers: KnownPeers = (
-            earlier._known_peers if earlier and earlier._address == self._address else KnownPeers()
-        )
         gateway = gateway_name(config.mqtt)
-        self._peers = PeerMonitor(config, gateway, self._known_peers, guard.faults)
+        same_broker = earlier._pulse if earlier and earlier._address == self._address else None
+        self._pulse: PulseOutput = PulseOutput(config, gateway, guard.faults, same_broker)
         self._hub_watch = HubWatch(config)
         self._has_heartbeat = bool(config.heartbeat)
         self._hub = HubOutput(config, gateway) if config.home_assistant.discovery else None
-        outputs = self._hub, StaleEntityRemover(config), self._peers, self._hub_watch, Unsaved(config, store)
+        outputs = self._hub, StaleEntityRemover(config), self._pulse, self._hub_watch, Unsaved(config, store)
         self._outputs: list[MqttOutput] = [each for each in outputs if each]
         self._listeners: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
         for topic in self.topics:
@@ -95,7 +93,7 @@ class StatePublisher:
     def watched_by(self) -> list[str]:
         """Whoever would notice if this gateway died."""
         others = {"the heartbeat": self._has_heartbeat, "the hub": self._hub_watch.is_watched}
-        peers = (f"the gateway {name}" for name in self._peers.watching)
+        peers = (f"the gateway {name}" for name in self._pulse.watched_by)
         return [*(name for name, is_watching in others.items() if is_watching), *peers]
 
     def connected(self) -> None:

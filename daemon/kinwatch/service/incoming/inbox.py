@@ -74,6 +74,7 @@ class Inbox:
     def add_press(self, message: Message, receipt: Receipt) -> None:
         """For a message of the buttons' connection."""
         if message.topic in self._button_topics:
+            self.presses.note_arrival(receipt, clock.monotonic_s())
             self._push(self._urgent, message, receipt)
             return
         if receipt.was_queued and message.payload and (resident := self.commands.get(message.topic)):
@@ -107,9 +108,12 @@ class Inbox:
 
     def due_in_s(self) -> float:
         """How long the loop may wait before it takes more."""
-        return 0.0 if self._urgent or self._home else self.samples.due_in_s(clock.monotonic_s())
+        is_urgent = self._urgent and not self.presses.must_wait(clock.monotonic_s())
+        return 0.0 if is_urgent or self._home else self.samples.due_in_s(clock.monotonic_s())
 
     def take_urgent(self) -> UrgentBatch | None:
+        if self.presses.must_wait(clock.monotonic_s()):
+            return None
         taken = self._urgent.take(_URGENT_STEP_BYTES, clock.monotonic_s())
         if not taken:
             return None
