@@ -255,7 +255,7 @@ class ResidentMonitor:
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._alarms, "faults": self._faults, **self._detectors}
-        pieces |= {"event_filter": self._filter, "health": self._health, "oddities": self.context.oddities}
+        pieces |= {"sieve": self._filter, "health": self._health, "oddities": self.context.oddities}
         for pipeline in self.pipelines.values():
             pieces[f"{pipeline.name}/stream"] = pipeline.stream
             pieces |= {binding.key: binding.detector for binding in pipeline.bindings}
