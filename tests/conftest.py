@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from support.mosquitto import Mosquitto
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+# The workers fill the cores already, and OpenMP's threads spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection of garbage walks through every library and every test
 
 
 @pytest.fixture(scope="session")
@@ -35,12 +43,17 @@ def listener(mosquitto):
 
 
 @pytest.fixture
-def make_daemon(tmp_path, request):
+def may_fork():
+    return True
+
+
+@pytest.fixture
+def make_daemon(tmp_path, request, may_fork):
     """Makes a daemon from a config's text, not yet started. Without `[mqtt]`, it uses `mosquitto`."""
 
     def make(config_text, name="home"):
         port = None if "[mqtt]" in config_text else request.getfixturevalue("mosquitto").port
-        daemon = DaemonProcess(tmp_path / name, config_text, port)
+        daemon = DaemonProcess(tmp_path / name, config_text, port, may_fork=may_fork)
         request.addfinalizer(daemon.kill)
         return daemon
 

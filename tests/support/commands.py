@@ -1,16 +1,35 @@
-"""The verbs that operate a daemon, called in this process, which spares Python's start."""
+"""The commands, called in this process, which spares Python's start."""
 
 import csv
+import io
 import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from subprocess import CompletedProcess
+from unittest.mock import patch
 
+import pytest
 from typer.testing import CliRunner
 
-from kinwatch.cli.main import app
+from kinwatch.cli.main import app, main
 from kinwatch.errors import InputError
 
 
 def kinwatch(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def as_typed(*arguments):
+    """Through the entry point, which turns a refusal into a line and an exit status."""
+    line, stdout, stderr = ["kinwatch", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        patch.object(sys, "argv", line),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return CompletedProcess(line, ended.value.code, stdout.getvalue(), stderr.getvalue())
 
 
 def call(daemon, *arguments):

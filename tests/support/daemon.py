@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+from support.forked import ForkedRun
 from support.mosquitto import PATIENCE_S, wait_until
 
 KINWATCH = (sys.executable, "-m", "kinwatch")
@@ -25,14 +26,18 @@ setattr(owner, {method!r}, planted_bug)
 
 
 class DaemonProcess:
-    """If the config has no `[mqtt]` table, one is added for `port`, with the gateway named "test"."""
+    """If the config has no `[mqtt]` table, one is added for `port`, with the gateway named "test".
 
-    def __init__(self, folder, config_text, port=None):
+    With `may_fork`, a plain `start` is quicker, but its memory and its time to start mean nothing.
+    """
+
+    def __init__(self, folder, config_text, port=None, *, may_fork=False):
         self.folder = folder
         self.config = folder / "kinwatch.toml"
         self.state_dir = folder / "state"
         self.process = None
         self._port = port
+        self._may_fork = may_fork
         folder.mkdir(parents=True, exist_ok=True)
         self._log = folder / "daemon.log"
         self._log.touch()
@@ -51,10 +56,13 @@ class DaemonProcess:
     def start(self, *, wait=True, prelude=None, **popen_options):
         """With `wait`, returns once it is subscribed. `prelude` is Python that its process runs first."""
         since = len(self.log)
-        with self._log.open("ab") as log:
+        if self._may_fork and not (prelude or popen_options):
+            self.process = ForkedRun(self.config, self._log)
+        else:
             program = (sys.executable, "-c", prelude + _MAIN) if prelude else KINWATCH
             command = [*program, "run", "--config", self.config]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
+            with self._log.open("ab") as log:
+                self.process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
         if wait:
             self.wait_for_log("Connected to the broker", since)
         return self

@@ -10,16 +10,17 @@ from kinwatch_training.fitting.stretches import Stretch, without_label
 from kinwatch_training.recordings import Labels
 from kinwatch_training.replay import ScoreTrace
 from kinwatch_training.simulator.body import Body, ordinary_life
+from support.commands import as_typed
 from support.daemon import KINWATCH
 from support.motion import START_S, recorded, write_csv
 
 
-def kinwatch(*arguments):
+def in_a_process(*arguments):
     return subprocess.run([*KINWATCH, *map(str, arguments)], capture_output=True, text=True, check=False)
 
 
-def refusal(*arguments):
-    done = kinwatch(*arguments)
+def refusal(*arguments, run=as_typed):
+    done = run(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     (line,) = [line for line in done.stderr.splitlines() if not line.endswith("...")]
     return line
@@ -27,7 +28,7 @@ def refusal(*arguments):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder, body = tmp_path_factory.mktemp("verbs"), Body(seed=5)
+    folder, body = tmp_path_factory.mktemp("recordings"), Body(seed=5)
     write_csv(ordinary_life(600, START_S - 86400), folder / "ordinary.csv")
     pieces_g = [
         body.walk(30),
@@ -42,7 +43,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(folder):
-    done = kinwatch("train", folder / "ordinary.csv", "--out", folder / "own.kinwatch", "--position", "waist")
+    done = as_typed("train", folder / "ordinary.csv", "--out", folder / "own.kinwatch", "--position", "waist")
     assert done.returncode == 0, done.stderr
     return done
 
@@ -54,7 +55,7 @@ def test_train_says_what_it_fitted_and_how_that_scored(trained):
 
 
 def test_replay_gives_one_alarm_for_one_episode_and_a_row_for_each_window(folder, trained):
-    done = kinwatch(
+    done = as_typed(
         "replay",
         folder / "shaken.csv",
         "--model",
@@ -78,7 +79,7 @@ def test_files_are_replayed_in_order_of_time_and_overlapping_ones_each_whole(fol
     later = write_csv(recorded(Body().walk(10), start_s=START_S + 500), tmp_path / "later.csv")
     during = write_csv(recorded(Body().walk(10), start_s=START_S + 0.5), tmp_path / "during.csv")
     assert (
-        kinwatch("replay", later, folder / "shaken.csv", during, "--trace", tmp_path / "trace.csv").returncode
+        as_typed("replay", later, folder / "shaken.csv", during, "--trace", tmp_path / "trace.csv").returncode
         == 0
     )
     times_s = pl.read_csv(tmp_path / "trace.csv")["time"]
@@ -104,7 +105,7 @@ def test_an_output_never_overwrites_an_input(folder):
 def test_a_damaged_bundle_or_one_for_another_position_gets_one_line(folder, trained, tmp_path):
     (tmp_path / "cut.kinwatch").write_bytes((folder / "own.kinwatch").read_bytes()[:-999])
     assert "cut.kinwatch: it is damaged" in refusal(
-        "replay", folder / "shaken.csv", "--model", tmp_path / "cut.kinwatch"
+        "replay", folder / "shaken.csv", "--model", tmp_path / "cut.kinwatch", run=in_a_process
     )
     line = refusal("replay", folder / "shaken.csv", "--model", folder / "own.kinwatch", "--position", "wrist")
     assert "trained for the waist" in line

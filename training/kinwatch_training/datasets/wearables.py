@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -48,7 +49,9 @@ class Person:
 
     @property
     def trials(self) -> list[Trial]:
-        table = pl.read_parquet(self.path).unique("time", keep="first", maintain_order=True)
+        table = pl.read_parquet(self.path)
+        if not (table["time"].diff() > timedelta(0)).all():  # looking for repeats is most of the work
+            table = table.unique("time", keep="first", maintain_order=True)
         starts = table["recording"].rle_id().is_first_distinct().arg_true().to_list()
         return [_trial(table[start:stop]) for start, stop in pairwise([*starts, len(table)])]
 
