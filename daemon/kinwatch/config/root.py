@@ -1,7 +1,7 @@
 """The top of the config."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from kinwatch.config.board import Board, Metrics
@@ -11,8 +11,6 @@ from kinwatch.config.destinations import DestinationTable, Heartbeat, Notify, Si
 from kinwatch.config.devices import Wearable
 from kinwatch.config.resident import Resident, check_sensors, check_wearables
 from kinwatch.config.section import Section, check_unique, within
-
-DESTINATION_KEYS = ("notify", "sia", "webhook")
 
 _zones = cache(available_timezones)  # it opens hundreds of files
 
@@ -73,3 +71,10 @@ class Config(Section, frozen=True, kw_only=True):
                 raise ValueError(
                     f"{name}: `wards` has {min(unknown)!r}, which is no resident's ward; correct it"
                 )
+
+
+DESTINATION_KEYS = tuple(
+    key
+    for key, hint in Config.__annotations__.items()
+    if any(isinstance(each, type) and issubclass(each, DestinationTable) for each in get_args(hint))
+)

@@ -1,15 +1,17 @@
 """Alarms and a resident's state as the JSON that docs/reference/mqtt.md describes."""
 
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from msgspec.structs import replace
 
+from kinwatch.alarms.recipient import URGENT_OR_WORSE
+from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.alarms import Alarm
 from kinwatch.domain.phrases import phrase
 from kinwatch.text.language import ENGLISH, Language
 
-if TYPE_CHECKING:  # the verbs use this module, and need not wait for ONNX Runtime to load
+if TYPE_CHECKING:  # commands use this module, and need not wait for ONNX Runtime to load
     from kinwatch.engine import ResidentStatus
 
 
@@ -36,6 +38,12 @@ def alarm_message(alarm: Alarm, zone: tzinfo | None, language: Language = ENGLIS
         "by": alarm.by,
     }
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def attention_order(alarm: dict[str, Any]) -> tuple[bool, bool, int]:
+    """Sorts alarms' messages: emergencies and urgent ones first, and within each part those not yet taken."""
+    severity = alarm["severity"]
+    return severity not in URGENT_OR_WORSE, alarm["state"] != "raised", get_args(Severity).index(severity)
 
 
 def state_message(

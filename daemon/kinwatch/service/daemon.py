@@ -205,7 +205,7 @@ class Daemon:
         self._recorder.follow(runtime.config)
         self._inbox.follow(runtime.config, runtime.router, runtime.state_publisher.hear)
         self._round_robin = RoundRobin(runtime.residents)
-        self._dispatcher.follow(runtime.config, runtime.outputs.destinations, self._clocks(), self._batch)
+        self._dispatcher.follow(runtime.config, runtime.outputs.destinations, self._clocks())
         self._links.follow(runtime.config, runtime.state_publisher.topics)
         self._handle([])
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from ipaddress import ip_address
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from flask import Flask, Response, abort, jsonify, request
@@ -22,11 +22,11 @@ from werkzeug.exceptions import HTTPException, TooManyRequests
 from kinwatch.alarms.recipient import URGENT_OR_WORSE
 from kinwatch.config import Config
 from kinwatch.config.board import Board
-from kinwatch.domain.alarm_kinds import Severity
 from kinwatch.domain.phrases import phrase
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.domain.time import DAY_S
 from kinwatch.outputs.host import BackgroundTask, Host
+from kinwatch.outputs.messages import attention_order
 from kinwatch.system import clock
 from kinwatch.text.language import ENGLISH
 from kinwatch.text.notifications import what_happened
@@ -64,7 +64,8 @@ def _view(overview: dict[str, Any], wards: dict[str, str | None]) -> dict[str, A
         if alarm["state"] != "suspected"  # only the resident is asked about that
     ]
     names = sorted(set(filter(None, wards.values())))
-    return {"connected": overview["connected"], "wards": names, "alarms": sorted(alarms, key=_order)}
+    alarms.sort(key=lambda card: (attention_order(card), -card["age_s"]))
+    return {"connected": overview["connected"], "wards": names, "alarms": alarms}
 
 
 def _card(alarm: dict[str, Any], ward: str | None) -> dict[str, Any]:
@@ -78,11 +79,6 @@ def _card(alarm: dict[str, Any], ward: str | None) -> dict[str, Any]:
         # By this machine's clock, since a screen's may be wrong.
         "age_s": max(clock.wall_s() - datetime.fromisoformat(alarm["time"]).timestamp(), 0.0),
     }
-
-
-def _order(card: dict[str, Any]) -> tuple[bool, bool, int, float]:
-    rank = get_args(Severity).index(card["severity"])
-    return not card["is_urgent"], card["state"] != "raised", rank, -card["age_s"]
 
 
 _Line = Annotated[str, msgspec.Meta(max_length=200)]

@@ -237,13 +237,13 @@ def test_known_bytes():
 def test_no_answer_crashes_the_reader_or_passes_for_an_encrypted_one(raw, is_encrypted):
     with suppress(DeliveryError):
         answer = read_answer(raw, MESSAGE, KEY.encode() if is_encrypted else None)
-        assert not (is_encrypted and answer.word == "ACK")
+        assert not (is_encrypted and answer.verdict == "ACK")
 
 
 @given(st.integers(0, 29), st.integers(1, 255))
 def test_any_damaged_byte_is_noticed(place, flip):
     raw = bytearray(b'\nDBE70014"ACK"0001R0L0#1234[]\r')
-    assert read_answer(bytes(raw), MESSAGE, None).word == "ACK"
+    assert read_answer(bytes(raw), MESSAGE, None).verdict == "ACK"
     raw[place] ^= flip
     if raw[:9].upper() != b"\nDBE70014" or place >= 9:  # the case of a hex digit means nothing
         with pytest.raises(DeliveryError):

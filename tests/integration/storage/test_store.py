@@ -83,7 +83,7 @@ def test_a_memory_outlives_the_daemon_and_is_its_owners_alone(path):
         memory["spent"] = 1
         del memory["spent"]
         memory.pop("never there", None)
-    assert StoredMemory(Store(path), "phone").items() == {"token": {"uses": 1}}
+    assert StoredMemory(Store(path), "phone") == {"token": {"uses": 1}}
     assert StoredMemory(Store(path), "other").get("token") is None
 
 

@@ -73,7 +73,7 @@ class ButtonTokens:
         with self._lock:
             issued_s = {_hash(token): at_s for token, at_s in self._issued.values()}
             live = set()
-            for key, grant in self._host.memory.items():
+            for key, grant in list(self._host.memory.items()):
                 if not key.startswith(_TOKEN):  # from when this name was another service's
                     continue
                 age_s = clock.monotonic_s() - issued_s.get(key, self._started_s)

@@ -109,7 +109,7 @@ class PushoverDestination(NotifyDestination):
         """By receipt."""
         return {
             key.removeprefix(_RECEIPT): msgspec.convert(value, _Ringing)
-            for key, value in self._host.memory.items()
+            for key, value in list(self._host.memory.items())
             if key.startswith(_RECEIPT)
         }
 

@@ -8,12 +8,13 @@ A hub's button carries no alarm's id, yet a press must never end an alarm that n
 """
 
 import math
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from kinwatch.alarms.recipient import URGENT_OR_WORSE
-from kinwatch.domain.alarm_kinds import ALARM_KINDS, Severity
+from kinwatch.domain.alarm_kinds import ALARM_KINDS
 from kinwatch.domain.readings import AlarmCommand
 from kinwatch.errors import PayloadError
+from kinwatch.outputs.messages import attention_order
 from kinwatch.text.language import ENGLISH, Language
 from kinwatch.text.notifications import one_line, summary_of
 
@@ -26,7 +27,7 @@ _ATTRIBUTES = ("id", "kind", "severity", "time", "reason", "count", "location", 
 
 
 class Panel:
-    """Chooses which of one resident's alarms Home Assistant's entities show."""
+    """Picks the alarm that a hub shows for one resident, and checks presses against it."""
 
     def __init__(self, resident: str) -> None:
         self.alarms: list[dict[str, Any]] = []  # those that a carer may know of; the first is on show
@@ -36,7 +37,9 @@ class Panel:
     def show(self, state: dict[str, Any], now_s: float) -> dict[str, Any]:
         """The message that the entities read, from that on `kinwatch/<resident>/state`."""
         before = self._shown
-        self.alarms = sorted((each for each in state["alarms"] if each["state"] != "suspected"), key=_turn)
+        # Among equals the oldest stays first, so that a new alarm does not get a press meant for it.
+        known = (each for each in state["alarms"] if each["state"] != "suspected")
+        self.alarms = sorted(known, key=attention_order)
         shown = self._shown
         if before and before["id"] != shown.get("id"):
             others = [each for each in self._left_s.items() if each[0] != before["id"]]
@@ -76,12 +79,6 @@ class Panel:
     @property
     def _shown(self) -> dict[str, Any]:
         return self.alarms[0] if self.alarms else {}
-
-
-def _turn(alarm: dict[str, Any]) -> tuple[bool, bool, int]:
-    """Among equals the oldest stays first, so a new alarm does not slip under a finger."""
-    severity = alarm["severity"]
-    return severity not in URGENT_OR_WORSE, alarm["state"] != "raised", get_args(Severity).index(severity)
 
 
 def _line(alarm: dict[str, Any], language: Language = ENGLISH) -> str:

@@ -42,6 +42,15 @@ def _find_renamed(tables: Mapping[str, DestinationTable], store: Store, batch: T
     return {name: new[key] for key, name in old.items() if new.get(key, name) != name}
 
 
+def _move_stored(renamed: Mapping[str, str], store: Store, batch: Transaction) -> None:
+    """Outboxes, and memories such as ntfy's tokens. Two destinations may have changed places."""
+    for prefix in (OUTBOX_SCOPE, MEMORY_SCOPE):
+        for name in {*renamed, *renamed.values()}:
+            batch.entries |= {(prefix + name, key): None for key in store.read(prefix + name)}
+        for old, new in renamed.items():
+            batch.entries |= {(prefix + new, key): value for key, value in store.read(prefix + old).items()}
+
+
 def _checksum(table: DestinationTable) -> bytes:
     """Too short to give away a secret in the address."""
     address = msgspec.json.encode([getattr(table, key, None) for key in _ADDRESS_KEYS])
@@ -67,23 +76,13 @@ class Dispatcher:
         self._escalation = Escalation({}, None)
         self._retired: list[str] = []
 
-    def follow(
-        self, config: Config, destinations: Mapping[str, Destination], now: Now, batch: Transaction
-    ) -> None:
+    def follow(self, config: Config, destinations: Mapping[str, Destination], now: Now) -> None:
         """Go on from what was last saved. A destination keeps all it had, by its address or name."""
         self._zone, self._residents = config.zone, [resident.id for resident in config.residents]
         tables = {name: each.settings for name, each in destinations.items()}
+        batch = Transaction()  # one commit, so that a crash cannot leave a renaming half done
         renamed = _find_renamed(tables, self._store, batch)
-        for name, destination in destinations.items():
-            if name in self.workers:
-                self.workers[name].redirect(destination)
-            else:
-                self.workers[name] = DeliveryWorker(name, destination, Outbox(name, self._store), self._call)
-        self._move_outboxes(renamed, batch)
-        self._move_memories(renamed, batch)
-        for name in self.workers.keys() - destinations.keys():
-            del self.workers[name]
-            self._retired.append(name)
+        _move_stored(renamed, self._store, batch)
         quotas = {name: each.quota for name, each in destinations.items() if each.quota}
         if config.home_assistant.discovery:
             tables[HUB] = replace(calls.SETTINGS, daily_limit=config.home_assistant.daily_limit)
@@ -97,8 +96,10 @@ class Dispatcher:
             log.error("It is not known who has been told what (%s); open alarms are sent again", error)
         watched = [alarm for alarm in self._store.open_alarms if alarm.resident in self._residents]
         self._escalation.align(watched, now)
-        self._drop_unwanted(renamed, batch)
-        self.save(now, batch)  # with the addresses, so that a crash cannot part the two
+        self.save(now, batch)
+        self._store.commit(batch)
+        self._assign_workers(destinations, {*renamed, *renamed.values()})
+        self._drop_unwanted()
 
     def note(self, changes: Sequence[Alarm], now: Now, batch: Transaction) -> None:
         """Also called with no changes, for repeats and digests."""
@@ -131,35 +132,24 @@ class Dispatcher:
             elif worker.has_worked and not worker.fault:
                 faults.end(f"destination {name}", residents)
 
-    def _move_outboxes(self, renamed: Mapping[str, str], batch: Transaction) -> None:
-        """All are listed before any is moved, since two may have changed places."""
-        for name in set(renamed.values()) - renamed.keys():  # whoever had that name has been removed
-            for entry in self.workers[name].outbox.entries:
-                self.workers[name].outbox.remove(entry)
-        moves = []
-        for old, new in renamed.items():
-            box = self.workers[old].outbox if old in self.workers else Outbox(old, self._store)
-            moves += [(entry, box, self.workers[new].outbox) for entry in box.entries]
-        for entry, old_box, new_box in moves:
-            old_box.remove(entry)
-            old_box.save(batch)  # now, since its name may be gone by the next commit
-            new_box.add(entry.delivery)
+    def _assign_workers(self, destinations: Mapping[str, Destination], renamed: Container[str]) -> None:
+        for name in self.workers.keys() - destinations.keys():
+            del self.workers[name]
+            self._retired.append(name)
+        for name, destination in destinations.items():
+            if name in self.workers and name not in renamed:
+                self.workers[name].redirect(destination)
+            else:
+                self.workers[name] = DeliveryWorker(name, destination, Outbox(name, self._store), self._call)
 
-    def _move_memories(self, renamed: Mapping[str, str], batch: Transaction) -> None:
-        """So that buttons and receipts that are already on a phone still work."""
-        memories = {name: self._store.read(MEMORY_SCOPE + name) for name in {*renamed, *renamed.values()}}
-        for name, memory in memories.items():
-            batch.entries |= {(MEMORY_SCOPE + name, key): None for key in memory}
-        for old, new in renamed.items():
-            batch.entries |= {(MEMORY_SCOPE + new, key): value for key, value in memories[old].items()}
-
-    def _drop_unwanted(self, renamed: Container[str], batch: Transaction) -> None:
+    def _drop_unwanted(self) -> None:
         """What waits for a destination that the config no longer has, or no longer lets see it."""
         for scope in self._store.scopes():
             name = scope.removeprefix(OUTBOX_SCOPE)
-            if name != scope and name != BROKER and name not in self.workers and name not in renamed:
+            if name != scope and name != BROKER and name not in self.workers:
                 log.warning("%s is no longer a destination, so what waited for it is dropped", name)
-                batch.entries |= {(scope, key): None for key in self._store.read(scope)}
+                keys = self._store.read(scope)
+                self._store.commit(Transaction(entries={(scope, key): None for key in keys}))
         for worker in self.workers.values():
             for entry in worker.outbox.entries:
                 wants = worker.destination.settings.wants

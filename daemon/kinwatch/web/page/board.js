@@ -1,7 +1,7 @@
 // Asks for the open alarms once a second. Whatever comes is set as text, never as markup.
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 const STALE_MS = 5000;
 const SETTLE_MS = 1000; // a tap on a button that has just moved or changed was meant for another
 
@@ -17,7 +17,7 @@ let ward = new URLSearchParams(location.search).get("ward") ?? "";
 async function call(route, body) {
   const post = body && { method: "POST", headers: { "X-Kinwatch": "board" }, body: JSON.stringify(body) };
   try {
-    const response = await fetch(`api/${route}`, { signal: AbortSignal.timeout(PATIENCE_MS), ...post });
+    const response = await fetch(`api/${route}`, { signal: AbortSignal.timeout(TIMEOUT_MS), ...post });
     return { status: response.status, ...(await response.json()) };
   } catch {
     return { status: 0, error: "kinwatch cannot be reached." };
