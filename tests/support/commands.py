@@ -21,15 +21,16 @@ def kinwatch(*arguments):
 
 def as_typed(*arguments):
     """Through the entry point, which turns a refusal into a line and an exit status."""
-    line, stdout, stderr = ["kinwatch", *map(str, arguments)], io.StringIO(), io.StringIO()
+    line = ["kinwatch", *map(str, arguments)]
+    streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
     with (
         patch.object(sys, "argv", line),
-        redirect_stdout(stdout),
-        redirect_stderr(stderr),
+        redirect_stdout(streams[0]),
+        redirect_stderr(streams[1]),
         pytest.raises(SystemExit) as ended,
     ):
         main()
-    return CompletedProcess(line, ended.value.code, stdout.getvalue(), stderr.getvalue())
+    return CompletedProcess(line, ended.value.code, *(each.buffer.getvalue().decode() for each in streams))
 
 
 def call(daemon, *arguments):
