@@ -38,7 +38,7 @@ class Home:
         self.topic, self.now = table["topic"], Now(0.0, 1.8e9)
         self.router, self.engine = Router(config), Engine(config, {"ann": ResidentModels()}, self.now)
         self.log = ActivityLog(resident, self.now)
-        self.engine.take_notes("ann", self.log)
+        self.engine.log_activity("ann", self.log)
         self.alarms, self.dropped = [], []
 
     def send(self, payload, after_s=60.0, retained=False):

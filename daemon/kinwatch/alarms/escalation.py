@@ -56,7 +56,7 @@ class Escalation:
         """Send its unanswered alarms again to a destination that may have missed them."""
         recipient = self._recipients.get(name)
         for case in recipient.owed.cases.values() if recipient else ():
-            case.may_be_missed = case.is_urgent and case.told == case.alarm.state == "raised"
+            case.may_be_missed = case.is_urgent_or_worse and case.told == case.alarm.state == "raised"
 
     def save(self, now: Now) -> bytes:
         owed = {name: each.owed for name, each in self._recipients.items()}

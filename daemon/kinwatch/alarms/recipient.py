@@ -50,7 +50,7 @@ class AlarmProgress(msgspec.Struct):
     may_be_missed: bool = False
 
     @property
-    def is_urgent(self) -> bool:
+    def is_urgent_or_worse(self) -> bool:
         return self.alarm.severity in URGENT_OR_WORSE
 
     @property
@@ -65,14 +65,14 @@ class AlarmProgress(msgspec.Struct):
     @property
     def can_wait(self) -> bool:
         """Whether the next notification gives way when a daily limit is short."""
-        return not (self.is_news and self.is_urgent)
+        return not (self.is_news and self.is_urgent_or_worse)
 
     @property
     def is_early(self) -> bool:
         """Whether the next notification is among the first few, which have the best chance of an answer."""
         if self._has_called_again:
             return self.calls_told < _PROMPT_CALLS
-        return self.is_urgent and self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
+        return self.is_urgent_or_worse and self.alarm.state == "raised" and self.repeats < _EARLY_REPEATS
 
     def follow(self, alarm: Alarm, now_s: float) -> None:
         """A further call leaves the clock running, or pressing again and again would put off a later tier."""
@@ -96,7 +96,7 @@ class AlarmProgress(msgspec.Struct):
     def pause_s(self, settings: DestinationTable) -> float:
         """Between one notification and the next, while the alarm stays in its state."""
         pause_s = math.inf
-        if self.alarm.state == "raised" and self.is_urgent and settings.repeat_min:
+        if self.alarm.state == "raised" and self.is_urgent_or_worse and settings.repeat_min:
             pause_s = max(settings.repeat_min * MINUTE_S, self._least_repeat_s)
         elif self.alarm.state == "acknowledged" and settings.resolve_within_min:
             if self.alarm.severity == "emergency":
@@ -221,7 +221,7 @@ class Recipient:
     def due(self, now: Now, delay_s: Callable[[Alarm], float]) -> Iterator[AlarmProgress]:
         for case in list(self.owed.cases.values()):
             is_due = now.monotonic_s >= case.due_s(self.settings, delay_s(case.alarm))
-            if is_due and (case.is_urgent or not self._is_quiet(now)):
+            if is_due and (case.is_urgent_or_worse or not self._is_quiet(now)):
                 yield case
 
     def tell(self, case: AlarmProgress, now: Now) -> Notification:

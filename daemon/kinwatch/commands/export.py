@@ -140,7 +140,7 @@ def _logged_intervals(segments: Sequence[LogSegment]) -> list[Interval]:
     intervals: list[Interval] = []
     latest: dict[tuple[str, str], Interval] = {}
     for segment in segments:
-        for each in segment.spells:
+        for each in segment.intervals:
             interval = Interval(
                 segment.start_wall_s + each.start_s, segment.start_wall_s + each.end_s, each.kind, each.source
             )

@@ -45,7 +45,7 @@ class LogSegment(msgspec.Struct, omit_defaults=True):
     events: list[tuple[float, str, bool]] = []  # time, sensor, on
     values: list[tuple[float, str, float]] = []  # time, sensor, what it measured
     sensors: dict[str, tuple[SensorKind, str | None]] = {}  # with the room, as they may leave the config
-    spells: list[Interval] = []
+    intervals: list[Interval] = msgspec.field(default_factory=list, name="spells")
     activity_s: dict[str, dict[str, float]] = {}  # by wearable and activity
     limits: list[tuple[float, float | None, str]] = []  # time, hours, basis
 
@@ -124,7 +124,7 @@ class ActivityLog:
         for interval in earlier.values():
             interval.end_s = at_s
         self._intervals = {key: earlier.get(key) or Interval(at_s, at_s, *key) for key in keys}
-        segment.spells += [interval for key, interval in self._intervals.items() if key not in earlier]
+        segment.intervals += [interval for key, interval in self._intervals.items() if key not in earlier]
 
     def wants_limit(self, now: Now) -> bool:
         limits = self._segment.limits
@@ -147,7 +147,7 @@ class ActivityLog:
 
     def _begin(self, now: Now) -> None:
         self._intervals = {key: Interval(0.0, 0.0, *key) for key in self._intervals}
-        self._began, self._segment, self._hops = now, LogSegment(spells=list(self._intervals.values())), 0
+        self._began, self._segment, self._hops = now, LogSegment(intervals=list(self._intervals.values())), 0
         self._runs: list[SampleRun] = []
         for cursor in self._cursors.values():
             if _DRIFT_S < cursor.least_late_s < math.inf:

@@ -84,7 +84,7 @@ class Engine:
         context = self._monitors[resident].context
         return context.wholly_blind if context.has_watchers else context.blindness_is_raised
 
-    def take_notes(self, resident: str, activity_log: ActivityLog | None) -> None:
+    def log_activity(self, resident: str, activity_log: ActivityLog | None) -> None:
         """Record the resident's activity in this log, until the next `adopt`."""
         self._monitors[resident].activity_log = activity_log
 

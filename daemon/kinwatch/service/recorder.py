@@ -56,7 +56,7 @@ class Recorder:
         for resident in config.residents:
             if activity := self._logs.get(resident.id):
                 activity.resident = resident
-            self._engine.take_notes(resident.id, activity)
+            self._engine.log_activity(resident.id, activity)
 
     def look(self, *, has_broker: bool) -> None:
         """Call this as often as is handy."""

@@ -134,7 +134,7 @@ def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosqui
 def test_a_page_is_dated_by_the_clock_as_it_was_set_after_the_boot():
     home = LivedHome("2026-01-01 03:00")
     notebook = ActivityLog(home.config.residents[0], home.engine.now)
-    home.engine.take_notes("ann", notebook)
+    home.engine.log_activity("ann", notebook)
     home.trigger("kitchen")
     home.wait(2)
     home.set_clock("2026-01-12 12:02")
@@ -174,7 +174,7 @@ def test_a_periodic_save_does_not_carry_the_learned_silences():
 def test_a_backlog_of_motion_keeps_its_own_times():
     home = LivedHome(wearables=[PENDANT_TABLE], record_motion=True)
     notebook = ActivityLog(home.config.residents[0], home.engine.now)
-    home.engine.take_notes("ann", notebook)
+    home.engine.log_activity("ann", notebook)
     for batch in range(30):
         home.wait({0: 1 / 6, 1: 29 / 6}.get(batch, 0))  # the first comes in time, and the rest all at once
         times_s = 10 * batch + np.arange(500) / 50
