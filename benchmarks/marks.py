@@ -35,18 +35,18 @@ def scored(model, stretch):
     ]
 
 
-def first_notice(model, windows, oddities):
-    context = Context(wearables={"watch": WearableContext()}, oddities=oddities)
+def first_notice(model, windows, anomaly_types):
+    context = Context(wearables={"watch": WearableContext()}, anomaly_types=anomaly_types)
     detector = AbnormalMotionDetector("watch", model.adapted_models)
     return next((finding for window in windows for finding in detector.observe(window, context)), None)
 
 
 def marked(model, windows):
-    oddities = AnomalyTypes()
+    anomaly_types = AnomalyTypes()
     for _ in range(MOST_MARKS):
-        if finding := first_notice(model, windows, oddities):
-            oddities.find(str(finding.anomaly_type)).is_normal = True
-    return oddities
+        if finding := first_notice(model, windows, anomaly_types):
+            anomaly_types.find(str(finding.anomaly_type)).is_normal = True
+    return anomaly_types
 
 
 def count_person(person, counts):
@@ -61,11 +61,11 @@ def count_person(person, counts):
         label: later for label, (_, later) in halves.items() if first_notice(model, later, AnomalyTypes())
     }
     for label, (earlier, _) in halves.items():
-        oddities = marked(model, earlier)
-        for other, later in noticed.items() if oddities.state.types else ():
+        anomaly_types = marked(model, earlier)
+        for other, later in noticed.items() if anomaly_types.state.types else ():
             which = "same" if other == label else "other"
             counts[which] += 1
-            counts[which, "silenced"] += not first_notice(model, later, copy.deepcopy(oddities))
+            counts[which, "silenced"] += not first_notice(model, later, copy.deepcopy(anomaly_types))
 
 
 def main():

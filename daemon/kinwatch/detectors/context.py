@@ -65,7 +65,7 @@ class Context:
     blindness_is_raised: bool = False  # one urgent alarm already stands for every device
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
-    oddities: AnomalyTypes = field(default_factory=AnomalyTypes)
+    anomaly_types: AnomalyTypes = field(default_factory=AnomalyTypes)
 
     @property
     def has_watchers(self) -> bool:

@@ -177,7 +177,7 @@ class ResidentMonitor:
             changes = self._alarms.record(finding, detector)
             self.changes += changes
             if finding.anomaly_type:
-                self.context.oddities.raised(finding.anomaly_type, (alarm.id for alarm in changes))
+                self.context.anomaly_types.raised(finding.anomaly_type, (alarm.id for alarm in changes))
 
     def failed(self, part: Phrase, error: Exception) -> None:
         self._on_error(part, error)
@@ -221,7 +221,7 @@ class ResidentMonitor:
             self.activity_log.note_value(sensor, value, self.now)
 
     def _mark(self, command: MarkCommand) -> None:
-        if anomaly_type := self.context.oddities.find(command.name):
+        if anomaly_type := self.context.anomaly_types.find(command.name):
             anomaly_type.is_normal, anomaly_type.by = command.is_normal, command.by
             for alarm_id in anomaly_type.alarm_ids if command.is_normal else ():
                 self.take(AlarmCommand(command.resident, "resolve", alarm_id, command.by))
@@ -255,7 +255,7 @@ class ResidentMonitor:
 
     def _pieces(self) -> dict[str, Stateful[Any]]:
         pieces: dict[str, Stateful[Any]] = {"alarms": self._alarms, "faults": self._faults, **self._detectors}
-        pieces |= {"sieve": self._filter, "health": self._health, "oddities": self.context.oddities}
+        pieces |= {"sieve": self._filter, "health": self._health, "oddities": self.context.anomaly_types}
         for pipeline in self.pipelines.values():
             pieces[f"{pipeline.name}/stream"] = pipeline.stream
             pieces |= {binding.key: binding.detector for binding in pipeline.bindings}

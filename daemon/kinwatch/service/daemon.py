@@ -274,9 +274,9 @@ class Daemon:
         self._snapshots.hurry(alarm.resident for alarm in changes)
         for command in (each for each in readings if isinstance(each, ModeCommand | MarkCommand)):
             self._snapshots.hurry([command.resident])
-            if isinstance(command, MarkCommand) and not self._engine.context(command.resident).oddities.find(
-                command.name
-            ):
+            if isinstance(command, MarkCommand) and not self._engine.context(
+                command.resident
+            ).anomaly_types.find(command.name):
                 cause = f"{command.name} is no notice of abnormal activity, so nothing is marked"
                 self._drops.add_command(command.resident, cause)
         return changes

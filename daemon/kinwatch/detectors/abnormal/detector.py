@@ -60,7 +60,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         self.state.abnormal_s = window.time_s
         is_repeat = verdict is Classification.REPEAT
         reason = phrase("motion.unusual_again" if is_repeat else "motion.unusual", what=anomaly_type.what)
-        number = context.oddities.saw(anomaly_type, window.wall_s) if context.mode == "home" else None
+        number = context.anomaly_types.saw(anomaly_type, window.wall_s) if context.mode == "home" else None
         finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
         return [*findings, replace(finding, anomaly_type=number)]
 
@@ -77,7 +77,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
     def _type_of(self, segment: Segments, context: Context) -> AnomalyType:
         """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
         code = _movement_code(segment)
-        known = context.oddities.of("abnormal_motion", self.wearable)
+        known = context.anomaly_types.of("abnormal_motion", self.wearable)
         alike = [each for each in known if _movement_code(Segments.whole(each.example)) == code]
         for is_normal in (True, False):
             types = [each for each in alike if each.is_normal == is_normal]

@@ -171,7 +171,7 @@ class RoutineDetector(HomeDetector[_State]):
         if anomaly_type.is_normal:  # it is no episode, so it hides nothing that follows
             state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
             return []
-        number = self.context.oddities.saw(anomaly_type, now.wall_s)
+        number = self.context.anomaly_types.saw(anomaly_type, now.wall_s)
         finding = Finding(
             Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, found.reason, location=found.room
         )
@@ -179,7 +179,7 @@ class RoutineDetector(HomeDetector[_State]):
 
     def _type_of(self, found: Explanation, hour: int) -> AnomalyType:
         near = {(hour + apart_h) % 24 for apart_h in range(-_SAME_TIME_H, _SAME_TIME_H + 1)}
-        known = self.context.oddities.of("abnormal_routine", found.subject)
+        known = self.context.anomaly_types.of("abnormal_routine", found.subject)
         alike = [each for each in known if each.example[0] in near]
         from_h, to_h = (hour - _SAME_TIME_H) % 24, (hour + _SAME_TIME_H + 1) % 24
         what = phrase(

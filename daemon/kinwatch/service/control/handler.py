@@ -90,7 +90,7 @@ class ControlHandler:
                 "by": each.by,
             }
             for resident in config.residents
-            for each in self.health.engine.context(resident.id).oddities.state.types
+            for each in self.health.engine.context(resident.id).anomaly_types.state.types
         ]
 
     def _start_test(self) -> dict[str, Future[str | None]]:
