@@ -86,7 +86,8 @@ class Daemon:
     ) -> None:
         """`mistake` is why `config` is not the file's. Only a first start raises for a part that is broken.
 
-        Nothing is sent or saved before `run`.
+        Nothing is sent or saved before `run`. `clocks` gives the engine its time, so a simulation can let
+        days pass there without seeming to stall every socket and disk.
         """
         folder = Path(config.state_dir)
         self._clocks = clocks
@@ -192,7 +193,7 @@ class Daemon:
                     f"resolve or cancel {alarm.id} first"
                 )
         gc.unfreeze()  # so that what the old runtime held can be collected
-        self._snapshots.hurry(self._runtime.residents)
+        self._snapshots.save_soon(self._runtime.residents)
         self._handle([Departure(resident) for resident in leavers])
         self._runtime.retiring.set()
 
@@ -213,7 +214,7 @@ class Daemon:
         had_calls = self._calls.run(min(patience_s, self._inbox.due_in_s()))
         self._links.pause_floods()
         if urgent := self._inbox.take_urgent():  # on their own, so that a press waits for no model
-            self._snapshots.hurry(urgent.to_save)
+            self._snapshots.save_soon(urgent.to_save)
             self._handle(urgent.readings, urgent.receipts)
         readings = self._inbox.take()
         if readings or had_calls or clock.monotonic_s() - self._handled_s >= patience_s:
@@ -236,9 +237,8 @@ class Daemon:
             self._notifier.status(self._health.status_line())
         changes = self._step(readings, now, backpressure)
         batch.changes += changes
-        deliveries = [compose_for_broker(alarm, runtime.config.zone) for alarm in changes]
-        for delivery in deliveries:
-            self._publisher.outbox.add(delivery)
+        for alarm in changes:
+            self._publisher.outbox.add(compose_for_broker(alarm, runtime.config.zone))
         if changes or is_sweep:
             with self._guard(phrase("part.escalation")):
                 self._dispatcher.note(changes, now, batch)
@@ -266,20 +266,21 @@ class Daemon:
                 self._notifier.feed_watchdog()
         for alarm in changes:
             fields = {f"KINWATCH_{name.upper()}": getattr(alarm, name) for name in _LOGGED}
-            log.info(
-                "%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, ENGLISH.say(alarm.reason), extra=fields
-            )
+            reason = ENGLISH.say(alarm.reason)
+            log.info("%s: %s %s: %s", alarm.id, alarm.kind, alarm.state, reason, extra=fields)
         self._inbox.samples.note(changes)
         self._drops.add_idle_commands(readings, changes)
-        self._snapshots.hurry(alarm.resident for alarm in changes)
+        self._snapshots.save_soon(alarm.resident for alarm in changes)
         for command in (each for each in readings if isinstance(each, ModeCommand | MarkCommand)):
-            self._snapshots.hurry([command.resident])
-            if isinstance(command, MarkCommand) and not self._engine.context(
-                command.resident
-            ).anomaly_types.find(command.name):
-                cause = f"{command.name} is no notice of abnormal activity, so nothing is marked"
-                self._drops.add_command(command.resident, cause)
+            self._snapshots.save_soon([command.resident])
+            if isinstance(command, MarkCommand):
+                self._check_mark(command)
         return changes
+
+    def _check_mark(self, command: MarkCommand) -> None:
+        if not self._engine.context(command.resident).anomaly_types.find(command.name):
+            cause = f"{command.name} is no notice of abnormal activity, so nothing is marked"
+            self._drops.add_command(command.resident, cause)
 
     def _link_news(self) -> list[BrokerLink]:
         # Every run begins unconnected, so that the engine expects what a subscription brings.
@@ -327,7 +328,7 @@ class Daemon:
             each.outbox and not each.fault for each in self._senders
         ):
             self._turn(0.05)
-        self._snapshots.hurry(self._runtime.residents)
+        self._snapshots.save_soon(self._runtime.residents)
         self._commit(self._clocks())
 
     def _host_for(self, retiring: threading.Event, name: str) -> Host:

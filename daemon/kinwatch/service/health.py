@@ -71,13 +71,11 @@ class HealthMonitor:
         senders: dict[str, Sender] = {BROKER: self.publisher, **self.dispatcher.workers}
         return {
             "connected": self.links.is_online,
-            "blind": [
-                resident for resident in sorted(self.runtime.residents) if self.engine.is_blind(resident)
-            ],
+            "blind": sorted(filter(self.engine.is_blind, self.runtime.residents)),
             "reload_refused": self._refusal,
             "config_mistakes": self.runtime.mistakes,
             "timezone": self.runtime.config.timezone,
-            "store_trouble": self.store.trouble,
+            "store_trouble": self.store.fault,
             "destinations": [
                 {"name": name, "waiting": len(sender.outbox), "trouble": sender.fault}
                 for name, sender in senders.items()
@@ -94,7 +92,7 @@ class HealthMonitor:
         ]
         if failing := sum(worker.keeps_failing for worker in self.dispatcher.workers.values()):
             facts.append(f"{counted(failing, 'destination')} FAILING")
-        if self.store.trouble:
+        if self.store.fault:
             facts.append("CANNOT SAVE")
         if self.runtime.mistakes:
             facts.append("MISTAKE IN THE CONFIG (`kinwatch status` names it)")
@@ -128,7 +126,7 @@ class HealthMonitor:
             self.faults.end("leavers")
 
     def _check_store(self) -> None:
-        if self.store.trouble:
+        if self.store.fault:
             self.faults.begin("store", phrase("fault.cannot_save"))
         else:
             self.faults.end("store")

@@ -34,7 +34,7 @@ class Recorder:
     """Keeps an `ActivityLog` for each resident and writes it to the archive. Used by the engine's thread."""
 
     def __init__(self, engine: Engine, config: Config, retention: Retention) -> None:
-        self.trouble: str | None = None
+        self.fault: str | None = None
         self._engine = engine
         self._retention = retention
         self._config = config
@@ -59,7 +59,7 @@ class Recorder:
             self._engine.log_activity(resident.id, activity)
 
     def look(self, *, has_broker: bool) -> None:
-        """Call this as often as is handy."""
+        """Call this with each turn of the loop; it notes the state every few seconds."""
         now = self._engine.now
         if now.monotonic_s - self._looked_s >= _LOOK_EVERY_S or has_broker != self._has_broker:
             self._has_broker = has_broker
@@ -127,6 +127,6 @@ class Recorder:
         return cause
 
     def _report(self, cause: str | None) -> None:
-        if cause and cause != self.trouble:
+        if cause and cause != self.fault:
             log.warning("Cannot record in %s (%s); watching goes on", self._archive.folder, cause)
-        self.trouble = cause
+        self.fault = cause

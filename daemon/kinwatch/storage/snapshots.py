@@ -78,7 +78,7 @@ class Snapshots:
             if alarm.resident not in self._residents:
                 log.warning("%s stays open but is not pursued: its resident is not in the config", alarm.id)
 
-    def hurry(self, residents: Iterable[str]) -> None:
+    def save_soon(self, residents: Iterable[str]) -> None:
         self._urgent.update(residents)
 
     def observe(self, resident: str, status: ResidentStatus) -> None:

@@ -63,7 +63,8 @@ class Store:
             self._pending = self._remember(self._reserve.read(self._entries[TAKEN_IN[0]].get(TAKEN_IN[1])))
 
     @property
-    def trouble(self) -> str | None:
+    def fault(self) -> str | None:
+        """Why it cannot save, if it cannot."""
         behind_s = self._behind_s
         is_stalled = behind_s is not None and clock.monotonic_s() - behind_s > _FAULT_AFTER_S
         return self._failure or ("the disk does not answer" if is_stalled else None)

@@ -45,7 +45,7 @@ class Notifier:
             self._status = text
 
     def feed_watchdog(self) -> None:
-        """Call this from the work itself, as often as is handy, and never from a timer of its own."""
+        """Call this from the work itself, at any rate, and never from a timer of its own."""
         now_s = clock.monotonic_s()
         is_due = self._feed_every_s and now_s - self._fed_s >= self._feed_every_s
         if is_due and self._own_timeout_s:

@@ -108,7 +108,7 @@ def test_a_migration_keeps_what_is_there_and_an_older_kinwatch_refuses_it(path, 
         assert Store(path).open_alarms == [alarm(1), alarm(2)]
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT note FROM changes").fetchall() == [(None,), (None,)]
-    assert "newer kinwatch" in Store(path).trouble
+    assert "newer kinwatch" in Store(path).fault
 
 
 def test_a_folder_deleted_while_it_runs_is_written_again_whole(path):

@@ -45,8 +45,8 @@ class ControlHandler:
         if request.ask == "save":
             writing = calls.ask(self._save).result()
             writing.join(_SAVE_PATIENCE_S)
-            trouble = self.health.store.trouble or self.recorder.trouble
-            return {"trouble": "the disk does not answer" if writing.is_alive() else trouble}
+            fault = self.health.store.fault or self.recorder.fault
+            return {"trouble": "the disk does not answer" if writing.is_alive() else fault}
         if request.ask == "types":
             return calls.ask(self._types).result()
         if command := request.alarm or request.mode or request.mark:
@@ -65,13 +65,13 @@ class ControlHandler:
         state_publisher = self.health.runtime.state_publisher
         return {
             **self.health.describe(),
-            "recording_trouble": self.recorder.trouble,
+            "recording_trouble": self.recorder.fault,
             "watched_by": state_publisher.watched_by,
             "residents": dict(state_publisher.states),
         }
 
     def _save(self) -> threading.Thread:
-        self.snapshots.hurry(self.health.runtime.residents)
+        self.snapshots.save_soon(self.health.runtime.residents)
         self.handle([])
         return self.recorder.flush()
 

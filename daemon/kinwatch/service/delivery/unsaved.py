@@ -41,7 +41,7 @@ class Unsaved(MqttOutput):
         self.tick(resident, broker)
 
     def tick(self, resident: str, broker: Broker) -> None:
-        alarms = self._store.open_alarms if self._store.trouble else []
+        alarms = self._store.open_alarms if self._store.fault else []
         if calls := [
             _call(each) for each in alarms if (each.resident, each.severity) == (resident, "emergency")
         ]:
