@@ -11,7 +11,8 @@ from unittest.mock import patch
 import pytest
 from typer.testing import CliRunner
 
-from kinwatch.cli.main import app, main
+from kinwatch.__main__ import main
+from kinwatch.cli.main import app
 from kinwatch.errors import InputError
 
 
