@@ -13,7 +13,8 @@ from figures import exit_status, figure, progress
 from material import busiest_home, daily_life, data_dir
 
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.time import DAY_S, HOUR_S
 from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.replay import TimedReading, replay, reports

@@ -6,7 +6,8 @@ import numpy as np
 from material import START_S
 
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from kinwatch.config import Config
-from kinwatch.domain.readings import Motion, Samples, SensorReport
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion, SensorReport
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.inputs.router import Message, Router

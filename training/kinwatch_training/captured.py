@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwatch.config import Config
-from kinwatch.domain.readings import BrokerLink, HubReport, Motion, Samples, SensorReport
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import BrokerLink, HubReport, Motion, SensorReport
 from kinwatch.domain.time import Now
 from kinwatch.errors import InputError, PayloadError
 from kinwatch.inputs.router import Router

@@ -7,8 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from kinwatch.config import Sensor
-from kinwatch.domain.arrays import Bools, Floats, Ints, Strings
-from kinwatch.domain.readings import Samples
+from kinwatch.domain.arrays import Bools, Floats, Ints, Samples, Strings
 from kinwatch.engine.activity_log import Interval
 from kinwatch.motion.resampling import MAX_GAP_S
 

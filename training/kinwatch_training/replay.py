@@ -10,9 +10,9 @@ import numpy as np
 from kinwatch.config import Config, Resident, Wearable
 from kinwatch.detectors.context import Tracer, WearableContext
 from kinwatch.domain.alarms import Alarm
-from kinwatch.domain.arrays import Floats, Strings
+from kinwatch.domain.arrays import Floats, Samples, Strings
 from kinwatch.domain.positions import Position
-from kinwatch.domain.readings import Motion, Reading, Samples, SensorReport
+from kinwatch.domain.readings import Motion, Reading, SensorReport
 from kinwatch.domain.time import DAY_S, MINUTE_S, Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import HomeModels, Models, ModelSet, ResidentModels

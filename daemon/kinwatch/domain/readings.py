@@ -1,25 +1,19 @@
 """What the engine is fed, whatever format it came in."""
 
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
 from kinwatch.domain.alarm_kinds import Kind, Severity
 from kinwatch.domain.alarm_kinds import Mode as Mode
-from kinwatch.domain.arrays import Floats
 from kinwatch.domain.phrases import Reason
+
+if TYPE_CHECKING:  # the command line imports this module, and must not wait for NumPy
+    from kinwatch.domain.arrays import Samples
 
 MIN_RATE_HZ = 12.5
 MAX_RATE_HZ = 2000.0
 MAX_ACCEL_G = 400.0  # the widest range of any accelerometer made to be worn
-
-
-class Samples(msgspec.Struct, frozen=True):
-    """At least one sample, in order of time."""
-
-    times_s: Floats  # (n,) float64, on the device's clock, which may have any origin
-    accel_g: Floats  # (n, 3) float32, with gravity
-    rate_hz: float
 
 
 class Motion(msgspec.Struct, frozen=True):
@@ -27,7 +21,7 @@ class Motion(msgspec.Struct, frozen=True):
 
     resident: str
     wearable: str
-    samples: Samples
+    samples: "Samples"
     battery_percent: float | None = None
 
 

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.config.devices import SampleMapping, Sensor, Wearable
-from kinwatch.domain.readings import HubReport, Motion, Reading, Samples, SensorReport
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import HubReport, Motion, Reading, SensorReport
 from kinwatch.domain.topics import command_topic
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.command import parse_command

@@ -7,8 +7,7 @@ import msgspec
 import numpy as np
 
 from kinwatch.config.devices import Wearable
-from kinwatch.domain.arrays import Floats
-from kinwatch.domain.readings import Samples
+from kinwatch.domain.arrays import Floats, Samples
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.units import STANDARD_GRAVITY_MS2
 from kinwatch.inputs.values import lookup, number, percent

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from kinwatch.config.devices import SampleMapping
-from kinwatch.domain.arrays import Floats
-from kinwatch.domain.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ, Samples
+from kinwatch.domain.arrays import Floats, Samples
+from kinwatch.domain.readings import MAX_ACCEL_G, MAX_RATE_HZ, MIN_RATE_HZ
 from kinwatch.errors import PayloadError
 from kinwatch.inputs.units import per_g
 from kinwatch.inputs.values import decode, lookup, percent, shape

@@ -17,7 +17,7 @@ import zlib
 import msgspec
 import numpy as np
 
-from kinwatch.domain.readings import Samples
+from kinwatch.domain.arrays import Samples
 from kinwatch.domain.time import Now
 from kinwatch.motion.resampling import MAX_GAP_S
 

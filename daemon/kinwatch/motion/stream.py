@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from kinwatch.domain.arrays import Floats
-from kinwatch.domain.readings import Samples
+from kinwatch.domain.arrays import Floats, Samples
 from kinwatch.domain.saving import Stateful
 from kinwatch.domain.time import HOUR_S, Now
 from kinwatch.motion.ordering import Ordering, ReceivedSamples

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kinwatch.commands.export_motion import write_motion
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.time import DAY_S, HOUR_S
 from kinwatch.engine.activity_log import ActivityLog, LogSegment, SampleRun
 from kinwatch.storage.archive import Archive, MotionChunk

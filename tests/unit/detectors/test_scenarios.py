@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.time import DAY_S, HOUR_S, Now
 from kinwatch.text.language import ENGLISH
 from support.hubs import PRODUCTS, HubHome

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinwatch.config import Config, Resident, Sensor, Wearable
-from kinwatch.domain.readings import AlarmCommand, Motion, Samples, SensorReport
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import AlarmCommand, Motion, SensorReport
 from kinwatch.domain.saving import Saved, StateError, encode
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine

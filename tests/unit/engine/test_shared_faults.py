@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from kinwatch.config import Config
-from kinwatch.domain.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import BrokerLink, Departure, HubReport, ModeCommand, Motion
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels

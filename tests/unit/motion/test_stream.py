@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinwatch.domain.readings import Samples
+from kinwatch.domain.arrays import Samples
 from kinwatch.domain.time import Now
 from kinwatch.motion.stream import Silence, Stream, WindowBatch
 from kinwatch.motion.windows import HOP, LENGTH, Windows

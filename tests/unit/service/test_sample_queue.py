@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.engine.wearable import Backpressure

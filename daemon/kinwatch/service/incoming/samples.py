@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from kinwatch.config import Config
 from kinwatch.domain.alarms import Alarm
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.motion.windows import HOP, OVERRUN, RATE_HZ
 from kinwatch.service.incoming.fair_queue import FairQueue

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kinwatch.config import Wearable
-from kinwatch.domain.arrays import Floats
-from kinwatch.domain.readings import Motion, Samples
+from kinwatch.domain.arrays import Floats, Samples
+from kinwatch.domain.readings import Motion
 from kinwatch.inputs.units import UnitFault, clipping_g, lengths, unit_fault
 from kinwatch.setup.check.verdict import Verdict, fault, ok, warning
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.domain.readings import AlarmCommand, Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import AlarmCommand, Motion
 from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from kinwatch.config import Config, Resident, Wearable
-from kinwatch.domain.readings import BrokerLink, Motion, Samples
+from kinwatch.domain.arrays import Samples
+from kinwatch.domain.readings import BrokerLink, Motion
 from kinwatch.domain.time import HOUR_S, Now
 from kinwatch.engine import Engine
 from kinwatch.models.part import ModelSet, ResidentModels
