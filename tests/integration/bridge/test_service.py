@@ -36,8 +36,8 @@ def told(tmp_path_factory, monkeypatch):
     path, lines = tmp_path_factory.mktemp("n") / "notify", []
     monkeypatch.setenv("NOTIFY_SOCKET", str(path))
     monkeypatch.setenv("WATCHDOG_USEC", "30000000")
-    loops_clock = SimpleNamespace(monotonic=now_s, monotonic_ns=lambda: round(1e9 * now_s()))
-    monkeypatch.setattr("kinwatch.system.systemd.time", loops_clock)
+    # Only the notifier reads the virtual time: the threads that talk to the broker are outside the loop.
+    monkeypatch.setattr("kinwatch.system.systemd.clock", SimpleNamespace(monotonic_s=now_s))
 
     def so_far():
         with suppress(BlockingIOError):
