@@ -21,6 +21,7 @@ class CallQueue:
         self._needs_step = False
         self._size_bytes = self._readers = 0
         self._changed = threading.Condition()
+        self._one_reader = threading.Lock()
 
     def call(self, function: Callable[[], None]) -> None:
         with self._changed:
@@ -43,15 +44,16 @@ class CallQueue:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """While a thread works on its socket, the engine starts no step.
+        """While a thread works on its socket, no other does, and the engine starts no step.
 
         paho makes several system calls for each message, and after each must win the interpreter back. Beside
-        a busy engine it would fall behind, and messages would queue in the broker, which knows no priorities.
+        a busy thread it would fall behind, and messages would queue in the broker, which knows no priorities.
         """
         with self._changed:
             self._readers += 1
         try:
-            yield
+            with self._one_reader:
+                yield
         finally:
             with self._changed:
                 self._readers -= 1

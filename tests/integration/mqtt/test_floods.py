@@ -1,16 +1,19 @@
 """The real daemon under a flood of small messages, and under one that is far too long."""
 
+import re
+from itertools import accumulate
+
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, wait_for_samples
 from support.hurried_home import PIRS
 from support.mosquitto import Mosquitto, wait_until
 
 QUICK_FLOODS = """
 from kinwatch.service.incoming import inbox, overload
-inbox._LIMIT_BYTES, inbox._HOME_STEP_BYTES, overload.PAUSE_S = 20_000, 800, 1.0
+inbox._LIMIT_BYTES, inbox._HOME_STEP_BYTES, overload.PAUSE_S = 20_000, 800, 5.0
 """
 
 
-def test_it_leaves_a_flooding_sensor_and_comes_back_but_never_leaves_a_button(make_daemon, tmp_path):
+def test_a_flooding_sensor_is_left_for_a_while_and_a_flooding_button_is_always_heard(make_daemon, tmp_path):
     with Mosquitto(tmp_path / "told", "allow_anonymous true\nlog_type all") as broker:
         listener = broker.listen("kinwatch/#")
         daemon = make_daemon(f"{button_home()}{PIRS}{PENDANT}[mqtt]\nport = {broker.port}\n")
@@ -25,7 +28,15 @@ def test_it_leaves_a_flooding_sensor_and_comes_back_but_never_leaves_a_button(ma
         wait_until(flood, "both floods to be named")
         wait_until(lambda: broker.log.count("\tzigbee2mqtt/hall (QoS 0)") > 1, "a new subscription")
         assert "\tzigbee2mqtt/hall\n" in broker.log  # as the broker logs an unsubscription
-        assert f"\t{button_topic(0)}\n" not in broker.log
+
+        def subscribers():
+            """How many connections heard the button, after each change."""
+            changes = re.findall(rf"\t{button_topic(0)}( .QoS 1.)?\n", broker.log)
+            return list(accumulate(1 if is_subscription else -1 for is_subscription in changes))
+
+        wait_until(lambda: len(subscribers()) >= 3 and subscribers()[-1] == 1, "the button to move")
+        wait_until(lambda: len(subscribers()) >= 5 and subscribers()[-1] == 1, "the button to return")
+        assert min(subscribers()) == 1
 
 
 def test_a_payload_of_nine_megabytes_is_counted_and_the_next_is_read(make_daemon, listener):

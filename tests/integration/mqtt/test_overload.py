@@ -21,7 +21,7 @@ class StrainedHome(LivedHome):
         super().__init__(**resident)
         self.faults = FaultReporter(self.config)
         self.overload = Overload(self.faults)
-        self.overload.follow(Router(self.config), set())
+        self.overload.follow(Router(self.config))
 
     def strain(self, seconds, topics=(), *, sheds_notices=False):
         for _ in range(seconds // 10):

@@ -19,7 +19,7 @@ from kinwatch.service.faults import ErrorBoundary, FaultReporter
 from kinwatch.service.incoming.fair_queue import PROBATION_S, FairQueue
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.incoming.overload import PAUSE_S
-from kinwatch.service.incoming.receipts import Receipt
+from kinwatch.service.incoming.receipts import HOLD_S, Receipt
 from kinwatch.storage.store import Store
 from kinwatch.system import clock
 
@@ -102,7 +102,7 @@ def test_floods_neither_delay_nor_push_out_a_press(inbox):
     assert set(inbox.take()) == {Loss("ann", "sos/ann"), Loss("ann", "kinwatch/ann/command")}
 
 
-def test_a_flooding_button_is_never_paused_and_keeps_its_newest_and_what_is_shed_is_acknowledged(inbox):
+def test_a_flooding_button_keeps_its_newest_and_what_is_shed_is_acknowledged(inbox):
     acknowledged, waiting = [], []
     for number in range(25_000):
         inbox.add_press(*kept("sos/ann", PRESS, number, acknowledged))
@@ -111,7 +111,14 @@ def test_a_flooding_button_is_never_paused_and_keeps_its_newest_and_what_is_shed
     assert acknowledged
     assert waiting
     assert acknowledged + waiting == list(range(25_000))
-    assert not inbox.overload.paused
+
+
+@pytest.mark.parametrize("was_queued", [False, True])
+def test_thousands_of_presses_are_a_flood_unless_the_broker_kept_them(inbox, was_queued):
+    for number in range(5000):
+        receipt = Receipt("sos/ann", number, None, was_queued=was_queued and number < 4990)
+        inbox.add_press(Message("sos/ann", PRESS), receipt)
+    assert inbox.take() == ([] if was_queued else [Loss("ann", "sos/ann")])
 
 
 def test_another_topic_that_floods_is_paused_for_a_while(inbox):
@@ -135,8 +142,11 @@ def test_what_a_paused_wearable_still_sends_is_acknowledged_unread(inbox):
         payload = json.dumps({"time": 4000 * number, "rate_hz": 12.5, "accel": accel}).encode()
         inbox.add_samples(*kept("worn/ann", payload, number, acknowledged))
     assert inbox.overload.paused.keys() == {"worn/ann"}
-    assert acknowledged == [4, 5, 6, 7]
-    assert {type(each) for each in drain(inbox)} == {Loss, Motion}
+    readings = drain(inbox)
+    assert Loss("ann", "worn/ann") in readings
+    assert max(each.samples.times_s[-1] for each in readings if isinstance(each, Motion)) < 4 * 4000
+    inbox.samples.receipts.acknowledge_due(clock.monotonic_s() + HOLD_S)
+    assert {0, 1, 2, 4, 5, 6, 7} <= set(acknowledged)  # the end of the fourth waits for its turn
 
 
 def test_too_many_senders_are_nobodys_flood():

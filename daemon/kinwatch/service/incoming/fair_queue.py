@@ -48,18 +48,21 @@ class FairQueue(Generic[_Key, _Item]):
     def __contains__(self, sender: object) -> bool:
         return sender in self._lines
 
-    def push(self, sender: _Key, item: _Item, size: int, now_s: float) -> list[Shed[_Key, _Item]]:
+    def push(
+        self, sender: _Key, item: _Item, size: int, now_s: float, most: float = math.inf
+    ) -> list[Shed[_Key, _Item]]:
+        """A sender that already has more than `most` waiting floods, even if the queue is not full."""
         line = self._lines.get(sender)
         if line is None:
             line = self._lines[sender] = _Line(now_s)
+        is_flooding = line.size > most or now_s - self._flooded_s.get(sender, -math.inf) < PROBATION_S
         self._count += 1
         line.entries.append((self._count, size, item))
         line.size += size
         self.size += size
         shed = []
-        if now_s - self._flooded_s.get(sender, -math.inf) < PROBATION_S:
-            while line.size > self._after_flood and len(line.entries) > 1:
-                shed.append(self._shed_oldest(sender, now_s, is_flood=True))
+        while is_flooding and line.size > self._after_flood and len(line.entries) > 1:
+            shed.append(self._shed_oldest(sender, now_s, is_flood=True))
         return shed + self._make_room(now_s) if self.size > self.limit else shed
 
     def take(self, budget: int, now_s: float, first: Iterable[_Key] = ()) -> list[_Item]:

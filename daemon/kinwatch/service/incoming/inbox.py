@@ -24,6 +24,7 @@ from kinwatch.system import clock
 OVERHEAD_BYTES = 400  # of keeping a message, however small
 _LIMIT_BYTES = 8_000_000  # fewer presses than a broker sends unacknowledged, so it holds none back
 _URGENT_STEP_BYTES, _HOME_STEP_BYTES = 80_000, 200_000
+_LIVE_BYTES = 400_000  # a thousand presses or commands on one topic are a flood, unless the broker kept them
 _TURNS = 8  # it takes this many floods to fill a step
 _PART = phrase("part.reading")
 
@@ -49,6 +50,7 @@ class Inbox:
         self._drops, self._guard = drops, guard
         self._urgent, self._home = _make_queue(_URGENT_STEP_BYTES), _make_queue(_HOME_STEP_BYTES)
         self._beside_samples: list[Reading] = []  # of sensors that share a wearable's topic
+        self._has_backlog = False  # of presses from while kinwatch was away
         self._active: dict[tuple[str, str], bool] = {}  # by resident and button
 
     def follow(self, config: Config, router: Router, overhear: Callable[[Message], list[Reading]]) -> None:
@@ -56,13 +58,13 @@ class Inbox:
         self._router, self._overhear = router, overhear
         self.commands = {command_topic(resident.id): resident.id for resident in config.residents}
         self.urgent_topics = router.urgent_topics
-        self._button_topics = self.urgent_topics - self.commands.keys()
+        self.button_topics = self.urgent_topics - self.commands.keys()
         self.sample_topics = {each.topic for each in config.wearables} - self.urgent_topics
-        self.main_topics = router.routes.keys() - self._button_topics - self.sample_topics
+        self.main_topics = router.routes.keys() - self.button_topics - self.sample_topics
         self._beside_samples = [
             each for each in self._beside_samples if command_topic(each.resident) in self.commands
         ]
-        self.overload.follow(router, self._button_topics)
+        self.overload.follow(router)
         self.samples.follow(config, clock.monotonic_s())
         self.progress.follow(config, clock.monotonic_s())
 
@@ -73,8 +75,9 @@ class Inbox:
 
     def add_press(self, message: Message, receipt: Receipt) -> None:
         """For a message of the buttons' connection."""
-        if message.topic in self._button_topics:
+        if message.topic in self.button_topics:
             self.presses.note_arrival(receipt, clock.monotonic_s())
+            self._has_backlog |= receipt.was_queued
             self._push(self._urgent, message, receipt)
             return
         if receipt.was_queued and message.payload and (resident := self.commands.get(message.topic)):
@@ -85,7 +88,7 @@ class Inbox:
     def add_samples(self, message: Message, receipt: Receipt) -> None:
         """These are decoded at once, since what they hold decides their place in the queue."""
         if message.topic in self.overload.paused or message.topic not in self.sample_topics:
-            receipt.acknowledge()
+            self.samples.receipts.discard(receipt, clock.monotonic_s())
             return
         now_s, receipts = clock.monotonic_s(), self.samples.receipts
         held = receipt if receipt.send else None  # the broker does not keep a message at QoS 0
@@ -116,6 +119,7 @@ class Inbox:
             return None
         taken = self._urgent.take(_URGENT_STEP_BYTES, clock.monotonic_s())
         if not taken:
+            self._has_backlog = False
             return None
         readings = self._decode(taken)
         to_save = set()
@@ -137,7 +141,8 @@ class Inbox:
 
     def _push(self, queue: _Queue, message: Message, receipt: Receipt | None) -> None:
         size_bytes = len(message.payload) + OVERHEAD_BYTES
-        for shed in queue.push(message.topic, (message, receipt), size_bytes, clock.monotonic_s()):
+        most = _LIVE_BYTES if queue is self._urgent and not self._has_backlog else _LIMIT_BYTES
+        for shed in queue.push(message.topic, (message, receipt), size_bytes, clock.monotonic_s(), most):
             self._note_shed(shed.sender, shed.is_flood)
             if shed_receipt := shed.item[1]:
                 shed_receipt.acknowledge()  # or the broker would soon stop sending

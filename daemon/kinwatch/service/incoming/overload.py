@@ -18,7 +18,7 @@ _BUSY = ""  # the cause that is no one topic
 
 
 class Overload:
-    """Reports what the queues shed, and says which topics flood so badly that they are not to be read."""
+    """Reports what the queues shed, and lists the topics that flood, for the connections to leave."""
 
     def __init__(self, faults: FaultReporter) -> None:
         self.paused: dict[str, float] = {}  # by topic: until when
@@ -27,18 +27,17 @@ class Overload:
         self._causes: set[str] = set()  # since the last report
         self._shed: set[str] = set()  # topics, since the engine was last told
 
-    def follow(self, router: Router, button_topics: set[str]) -> None:
-        self._router, self._button_topics = router, button_topics
+    def follow(self, router: Router) -> None:
+        self._router = router
         known = {_BUSY, *router.routes}
         self._causes &= known
         self._episodes = {cause: episode for cause, episode in self._episodes.items() if cause in known}
-        self.paused = {topic: at_s for topic, at_s in self.paused.items() if topic not in button_topics}
 
     def note_shed(self, topic: str, is_flood: bool, now_s: float) -> None:
         self._shed.add(topic)
         cause = topic if is_flood and topic in self._router.routes else _BUSY
         self._causes.add(cause)
-        if cause != _BUSY and topic not in self._button_topics:  # the next message may be a real press
+        if cause != _BUSY:
             self.paused[topic] = now_s + PAUSE_S
 
     def take_losses(self) -> list[Loss]:

@@ -21,6 +21,7 @@ _RETAINED_S = 1.0  # after connecting; MQTT does not say when the last retained 
 _LONGEST_WAIT_S = 3.0  # of a repeated press, for those messages
 
 HOLD_S = 10.0  # since a fall is judged by the seconds around it
+_MAX_HELD = 40_000  # a broker stops sending at 65,535
 _REMEMBER_S = HOLD_S + 20.0  # an acknowledgement may be lost on its way
 # Some brokers send only a few messages ahead of their acknowledgements, and then look like a silence.
 _QUIET_S = 2.0
@@ -113,6 +114,11 @@ class SampleReceipts:
         self._unjudged += 1
         return True
 
+    def discard(self, receipt: Receipt, now_s: float) -> None:
+        """It waits behind the others, since for each acknowledgement Mosquitto searches from the oldest."""
+        self._heard_s = receipt.judged_s = now_s
+        self._held.append(receipt)
+
     def note_judged(self, receipts: Iterable[Receipt | None], now_s: float) -> None:
         for receipt in filter(None, receipts):
             receipt.judged_s = now_s
@@ -130,6 +136,6 @@ class SampleReceipts:
         if held and now_s - self._heard_s > _QUIET_S:
             self._quiet_s = now_s
         self.holds_fewer = now_s - self._quiet_s < _HOLD_FEWER_S
-        room = self._most_at_once * 2 // 3 if self.holds_fewer else math.inf
+        room = self._most_at_once * 2 // 3 if self.holds_fewer else _MAX_HELD
         while held and (len(held) > room or now_s - held[0].judged_s >= HOLD_S):
             held.popleft().acknowledge()

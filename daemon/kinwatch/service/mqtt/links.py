@@ -42,13 +42,14 @@ _KEEP_SAMPLES_S = round(10 * MINUTE_S)  # older movement would be taken for a si
 
 @dataclass(frozen=True, eq=False)
 class _Group:
-    """The three connections that are made from one `[mqtt]` table."""
+    """The connections that are made from one `[mqtt]` table."""
 
     settings: Mqtt
     session: str
     main: Connection
     samples: Connection
     buttons: Connection
+    flooding_buttons: Connection  # started only when one floods
 
     @property
     def address(self) -> tuple[str, int]:
@@ -78,7 +79,8 @@ class Links:
         self._calls = calls
         self._inbox = inbox
         self._extra_topics: set[str] = set()
-        self._paused: set[str] = set()
+        self._paused: set[str] = set()  # as the shared connections were last told
+        self._moved: set[str] = set()  # to the connection for flooding buttons
         self._store = store
         self._tags: sessions.Tags | None = None
         self._publisher = publisher
@@ -119,9 +121,25 @@ class Links:
             self._handover.start()
 
     def pause_floods(self) -> None:
-        """Unsubscribe from the topics that the inbox has paused, and subscribe again when it has done."""
-        if self._group and self._inbox.overload.paused.keys() != self._paused:
-            self._subscribe(self._group)
+        """Unsubscribe from each topic for as long as the inbox has paused it.
+
+        A button's next message may be a real press, so it moves to a connection where it delays no other.
+        It leaves one connection only once the other hears it.
+        """
+        group, paused = self._group, set(self._inbox.overload.paused)
+        if not group or self._is_stopping or not (paused or self._paused or self._moved):
+            return
+        buttons = paused & self._inbox.button_topics
+        has_returned = group.buttons.is_settled and not (self._moved - buttons) & self._paused
+        self._moved = buttons if has_returned else self._moved | buttons
+        group.flooding_buttons.listen_to(self._moved)
+        if buttons:
+            group.flooding_buttons.start()
+        if not group.flooding_buttons.is_settled:
+            paused -= buttons
+        if paused != self._paused:
+            self._paused = paused
+            self._subscribe(group)
 
     def wait_until_settled(self) -> None:
         """For another thread: until what `follow` began is done, or the broker has proved out of reach."""
@@ -135,6 +153,7 @@ class Links:
         self._is_stopping = True
         if self._group:
             self._group.buttons.stop()
+            self._group.flooding_buttons.stop()
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -143,7 +162,7 @@ class Links:
             self._group.main.stop()
 
     def _subscribe(self, group: _Group) -> None:
-        inbox, self._paused = self._inbox, set(self._inbox.overload.paused)
+        inbox = self._inbox
         group.main.listen_to((inbox.main_topics | self._extra_topics) - self._paused)
         group.samples.listen_to(inbox.sample_topics - self._paused)
         # It hears commands too, but only so that the log can show those that came too late.
@@ -231,6 +250,8 @@ class Links:
             confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
             busy=self._calls.reading,
         )
+        hear_press = partial(self._hear_kept, is_sample=False, was_queued=False)
+        for_floods = Handlers(hear_press, lambda _: None, lambda: None, busy=self._calls.reading)
         buttons = PersistentSession(sessions.buttons_id(settings, tag), _KEEP_PRESSES_S)
         samples = PersistentSession(sessions.samples_id(settings, tag), _KEEP_SAMPLES_S)
         group: _Group = _Group(
@@ -240,6 +261,7 @@ class Links:
             main=Connection(settings, (), for_main, will_topic=status_topic(gateway_name(settings)), qos=0),
             samples=with_session("wearables", samples, is_sample=True),
             buttons=with_session("buttons", buttons, is_sample=False),
+            flooding_buttons=Connection(settings, (), for_floods, is_slow=True, purpose="buttons"),
         )
         return group
 
@@ -257,6 +279,7 @@ class Links:
         if old.session != new.session:
             old.buttons.stop(ends_session=True)
             old.samples.stop(ends_session=True)
+        old.flooding_buttons.stop()
         old.main.stop(goodbye=(old.address, old.status_topic) != (new.address, new.status_topic))
         self._calls.call(partial(self._announce, again=True))
 

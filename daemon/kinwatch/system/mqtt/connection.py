@@ -38,7 +38,8 @@ _TRIAL_S = 10.0
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: 20.0}
 _MAX_UNACKNOWLEDGED = 65535
 _MAX_PACKET_BYTES = 16_000_000  # paho holds a whole packet in memory, so the broker is to send no longer one
-_PACKETS_A_READ = 2500  # and then it writes, however much more has come
+_PACKETS_A_READ = 500  # and then it writes, and lets other connections read
+_SLOW_PACKETS_A_READ, _SLOW_REST_S = 100, 0.1
 _REST_S = 0.02  # after reading messages, so that a busy site does not wake the engine for each
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
 
@@ -73,9 +74,13 @@ class Connection:
         will_topic: str | None = None,
         session: PersistentSession | None = None,
         qos: int = 1,
+        is_slow: bool = False,
         purpose: str = "",
     ) -> None:
-        """With `session`, the broker keeps messages for it, and each must be acknowledged by hand."""
+        """With `session`, the broker keeps messages for it, and each must be acknowledged by hand.
+
+        One that `is_slow` reads at a fixed pace, and leaves it to the broker to drop what comes faster.
+        """
         self.is_subscribed = False
         self.has_resumed = False  # the broker still had the session
         self.trouble: str | None = None  # why the last attempt failed
@@ -90,7 +95,7 @@ class Connection:
         self._session = session
         # The same for each attempt, so that the will of a half-open connection never follows the next one.
         self._client_id = session.client_id if session else f"kinwatch{secrets.token_hex(7)}"
-        self._qos = qos
+        self._qos, self._is_slow = qos, is_slow
         self._purpose = purpose and f" for {purpose}"
         self._stopping = threading.Event()
         self._waker: socket.socket | None = None
@@ -104,7 +109,9 @@ class Connection:
         )
 
     def start(self) -> None:
-        self._thread.start()
+        """A second call does nothing."""
+        if self._thread.ident is None:
+            self._thread.start()
 
     @property
     def is_settled(self) -> bool:
@@ -152,7 +159,7 @@ class Connection:
             return
         client, options = self._client(protocol), {}
         if protocol == MQTTProtocolVersion.MQTTv5:
-            options = _v5_options(self._session)
+            options = self._v5_options()
         woken, self._waker = socket.socketpair()
         with woken, self._waker:
             self._waker.setblocking(False)
@@ -165,6 +172,15 @@ class Connection:
                     self._serve(client, woken, self._stopping.is_set, math.inf)
             finally:
                 self._close(client, woken)
+
+    def _v5_options(self) -> dict[str, Any]:
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.MaximumPacketSize = _MAX_PACKET_BYTES
+        # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
+        properties.ReceiveMaximum = _SLOW_PACKETS_A_READ if self._is_slow else _MAX_UNACKNOWLEDGED
+        if self._session:
+            properties.SessionExpiryInterval = self._session.expiry_s
+        return {"clean_start": self._session is None, "properties": properties}
 
     def _serve(
         self, client: Client, woken: socket.socket, is_done: Callable[[], bool], limit_s: float
@@ -179,11 +195,13 @@ class Connection:
                 rest_s = self._read(client)
                 client.loop_write()
                 client.loop_misc()
+            if self._is_slow:
+                self._stopping.wait(_SLOW_REST_S)
 
     def _read(self, client: Client) -> float:
         """Reads all that has come. Returns how long to rest before the next read."""
         at_first = self._message_count
-        for _ in range(_PACKETS_A_READ):
+        for _ in range(_SLOW_PACKETS_A_READ if self._is_slow else _PACKETS_A_READ):
             before = self._message_count
             client.loop_read()
             if self._message_count == before and not ((link := client.socket()) and _select([link], [], 0.0)):
@@ -279,16 +297,6 @@ def _options(client: Client, topic: str, qos: int) -> SubscribeOptions | int:
 def _in_packets(topics: Collection[str]) -> list[list[str]]:
     ordered = sorted(topics)
     return [ordered[at : at + _TOPICS_A_PACKET] for at in range(0, len(ordered), _TOPICS_A_PACKET)]
-
-
-def _v5_options(session: PersistentSession | None) -> dict[str, Any]:
-    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-    properties.MaximumPacketSize = _MAX_PACKET_BYTES
-    if session:
-        properties.SessionExpiryInterval = session.expiry_s
-        # Of a backlog that mixes QoS 0 and 1, Mosquitto 2.0 fails to send some of what exceeds this.
-        properties.ReceiveMaximum = _MAX_UNACKNOWLEDGED
-    return {"clean_start": session is None, "properties": properties}
 
 
 def wait_until(condition: Callable[[], object], patience_s: float) -> None:
