@@ -1,7 +1,5 @@
 """A home of SOS buttons, the quickest way to a real alarm. A quick second press needs another button."""
 
-import time
-
 from support.mosquitto import wait_until
 
 PRESS = {"action": "emergency"}
@@ -28,9 +26,9 @@ def press(listener, number=0, resident="ann"):
     return listener.wait_for_alarm(since=since, resident=resident, sensor=f"button{number}", state="raised")
 
 
-def press_again(listener, number=0):
+def press_again(daemon, listener, number=0):
     """Late enough not to be taken for a copy of the press before."""
-    time.sleep(2.1)
+    daemon.skip(2.1)
     return press(listener, number)
 
 

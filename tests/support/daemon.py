@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+from support.clock import SkippingClock
 from support.forked import ForkedRun
 from support.mosquitto import PATIENCE_S, wait_until
 
@@ -38,6 +39,7 @@ class DaemonProcess:
         self.process = None
         self._port = port
         self._may_fork = may_fork
+        self._clock = SkippingClock()
         folder.mkdir(parents=True, exist_ok=True)
         self._log = folder / "daemon.log"
         self._log.touch()
@@ -57,7 +59,7 @@ class DaemonProcess:
         """With `wait`, returns once it is subscribed. `prelude` is Python that its process runs first."""
         since = len(self.log)
         if self._may_fork and not (prelude or popen_options):
-            self.process = ForkedRun(self.config, self._log)
+            self.process = ForkedRun(self.config, self._log, self._clock)
         else:
             program = (sys.executable, "-c", prelude + _MAIN) if prelude else KINWATCH
             command = [*program, "run", "--config", self.config]
@@ -66,6 +68,11 @@ class DaemonProcess:
         if wait:
             self.wait_for_log("Connected to the broker", since)
         return self
+
+    def skip(self, seconds):
+        """Move its clock on."""
+        assert isinstance(self.process, ForkedRun), "only a forked daemon runs on the test's clock"
+        self._clock.skip(seconds)
 
     def wait_for_log(self, text, since=0):
         def found():

@@ -5,6 +5,7 @@ import os
 import sys
 
 from kinwatch.__main__ import main
+from kinwatch.system import clock
 
 _SERVER = multiprocessing.get_context("forkserver")
 # Each fork imports the script that started the tests, and that imports pytest.
@@ -14,8 +15,9 @@ _SERVER.set_forkserver_preload(["kinwatch.service.daemon", "kinwatch.cli.serve",
 class ForkedRun:
     """Has those methods of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, config, log):
-        self._process = _SERVER.Process(target=_run, args=(config, log, dict(os.environ)), daemon=True)
+    def __init__(self, config, log, own_clock):
+        arguments = (config, log, own_clock, dict(os.environ))
+        self._process = _SERVER.Process(target=_run, args=arguments, daemon=True)
         self._process.start()
         self.pid = self._process.pid
 
@@ -32,11 +34,12 @@ class ForkedRun:
         return self.poll()
 
 
-def _run(config, log, environment):
+def _run(config, log, own_clock, environment):
     os.environ.clear()
     os.environ.update(environment)
     with log.open("ab") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
     sys.argv = ["kinwatch", "run", "--config", str(config)]
-    main()
+    with clock.using(own_clock):
+        main()

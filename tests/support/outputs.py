@@ -17,7 +17,9 @@ from kinwatch.domain.alarms import Alarm
 from kinwatch.outputs.host import Health
 from kinwatch.outputs.wording import compose
 from kinwatch.service.delivery.catalogue import build_outputs
+from kinwatch.system import clock
 from support.buttons import button_home
+from support.clock import SkippingClock
 
 
 def an_alarm(kind="sos", state="raised", **fields):
@@ -46,6 +48,7 @@ class Host:
         self.command = self.commands.append
         self.report_fault = self.troubles.append
         self.outputs = None
+        self._clock = SkippingClock()
 
     def health(self):
         return self.current_health
@@ -56,6 +59,18 @@ class Host:
         path.write_text(tables + "".join(map(button_home, residents)), encoding="utf-8")
         self.outputs = build_outputs(load_config(path), lambda _: self)
         return next(iter(self.outputs.destinations.values()), None)
+
+    def run_tasks(self, seconds):
+        """For so long on the test's clock, and each to its end."""
+        with clock.using(self._clock):
+            for _ in range(seconds):
+                earlier = set(threading.enumerate())
+                for task in self.outputs.tasks:
+                    task.start_if_due()
+                for thread in set(threading.enumerate()) - earlier:
+                    if self.name in thread.name:
+                        thread.join()
+                self._clock.skip(1)
 
     def start_tasks(self):
         def loop(tasks):

@@ -1,8 +1,8 @@
 """SIA DC-09, against pysiaalarm, and against a scripted receiver for what that one never does."""
 
+import re
 import socketserver
 import threading
-import time
 from contextlib import ExitStack, suppress
 from typing import get_args
 
@@ -84,7 +84,7 @@ def test_the_real_daemon_reports_an_sos_and_its_end(make_daemon, listener, make_
     assert centre.heard(2) == ["1234 QA001", "1234 RP"]
     send_command(listener, "acknowledge", alarm)
     listener.wait_for_alarm(state="acknowledged")
-    assert press_again(listener)["id"] == alarm["id"]  # signalled again, and one restore ends both
+    assert press_again(daemon, listener)["id"] == alarm["id"]  # signalled again, and one restore ends both
     send_command(listener, "resolve", alarm)
     assert centre.heard(4) == ["1234 QA001", "1234 QA001", "1234 QH001", "1234 RP"]
     assert KEY not in daemon.log
@@ -112,7 +112,8 @@ def test_pysiaalarm_accepts_every_code_and_no_name_is_in_any(host, make_centre, 
     ]
     assert centre.heard(len(expected)) == sorted(expected)
     assert {each.encrypted for each in centre.events} == {key is not None}
-    assert not any("Zo" in each.content for each in centre.events)
+    padding = r"^[^|\]]*" if key else ""  # it is random, and may spell anything
+    assert not any("Zo" in re.sub(padding, "", each.content) for each in centre.events)
 
 
 def test_each_resident_has_an_account_or_a_zone(host, make_centre):
@@ -215,10 +216,10 @@ def test_link_tests_stop_while_kinwatch_is_stuck_and_tell_of_a_lost_receiver(hos
     centre, working = make_centre(), host.current_health
     host.current_health = Health(progressing=False, seeing=True, delivering=True)
     host.build(table(centre.port, "supervise_s = 1") + table(free_port()))
-    host.start_tasks()
-    time.sleep(0.7)
+    host.run_tasks(5)
     assert (centre.events, host.troubles) == ([], [])
     host.current_health = working
+    host.run_tasks(5)
     assert centre.heard(2)[:2] == ["1234 RP"] * 2
     assert set(host.troubles) == {None, "the receiver cannot be reached (Connection refused)"}
 

@@ -34,8 +34,8 @@ def verified(call):
 
 
 def test_the_real_daemon_sends_what_it_publishes(make_daemon, listener, web):
-    make_daemon(button_home() + table(web)).start()
-    alarm, again = press(listener), press_again(listener)
+    daemon = make_daemon(button_home() + table(web)).start()
+    alarm, again = press(listener), press_again(daemon, listener)
     assert (again["id"], again["count"]) == (alarm["id"], 2)
     send_command(listener, "resolve", alarm, by="Tom")
     ended = listener.wait_for_alarm(state="resolved")

@@ -15,7 +15,7 @@ def test_further_presses_reach_the_broker_a_phone_and_the_hub_as_one_alarm(make_
         phone.wait_for("Taken by Sam")
         daemon.stop()
         daemon.start()
-        again = press_again(listener)
+        again = press_again(daemon, listener)
         assert (again["id"], again["count"], again.get("by")) == (first["id"], 2, None)
         title = "EMERGENCY: Ann has called for help (2 calls)"
         assert phone.wait_for(title).alarm_id == first["id"]

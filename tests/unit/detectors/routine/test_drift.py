@@ -7,7 +7,8 @@ from support.routines import NAMES, SENSORS, bout, moment_s, notices, ordinary_d
 
 
 def live(events, home=None):
-    home = home or LivedHome("2026-03-02 00:00", sensors=NAMES)
+    # Learning the limits of inactivity would take as long again, and has its own tests.
+    home = home or LivedHome("2026-03-02 00:00", sensors=NAMES, inactivity={"fixed_limit_h": 12})
     for time_s, sensor in sorted(events):
         home.wait((time_s - home.now.wall_s) / 60, stride_s=900)
         home.trigger(sensor)
