@@ -21,7 +21,7 @@ PARTS = (
     "sampler",
     "start_times",
     "config_load",
-    "verb_times",
+    "command_times",
     "report_time",
     "replay_memory",
     "training_cost",

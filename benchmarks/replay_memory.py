@@ -79,8 +79,8 @@ def compare(write, scratch):
         given = [*write(daily_life(data_dir(), 3600 * hours), folder), "--config", config]
         peaks_mb["replay"].append(peak_mb("replay", *given))
         peaks_mb["report"].append(peak_mb("report", *given, "--out", f"{folder}.html"))
-    for verb, (short_mb, long_mb) in peaks_mb.items():
-        what = f"`{verb}` of {form}: 20 hours ({long_mb:.0f} MB) against 2 ({short_mb:.0f} MB)"
+    for command, (short_mb, long_mb) in peaks_mb.items():
+        what = f"`{command}` of {form}: 20 hours ({long_mb:.0f} MB) against 2 ({short_mb:.0f} MB)"
         figure(what, long_mb / short_mb, "times", at_most=2)
 
 

@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from command_times import run
 from figures import exit_status, figure
-from verb_times import run
 
 from support.simulated_home import simulated_home
 

@@ -16,7 +16,7 @@ from meters import children_cpu_s
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.buttons import PENDANT, button_home
 from support.daemon import KINWATCH, DaemonProcess
-from support.hurried_home import PIRS
+from support.in_process_home import PIRS
 from support.mosquitto import PATIENCE_S, Mosquitto
 from support.phone import Phone
 

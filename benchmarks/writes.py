@@ -9,7 +9,7 @@ from pathlib import Path
 from figures import exit_status, figure
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.hurried_home import measure_writes
+from support.in_process_home import measure_writes
 from support.mosquitto import Mosquitto
 from support.phone import Phone
 

@@ -115,7 +115,7 @@ class Uart(Wearable):
             self.notify(self.DATA, line[start : start + 20])
 
 
-class Air:
+class FakeRadio:
     """Everything in range of the adapter."""
 
     def __init__(self, monkeypatch):

@@ -22,7 +22,7 @@ def wait_for_port(port):
     wait_until(is_listening, f"port {port} to open")
 
 
-class Staff:
+class BoardClient:
     def __init__(self, port):
         self._url = f"http://127.0.0.1:{port}"
         self._session = requests.Session()

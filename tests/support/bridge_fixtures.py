@@ -8,7 +8,7 @@ from kinwatch.config.bridge import BridgeDevice
 from kinwatch.inputs.wearable import parse_wearable
 from kinwatch_bridge.links.radio import Radio
 from kinwatch_bridge.relay import Relay
-from support.bluetooth import Air
+from support.bluetooth import FakeRadio
 from support.serial_line import Adapter
 
 
@@ -24,8 +24,8 @@ def _apart_from_this_machine(monkeypatch, tmp_path, caplog):
 
 
 @pytest.fixture
-def air(monkeypatch):
-    return Air(monkeypatch)
+def fake_radio(monkeypatch):
+    return FakeRadio(monkeypatch)
 
 
 @pytest.fixture

@@ -175,7 +175,7 @@ class Chaos:
         self._check_history()
 
     def finish(self):
-        """All is mended, and the daemon may deliver what it owes."""
+        """All is repaired, and the daemon may deliver what it owes."""
         self._phone.behaviour = "works"
         self._daemon.config.write_text(self._config)
         since = len(self._listener.heard)
@@ -238,7 +238,7 @@ class Chaos:
             return not (self._presses + self._wearer.falls) - _calls(store.changes())
 
     def _is_drained(self):
-        status = json.loads(self._daemon.verb("status", "--json").stdout)
+        status = json.loads(self._daemon.command("status", "--json").stdout)
         return not any(each["waiting"] for each in status["destinations"])
 
     def _check_history(self):

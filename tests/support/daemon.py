@@ -13,7 +13,7 @@ _MAIN = '\nimport runpy; runpy.run_module("kinwatch", run_name="__main__")'
 
 
 def failing_once(place):
-    """A prelude that plants a bug in a method, as "service.desk:Desk.obey". Its text is a secret."""
+    """A prelude that plants a bug in a method, as "service.daemon:Daemon.run". Its text is a secret."""
     owner, method = f"kinwatch.{place}".rsplit(".", 1)
     return f"""
 import pkgutil
@@ -92,7 +92,7 @@ class DaemonProcess:
         if self.process:
             self.stop(signal.SIGKILL)
 
-    def verb(self, verb, *arguments):
-        """Run `kinwatch VERB` with this config."""
-        command = [*KINWATCH, verb, *map(str, arguments), "--config", self.config]
+    def command(self, name, *arguments):
+        """Run `kinwatch NAME` with this config."""
+        command = [*KINWATCH, name, *map(str, arguments), "--config", self.config]
         return subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S, check=False)

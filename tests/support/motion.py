@@ -1,4 +1,4 @@
-"""Simulated motion in the forms that the engine, the broker and the verbs take."""
+"""Simulated motion in the forms that the engine, the broker and the commands take."""
 
 from itertools import pairwise
 

@@ -36,9 +36,9 @@ class Ntfy:
         self._process.kill()
         self._process.wait()
 
-    def run(self, verb, *arguments, password=""):
+    def run(self, name, *arguments, password=""):
         """Returns what it prints."""
-        command = [self._program, verb, "--config", self._folder / "server.yml", *arguments]
+        command = [self._program, name, "--config", self._folder / "server.yml", *arguments]
         done = subprocess.run(
             command, env={"NTFY_PASSWORD": password}, capture_output=True, text=True, check=True
         )

@@ -27,7 +27,7 @@ def an_alarm(kind="sos", state="raised", **fields):
     return Alarm(kind=kind, severity=ALARM_KINDS[kind].severity, state=state, wall_s=1.8e9, **usual | fields)
 
 
-def word_of(alarm, purpose="change"):
+def message_of(alarm, purpose="change"):
     raised = None if purpose == "digest" else replace(alarm, state="raised")
     return compose(Notification(purpose, (alarm,), raised), 1.8e9, UTC)
 
@@ -42,11 +42,11 @@ class Host:
         self.stopping = threading.Event()
         self.states = {"a1": "raised"}
         self.commands = []
-        self.troubles = []
+        self.faults = []
         self.current_health = Health(progressing=True, seeing=True, delivering=True)
         self.alarm_state = self.states.get
         self.command = self.commands.append
-        self.report_fault = self.troubles.append
+        self.report_fault = self.faults.append
         self.outputs = None
         self._clock = SkippingClock()
 

@@ -3,7 +3,7 @@
 from kinwatch.outputs.destination import DeliveryError
 from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.storage.store import Store
-from support.outputs import word_of
+from support.outputs import message_of
 
 
 class Sender:
@@ -15,7 +15,7 @@ class Sender:
         self.cause = None  # of the last failure
 
     def add(self, alarm, purpose="change"):
-        self.outbox.add(word_of(alarm, purpose))
+        self.outbox.add(message_of(alarm, purpose))
 
     def run(self, seconds):
         for _ in range(seconds):

@@ -44,7 +44,7 @@ time.time = lambda: wall() - behind_s
 
 
 class StoredHome(ExitStack):
-    """Every destination fails until `mend`."""
+    """Every destination fails until `repair`."""
 
     def __init__(self, folder):
         super().__init__()
@@ -67,7 +67,7 @@ class StoredHome(ExitStack):
         self.ntfy.answer = self.pushover.answer = self.webhook.answer = lambda _: (503, {})
         self._centre.close()
 
-    def mend(self):
+    def repair(self):
         self.phone.behaviour = "works"
         self.ntfy.answer = lambda _: (200, {"message": self.pressed_token})
         self.pushover.answer = self._as_pushover

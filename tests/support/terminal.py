@@ -1,4 +1,4 @@
-"""A kinwatch verb on a real pseudo-terminal, with someone who reads and types."""
+"""A kinwatch command on a real pseudo-terminal, with someone who reads and types."""
 
 import os
 import pty

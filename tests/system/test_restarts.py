@@ -9,7 +9,7 @@ from contextlib import closing
 from kinwatch.storage.model_library import STARTER_DIR
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_state
 from support.chaos import run_chaos
-from support.hurried_home import PIRS, HurriedHome
+from support.in_process_home import PIRS, InProcessHome
 from support.phone import Phone
 
 
@@ -69,12 +69,12 @@ def test_a_countdown_goes_on_after_a_kill(make_daemon, listener):
 
 def test_a_power_cut_at_hour_five_of_six_costs_only_minutes(tmp_path, mosquitto):
     config = button_home() + PIRS + "[residents.inactivity]\nfixed_limit_h = 6\n"
-    with HurriedHome(tmp_path / "before", mosquitto, config) as home:
+    with InProcessHome(tmp_path / "before", mosquitto, config) as home:
         for minutes in [29] * 10 + [1] * 10:
             home.advance(60 * minutes)
         # All that a power cut leaves: no last save, and a log that has not been merged.
         shutil.copytree(home.files.state_dir, tmp_path / "after/state", ignore=lambda *_: ["control.sock"])
-    with HurriedHome(tmp_path / "after", mosquitto, config) as home:
+    with InProcessHome(tmp_path / "after", mosquitto, config) as home:
         for minutes in (29, 29, 1):
             home.advance(60 * minutes)
         assert home.listener.alarms(kind="inactivity") == []
@@ -109,7 +109,7 @@ def test_the_state_is_private_and_has_one_daemon(make_daemon, listener):
     paths = [daemon.state_dir, *daemon.state_dir.iterdir()]
     assert len(paths) >= 3
     assert [path.name for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
-    second = daemon.verb("run")
+    second = daemon.command("run")
     assert (second.returncode, second.stderr.count("\n")) == (2, 1)
     assert "another kinwatch" in second.stderr
     press(listener)
@@ -119,7 +119,7 @@ def test_a_damaged_bundle_stops_a_first_start_but_never_a_later_one(make_daemon,
     daemon = make_daemon(button_home(keys='model = "ann.kinwatch"') + PENDANT)
     bundle = daemon.folder / "ann.kinwatch"
     bundle.write_bytes(b"not a bundle")
-    refused = daemon.verb("run")
+    refused = daemon.command("run")
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert str(bundle) in refused.stderr
 

@@ -16,7 +16,7 @@ from kinwatch.engine import Engine
 from kinwatch.system.systemd import Notifier
 from support.buttons import button_home, press
 from support.commands import call
-from support.hurried_home import PIRS, HurriedHome
+from support.in_process_home import PIRS, InProcessHome
 from support.mosquitto import wait_until
 
 HAS_EXTRA = bool(importlib.util.find_spec("systemd") and importlib.util.find_spec("systemd.journal"))
@@ -103,7 +103,7 @@ def test_the_watchdog_is_fed_only_by_steps_that_succeed(manager, tmp_path, mosqu
         failures.append(time.monotonic())
         raise RuntimeError
 
-    with HurriedHome(tmp_path, mosquitto, button_home() + PIRS):
+    with InProcessHome(tmp_path, mosquitto, button_home() + PIRS):
         manager.wait_for("WATCHDOG=1")
         with monkeypatch.context() as patch:
             patch.setattr(Engine, "step", fail)

@@ -62,9 +62,9 @@ async def serving(config):
 
 
 def test_a_link_that_goes_silent_is_published_as_offline_and_tried_again(
-    air, mosquitto, config, configure, told
+    fake_radio, mosquitto, config, configure, told
 ):
-    polar, listener = air.add(Polar), mosquitto.listen("wearables/#")
+    polar, listener = fake_radio.add(Polar), mosquitto.listen("wearables/#")
     configure(table("polar", polar.address))
 
     def status_is(payload):
@@ -86,7 +86,7 @@ def test_a_link_that_goes_silent_is_published_as_offline_and_tried_again(
     assert mosquitto.listen("wearables/#").wait_for("wearables/ann/status").payload == b"offline"
 
 
-def test_it_is_ready_and_alive_with_no_device_and_no_broker(air, mosquitto, config, configure, told):
+def test_it_is_ready_and_alive_with_no_device_and_no_broker(fake_radio, mosquitto, config, configure, told):
     configure(table("polar", "C0:FF:EE:00:00:99"))
     mosquitto.stop()
 
@@ -99,7 +99,9 @@ def test_it_is_ready_and_alive_with_no_device_and_no_broker(air, mosquitto, conf
     assert "STATUS=0 of 1 devices sending; no broker; C0:FF:EE:00:00:99: it is not heard" in "".join(told())
 
 
-def test_the_watchdog_goes_hungry_when_a_device_hangs_the_bridge(air, config, configure, told, monkeypatch):
+def test_the_watchdog_goes_hungry_when_a_device_hangs_the_bridge(
+    fake_radio, config, configure, told, monkeypatch
+):
     monkeypatch.setattr(Relay, "_attempt", lambda _: asyncio.sleep(1e6))
     configure(table("polar", "C0:FF:EE:00:00:99"))
 
@@ -118,8 +120,8 @@ def test_the_watchdog_goes_hungry_when_a_device_hangs_the_bridge(air, config, co
     run(scene())
 
 
-def test_a_reload_interrupts_no_device_and_survives_a_bad_config(air, config, configure, told, caplog):
-    polar, watch = air.add(Polar), air.add(Uart)
+def test_a_reload_interrupts_no_device_and_survives_a_bad_config(fake_radio, config, configure, told, caplog):
+    polar, watch = fake_radio.add(Polar), fake_radio.add(Uart)
     configure(table("polar", polar.address))
 
     async def scene():
@@ -141,9 +143,11 @@ ADDRESS = "C0:FF:EE:00:00:01"
 
 
 @pytest.mark.parametrize("mishap", [lambda file: file.write_text("[[bridge"), lambda file: file.unlink()])
-def test_it_starts_on_the_last_config_that_ran(air, config, configure, told, caplog, monkeypatch, mishap):
+def test_it_starts_on_the_last_config_that_ran(
+    fake_radio, config, configure, told, caplog, monkeypatch, mishap
+):
     monkeypatch.setenv("STATE_DIRECTORY", str(config.parent))
-    configure(table("polar", air.add(Polar).address))
+    configure(table("polar", fake_radio.add(Polar).address))
     load_settings(config)
     mishap(config)
 

@@ -1,4 +1,4 @@
-"""The verbs that operate a daemon, as a user calls them."""
+"""The commands that operate a daemon, as a user calls them."""
 
 import csv
 import json
@@ -46,8 +46,8 @@ def test_with_no_daemon_they_say_so_and_write_nothing(make_daemon, listener):
     before = [path.read_bytes() for path in kept]
 
     assert listed(daemon, "alarms") == [alarm]
-    for verb in (["status"], ["ack", alarm["id"]], ["mode", "away"], ["test-alarm"]):
-        result = call(daemon, *verb)
+    for command in (["status"], ["ack", alarm["id"]], ["mode", "away"], ["test-alarm"]):
+        result = call(daemon, *command)
         assert result.exit_code == 1
         assert "not running" in result.output
     assert [path.read_bytes() for path in kept] == before

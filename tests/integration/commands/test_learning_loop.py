@@ -17,7 +17,7 @@ from kinwatch_training.progress import quietly
 from kinwatch_training.simulator.body import Body, ordinary_life
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.commands import assert_refused, call, done, kinwatch, listed, read_table
-from support.hurried_home import MORNING_S, PIRS, HurriedHome
+from support.in_process_home import MORNING_S, PIRS, InProcessHome
 from support.mosquitto import Mosquitto
 
 CONFIG = button_home(keys="record_motion = true") + PIRS + PENDANT + 'position = "waist"\n'
@@ -28,10 +28,10 @@ CAT_FLAP = (
 
 def spans_s(export, kind, source=""):
     rows = read_table(export / "ann/spells.csv")
-    spells = (row for row in rows if (row["kind"], row["source"]) == (kind, source))
+    periods = (row for row in rows if (row["kind"], row["source"]) == (kind, source))
     return [
         [datetime.fromisoformat(row[key]).timestamp() - MORNING_S for key in ("start", "end")]
-        for row in spells
+        for row in periods
     ]
 
 
@@ -39,7 +39,7 @@ def spans_s(export, kind, source=""):
 def lived(tmp_path_factory):
     """Six days. The flap is used only while Ann is away. At the end she wears her pendant, and shakes."""
     folder = tmp_path_factory.mktemp("loop")
-    with Mosquitto(folder / "broker") as broker, HurriedHome(folder, broker, CONFIG + CAT_FLAP) as home:
+    with Mosquitto(folder / "broker") as broker, InProcessHome(folder, broker, CONFIG + CAT_FLAP) as home:
         home.live(5 * DAY_S + HOUR_S, 1200, wearing=False)
         done(call(home.files, "mode", "away"))
         home.advance(10)
@@ -95,7 +95,7 @@ def test_what_happened_while_away_or_alarmed_is_not_learned(lived):
     assert "Left out 18 of" in lived.said
 
 
-def test_a_carer_can_add_a_spell_and_two_exports_count_once(lived, tmp_path):
+def test_a_carer_can_add_a_period_and_two_exports_count_once(lived, tmp_path):
     copy = shutil.copytree(lived.export, tmp_path / "copy")
     with (copy / "ann/spells.csv").open("a") as file:
         file.write("2026-03-03 00:00,2026-03-04 00:00,Away,\n")
@@ -141,13 +141,13 @@ def test_what_the_pi_has_learned_outlasts_a_restart(lived, tmp_path, mosquitto):
     before = listed(lived.files, "status")["residents"]["ann"]["inactivity"]
     done(call(lived.files, "export", "--days", 1, "--out", tmp_path / "export"))  # which saves
     shutil.copytree(lived.files.state_dir, tmp_path / "state", ignore=lambda *_: ["control.sock"])
-    with HurriedHome(tmp_path, mosquitto, CONFIG + CAT_FLAP) as home:
+    with InProcessHome(tmp_path, mosquitto, CONFIG + CAT_FLAP) as home:
         after = listed(home.files, "status")["residents"]["ann"]["inactivity"]
     assert (after["basis"], after["days_learned"]) == ("learned", before["days_learned"])
 
 
 def test_a_new_home_starts_from_a_history_with_its_limits_learned(lived, tmp_path, mosquitto):
-    home = HurriedHome(tmp_path, mosquitto, button_home() + PIRS)
+    home = InProcessHome(tmp_path, mosquitto, button_home() + PIRS)
     assert "when kinwatch starts" in done(call(home.files, "model", "install", lived.bundle))
     with home:
         home.trigger("kitchen")

@@ -9,7 +9,7 @@ from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press, send_command
 from support.commands import assert_refused, call, done, listed, read_table
 from support.daemon import DaemonProcess
-from support.hurried_home import PIRS, HurriedHome
+from support.in_process_home import PIRS, InProcessHome
 from support.mosquitto import wait_until
 
 WAIST, WRIST = STARTER_DIR / "waist.kinwatch", STARTER_DIR / "wrist.kinwatch"
@@ -51,18 +51,18 @@ def test_where_the_bundle_gives_the_position_a_later_one_cannot_move_it(stopped)
 def test_a_rollback_passes_over_a_bundle_that_has_rotted(stopped):
     files = stopped(AT_THE_WAIST)
     done(call(files, "model", "install", WAIST))
-    shelf = files.state_dir / "models/ann"
-    (shelf / "2.kinwatch").write_bytes(b"rotten")
+    installed = files.state_dir / "models/ann"
+    (installed / "2.kinwatch").write_bytes(b"rotten")
     done(call(files, "model", "install", WAIST))
     assert "DAMAGED" in done(call(files, "model", "list"))
     assert "back on installed bundle 1" in done(call(files, "model", "rollback"))
-    assert [path.name for path in shelf.iterdir()] == ["1.kinwatch"]
+    assert [path.name for path in installed.iterdir()] == ["1.kinwatch"]
 
 
 def test_a_swap_that_the_daemon_refuses_leaves_all_as_it_was(tmp_path, mosquitto):
     shutil.copy(WAIST, tmp_path / "own.kinwatch")
     config = AT_THE_WAIST.replace('name = "Ann"', 'model = "own.kinwatch"')
-    with HurriedHome(tmp_path, mosquitto, config) as home:
+    with InProcessHome(tmp_path, mosquitto, config) as home:
         home.files.configure(config.replace('"waist"', '"wrist"'))  # which the daemon has not read
         assert_refused(call(home.files, "model", "install", WRIST), "the models stay as they were")
         assert installed(home.files) == []
@@ -84,7 +84,7 @@ def test_a_type_is_marked_as_normal_outlasts_a_restart_and_a_bundle_and_is_unmar
         return home.listener.alarms(since, kind="abnormal_motion", state="raised")
 
     buttons = iter(range(4))
-    with HurriedHome(tmp_path, mosquitto, AT_THE_WAIST) as home:
+    with InProcessHome(tmp_path, mosquitto, AT_THE_WAIST) as home:
         (first,) = notices_of(home, Body(seed=1).shake(15))
         assert_refused(call(home.files, "normal", "mark", "7"), "kinwatch normal list")
         assert "marked as normal by Sam" in done(
@@ -93,7 +93,7 @@ def test_a_type_is_marked_as_normal_outlasts_a_restart_and_a_bundle_and_is_unmar
         home.listener.wait_for_alarm(id=first["id"], state="resolved", by="Sam")
     done(call(home.files, "model", "install", WAIST))
 
-    with HurriedHome(tmp_path, mosquitto, AT_THE_WAIST) as home:
+    with InProcessHome(tmp_path, mosquitto, AT_THE_WAIST) as home:
         home.advance(600)
         assert notices_of(home, Body(seed=2).shake(60)) == []
         done(call(home.files, "export", "--out", tmp_path / "export"))

@@ -77,7 +77,7 @@ def test_a_sensor_cannot_end_an_alarm_and_a_press_outlives_the_broker(broker, ma
         (alarm["id"], "acknowledged"),
     }
     daemon.stop()
-    assert daemon.verb("erase", "--yes").returncode == 0
+    assert daemon.command("erase", "--yes").returncode == 0
 
 
 def test_nobody_gets_in_without_a_login(broker):

@@ -68,7 +68,7 @@ def attempt(folder, caplog):
     return connect
 
 
-def test_the_daemon_and_the_verbs_use_a_password_and_a_certificate_from_systemd(
+def test_the_daemon_and_the_commands_use_a_password_and_a_certificate_from_systemd(
     folder, make_daemon, monkeypatch
 ):
     def prepare(client):
@@ -85,7 +85,7 @@ def test_the_daemon_and_the_verbs_use_a_password_and_a_certificate_from_systemd(
         ).start()
         press(listener)
         daemon.stop()
-        erased = daemon.verb("erase", "--yes")
+        erased = daemon.command("erase", "--yes")
         assert erased.returncode == 0
         listener.wait_for("kinwatch/ann/state", lambda heard: not heard.payload)
         assert "s3cret" not in daemon.log + erased.stdout + erased.stderr + str(listener.heard)
@@ -182,7 +182,7 @@ def test_a_bad_setting_is_named_and_no_secret_is_shown(folder, monkeypatch, keys
 
 
 def test_a_bad_certificate_path_stops_the_start(make_daemon, mosquitto):
-    done = make_daemon(f'{button_home()}[mqtt]\nport = {mosquitto.port}\nca_file = "s3cret"\n').verb("run")
+    done = make_daemon(f'{button_home()}[mqtt]\nport = {mosquitto.port}\nca_file = "s3cret"\n').command("run")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "`mqtt.ca_file`" in done.stderr
     assert "s3cret" not in done.stderr

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, wait_for_samples
-from support.hurried_home import PIRS
+from support.in_process_home import PIRS
 from support.mosquitto import Mosquitto, wait_until
 
 QUICK_FLOODS = """

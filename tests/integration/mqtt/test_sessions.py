@@ -19,7 +19,7 @@ from support.buttons import PENDANT, PRESS, button_home, button_topic, press, se
 from support.commands import call
 from support.daemon import failing_once
 from support.guarded_broker import GuardedBroker, password_of
-from support.hurried_home import PIRS
+from support.in_process_home import PIRS
 from support.link import Link
 from support.mosquitto import Mosquitto, wait_until
 from support.motion import START_S, payloads, recorded

@@ -2,14 +2,14 @@
 
 from kinwatch.domain.time import HOUR_S, MINUTE_S
 from support.buttons import button_home, wait_for_state
-from support.hurried_home import HurriedHome
+from support.in_process_home import InProcessHome
 from support.mosquitto import Mosquitto
 
 
 def test_a_login_that_cannot_read_the_sensors_raises_an_alarm(tmp_path):
     (tmp_path / "acl").write_text("topic write #\ntopic read kinwatch/#\n")
     with Mosquitto(tmp_path / "narrow", f"allow_anonymous true\nacl_file {tmp_path}/acl") as broker:
-        home = HurriedHome(tmp_path, broker, button_home())
+        home = InProcessHome(tmp_path, broker, button_home())
         home.listener.publish("zigbee2mqtt/bridge/state", "online", retain=True)
         with home:
             for mode, passes_s in [("visitor", HOUR_S), ("away", 6 * MINUTE_S), ("home", 6 * MINUTE_S)]:

@@ -11,7 +11,7 @@ from kinwatch.service.delivery.outbox import Outbox
 from kinwatch.service.delivery.worker import DeliveryWorker
 from kinwatch.storage.store import Store
 from support.mosquitto import wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 
 
 class Receiver:
@@ -60,14 +60,14 @@ def is_done_after_a_turn(worker, calls):
 def test_it_is_given_up_and_tried_again(make_worker, calls, monkeypatch):
     monkeypatch.setattr(worker_module, "_GIVE_UP_S", 0.05)
     worker = make_worker(receiver := Receiver(hangs=1))
-    worker.outbox.add(delivery := word_of(an_alarm()))
+    worker.outbox.add(delivery := message_of(an_alarm()))
     wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
     assert receiver.calls[:2] == [delivery, delivery]
 
 
 def test_a_reload_that_corrects_the_url_ends_the_wait(make_worker, calls):
     worker = make_worker(Receiver(hangs=1))
-    worker.outbox.add(delivery := word_of(an_alarm()))
+    worker.outbox.add(delivery := message_of(an_alarm()))
     worker.send()
     worker.redirect(corrected := Receiver())
     wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
@@ -78,7 +78,7 @@ def test_those_given_up_do_not_pile_up(make_worker, calls, monkeypatch):
     monkeypatch.setattr(worker_module, "_GIVE_UP_S", 0)
     monkeypatch.setattr(worker_module, "_MAX_GIVEN_UP", 2)
     worker = make_worker(receiver := Receiver(hangs=9))
-    results = [worker.test(word_of(an_alarm())) for _ in range(9)]
+    results = [worker.test(message_of(an_alarm())) for _ in range(9)]
     wait_until(lambda: is_done_after_a_turn(worker, calls) and results[-1].done(), "every result")
     causes = {each.result() for each in results}
     wait_until(lambda: len(receiver.calls) >= 2, "two calls")
@@ -88,6 +88,6 @@ def test_those_given_up_do_not_pile_up(make_worker, calls, monkeypatch):
 def test_an_idle_worker_has_no_thread(make_worker, calls):
     before = set(threading.enumerate())
     worker = make_worker(Receiver())
-    worker.outbox.add(word_of(an_alarm()))
+    worker.outbox.add(message_of(an_alarm()))
     wait_until(lambda: is_done_after_a_turn(worker, calls), "an empty outbox")
     wait_until(lambda: set(threading.enumerate()) <= before, "the attempt's thread to end")

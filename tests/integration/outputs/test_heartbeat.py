@@ -48,4 +48,4 @@ def test_a_home_of_buttons_has_a_heartbeat(make_daemon, listener):
         daemon = make_daemon(button_home() + f'[heartbeat]\nurl = "http://{web.address}/"\n').start()
         press(listener)
         wait_until(lambda: web.calls, "a heartbeat", 6)
-        assert "NO DEVICE" not in daemon.verb("status").stdout
+        assert "NO DEVICE" not in daemon.command("status").stdout

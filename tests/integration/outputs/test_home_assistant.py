@@ -124,7 +124,7 @@ def test_the_real_daemon_announces_again_at_a_birth_obeys_a_press_and_leaves_not
     hub.wait_for(PANEL, lambda heard: heard.json["mode"] == "visitor")
 
     daemon.stop()
-    assert daemon.verb("erase", "--yes").returncode == 0
+    assert daemon.command("erase", "--yes").returncode == 0
     assert mosquitto.retained() == set()
 
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from kinwatch.outputs.destination import DeliveryError
 from support.mosquitto import wait_until
-from support.outputs import Web, an_alarm, word_of
+from support.outputs import Web, an_alarm, message_of
 
 TABLES = [
     '[[notify]]\nurl = "jsons://{}/"\n',
@@ -60,10 +60,10 @@ def test_a_certificate_must_be_one_that_is_trusted(host, tmp_path, monkeypatch, 
     with serve(tmp_path) as web:
         destination = host.build(table.format(web.address))
         with pytest.raises(DeliveryError, match="certificate"):
-            destination.send(word_of(an_alarm()))
+            destination.send(message_of(an_alarm()))
         assert web.calls == []
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-        destination.send(word_of(an_alarm()))
+        destination.send(message_of(an_alarm()))
         assert len(web.calls) == 1
 
 
@@ -71,7 +71,7 @@ def test_the_heartbeat_and_the_buttons_trust_it_too(host, tmp_path, monkeypatch)
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
     with serve(tmp_path) as web:
         tables = TABLES[1].format(web.address) + f'[heartbeat]\nurl = "https://{web.address}/"\n'
-        host.build(tables).send(word_of(an_alarm()))
+        host.build(tables).send(message_of(an_alarm()))
         host.start_tasks()
         wait_until(lambda: len({call.path for call in web.calls if call.method == "GET"}) == 2, "both")
 
@@ -81,10 +81,10 @@ def test_the_heartbeat_and_the_buttons_trust_it_too(host, tmp_path, monkeypatch)
 def test_name_and_dates_are_still_checked(host, tmp_path, monkeypatch, table, flaw):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
     with serve(tmp_path, **flaw) as web, pytest.raises(DeliveryError, match="certificate"):
-        host.build(table.format(web.address)).send(word_of(an_alarm()))
+        host.build(table.format(web.address)).send(message_of(an_alarm()))
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_port_with_no_tls_is_not_blamed_on_a_certificate(host, web, table):
     with pytest.raises(DeliveryError, match="scheme and port"):
-        host.build(table.format(web.address)).send(word_of(an_alarm()))
+        host.build(table.format(web.address)).send(message_of(an_alarm()))

@@ -14,7 +14,7 @@ from kinwatch.outputs.apprise.priorities import PRIORITIES
 from kinwatch.outputs.destination import DeliveryError
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 
 AWKWARD = r"<b>Zoë</b> & *co* :smile: \n {app_id} %s"
 LOUD_TO_QUIET = [an_alarm(kind) for kind in ("sos", "inactivity", "battery_low", "abnormal_motion")]
@@ -57,14 +57,14 @@ def test_one_url_gets_an_sos_from_the_real_daemon(make_daemon, listener, web, tm
 def test_severity_sets_the_priority_unless_the_url_does(host, web, url, read, expected):
     phone = host.build(notify(url.format(web.address)))
     for alarm in LOUD_TO_QUIET:
-        phone.send(word_of(alarm))
+        phone.send(message_of(alarm))
     assert [read(call) for call in web.calls] == expected
 
 
 def test_news_wakes_nobody_but_a_new_round_does(host, web):
     phone = host.build(notify(f"gotify://{web.address}/token"))
     for state, purpose in [("acknowledged", "change"), ("acknowledged", "repeat"), ("resolved", "change")]:
-        phone.send(word_of(an_alarm(state=state), purpose))
+        phone.send(message_of(an_alarm(state=state), purpose))
     assert [call.json["priority"] for call in web.calls] == [5, 10, 5]
 
 
@@ -109,7 +109,7 @@ print(json.dumps([name for name in loaded if name.startswith(("apprise.plugins",
 
 def test_a_name_arrives_as_it_was_written(host, web):
     host.build(notify(f"json://{web.address}/?emojis=yes")).send(
-        word_of(an_alarm(name=AWKWARD, reason=AWKWARD))
+        message_of(an_alarm(name=AWKWARD, reason=AWKWARD))
     )
     assert AWKWARD in web.calls[0].json["title"]
     assert AWKWARD in web.calls[0].json["message"]
@@ -117,14 +117,14 @@ def test_a_name_arrives_as_it_was_written(host, web):
 
 @pytest.mark.parametrize(("form", "markup"), [("html", "<b>"), ("markdown", " *co* ")])
 def test_a_name_is_escaped_for_a_service_that_takes_markup(host, web, form, markup):
-    host.build(notify(f"json://{web.address}/?format={form}")).send(word_of(an_alarm(reason=AWKWARD)))
+    host.build(notify(f"json://{web.address}/?format={form}")).send(message_of(an_alarm(reason=AWKWARD)))
     assert "Zoë" in web.calls[0].json["message"]
     assert markup not in web.calls[0].json["message"]
 
 
 def test_a_name_mentions_nobody_and_links_nowhere_in_a_chat(host, web):
     alarm = an_alarm(state="acknowledged", by="@all <!channel> [help](there)")
-    host.build(notify(f"mmost://{web.address}/token")).send(word_of(alarm))
+    host.build(notify(f"mmost://{web.address}/token")).send(message_of(alarm))
     text = web.calls[0].json["text"]
     assert "channel" in text
     assert not any(markup in text for markup in ("@all", "<!", "]("))
@@ -143,7 +143,7 @@ def test_a_name_mentions_nobody_and_links_nowhere_in_a_chat(host, web):
 def test_a_failure_tells_its_cause_and_no_secret(host, web, status, cause):
     web.answer = lambda _: (status, {"error": "s3cret", "code": 20003})
     with pytest.raises(DeliveryError, match=cause) as failure:
-        host.build(notify(f"ntfy://me:s3cret@{web.address}/s3cret")).send(word_of(an_alarm()))
+        host.build(notify(f"ntfy://me:s3cret@{web.address}/s3cret")).send(message_of(an_alarm()))
     assert len(web.calls) == 1
     assert "s3cret" not in str(failure.value)
 
@@ -157,7 +157,7 @@ def test_a_clock_that_is_put_back_holds_no_alarm(host, web, monkeypatch):
             for zone in ("SUMMER-2", "WINTER-1"):
                 zones.setenv("TZ", zone)
                 time.tzset()
-                phone.send(word_of(an_alarm()))
+                phone.send(message_of(an_alarm()))
     finally:
         time.tzset()
     assert len(web.calls) == 2
@@ -166,4 +166,4 @@ def test_a_clock_that_is_put_back_holds_no_alarm(host, web, monkeypatch):
 
 def test_a_service_that_is_down_is_a_failure(host):
     with pytest.raises(DeliveryError, match="cannot be reached"):
-        host.build(notify(f"json://127.0.0.1:{free_port()}/?optional=yes")).send(word_of(an_alarm()))
+        host.build(notify(f"json://127.0.0.1:{free_port()}/?optional=yes")).send(message_of(an_alarm()))

@@ -14,7 +14,7 @@ from kinwatch.text.language import ENGLISH
 from support.buttons import button_home, press
 from support.mosquitto import wait_until
 from support.ntfy import Ntfy
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 from support.sender import Sender
 
 TAKEN = AlarmCommand("ann", "acknowledge", "a1", "Tom")
@@ -80,8 +80,8 @@ def test_a_replayed_or_invented_token_does_nothing(host, ntfy):
     host.states["a2"] = "raised"
     phone = host.build(table(ntfy))
     host.start_tasks()
-    phone.send(word_of(an_alarm()))
-    phone.send(word_of(an_alarm(id="a2")))
+    phone.send(message_of(an_alarm()))
+    phone.send(message_of(an_alarm(id="a2")))
     first, second = ntfy.messages("ann")
     token = first["actions"][0]["body"]
     for body in (token, token, "0" * 32, "a2", f"{token} a2", "{" * 4000, "é".encode()):
@@ -93,7 +93,7 @@ def test_a_replayed_or_invented_token_does_nothing(host, ntfy):
 
 def test_an_answer_is_heard_after_the_server_restarts(host, ntfy, monkeypatch, caplog):
     monkeypatch.setattr(ntfy_output, "RECONNECT_S", 0.05)
-    host.build(table(ntfy)).send(word_of(an_alarm()))
+    host.build(table(ntfy)).send(message_of(an_alarm()))
     host.start_tasks()
     (message,) = ntfy.messages("ann")
     ntfy.__exit__()
@@ -114,16 +114,16 @@ def test_a_private_server_needs_one_rule_and_no_password_is_sent_to_phones(
         login = re.search(r"tk_\w+", ntfy.run("token", "add", "me"))[0] if by_token else "me:s3cret"
         phone = host.build(table(ntfy, f"{login}@"))
         host.start_tasks()
-        fault = ENGLISH.say(wait_until(lambda: next(filter(None, host.troubles), None), "the fault"))
+        fault = ENGLISH.say(wait_until(lambda: next(filter(None, host.faults), None), "the fault"))
         remedy = re.search(r"`ntfy access (\w+) '(.*)' (\S+)`", fault)
         ntfy.run("access", *remedy.groups())
-        phone.send(word_of(an_alarm()))
+        phone.send(message_of(an_alarm()))
         (message,) = ntfy.messages("ann")
         assert set(message["actions"][0]) <= {"id", "action", "label", "url", "body", "clear"}
         assert login not in json.dumps(message) + caplog.text + fault
         ntfy.tap(message)
         assert wait_until(lambda: host.commands, "the answer") == [TAKEN]
-        assert host.troubles[-1] is None
+        assert host.faults[-1] is None
 
 
 def test_a_used_up_quota_is_named_and_not_hammered(host, tmp_path):
@@ -142,21 +142,20 @@ def test_a_refused_listener_waits_until_a_new_emergency(host, web, monkeypatch, 
     monkeypatch.setattr(ntfy_output, "RECONNECT_S", 0.01)
     web.answer = lambda call: refusal if call.method == "GET" else (200, {})
     phone = host.build(table(web))
-    phone.send(word_of(an_alarm()))
+    phone.send(message_of(an_alarm()))
     host.start_tasks()
-    wait_until(lambda: len(host.troubles) > 10, "ten turns")
+    wait_until(lambda: len(host.faults) > 10, "ten turns")
     assert [call.method for call in web.calls] == ["POST", "GET"]
     assert (
-        len({each for each in host.troubles if each and "cannot hear when Tom" in ENGLISH.say(each)})
-        == faults
+        len({each for each in host.faults if each and "cannot hear when Tom" in ENGLISH.say(each)}) == faults
     )
-    phone.send(word_of(an_alarm(id="a2")))
+    phone.send(message_of(an_alarm(id="a2")))
     wait_until(lambda: [call.method for call in web.calls].count("GET") == 2, "another try")
 
 
 def test_text_stays_text_and_a_long_one_is_not_lost(host, ntfy):
     name, reason = 'Zoë "; view, Open, x" =?UTF-8?B?SGk=?= \\n **b**', "日本語。" * 600
-    host.build(table(ntfy)).send(word_of(an_alarm(name=name, reason=reason)))
+    host.build(table(ntfy)).send(message_of(an_alarm(name=name, reason=reason)))
     messages = ntfy.messages("ann")
     assert name in messages[0]["title"].replace("\N{ZERO WIDTH SPACE}", "")
     assert reason in "".join(each["message"] for each in messages)
@@ -165,18 +164,18 @@ def test_text_stays_text_and_a_long_one_is_not_lost(host, ntfy):
 
 
 def test_the_button_can_be_left_out(host, ntfy):
-    host.build(table(ntfy, keys="acknowledge = false")).send(word_of(an_alarm()))
+    host.build(table(ntfy, keys="acknowledge = false")).send(message_of(an_alarm()))
     assert "actions" not in ntfy.messages("ann")[0]
 
 
 def test_a_url_may_have_buttons_of_its_own(host, ntfy):
     own = table(ntfy).replace('/ann"', '/ann?actions=view, Open, https://example.org/ann"')
-    host.build(own).send(word_of(an_alarm()))
+    host.build(own).send(message_of(an_alarm()))
     assert [button["label"] for button in ntfy.messages("ann")[0]["actions"]] == ["Open"]
 
 
 def test_late_word_of_an_ended_alarm_has_no_button_and_writes_nothing(host, ntfy):
-    host.build(table(ntfy)).send(word_of(an_alarm(id="ended")))
+    host.build(table(ntfy)).send(message_of(an_alarm(id="ended")))
     assert host.memory == {}
     assert "actions" not in ntfy.messages("ann")[0]
 

@@ -11,7 +11,7 @@ from kinwatch.outputs.apprise import pushover as pushover_output
 from kinwatch.outputs.wording import compose_test
 from kinwatch.text.language import ENGLISH
 from support.mosquitto import wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 from support.sender import Sender
 
 TABLE = '[[notify]]\nurl = "pover://userkey@apptoken{}"\n{}\n'
@@ -71,7 +71,7 @@ def test_alarms_ring_and_the_rest_does_not(host, pushover):
         an_alarm(state="resolved"),
         an_alarm("abnormal_motion"),
     ):
-        phone.send(word_of(alarm))
+        phone.send(message_of(alarm))
     phone.send(compose_test(0, None))
     sent = [(each["priority"], each.get("retry"), each.get("expire")) for each in pushover.messages]
     quiet = [("0", None, None), ("-1", None, None)]
@@ -80,8 +80,8 @@ def test_alarms_ring_and_the_rest_does_not(host, pushover):
 
 
 def test_the_url_has_the_last_word(host, pushover):
-    host.build(TABLE.format("/pixel?sound=siren&interval=30", "")).send(word_of(an_alarm()))
-    host.build(TABLE.format("?priority=high", "")).send(word_of(an_alarm()))
+    host.build(TABLE.format("/pixel?sound=siren&interval=30", "")).send(message_of(an_alarm()))
+    host.build(TABLE.format("?priority=high", "")).send(message_of(an_alarm()))
     first, second = pushover.messages
     assert (first["device"], first["sound"], first["retry"], second["priority"]) == (
         "pixel",
@@ -95,7 +95,7 @@ def test_the_url_has_the_last_word(host, pushover):
     ("keys", "by"), [("", ["pixel"]), ('name = "Tom"', ["Tom"]), ("acknowledge = false", [])]
 )
 def test_an_acknowledgement_reaches_the_daemon_even_after_a_restart(host, pushover, keys, by):
-    host.build(TABLE.format("", keys)).send(word_of(an_alarm()))
+    host.build(TABLE.format("", keys)).send(message_of(an_alarm()))
     pushover.receipts["r0"] |= {"acknowledged": 1, "acknowledged_by_device": "pixel"}
     host.build(TABLE.format("", keys))
     host.start_tasks()
@@ -107,8 +107,8 @@ def test_an_acknowledgement_reaches_the_daemon_even_after_a_restart(host, pushov
 def test_the_ringing_stops_once_someone_else_has_taken_or_ended_it(host, pushover, caplog, state):
     host.states["a2"] = "raised"
     phone = host.build(TABLE.format("", ""))
-    phone.send(word_of(an_alarm()))
-    phone.send(word_of(an_alarm(id="a2")))
+    phone.send(message_of(an_alarm()))
+    phone.send(message_of(an_alarm(id="a2")))
     pushover.is_down, host.states["a1"] = True, state
     host.start_tasks()
     wait_until(lambda: "HTTP 503" in caplog.text, "the warning")
@@ -120,15 +120,15 @@ def test_the_ringing_stops_once_someone_else_has_taken_or_ended_it(host, pushove
 
 def test_a_repeat_rings_in_place_of_the_first_message(host, pushover):
     phone = host.build(TABLE.format("", ""))
-    phone.send(word_of(an_alarm()))
-    phone.send(word_of(an_alarm(), "repeat"))
+    phone.send(message_of(an_alarm()))
+    phone.send(message_of(an_alarm(), "repeat"))
     host.start_tasks()
     wait_until(lambda: len(host.memory) == 1, "the first receipt to be forgotten")
     assert pushover.ringing == ["r1"]
 
 
 def test_a_receipt_that_pushover_has_forgotten_is_dropped(host, pushover):
-    host.build(TABLE.format("", "")).send(word_of(an_alarm()))
+    host.build(TABLE.format("", "")).send(message_of(an_alarm()))
     assert host.memory
     pushover.receipts.clear()
     host.start_tasks()
@@ -161,17 +161,17 @@ def test_a_refusal_is_tried_rarely_and_a_failure_not_within_five_seconds(host, w
 def test_refused_receipts_are_left_alone_until_a_new_emergency(host, web, pushover, refusal, faults):
     host.states |= {"a2": "raised", "a3": "raised"}
     phone = host.build(TABLE.format("", ""))
-    phone.send(word_of(an_alarm()))
-    phone.send(word_of(an_alarm(id="a2")))
+    phone.send(message_of(an_alarm()))
+    phone.send(message_of(an_alarm(id="a2")))
     web.answer = lambda _: refusal
     host.start_tasks()
-    wait_until(lambda: len(host.troubles) > 10, "ten turns")
+    wait_until(lambda: len(host.faults) > 10, "ten turns")
     assert [call.method for call in web.calls] == ["POST", "POST", "GET"]
-    assert len({each for each in host.troubles if each and "cannot hear" in ENGLISH.say(each)}) == faults
+    assert len({each for each in host.faults if each and "cannot hear" in ENGLISH.say(each)}) == faults
     web.answer = pushover
-    phone.send(word_of(an_alarm(id="a3")))
+    phone.send(message_of(an_alarm(id="a3")))
     pushover.receipts["r2"]["acknowledged"] = 1
-    wait_until(lambda: host.commands and host.troubles[-1] is None, "the answer, and the end of the fault")
+    wait_until(lambda: host.commands and host.faults[-1] is None, "the answer, and the end of the fault")
 
 
 def test_a_bad_group_holds_back_no_phone(host, web, pushover):

@@ -13,7 +13,7 @@ from kinwatch.errors import InputError
 from kinwatch.outputs.destination import DeliveryError
 from support.buttons import button_home, press
 from support.mosquitto import wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 from support.sender import Sender
 
 TWILIO = f"twilio://AC{'a' * 32}:s3cret@+15005550006"
@@ -116,17 +116,17 @@ def test_a_later_start_reaches_the_good_recipients_and_reports_the_mistyped_one(
 def test_a_plugin_that_skips_its_recipient_as_it_sends_has_failed(host, web, monkeypatch):
     monkeypatch.setattr(NotifyJSON, "send", lambda self, **_: self.logger.warning("skipped") or True)
     with pytest.raises(DeliveryError, match="did not send it"):
-        host.build(notify(f"json://{web.address}/")).send(word_of(an_alarm()))
+        host.build(notify(f"json://{web.address}/")).send(message_of(an_alarm()))
 
 
 def test_a_warning_about_something_else_refuses_nobody(host, web):
-    host.build(notify(f"bark://{web.address}/tom/sue?sound=nosuch")).send(word_of(an_alarm()))
+    host.build(notify(f"bark://{web.address}/tom/sue?sound=nosuch")).send(message_of(an_alarm()))
     assert [call.json["device_key"] for call in web.calls] == ["tom", "sue"]
 
 
 def test_a_comma_may_be_part_of_one_recipient(host, web):
     url = f"hassio://{web.address}/notify.phones:tom%2Csue?token=s3cret&batch=yes"
-    host.build(notify(url)).send(word_of(an_alarm()))
+    host.build(notify(url)).send(message_of(an_alarm()))
     assert [call.path for call in web.calls] == ["/api/services/notify/phones"]
 
 
@@ -134,12 +134,14 @@ def test_a_comma_may_be_part_of_one_recipient(host, web):
 def test_rocket_chat_writes_to_a_user_after_a_login_by_password(host, web, monkeypatch, recipients):
     monkeypatch.setattr("apprise.plugins.rocketchat.NotifyRocketChat.request_rate_per_sec", 0)
     web.answer = lambda _: (200, {"status": "success", "data": {"authToken": "t", "userId": "u"}})
-    host.build(notify(f"rocket://me:s3cret@{web.address}/{'/'.join(recipients)}")).send(word_of(an_alarm()))
+    host.build(notify(f"rocket://me:s3cret@{web.address}/{'/'.join(recipients)}")).send(
+        message_of(an_alarm())
+    )
     assert [call.json["channel"] for call in web.calls if "postMessage" in call.path] == recipients
 
 
 def test_nothing_in_requests_is_replaced(host, web):
-    host.build(notify(f"json://{web.address}/")).send(word_of(an_alarm()))
+    host.build(notify(f"json://{web.address}/")).send(message_of(an_alarm()))
     assert {requests.Session.send.__module__, requests.post.__module__} == {
         "requests.sessions",
         "requests.api",
@@ -147,13 +149,13 @@ def test_nothing_in_requests_is_replaced(host, web):
 
 
 def test_each_telegram_chat_is_written_to(host, web):
-    host.build(notify(f"{TELEGRAM}/1234/-567")).send(word_of(an_alarm()))
+    host.build(notify(f"{TELEGRAM}/1234/-567")).send(message_of(an_alarm()))
     assert [call.json["chat_id"] for call in web.calls] == [1234, -567]
 
 
 def test_a_slow_answer_rings_the_phone_once(host, web):
     web.answer = lambda _: threading.Event().wait(4.5) or (201, {})
-    host.build(notify(f"{TWILIO}/+15551230001?method=call")).send(word_of(an_alarm()))
+    host.build(notify(f"{TWILIO}/+15551230001?method=call")).send(message_of(an_alarm()))
     assert [call.form["To"] for call in web.calls] == ["+15551230001"]
 
 
@@ -181,7 +183,7 @@ def test_only_the_missing_piece_of_a_long_message_is_sent_again(host, web):
 
 
 @pytest.mark.parametrize("status", [403, 500])
-def test_one_bad_recipient_holds_back_nobody_and_gets_the_latest_once_mended(host, web, status):
+def test_one_bad_recipient_holds_back_nobody_and_gets_the_latest_once_repaired(host, web, status):
     def titles(topic):
         return [call.json["title"] for call in web.calls if call.json["topic"] == topic]
 
@@ -233,7 +235,7 @@ def test_a_refused_copy_holds_back_no_mail_and_repeats_none(host, mail):
 
 
 def test_mail_with_no_recipient_goes_to_its_sender(host, mail):
-    host.build(notify(mail.url + "bcc=sue@example.org")).send(word_of(an_alarm()))
+    host.build(notify(mail.url + "bcc=sue@example.org")).send(message_of(an_alarm()))
     assert mail.reached == ["me@example.org", "sue@example.org"]
 
 

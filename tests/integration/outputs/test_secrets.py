@@ -8,7 +8,7 @@ import pytest
 from kinwatch.errors import InputError
 from support.buttons import button_home
 from support.mosquitto import free_port
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 
 KEY = 'secret = "whsec_' + "A" * 32 + '"'
 SIA = '[[sia]]\nhost = "127.0.0.1"\nport = 1\naccount = "1234"\n'
@@ -20,7 +20,7 @@ def test_a_url_comes_from_a_file_or_credential_however_it_was_saved(host, web, m
     (host.folder / "keys").mkdir()
     (host.folder / "keys/phone").write_bytes(form.format(f"json://{web.address}/s3cret").encode())
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(host.folder / "keys"))
-    host.build(f"[[notify]]\nurl = {{ {source} }}\n").send(word_of(an_alarm()))
+    host.build(f"[[notify]]\nurl = {{ {source} }}\n").send(message_of(an_alarm()))
     assert [call.path for call in web.calls] == ["/s3cret"]
 
 

@@ -22,7 +22,7 @@ from kinwatch.system import clock
 from support.buttons import button_home, press, press_again, send_command
 from support.clock import SkippingClock
 from support.mosquitto import free_port, wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 
 KEY = "0123456789ABCDEF"
 MESSAGE = SiaMessage(1, "0", "0", "1234", "MA001")
@@ -105,7 +105,7 @@ def test_pysiaalarm_accepts_every_code_and_no_name_is_in_any(host, make_centre, 
     sia = host.build(table(centre.port, keys))
     for kind in get_args(Kind):
         for state in ("raised", "acknowledged", "resolved"):
-            sia.send(word_of(an_alarm(kind, state, name="Zoë]|\r", location="Zoë]")))
+            sia.send(message_of(an_alarm(kind, state, name="Zoë]|\r", location="Zoë]")))
     sia.send(compose_test(0, None))
     expected = [f"1234 {code}001" for each in ALARM_KINDS.values() for code in each.sia_codes] + [
         "1234 RX000"
@@ -121,7 +121,7 @@ def test_each_resident_has_an_account_or_a_zone(host, make_centre):
     keys = 'zones = { bob = 12 }\naccounts = { eve = "abcd" }\ncodes = { sos = ["PA", "PH"] }'
     sia = host.build(table(centre.port, keys), residents)
     for resident in residents:
-        sia.send(word_of(an_alarm(id=resident, resident=resident)))
+        sia.send(message_of(an_alarm(id=resident, resident=resident)))
     assert centre.heard(3) == ["1234 PA001", "1234 PA012", "ABCD PA001"]
 
 
@@ -144,12 +144,12 @@ def test_the_restore_waits_for_the_last_of_two_falls_even_across_a_restart(host,
     sia = host.build(table(centre.port))
     for alarm_id in ("a1", "a2"):
         host.states[alarm_id] = "raised"
-        sia.send(word_of(an_alarm("fall", id=alarm_id)))
+        sia.send(message_of(an_alarm("fall", id=alarm_id)))
     sia = host.build(table(centre.port))
     for alarm_id in ("a1", "a2"):
         assert centre.heard(2) == ["1234 MA001"] * 2
         del host.states[alarm_id]
-        sia.send(word_of(an_alarm("fall", "resolved", id=alarm_id)))
+        sia.send(message_of(an_alarm("fall", "resolved", id=alarm_id)))
     assert centre.heard(3) == ["1234 MA001", "1234 MA001", "1234 MH001"]
     assert host.memory == {}
 
@@ -160,24 +160,24 @@ def test_a_wrong_clock_is_put_right_by_the_receivers(host, make_centre, key):
     wrong.skip(-400 * 86400)
     centre = make_centre(key)
     with clock.using(wrong):
-        host.build(table(centre.port, f'key = "{key}"' if key else "")).send(word_of(an_alarm()))
+        host.build(table(centre.port, f'key = "{key}"' if key else "")).send(message_of(an_alarm()))
     assert centre.heard(1) == ["1234 QA001"]
 
 
 def test_a_wrong_key_is_a_failure(host, make_centre):
     centre = make_centre(KEY[::-1])
     with pytest.raises(DeliveryError, match="`key`"):
-        host.build(table(centre.port, f'key = "{KEY}"')).send(word_of(an_alarm()))
+        host.build(table(centre.port, f'key = "{KEY}"')).send(message_of(an_alarm()))
 
 
 def test_an_emergency_whose_code_is_unknown_goes_as_a_medical_alarm(host, make_centre):
     centre = make_centre()
     sia = host.build(table(centre.port, 'codes = { sos = ["QQ", "QZ"], rule = ["QQ", "QZ"] }'))
-    sia.send(word_of(an_alarm()))
-    sia.send(word_of(an_alarm(state="cancelled")))
+    sia.send(message_of(an_alarm()))
+    sia.send(message_of(an_alarm(state="cancelled")))
     assert centre.heard(2) == ["1234 MA001", "1234 MH001"]
     with pytest.raises(DeliveryError, match=r"QQ \(DUH\)"):
-        sia.send(word_of(an_alarm("rule")))
+        sia.send(message_of(an_alarm("rule")))
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_only_its_own_acknowledgement_counts_and_a_retry_keeps_its_number(
     host, scripted, monkeypatch, answer, cause
 ):
     scripted.answers = [answer, '"ACK"{}R0L0#1234[]']
-    sia, word = host.build(table(scripted.port)), word_of(an_alarm())
+    sia, word = host.build(table(scripted.port)), message_of(an_alarm())
     with monkeypatch.context() as patch:
         patch.setattr(sia_link, "TIMEOUT_S", 10 if answer else 0.2)
         with pytest.raises(DeliveryError, match=cause):
@@ -217,11 +217,11 @@ def test_link_tests_stop_while_kinwatch_is_stuck_and_tell_of_a_lost_receiver(hos
     host.current_health = Health(progressing=False, seeing=True, delivering=True)
     host.build(table(centre.port, "supervise_s = 1") + table(free_port()))
     host.run_tasks(5)
-    assert (centre.events, host.troubles) == ([], [])
+    assert (centre.events, host.faults) == ([], [])
     host.current_health = working
     host.run_tasks(5)
     assert centre.heard(2)[:2] == ["1234 RP"] * 2
-    assert set(host.troubles) == {None, "the receiver cannot be reached (Connection refused)"}
+    assert set(host.faults) == {None, "the receiver cannot be reached (Connection refused)"}
 
 
 def test_known_bytes():

@@ -14,7 +14,7 @@ from kinwatch.outputs.destination import DeliveryError
 from kinwatch.outputs.wording import compose_test
 from support.buttons import button_home, press, press_again, send_command
 from support.mosquitto import wait_until
-from support.outputs import an_alarm, word_of
+from support.outputs import an_alarm, message_of
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 SCHEMA = json.loads(
@@ -47,11 +47,13 @@ def test_the_real_daemon_sends_what_it_publishes(make_daemon, listener, web):
 def test_the_schema_describes_every_message_and_nothing_more(host, web):
     Draft202012Validator.check_schema(SCHEMA)
     full = {"location": "hall", "sensor": "door", "last_activity_wall_s": 1.7e9, "by": 'Zoë", "state": "x'}
-    words = [word_of(an_alarm(kind)) for kind in get_args(Kind)]
-    words += [word_of(an_alarm(state=state, **full)) for state in ("acknowledged", "resolved", "cancelled")]
+    words = [message_of(an_alarm(kind)) for kind in get_args(Kind)]
     words += [
-        word_of(an_alarm(), "repeat"),
-        word_of(an_alarm("abnormal_motion"), "digest"),
+        message_of(an_alarm(state=state, **full)) for state in ("acknowledged", "resolved", "cancelled")
+    ]
+    words += [
+        message_of(an_alarm(), "repeat"),
+        message_of(an_alarm("abnormal_motion"), "digest"),
         compose_test(0, None),
     ]
     webhook = host.build(table(web))
@@ -66,7 +68,7 @@ def test_the_schema_describes_every_message_and_nothing_more(host, web):
 
 @pytest.mark.parametrize("status", [301, 302, 307, 308, 404, 500])
 def test_no_redirect_is_followed_and_a_retry_is_the_same_event(host, web, status):
-    webhook, word = host.build(table(web)), word_of(an_alarm())
+    webhook, word = host.build(table(web)), message_of(an_alarm())
     web.answer = lambda _: (status, {})
     with pytest.raises(DeliveryError, match=str(status)):
         webhook.send(word)

@@ -95,7 +95,7 @@ def test_pieces_that_were_dropped_would_be_noticed(release, home):
 
 
 def test_what_waited_is_delivered_in_its_original_words(release, home):
-    home.mend()
+    home.repair()
     listener = home.broker.listen()
     home.start(release.expected["wall_s"])
     heard = {
@@ -130,7 +130,7 @@ def test_a_token_and_a_receipt_still_acknowledge(release, home):
     grant = release.under("memory/ntfy token/")[hashlib.sha256(home.pressed_token.encode()).hexdigest()]
     receipts = release.under("memory/pushover receipt/").items()
     home.answered_receipt, ringing = next(each for each in receipts if each[1]["resident"] == "bob")
-    home.mend()
+    home.repair()
     listener = home.broker.listen()
     home.start(release.expected["wall_s"])
     listener.wait_for_alarm(id=grant["alarm"], state="acknowledged", by="ntfy")
@@ -138,7 +138,7 @@ def test_a_token_and_a_receipt_still_acknowledge(release, home):
 
 
 def test_the_digest_and_a_deferred_finding_come_in_their_time(release, home):
-    home.mend()
+    home.repair()
     listener = home.broker.listen()
     home.start(release.expected["wall_s"] + 22 * 3600)
     reasons = [

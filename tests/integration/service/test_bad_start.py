@@ -8,7 +8,7 @@ import pytest
 from kinwatch.config.file import load_config
 from kinwatch.storage.last_config import LastConfig, salvage_config
 from kinwatch.storage.model_library import STARTER_DIR
-from support.board import Staff, board_table
+from support.board import BoardClient, board_table
 from support.buttons import PENDANT, button_home, press, wait_for_state
 from support.commands import assert_refused, call, done, listed
 from support.mosquitto import Mosquitto, free_port, wait_until
@@ -67,7 +67,7 @@ MISHAPS = {
 
 
 @pytest.mark.parametrize(("mishap", "reached", "words"), MISHAPS.values(), ids=MISHAPS)
-def test_it_watches_on_tells_and_is_mended_by_a_reload(home, listener, phone, mishap, reached, words):
+def test_it_watches_on_tells_and_is_repaired_by_a_reload(home, listener, phone, mishap, reached, words):
     sound = home.config.read_text()
     home.start()
     earlier = press(listener)
@@ -103,7 +103,7 @@ def test_a_first_start_refuses_however_often_it_is_tried(home, name):
     mishap, _, words = MISHAPS[name]
     mishap(home)
     for _ in range(2):
-        refused = home.verb("run")
+        refused = home.command("run")
         assert (refused.returncode, words in refused.stderr) == (2, True)
 
 
@@ -171,10 +171,10 @@ def test_one_short_password_locks_no_other_carer_out(make_daemon):
     daemon.start().kill()
     edit(PASSWORD, "short")(daemon)
     daemon.start()
-    assert Staff(port).log_in().post("login", name="Kim", password="short").status_code != 200
+    assert BoardClient(port).log_in().post("login", name="Kim", password="short").status_code != 200
 
 
-def test_with_the_only_phone_left_out_the_heartbeat_stops_until_it_is_mended(make_daemon, phone):
+def test_with_the_only_phone_left_out_the_heartbeat_stops_until_it_is_repaired(make_daemon, phone):
     with Web() as monitor:
         daemon = make_daemon(
             button_home()
@@ -262,12 +262,12 @@ def test_a_start_with_a_mistyped_broker_watches_on_the_last_until_the_new_one_an
     daemon.start()
     press(listener)
     listener.wait_for_alarm(kind="monitor_fault", state="raised")
-    assert f"reach no broker at 127.0.0.1:{other.port}" in daemon.verb("status").stdout
+    assert f"reach no broker at 127.0.0.1:{other.port}" in daemon.command("status").stdout
     assert last.recall().mqtt.port == mosquitto.port
 
     with other:
         wait_until(lambda: last.recall().mqtt.port == other.port, "the move to the new broker")
-        assert "reach no broker" not in daemon.verb("status").stdout
+        assert "reach no broker" not in daemon.command("status").stdout
 
 
 def test_a_config_that_has_never_reached_a_broker_is_not_kept(make_daemon):

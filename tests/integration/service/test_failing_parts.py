@@ -133,8 +133,8 @@ def test_a_store_of_a_newer_version_is_left_untouched_and_the_home_is_watched(ma
     assert "newer kinwatch" in done(call(daemon, "status"))
     press(listener)
     daemon.stop()
-    assert daemon.verb("alarms").returncode == 2  # which is how the installer knows
-    refused = daemon.verb("erase", "--yes")
+    assert daemon.command("alarms").returncode == 2  # which is how the installer knows
+    refused = daemon.command("erase", "--yes")
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert "newer kinwatch" in refused.stderr
     assert {path: path.read_bytes() for path in daemon.state_dir.glob("kinwatch.db*")} == before

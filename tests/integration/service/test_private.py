@@ -41,7 +41,7 @@ def test_the_same_day_shows_for_one_resident_and_not_for_the_private_one(make_da
         assert "Last activity" in phone.wait_for("Bob has called").body
         assert "Last activity" not in phone.wait_for("Ann has called").body
 
-    status = json.loads(daemon.verb("status", "--json").stdout)["residents"]
+    status = json.loads(daemon.command("status", "--json").stdout)["residents"]
     for word in ("walking", "larder", '"last_activity":"', "limit_h", "Activity"):
         for resident, is_shown in (("ann", False), ("bob", True)):
             said = b" ".join(each.payload for each in told_of(resident)) + msgspec.json.encode(

@@ -2,7 +2,7 @@
 
 from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press, wait_for_state
-from support.hurried_home import PIRS
+from support.in_process_home import PIRS
 from support.motion import payloads, recorded
 from support.phone import Phone
 

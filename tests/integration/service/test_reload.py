@@ -9,7 +9,7 @@ from kinwatch.domain.time import DAY_S, HOUR_S
 from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_state
 from support.commands import assert_refused, call, done, listed
-from support.hurried_home import PIRS, HurriedHome
+from support.in_process_home import PIRS, InProcessHome
 from support.mosquitto import Mosquitto, wait_until
 from support.motion import payloads, recorded
 from support.phone import Phone
@@ -59,7 +59,7 @@ def test_a_fall_is_seen_across_a_reload_that_comes_just_before_its_impact(make_d
 
 def test_timers_the_mode_and_what_was_learned_go_on(tmp_path, mosquitto):
     inactivity = "[residents.inactivity]\nfixed_limit_h = 12\n"
-    with HurriedHome(tmp_path, mosquitto, button_home() + PIRS + inactivity) as home:
+    with InProcessHome(tmp_path, mosquitto, button_home() + PIRS + inactivity) as home:
         home.live(DAY_S + 2 * HOUR_S, 1200, wearing=False)
         done(call(home.files, "mode", "visitor", "--hours", 13))
         home.live(11 * HOUR_S, 1800, wearing=False, quiet=True)
@@ -131,17 +131,17 @@ def test_residents_come_and_go_and_the_others_are_untouched(make_daemon, mosquit
     assert newcomer.on("kinwatch/bob/state") == []  # or a dashboard would show him as watched
 
 
-def test_destinations_are_added_mended_and_removed(make_daemon, listener):
-    with Phone("fails") as wrong, Phone() as mended, Phone() as leaving, Phone() as added:
+def test_destinations_are_added_repaired_and_removed(make_daemon, listener):
+    with Phone("fails") as wrong, Phone() as repaired, Phone() as leaving, Phone() as added:
         daughter, son = 'name = "daughter"', 'name = "son"'
         daemon = make_daemon(button_home() + wrong.table(daughter) + leaving.table(son)).start()
         first = press(listener)
         leaving.wait_for("called for help")
         wait_until(lambda: wrong.attempts, "an attempt")
 
-        done(reload(daemon, button_home() + mended.table(daughter) + added.table('name = "nurse"')))
+        done(reload(daemon, button_home() + repaired.table(daughter) + added.table('name = "nurse"')))
         second = press(listener, 1)
-        for phone in (mended, added):
+        for phone in (repaired, added):
             phone.wait_for("called for help", 2)
             assert sorted(each.alarm_id for each in phone.received) == [first["id"], second["id"]]
         assert [each.alarm_id for each in leaving.received] == [first["id"]]

@@ -22,7 +22,7 @@ from support.phone import Phone
         ("system.mqtt.connection:Connection._attempt", "connection"),
     ],
 )
-def test_a_failure_is_logged_reported_and_mended(make_daemon, listener, place, name):
+def test_a_failure_is_logged_reported_and_repaired(make_daemon, listener, place, name):
     with Phone() as phone, Phone("hangs") as monitor:
         heartbeat = f'[heartbeat]\nurl = "{monitor.url.replace("json", "http")}"\n'
         daemon = make_daemon(button_home() + phone.table() + heartbeat * ("heartbeat" in name))

@@ -21,10 +21,10 @@ def config(tmp_path):
 
 @pytest.fixture
 def kinwatch(config, monkeypatch, capsys):
-    """Runs a verb in this process, with the shortest wait for messages."""
+    """Runs a command in this process, with the shortest wait for messages."""
 
-    def run(verb, *flags):
-        line = ["kinwatch", verb, "--config", config, "--listen", 0.2, *flags]
+    def run(name, *flags):
+        line = ["kinwatch", name, "--config", config, "--listen", 0.2, *flags]
         monkeypatch.setattr(sys, "argv", list(map(str, line)))
         with pytest.raises(SystemExit) as ended:
             main()
@@ -36,7 +36,7 @@ def kinwatch(config, monkeypatch, capsys):
 
 @pytest.fixture
 def live(listener, monkeypatch):
-    """Messages put in this list go through the broker whenever a verb starts to listen, so nothing races."""
+    """Messages put in this list go through the broker when a command starts to listen, so nothing races."""
     messages, listen = [], BrokerProbe.listen
 
     def send_then_listen(*arguments):

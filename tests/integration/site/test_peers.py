@@ -131,7 +131,7 @@ def test_real_gateways_report_a_freeze_a_crash_and_a_long_stop(make_daemon, mosq
     west.stop()
     alarm = report("was stopped")
     assert alarm["severity"] == "maintenance"
-    assert west.verb("erase", "--yes").returncode == 0
+    assert west.command("erase", "--yes").returncode == 0
     listener.wait_for_alarm(id=alarm["id"], state="resolved")
 
 
@@ -163,7 +163,7 @@ def test_nobody_is_blamed_for_a_lost_broker_or_for_ones_own_stall():
     assert site.wait(1) == {}
 
 
-def test_a_retained_pulse_shows_who_is_missing_and_mends_nothing():
+def test_a_retained_pulse_shows_who_is_missing_and_resolves_nothing():
     site = Site()
     site.west.is_running = False
     late = Gateway(site, "north", button_home("cy"))

@@ -104,7 +104,7 @@ def test_a_record_that_the_store_has_taken_in_reopens_nothing(tmp_path):
     assert Store(path).open_alarms == []
 
 
-def test_the_verbs_see_the_reserve_and_erase_takes_one_resident_out_of_it(make_daemon):
+def test_the_commands_see_the_reserve_and_erase_takes_one_resident_out_of_it(make_daemon):
     daemon = make_daemon(button_home() + button_home("bob"))
     daemon.start().stop()
     reserve = Reserve(daemon.state_dir / "kinwatch.db")

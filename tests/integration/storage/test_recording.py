@@ -16,7 +16,7 @@ from kinwatch.storage.archive import Archive, MotionChunk
 from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, button_home, press
 from support.commands import call, done, listed, read_table
-from support.hurried_home import MORNING_S, PIRS, HurriedHome
+from support.in_process_home import MORNING_S, PIRS, InProcessHome
 from support.lived_home import PENDANT as PENDANT_TABLE
 from support.lived_home import LivedHome, wall_s
 from support.mosquitto import wait_until
@@ -36,7 +36,7 @@ def test_motion_comes_back_to_half_a_thousandth_of_a_g_up_to_32(accel_g):
 
 def test_by_default_events_are_recorded_but_no_motion_and_nothing_of_a_private_resident(tmp_path, mosquitto):
     config = button_home() + PIRS + PENDANT + button_home("bob", keys="private = true")
-    with HurriedHome(tmp_path, mosquitto, config) as home:
+    with InProcessHome(tmp_path, mosquitto, config) as home:
         home.trigger("kitchen")
         home.wear(Body().walk(20))
         press(home.listener, resident="bob")
@@ -44,8 +44,8 @@ def test_by_default_events_are_recorded_but_no_motion_and_nothing_of_a_private_r
     assert b"kitchen" in (home.files.state_dir / "recordings/ann/20260302.pages").read_bytes()
 
 
-def test_downtime_and_a_lost_broker_are_spells_and_a_torn_page_spoils_no_other(tmp_path, mosquitto):
-    home = HurriedHome(tmp_path, mosquitto, button_home() + PIRS)
+def test_downtime_and_a_lost_broker_are_periods_and_a_torn_page_spoils_no_other(tmp_path, mosquitto):
+    home = InProcessHome(tmp_path, mosquitto, button_home() + PIRS)
     with home:
         home.trigger("hall")
         home.advance(60)
@@ -61,16 +61,16 @@ def test_downtime_and_a_lost_broker_are_spells_and_a_torn_page_spoils_no_other(t
         home.elapsed_s += 120
         assert "Skipped 1 damaged piece" in done(call(home.files, "export", "--out", tmp_path / "out"))
     assert [row["sensor"] for row in read_table(tmp_path / "out/ann/home.csv")][::2] == ["hall", "kitchen"]
-    spells = [
+    periods = [
         (row["start"][11:16], row["end"][11:16], row["kind"], row["source"])
         for row in read_table(tmp_path / "out/ann/spells.csv")
     ]
-    assert ("08:01", "09:01", "down", "") in spells
-    assert ("09:02", "09:04", "blind", "broker") in spells
+    assert ("08:01", "09:01", "down", "") in periods
+    assert ("09:02", "09:04", "blind", "broker") in periods
 
 
 def test_a_folder_that_cannot_be_written_is_reported_and_delays_no_alarm(tmp_path, mosquitto):
-    home = HurriedHome(tmp_path, mosquitto, button_home() + PIRS)
+    home = InProcessHome(tmp_path, mosquitto, button_home() + PIRS)
     home.files.state_dir.mkdir()
     (home.files.state_dir / "recordings").touch()
     with home:
@@ -88,7 +88,7 @@ def test_the_daemon_keeps_to_the_cap_at_the_cost_of_the_oldest_motion(tmp_path, 
         page = LogSegment(MORNING_S - days_ago * DAY_S, 900.0)
         archive.add_segment("bob", page)
         archive.add_motion("bob", page, [SampleRun("watch", 0.0, [NOISE_G])])
-    with HurriedHome(tmp_path, mosquitto, "recordings_max_mb = 1\n" + button_home() + PIRS):
+    with InProcessHome(tmp_path, mosquitto, "recordings_max_mb = 1\n" + button_home() + PIRS):
         pass
     assert sum(path.stat().st_size for path in archive.folder.glob("*/*")) <= 1e6
     # Each has 220 kB, and four fit in nine tenths of the cap.
@@ -106,7 +106,7 @@ def test_the_daemon_keeps_to_the_cap_at_the_cost_of_the_oldest_motion(tmp_path, 
 
 
 def test_one_who_has_left_the_config_can_be_exported_and_erased(tmp_path, mosquitto):
-    files = HurriedHome(tmp_path, mosquitto, button_home()).files
+    files = InProcessHome(tmp_path, mosquitto, button_home()).files
     archive, page = (
         Archive(files.state_dir),
         LogSegment(MORNING_S, 900.0, [(1.0, "bed", True)], {"bed": ("bed", None)}),

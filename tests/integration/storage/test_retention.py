@@ -15,7 +15,7 @@ from kinwatch.storage.retention import Retention
 from kinwatch.storage.store import Store
 from support.buttons import button_home, press, send_command
 from support.commands import call, done
-from support.hurried_home import PIRS, HurriedHome
+from support.in_process_home import PIRS, InProcessHome
 from support.outputs import Host, an_alarm
 
 YEAR_S = 365 * DAY_S
@@ -62,7 +62,7 @@ def test_nor_does_the_first_start_after_an_upgrade(make_daemon):
 
 def test_history_and_recordings_go_once_it_has_run_for_that_long(tmp_path, mosquitto):
     config = "history_days = 2\n" + button_home() + PIRS
-    with HurriedHome(tmp_path, mosquitto, config) as home:
+    with InProcessHome(tmp_path, mosquitto, config) as home:
         old = answered_call(home.listener)
         home.live(DAY_S, 6 * HOUR_S, wearing=False, quiet=True)
         done(call(home.files, "export", "--out", tmp_path / "export"))

@@ -21,7 +21,7 @@ from kinwatch.storage import database
 from kinwatch.storage.database import Expiry, Transaction, reading
 from kinwatch.storage.store import Store
 from support.buttons import send_command, wait_for_state
-from support.hurried_home import measure_writes
+from support.in_process_home import measure_writes
 from support.phone import Phone
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

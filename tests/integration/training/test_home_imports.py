@@ -77,7 +77,7 @@ def test_a_repeated_state_is_no_event(read, spelling):
     assert events(read(table(off, on, on, off, off))) == [(1, "door", True), (3, "door", False)]
 
 
-def test_watts_unavailable_spells_and_the_newest_row_first(read):
+def test_watts_unavailable_periods_and_the_newest_row_first(read):
     rows = [f"kettle,{value},power," for value in (0, 1980, 1975, 2, "unavailable", 1990, 0)]
     lines = table(*rows).splitlines()
     expected = [(1, "kettle", True), (3, "kettle", False), (6, "kettle", False)]

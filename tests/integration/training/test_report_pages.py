@@ -158,7 +158,7 @@ def test_a_real_daemons_export_is_reported_as_it_happened(tmp_path, listener, ma
     alarm = listener.wait_for_alarm(kind="fall", state="raised")
     listener.publish("kinwatch/ann/command", {"action": "acknowledge", "id": alarm["id"], "by": "<b>Jo"})
     listener.wait_for_alarm(kind="fall", state="acknowledged")
-    done = daemon.verb("export", "--out", export)
+    done = daemon.command("export", "--out", export)
     assert done.returncode == 0, done.stderr
 
     page = report(out, export)

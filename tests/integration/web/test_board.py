@@ -20,7 +20,7 @@ from kinwatch.text.language import ENGLISH
 from kinwatch.web import serving
 from kinwatch.web.board import MAX_BODY_BYTES, make_app
 from kinwatch.web.logins import MAX_SESSIONS, Logins, Throttle
-from support.board import OURS, PASSWORD, Staff, board_table
+from support.board import OURS, PASSWORD, BoardClient, board_table
 from support.buttons import button_home, press
 from support.mosquitto import free_port, wait_until
 from support.outputs import an_alarm
@@ -60,7 +60,7 @@ def test_a_carer_answers_an_alarm_and_stays_logged_in_through_a_reload_and_a_cra
     port = free_port()
     daemon = make_daemon(button_home(keys='ward = "East"') + board_table(port)).start()
     alarm, other = press(listener), press(listener, 1)
-    staff = Staff(port).log_in()
+    staff = BoardClient(port).log_in()
     staff.post("answer", **ANSWER | {"id": alarm["id"]})
     assert listener.wait_for_alarm(id=alarm["id"], state="acknowledged")["by"] == "Sam"
     shown = [(each["id"], each["ward"], each["by"]) for each in staff.get("/api/alarms").json()["alarms"]]
@@ -73,7 +73,7 @@ def test_a_carer_answers_an_alarm_and_stays_logged_in_through_a_reload_and_a_cra
             return None
 
     daemon.configure(button_home(keys='ward = "West"') + board_table(port))
-    assert daemon.verb("reload").returncode == 0
+    assert daemon.command("reload").returncode == 0
     wait_until(lambda: wards() == ["West"], "the new config's board")
     daemon.kill()
     daemon.start()
@@ -209,9 +209,9 @@ def test_a_taken_port_is_a_fault_until_it_is_free(host, monkeypatch):
         port = other.getsockname()[1]
         host.build(board_table(port))
         host.start_tasks()
-        assert f"port {port}" in ENGLISH.say(wait_until(lambda: host.troubles, "the fault")[0])
-    wait_until(lambda: host.troubles[-1] is None, "its end")
-    assert Staff(port).get("/").status_code == 200
+        assert f"port {port}" in ENGLISH.say(wait_until(lambda: host.faults, "the fault")[0])
+    wait_until(lambda: host.faults[-1] is None, "its end")
+    assert BoardClient(port).get("/").status_code == 200
 
 
 def test_a_large_request_is_refused_unread_and_idle_ones_hold_nobody_up(host):
@@ -222,7 +222,7 @@ def test_a_large_request_is_refused_unread_and_idle_ones_hold_nobody_up(host):
 
     host.build(board_table(port := free_port()))
     host.start_tasks()
-    staff = Staff(port)
+    staff = BoardClient(port)
     idle = [send("POST /api/login HTTP/1.1\r\nContent-Length: 100\r\n\r\n") for _ in range(10)]
     with send(f"POST /api/login HTTP/1.1\r\nContent-Length: {MAX_BODY_BYTES + 1}\r\n\r\n") as link:
         assert b" 413 " in link.recv(100)
@@ -235,7 +235,7 @@ def test_a_large_request_is_refused_unread_and_idle_ones_hold_nobody_up(host):
 def test_forwarded_headers_are_believed_only_from_the_proxy(host, has_proxy):
     host.build(board_table(port := free_port(), 'proxy = "127.0.0.1"' if has_proxy else ""))
     host.start_tasks()
-    staff = Staff(port)
+    staff = BoardClient(port)
     for _ in range(5):
         staff.post("login", {"X-Forwarded-For": "10.0.0.1"}, name="Sam", password="wrong")
     forwarded = {"X-Forwarded-For": "10.0.0.2", "X-Forwarded-Proto": "https"}

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from prometheus_client.parser import text_string_to_metric_families
 
 from kinwatch.web import serving
-from support.board import Staff
+from support.board import BoardClient
 from support.buttons import button_home, button_topic, press, send_command
 from support.mosquitto import free_port, wait_until
 
@@ -13,7 +13,7 @@ NAME = 'Tom "the \\ night" nurse'
 
 
 def scrape(port):
-    families = text_string_to_metric_families(Staff(port).get("/metrics").text)
+    families = text_string_to_metric_families(BoardClient(port).get("/metrics").text)
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 

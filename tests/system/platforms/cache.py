@@ -1,4 +1,4 @@
-"""What the test beds download and build. Downloads are kept in ~/.cache/kinwatch; delete it to fetch anew."""
+"""What the platform tests download and build. Delete ~/.cache/kinwatch to fetch it anew."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[3]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kinwatch")
 PYTHON_OF_SUITE = {"bookworm": "3.11", "trixie": "3.13"}
-SUITE = "bookworm"  # the one that the beds run
+SUITE = "bookworm"  # the one that the platform tests run
 
 
 def run(*command, **options):
@@ -39,7 +39,7 @@ def cached(name, make, *inputs):
 
 
 def export_head(folder):
-    """The last commit, so that a bed tests what a user would clone."""
+    """The last commit, so that what is tested is what a user would clone."""
     archive = folder.with_suffix(".tar")
     run("git", "-C", CHECKOUT, "archive", "--output", archive, "HEAD")
     folder.mkdir()
@@ -91,7 +91,7 @@ def download_debs(apt, architecture, packages):
 
 
 def wheels(source, python):
-    """All that the installer asks PyPI for, since a bed has no network."""
+    """All that the installer asks PyPI for, since the test machine has no network."""
     pins = resolve(source, python, *installed_extras(source))
     pip = (sys.executable, "-m", "pip", "download", "--only-binary", ":all:", "--python-version", python)
 

@@ -1,4 +1,4 @@
-"""Runs inside the systemd bed: a wearable on a serial port, and a phone that notes what it is sent."""
+"""Runs inside the systemd machine: a wearable on a serial port, and a phone that notes what it is sent."""
 
 import os
 import random

@@ -197,7 +197,7 @@ def test_it_follows_restarts_the_will_and_an_erase(home):
     wait_until(lambda: "sensor.kinwatch_ann_activity" not in hass.states(), "the activity to go")
 
     home.daemon.stop()
-    assert home.daemon.verb("erase", "--yes").returncode == 0
+    assert home.daemon.command("erase", "--yes").returncode == 0
     wait_until(lambda: not [key for key in hass.states() if "kinwatch" in key], hass.states)
 
 
@@ -243,7 +243,7 @@ def test_the_hub_watches_the_gateway_and_lists_its_entities(home):
     assert {"id": WATCH["safety"], "device_class": "safety", "area": None} in listed
     run("watch")
     wait_until(
-        lambda: json.loads(home.daemon.verb("status", "--json").stdout)["watched_by"], "the hub's word"
+        lambda: json.loads(home.daemon.command("status", "--json").stdout)["watched_by"], "the hub's word"
     )
     assert not hass.calls("notify.kim")
     home.daemon.kill()

@@ -69,7 +69,7 @@ class Carers:
 
 
 @pytest.mark.parametrize("kind", ["sos", "inactivity"])
-def test_by_default_a_pressing_alarm_goes_at_once_and_again_until_acknowledged(kind):
+def test_by_default_a_serious_alarm_goes_at_once_and_again_until_acknowledged(kind):
     carers = Carers()
     alarm = carers.begin(kind)
     carers.wait(12)
@@ -239,7 +239,7 @@ def test_a_digest_is_not_put_off_by_a_clock_that_is_set_back():
     assert carers.minutes() == [25 * 60]
 
 
-def test_a_flapping_sensor_gives_one_message_and_one_when_it_has_stayed_mended():
+def test_a_flapping_sensor_gives_one_message_and_one_when_it_has_stayed_repaired():
     carers = Carers()
     for _ in range(20):
         alarm = carers.begin("sensor_silent", sensor="door")
@@ -253,7 +253,7 @@ def test_a_flapping_sensor_gives_one_message_and_one_when_it_has_stayed_mended()
 def test_one_fault_never_hides_another():
     carers = Carers()
     for fields in ({"sensor": "door"}, {"sensor": "bed"}, {"reason": "The disk."}, {"reason": "The phone."}):
-        carers.move(carers.begin("monitor_fault", **fields), "resolved", reason="It is mended.")
+        carers.move(carers.begin("monitor_fault", **fields), "resolved", reason="It is repaired.")
     assert len(carers.told["phone"]) == 4
 
 

@@ -130,7 +130,7 @@ class LifeCycle(RuleBasedStateMachine):
                     assert bool(self.told["second", alarm.id]) == (unanswered_s >= 600)
 
     @invariant()
-    def whoever_was_told_of_a_pressing_alarm_knows_how_it_stands(self):
+    def whoever_was_told_of_a_serious_alarm_knows_how_it_stands(self):
         for (_, alarm_id), words in self.told.items():
             alarm = self.latest[alarm_id]
             if words and alarm.severity in ("emergency", "urgent"):

@@ -1,1 +1,1 @@
-from support.bridge_fixtures import _apart_from_this_machine, adapter, air, start_relay  # noqa: F401
+from support.bridge_fixtures import _apart_from_this_machine, adapter, fake_radio, start_relay  # noqa: F401

@@ -19,10 +19,12 @@ def test_the_stand_in_has_bleaks_interface(name):
     assert ours == theirs[: len(ours)]
 
 
-def test_three_kinds_share_the_adapter_and_lose_no_sample(air, start_relay, caplog):
+def test_three_kinds_share_the_adapter_and_lose_no_sample(fake_radio, start_relay, caplog):
     async def scene():
         kinds = {"polar": Polar, "witmotion": WitMotion, "lines": Uart}
-        relays = [start_relay(driver=name, ble=air.add(kind).address.lower()) for name, kind in kinds.items()]
+        relays = [
+            start_relay(driver=name, ble=fake_radio.add(kind).address.lower()) for name, kind in kinds.items()
+        ]
         await asyncio.sleep(40)
         return relays
 
@@ -34,8 +36,8 @@ def test_three_kinds_share_the_adapter_and_lose_no_sample(air, start_relay, capl
     assert "WARNING" not in caplog.text
 
 
-def test_a_verity_sense_that_finds_no_pulse_stays_on(air, start_relay):
-    polar = air.add(Polar)
+def test_a_verity_sense_that_finds_no_pulse_stays_on(fake_radio, start_relay):
+    polar = fake_radio.add(Polar)
 
     async def scene():
         relay = start_relay(driver="polar", ble=polar.address)
@@ -46,8 +48,8 @@ def test_a_verity_sense_that_finds_no_pulse_stays_on(air, start_relay):
 
 
 @pytest.mark.parametrize(("status", "is_told"), [(2, False), (3, False), (12, True)])
-def test_a_polar_that_refuses_sdk_mode_is_still_heard(air, start_relay, caplog, status, is_told):
-    polar = air.add(Polar)
+def test_a_polar_that_refuses_sdk_mode_is_still_heard(fake_radio, start_relay, caplog, status, is_told):
+    polar = fake_radio.add(Polar)
     polar.sdk_refusal = status
 
     async def scene():
@@ -65,9 +67,11 @@ def test_a_polar_that_refuses_sdk_mode_is_still_heard(air, start_relay, caplog, 
         (3, [Polar.SDK_MODE, QUERY, Polar.START, STOP, Polar.START]),
     ],
 )
-def test_a_stream_that_is_already_running_is_stopped_and_started_again(air, start_relay, refusal, commands):
+def test_a_stream_that_is_already_running_is_stopped_and_started_again(
+    fake_radio, start_relay, refusal, commands
+):
     """As a bridge that was killed leaves it: BlueZ still holds the connection, so it cannot be heard."""
-    polar = air.add(Polar)
+    polar = fake_radio.add(Polar)
     polar.is_running = polar.is_connected = True
     polar.sdk_refusal = refusal
 
@@ -83,8 +87,8 @@ def test_a_stream_that_is_already_running_is_stopped_and_started_again(air, star
     assert not polar.is_connected
 
 
-def test_a_night_on_the_charger_is_logged_once_and_ends_by_itself(air, start_relay, caplog):
-    polar = air.add(Polar)
+def test_a_night_on_the_charger_is_logged_once_and_ends_by_itself(fake_radio, start_relay, caplog):
+    polar = fake_radio.add(Polar)
 
     async def scene():
         relay = start_relay(driver="polar", ble=polar.address)
@@ -100,8 +104,8 @@ def test_a_night_on_the_charger_is_logged_once_and_ends_by_itself(air, start_rel
     assert caplog.text.count("it is in its charger, and sends nothing there; take it out") == 1
 
 
-def test_a_disconnection_costs_nothing_that_had_come_and_wears_no_flash(air, start_relay):
-    sensor = air.add(WitMotion)
+def test_a_disconnection_costs_nothing_that_had_come_and_wears_no_flash(fake_radio, start_relay):
+    sensor = fake_radio.add(WitMotion)
 
     async def scene():
         relay = start_relay(driver="witmotion", ble=sensor.address)
@@ -127,11 +131,13 @@ def failure_of(start_relay, **keys):
     return run(scene())
 
 
-def test_the_wrong_driver(air, start_relay):
-    assert "correct `driver` or `ble`" in failure_of(start_relay, driver="polar", ble=air.add(Uart).address)
+def test_the_wrong_driver(fake_radio, start_relay):
+    assert "correct `driver` or `ble`" in failure_of(
+        start_relay, driver="polar", ble=fake_radio.add(Uart).address
+    )
 
 
-def test_a_device_that_is_not_there(air, start_relay):
+def test_a_device_that_is_not_there(fake_radio, start_relay):
     assert "not heard; switch it on" in failure_of(start_relay, driver="polar", ble="C0:FF:EE:00:00:99")
 
 
@@ -145,9 +151,9 @@ def test_a_device_that_is_not_there(air, start_relay):
         (BleakDBusError("org.freedesktop.DBus.Error.ServiceUnknown", []), "apt install bluez"),
     ],
 )
-def test_an_adapter_that_cannot_be_used(air, start_relay, fault, remedy):
-    air.fault = fault
-    assert remedy in failure_of(start_relay, driver="polar", ble=air.add(Polar).address)
+def test_an_adapter_that_cannot_be_used(fake_radio, start_relay, fault, remedy):
+    fake_radio.fault = fault
+    assert remedy in failure_of(start_relay, driver="polar", ble=fake_radio.add(Polar).address)
 
 
 def test_real_bleak_with_no_bluetooth_service(start_relay):
@@ -155,8 +161,8 @@ def test_real_bleak_with_no_bluetooth_service(start_relay):
 
 
 @pytest.mark.parametrize(("per_g", "unit"), [(9.80665, "m/s2"), (1000, "mg"), (4096, 4096.0)])
-def test_other_units_pass_only_once_they_are_named(air, start_relay, per_g, unit):
-    unnamed, named = air.add(Uart), air.add(Uart)
+def test_other_units_pass_only_once_they_are_named(fake_radio, start_relay, per_g, unit):
+    unnamed, named = fake_radio.add(Uart), fake_radio.add(Uart)
     unnamed.per_g = named.per_g = per_g
 
     async def scene():

@@ -44,7 +44,7 @@ def test_an_adapter_that_is_blocked_in_favour_of_another_stays_so():
     assert (rfkill.bluetooth_block(), rfkill.unblock_bluetooth(), on_board()) == (None, False, 1)
 
 
-def test_a_scan_unblocks_it_since_that_comes_before_any_config(air, monkeypatch, capsys):
+def test_a_scan_unblocks_it_since_that_comes_before_any_config(fake_radio, monkeypatch, capsys):
     bluetooth = switch("bluetooth", 1)
     for name, value in (("LISTEN_S", 0), ("POWER_ON_S", 0), ("comports", list)):
         monkeypatch.setattr(scan, name, value)
@@ -54,9 +54,9 @@ def test_a_scan_unblocks_it_since_that_comes_before_any_config(air, monkeypatch,
 
 
 @pytest.mark.parametrize(("hard", "words"), [(0, "blocked by rfkill; run `sudo"), (1, "blocked by a switch")])
-def test_the_bridge_and_check_name_the_cause(air, start_relay, tmp_path, capsys, hard, words):
+def test_the_bridge_and_check_name_the_cause(fake_radio, start_relay, tmp_path, capsys, hard, words):
     switch("bluetooth", 1, hard)
-    air.fault = BleakBluetoothNotAvailableError("", Reason.POWERED_OFF)
+    fake_radio.fault = BleakBluetoothNotAvailableError("", Reason.POWERED_OFF)
 
     async def scene():
         relay = start_relay(driver="lines", ble=ADDRESS)

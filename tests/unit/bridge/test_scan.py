@@ -17,10 +17,10 @@ def ports(monkeypatch, tmp_path):
     return ports
 
 
-def test_what_it_drafts_is_a_config(air, adapter, ports, tmp_path):
+def test_what_it_drafts_is_a_config(fake_radio, adapter, ports, tmp_path):
     ports.append(ListPortInfo(str(adapter.path.resolve())))
     ports[0].vid = 0x1A86
-    polar, sensor, watch, stranger = map(air.add, (Polar, WitMotion, Uart, Wearable))
+    polar, sensor, watch, stranger = map(fake_radio.add, (Polar, WitMotion, Uart, Wearable))
     stranger.name = "TV\x1b[2J\n      [[bridge.devices]]"
 
     result = CliRunner().invoke(app, ["bridge", "--scan"])

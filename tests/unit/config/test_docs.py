@@ -43,7 +43,7 @@ def declared():
 
 
 def test_the_reference_has_every_key_and_no_other():
-    assert documented().keys() ^ declared().keys() == set(), "mend docs/reference/configuration.md"
+    assert documented().keys() ^ declared().keys() == set(), "update docs/reference/configuration.md"
 
 
 def test_the_reference_gives_each_default():
@@ -84,7 +84,7 @@ def test_a_pages_examples_load(page, start):
     assert parse_config(start + "".join(examples), Path(page)).residents[0].id == "ann"
 
 
-@pytest.mark.parametrize("verb", ["init", "check"])
-def test_each_flag_is_in_the_manual(verb):
-    flags = {flag for each in typer.main.get_command(app).commands[verb].params for flag in each.opts}
+@pytest.mark.parametrize("command", ["init", "check"])
+def test_each_flag_is_in_the_manual(command):
+    flags = {flag for each in typer.main.get_command(app).commands[command].params for flag in each.opts}
     assert flags - set(re.findall(r"--[a-z-]+", (DOCS / "reference/commands.md").read_text())) == set()

@@ -17,7 +17,7 @@ from kinwatch.text.language import ENGLISH
 from kinwatch.text.notifications import title_of
 
 HUB = "zigbee2mqtt/bridge/state"
-SPOKESPEOPLE = ["r0", "r20", "r33", "r40"]
+REPRESENTATIVES = ["r0", "r20", "r33", "r40"]
 STILL = Samples(np.arange(3000) / 50, np.tile(np.float32([0, 1, 0]), (3000, 1)), 50.0)
 
 
@@ -65,13 +65,13 @@ class Site:
 
 
 def test_a_fault_of_the_service_is_raised_for_a_few_and_ended_for_all():
-    troubles = FaultReporter(Site().config)
-    troubles.begin("store", "It cannot save.")
-    assert [each.resident for each in troubles.take()] == SPOKESPEOPLE
-    troubles.end("store")
-    assert len(troubles.take()) == 60
-    troubles.begin("flood", "It floods.", ["r1", "r2"])
-    assert [each.resident for each in troubles.take()] == ["r1", "r2"]
+    faults = FaultReporter(Site().config)
+    faults.begin("store", "It cannot save.")
+    assert [each.resident for each in faults.take()] == REPRESENTATIVES
+    faults.end("store")
+    assert len(faults.take()) == 60
+    faults.begin("flood", "It floods.", ["r1", "r2"])
+    assert [each.resident for each in faults.take()] == ["r1", "r2"]
 
 
 def test_a_lost_broker_is_told_once_through_a_restart_and_a_reload_and_again_the_next_time():
@@ -82,11 +82,11 @@ def test_a_lost_broker_is_told_once_through_a_restart_and_a_reload_and_again_the
     site.link(30, up=False)
     site.engine.adopt(site.build(range(59, -1, -1)), {}, [])
     site.link(30, up=False)
-    assert [each.resident for each in site.changes] == SPOKESPEOPLE
+    assert [each.resident for each in site.changes] == REPRESENTATIVES
     assert all("look in on everyone" in ENGLISH.say(each.reason) for each in site.changes)
     assert all(map(site.engine.is_blind, site.ids))
     site.link(30, up=True)
-    assert sorted(site.told("resolved")) == SPOKESPEOPLE
+    assert sorted(site.told("resolved")) == REPRESENTATIVES
     site.link(5, up=False)
     assert site.told()[4:] == ["r59", "r39", "r34", "r19"]
 
@@ -102,7 +102,7 @@ def test_another_speaks_for_one_who_is_away_or_has_left():
     site = Site()
     site.live(1, [ModeCommand("r0", "away")])
     site.link(5, up=False)
-    assert site.told() == ["r1", *SPOKESPEOPLE[1:]]
+    assert site.told() == ["r1", *REPRESENTATIVES[1:]]
     site.live(0, [Departure("r40")])
     site.engine.adopt(site.build([n for n in range(60) if n != 40]), {}, [])
     site.live(1)
@@ -113,27 +113,27 @@ def test_a_lost_broker_is_told_though_everyone_is_away():
     site = Site()
     site.live(1, [ModeCommand(each, "away") for each in site.ids])
     site.link(6, up=False)
-    assert site.told() == SPOKESPEOPLE
+    assert site.told() == REPRESENTATIVES
 
 
 def test_an_alarm_that_was_already_open_stands_for_nobody_else():
     site = Site()
     site.live(10, [HubReport("r0", HUB, online=False)])
     site.link(5, up=False)
-    assert site.told() == ["r0", "r1", *SPOKESPEOPLE[1:]]
+    assert site.told() == ["r0", "r1", *REPRESENTATIVES[1:]]
 
 
 def test_a_hub_that_is_down_is_urgent_wherever_it_leaves_someone_unwatched():
     site = Site(wearers=set(range(60)) - {5, 6})
     site.live(30, [HubReport(each, HUB, online=False) for each in site.ids])
-    assert (site.told(), site.told(severity="maintenance")) == (["r5"], SPOKESPEOPLE)
+    assert (site.told(), site.told(severity="maintenance")) == (["r5"], REPRESENTATIVES)
 
 
 def test_another_speaks_for_one_who_is_watched_again_before_the_rest():
     site = Site(wearers={0})
     site.live(1, [Motion("r0", "pendant", replace(STILL, accel_g=9.8 * STILL.accel_g))])
     site.live(30, [HubReport(each, HUB, online=False) for each in site.ids])
-    assert site.told() == SPOKESPEOPLE
+    assert site.told() == REPRESENTATIVES
     site.live(30, [Motion("r0", "pendant", replace(STILL, times_s=STILL.times_s + 60))])
     assert (site.told("resolved"), site.told()[4:]) == (["r0"], ["r1"])
 
@@ -151,4 +151,4 @@ def test_a_shared_model_that_fails_is_the_same_few_alarms_whoever_is_in_the_batc
     for resident in site.ids[first:]:
         site.live(0, [Motion(resident, "pendant", STILL)])
     site.live(1)
-    assert sorted(each.resident for each in site.changes if each.kind == "monitor_fault") == SPOKESPEOPLE
+    assert sorted(each.resident for each in site.changes if each.kind == "monitor_fault") == REPRESENTATIVES

@@ -20,11 +20,11 @@ def packed():
     return pack_bundle(Bundle("waist", {"activity": activity, "notes": notes}))
 
 
-def rewritten(packed, files=None, manifest=None, *, mend_checksums=False):
+def rewritten(packed, files=None, manifest=None, *, update_checksums=False):
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         content = {name: archive.read(name) for name in archive.namelist()} | (files or {})
     document = json.loads(content["manifest.json"]) | (manifest or {})
-    if mend_checksums:
+    if update_checksums:
         document["sha256"] |= {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -59,13 +59,13 @@ def test_a_changed_file_fails_its_checksum(packed):
 def test_a_model_that_scores_differently_fails_its_test_vectors(packed):
     other = ModelLibrary().starter("wrist").bundle.parts["activity"].graphs["classifier"]
     with pytest.raises(BundleError, match=r"test vectors fail \(activity\)"):
-        unpack_bundle(rewritten(packed, {"activity/classifier.onnx": other}, mend_checksums=True))
+        unpack_bundle(rewritten(packed, {"activity/classifier.onnx": other}, update_checksums=True))
 
 
 def test_a_pickled_array_is_refused(packed):
     pickled = npy(np.array([{"an": "object"}]))
     with pytest.raises(BundleError, match="do not load"):
-        unpack_bundle(rewritten(packed, {"notes/numbers.npy": pickled}, mend_checksums=True))
+        unpack_bundle(rewritten(packed, {"notes/numbers.npy": pickled}, update_checksums=True))
 
 
 def test_what_unpacks_past_the_limit_is_refused(packed, monkeypatch):

@@ -42,7 +42,7 @@ def test_a_fall_is_raised_whatever_the_stamps_say(stamps, batch):
     assert live(walk_and_fall(), batch, WRONG_STAMPS[stamps]) == [("fall", "suspected"), ("fall", "raised")]
 
 
-def test_stamps_that_mend_are_believed_again():
+def test_stamps_that_recover_are_believed_again():
     def stamp(elapsed_s):
         return 0.0 if elapsed_s < 8 else 1.7e9 + elapsed_s
 

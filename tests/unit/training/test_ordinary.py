@@ -1,4 +1,4 @@
-"""Spells are kept out of what is learned."""
+"""Periods away, alarmed or unwatched are kept out of what is learned."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ def test_a_cover_holds_what_any_of_its_spans_holds(starts_and_lengths):
         ("not_worn", "pendant", [[480, 1]]),
     ],
 )
-def test_a_long_silence_with_a_spell_in_it(kind, source, middle):
+def test_a_long_silence_with_a_period_in_it(kind, source, middle):
     recording = recorded([(moment_s(0, hour), "kitchen") for hour in (8, 9, 17, 19)])
     interval = Interval(moment_s(0, 12), moment_s(0, 17), kind, source)
     silences = silences_of(replace(recording, intervals=(interval,)), LONDON)

@@ -71,7 +71,7 @@ def notices(model, recording):
     ],
     ids=["fall", "tremor", "convulsion"],
 )
-def test_an_oddity_raises_one_notice_at_any_rate(model, event_g, words, rate_hz):
+def test_an_abnormal_movement_raises_one_notice_at_any_rate(model, event_g, words, rate_hz):
     recording = copy_recording(recorded(walking(20), event_g, walking(20)), SimulatedDevice(rate_hz))
     raised, resolved = notices(model, recording)
     assert (raised.state, resolved.state) == ("raised", "resolved")

@@ -159,17 +159,17 @@ def test_going_away_resolves_what_it_explains_and_no_emergency():
     assert {"sos", "inactivity", "rule"} & {alarm.kind for alarm in home.status.alarms} == {"sos"}
 
 
-@pytest.mark.parametrize("mended", [False, True])
-def test_a_wearable_still_silent_when_away_ends_is_raised_then(mended):
+@pytest.mark.parametrize("repaired", [False, True])
+def test_a_wearable_still_silent_when_away_ends_is_raised_then(repaired):
     home = LivedHome(sensors=[], wearables=[PENDANT])
     home.set_mode("away", hours=2)
     home.wait(60)
     home.restart()
     home.wait(50)
-    if mended:
+    if repaired:
         home.wear(Body().walk(30))
     home.wait(15, stride_s=20)
-    assert home.times("sensor_silent") == ([] if mended else ["12 14:00"])
+    assert home.times("sensor_silent") == ([] if repaired else ["12 14:00"])
 
 
 def test_a_wearable_left_behind_is_raised_again_when_away_ends():

@@ -20,7 +20,7 @@ PIRS = "".join(
 MORNING_S = 1_772_438_400.0  # 08:00 UTC
 
 
-class HurriedHome:
+class InProcessHome:
     def __init__(self, folder, broker, config_text):
         self.files = DaemonProcess(folder, 'timezone = "UTC"\n' + config_text, broker.port)
         self.listener = broker.listen()
@@ -95,7 +95,7 @@ def written_bytes():
 
 def measure_writes(folder, broker, phone, *, hours, learning_days=0):
     """Bytes written in `hours` with a wearable, five sensors, and a call for help every eight hours."""
-    with HurriedHome(folder, broker, button_home() + PIRS + PENDANT + phone.table()) as home:
+    with InProcessHome(folder, broker, button_home() + PIRS + PENDANT + phone.table()) as home:
         home.live(learning_days * DAY_S, 1200, wearing=False)
         before = written_bytes()
         for hour in range(hours):

@@ -18,10 +18,10 @@ class Cost(NamedTuple):
     cpu_s: float
 
 
-def run(verb, file, *options):
-    progress(f"{verb} {file.name}")
+def run(command, file, *options):
+    progress(f"{command} {file.name}")
     start_s, start_cpu_s = time.monotonic(), children_cpu_s()
-    subprocess.run([*KINWATCH, verb, file, *options], check=True, capture_output=True)
+    subprocess.run([*KINWATCH, command, file, *options], check=True, capture_output=True)
     return Cost(time.monotonic() - start_s, children_cpu_s() - start_cpu_s)
 
 
