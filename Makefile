@@ -18,7 +18,7 @@ test-quick: .venv/ready
 
 # Many tests wait for a daemon, so there are more workers than cores. The tiers with long tests start first.
 test: .venv/ready
-	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder \
+	KINWATCH_DATA="$(DATA)" $(BIN)/pytest -q -n 6 --dist loadfile --no-loadscope-reorder \
 		tests/accuracy tests/system tests/integration tests/unit
 
 lint: .venv/ready

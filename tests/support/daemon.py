@@ -12,6 +12,11 @@ KINWATCH = (sys.executable, "-m", "kinwatch")
 _MAIN = '\nimport runpy; runpy.run_module("kinwatch", run_name="__main__")'
 
 
+def patched(module, **values):
+    """A prelude that changes a module's constants, and fails if one of them is gone."""
+    return f"from unittest import mock; mock.patch.multiple('kinwatch.{module}', **{values!r}).start()\n"
+
+
 def failing_once(place):
     """A prelude that plants a bug in a method, as "service.daemon:Daemon.run". Its text is a secret."""
     owner, method = f"kinwatch.{place}".rsplit(".", 1)

@@ -4,13 +4,12 @@ import re
 from itertools import accumulate
 
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, wait_for_samples
+from support.daemon import patched
 from support.in_process_home import PIRS
 from support.mosquitto import Mosquitto, wait_until
 
-QUICK_FLOODS = """
-from kinwatch.service.incoming import inbox, overload
-inbox._LIMIT_BYTES, inbox._HOME_STEP_BYTES, overload.PAUSE_S = 20_000, 800, 5.0
-"""
+QUICK_FLOODS = patched("service.incoming.inbox", _LIMIT_BYTES=20_000, _HOME_STEP_BYTES=800)
+QUICK_FLOODS += patched("service.incoming.overload", PAUSE_S=5.0)
 
 
 def test_a_flooding_sensor_is_left_for_a_while_and_a_flooding_button_is_always_heard(make_daemon, tmp_path):

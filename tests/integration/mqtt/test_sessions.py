@@ -17,7 +17,7 @@ from kinwatch.storage.store import Store
 from kinwatch_training.simulator.body import Body
 from support.buttons import PENDANT, PRESS, button_home, button_topic, press, send_command, wait_for_samples
 from support.commands import call
-from support.daemon import failing_once
+from support.daemon import failing_once, patched
 from support.guarded_broker import GuardedBroker, password_of
 from support.in_process_home import PIRS
 from support.link import Link
@@ -26,7 +26,7 @@ from support.motion import START_S, payloads, recorded
 
 HOME = button_home() + PIRS + PENDANT
 RELEASED_ID = f"kinwatch-test-{zlib.crc32(b'ann'):08x}"
-QUICK_KEEPALIVE = "import kinwatch.system.mqtt.connection as broker; broker._KEEPALIVE_S = 2"
+QUICK_KEEPALIVE = patched("system.mqtt.connection", _KEEPALIVE_S=2)
 NEVER_JUDGES = "from kinwatch.service.incoming.samples import SampleQueue as q; q.take = lambda *_: []"
 
 
@@ -152,7 +152,7 @@ def test_samples_that_a_broker_recalls_after_a_power_cut_are_not_judged_again(ma
     broker.restart()
     its_last_save = saved.read_bytes()
     daemon.kill()
-    daemon.start(prelude="from kinwatch.service.incoming import receipts as r; r._REMEMBER_S = -1")
+    daemon.start(prelude=patched("service.incoming.receipts", _REMEMBER_S=-1))
     carer.wait_for_alarm(kind="fall", state="raised")
     send(carer, quiet)
     read_all(broker, carer)
@@ -192,7 +192,7 @@ def test_samples_whose_session_the_broker_has_dropped_are_reported(make_daemon, 
 
 
 def test_a_broker_that_sends_few_messages_ahead_is_not_kept_waiting(make_daemon, tmp_path):
-    few_ahead = "from kinwatch.system.mqtt import connection; connection._MAX_UNACKNOWLEDGED = 12"
+    few_ahead = patched("system.mqtt.connection", _MAX_UNACKNOWLEDGED=12)
     with Mosquitto(tmp_path / "narrow") as broker:
         listener = broker.listen()
         make_daemon(f"{HOME}[mqtt]\nport = {broker.port}\n").start(prelude=few_ahead)
