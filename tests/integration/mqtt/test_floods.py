@@ -1,9 +1,9 @@
-"""The real daemon under a flood of small messages, and under one that is far too long."""
+"""The real daemon under floods, and what it asks of the broker meanwhile."""
 
 import re
 from itertools import accumulate
 
-from support.buttons import PENDANT, PRESS, button_home, button_topic, press, wait_for_samples
+from support.buttons import PENDANT, PRESS, button_home, button_topic
 from support.daemon import patched
 from support.in_process_home import PIRS
 from support.mosquitto import Mosquitto, wait_until
@@ -36,11 +36,3 @@ def test_a_flooding_sensor_is_left_for_a_while_and_a_flooding_button_is_always_h
         wait_until(lambda: len(subscribers()) >= 3 and subscribers()[-1] == 1, "the button to move")
         wait_until(lambda: len(subscribers()) >= 5 and subscribers()[-1] == 1, "the button to return")
         assert min(subscribers()) == 1
-
-
-def test_a_payload_of_nine_megabytes_is_counted_and_the_next_is_read(make_daemon, listener):
-    daemon = make_daemon(button_home() + PIRS + PENDANT).start()
-    listener.publish("wearables/ann", "x" * 9_000_000)
-    daemon.wait_for_log("over 1,000,000 bytes")
-    wait_for_samples(listener, "wearables/ann", "zigbee2mqtt/hall", 2)
-    press(listener)

@@ -37,7 +37,7 @@ _TRIAL_S = 10.0
 # A broker that has no MQTT 5 may misread the first packet, and wait for the rest of it for ever.
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: 20.0}
 _MAX_UNACKNOWLEDGED = 65535
-_MAX_PACKET_BYTES = 16_000_000  # paho holds a whole packet in memory, so the broker is to send no longer one
+_MAX_PACKET_BYTES = 32_000_000  # paho holds a whole packet in memory, so the broker is to send no longer one
 _PACKETS_A_READ = 500  # and then it writes, and lets other connections read
 _SLOW_PACKETS_A_READ, _SLOW_REST_S = 100, 0.1
 _REST_S = 0.02  # after reading messages, so that a busy site does not wake the engine for each
