@@ -21,6 +21,8 @@ from kinwatch.setup.discovery.zigbee import find_zigbee
 ROOT = Path(__file__).parents[2]
 # The tables; the sentences of each kind; and training's exceptions to a default, which no new kind needs.
 MAY_LIST_KINDS = ("sensor_kinds.py", "alarm_kinds.py", "text", "ordinary.py")
+KIND_PLACES = {"Finding": 1, "finding": 1, "Cause": 0, "AnomalyType": 0, "of": 0}  # among a call's arguments
+OTHER_KINDS = ("stable", "alarm", "blind", "down", "unheard")  # of sorts, and of intervals in reports
 
 
 @pytest.fixture(autouse=True)
@@ -153,6 +155,46 @@ def lists_of_kinds(source):
         is_long = len(names) >= (2 if node in searched else 3)
         if is_long and (names <= SENSOR_KINDS.keys() or names <= ALARM_KINDS.keys()):
             yield node.lineno
+
+
+def spelt_kinds(source):
+    """Each string that is compared with a kind, passed as one, or looked up in a table of kinds."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Compare(left=ast.Attribute(attr="kind") | ast.Name(id="kind"), comparators=found):
+                pass
+            case ast.Compare(
+                left=ast.Tuple(elts=[first, _]), comparators=[ast.Attribute(attr="open_episodes")]
+            ):
+                found = [first]
+            case ast.Subscript(value=ast.Name(id="ALARM_KINDS" | "SENSOR_KINDS"), slice=key):
+                found = [key]
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=args) if (
+                name in KIND_PLACES
+            ):
+                found = args[KIND_PLACES[name] :][:1]
+            case ast.keyword(arg="kind", value=value):
+                found = [value]
+            case _:
+                continue
+        for each in found:
+            for item in getattr(each, "elts", [each]):
+                if isinstance(item, ast.Constant) and isinstance(item.value, str):
+                    yield item.value
+
+
+def test_no_kind_in_the_source_is_misspelt():
+    """mypy cannot tell, since it takes a kind for any string."""
+    typos = 'sensor.kind in ("bedd", "motoin"); self.finding(Change.END, "fal"); Sensor(kind="dor")'
+    assert sorted(spelt_kinds(typos)) == ["bedd", "dor", "fal", "motoin"]
+    spelt = {
+        (path.name, kind)
+        for top in ("daemon", "training")
+        for path in (ROOT / top).rglob("*.py")
+        for kind in spelt_kinds(path.read_text())
+    }
+    assert len(spelt) > 50
+    assert {each for each in spelt if each[1] not in {*SENSOR_KINDS, *ALARM_KINDS, *OTHER_KINDS}} == set()
 
 
 def test_no_module_outside_the_tables_lists_kinds():

@@ -154,6 +154,9 @@ def test_every_code_in_the_source_has_a_sentence_that_its_values_fill():
             given = {each.arg for each in node.keywords} | (
                 {"wearable"} if hasattr(node.func, "attr") else set()
             )
+            assert code_patterns(node.args[0]) or not isinstance(node.args[0], ast.Constant), ast.unparse(
+                node
+            )
             for pattern in code_patterns(node.args[0]):
                 assert matching(pattern), ast.unparse(node)
                 assert all(fields(code) <= given for code in matching(pattern)), ast.unparse(node)
@@ -169,6 +172,14 @@ def test_every_sentence_is_used_and_so_no_code_is_misspelt():
         )
     )
     assert set(SENTENCES) - used == set()
+
+
+def test_a_code_that_reaches_its_phrase_through_a_variable_has_a_sentence():
+    groups = {code.partition(".")[0] for code in SENTENCES}
+    texts = {node.value for node in nodes(DAEMON, mentioning="phrase(") if isinstance(node, ast.Constant)}
+    codes = {each for each in texts if re.fullmatch(rf"({'|'.join(groups)})\.\w+", str(each))}
+    assert "motion.shaking" in codes
+    assert codes - set(SENTENCES) == set()
 
 
 def test_the_core_makes_no_sentence():
