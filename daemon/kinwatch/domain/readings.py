@@ -134,7 +134,7 @@ class OpenEmergency(msgspec.Struct, frozen=True):
     resident: str
     id: str
     kind: Kind
-    reason: str
+    reason: Reason
     location: str | None
     sensor: str | None
     is_taken: bool

@@ -13,7 +13,6 @@ from kinwatch.errors import PayloadError
 from kinwatch.inputs.router import Message
 from kinwatch.outputs.mqtt_output import Broker, MqttOutput
 from kinwatch.storage.store import Store
-from kinwatch.text.language import ENGLISH
 
 
 class Unsaved(MqttOutput):
@@ -53,12 +52,5 @@ class Unsaved(MqttOutput):
 def _call(alarm: Alarm) -> OpenEmergency:
     is_taken = alarm.state == "acknowledged"
     return OpenEmergency(
-        alarm.resident,
-        alarm.id,
-        alarm.kind,
-        ENGLISH.say(alarm.reason),
-        alarm.location,
-        alarm.sensor,
-        is_taken,
-        alarm.by,
+        alarm.resident, alarm.id, alarm.kind, alarm.reason, alarm.location, alarm.sensor, is_taken, alarm.by
     )
