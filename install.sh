@@ -206,7 +206,7 @@ switch_to_release() {
     # The new version may migrate the store to a form that the old one refuses.
     rm -rf $SAVED_STORE $SAVED_STORE.part
     if [[ -e $STATE/kinwatch.db ]]; then
-        mkdir -m 700 $SAVED_STORE.part
+        install -d -m 700 -o kinwatch -g kinwatch $SAVED_STORE.part
         find $STATE -maxdepth 1 -regex '.*/kinwatch\.db\(-wal\)?' -exec cp -a -t $SAVED_STORE.part {} +
         mv $SAVED_STORE.part $SAVED_STORE
     fi
@@ -223,13 +223,24 @@ switch_to_release() {
     find $HOME_DIR/releases -mindepth 1 -maxdepth 1 ! -samefile $CURRENT/ -exec rm -rf {} +
 }
 
+# The new version may have saved its timers and outboxes in a form that the old one cannot read.
+restore_entries() {
+    runuser -u kinwatch -- "$PYTHON" -I - $STATE/kinwatch.db $SAVED_STORE/kinwatch.db <<'END'
+import sqlite3, sys
+store = sqlite3.connect(sys.argv[1])
+store.execute("ATTACH ? AS saved", sys.argv[2:])
+store.executescript("BEGIN; DELETE FROM main.entries; INSERT INTO main.entries SELECT * FROM saved.entries; COMMIT")
+store.close()
+END
+}
+
 switch_back() {
     stop_units
     point_at "$old"
-    # The store as it is now, if the old one will have it, since it may hold an alarm of the last seconds.
-    # Its verb is asked, since its daemon would start without a store that it cannot read.
-    if [[ -e $SAVED_STORE/kinwatch.db ]] && ! $COMMAND alarms &>/dev/null; then
-        rm -f $STATE/kinwatch.db{,-wal,-shm}
+    # The history stays as it is now, if the old version can read it, since it may hold a call for help.
+    # `kinwatch alarms` is asked, since the daemon would start without a store that it cannot read.
+    if [[ -e $SAVED_STORE/kinwatch.db ]] && ! { restore_entries && $COMMAND alarms; } &>/dev/null; then
+        rm -f $STATE/kinwatch.db-{wal,shm} # the store itself is replaced in one step, in case of a power cut
         mv $SAVED_STORE/* $STATE
     fi
     systemctl start "${UNITS[@]}" 2>/dev/null

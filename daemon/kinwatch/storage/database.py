@@ -13,10 +13,12 @@ from typing import TypeAlias
 import msgspec
 
 from kinwatch.domain.alarms import Alarm
+from kinwatch.domain.phrases import Reason
 from kinwatch.domain.time import DAY_S
 from kinwatch.errors import InputError
 from kinwatch.storage.state_dir import make_private_folder, open_private
 from kinwatch.system import clock
+from kinwatch.text.language import ENGLISH
 
 FILE_NAME = "kinwatch.db"
 MAX_CHANGES = 200_000  # about 80 MB
@@ -39,11 +41,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (scope, key)
         )""",
     ),
-    (),  # a reason may now be a code and values, which version 1's readers would take for damage
 )
 
 _ENDED_IDS = "SELECT alarm_id FROM changes WHERE state IN ('resolved', 'cancelled')"
-_OPEN = f"""SELECT alarm FROM changes WHERE seq IN (
+# A row that damage has blanked may have ended an alarm. It is selected too, so that decoding it fails.
+_OPEN = f"""SELECT alarm FROM changes WHERE typeof(state) != 'text' OR seq IN (
     SELECT max(seq) FROM changes WHERE alarm_id NOT IN ({_ENDED_IDS}) GROUP BY alarm_id) ORDER BY seq"""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 SIDE_FILES = ("-wal", "-shm", "")  # the main file goes last, so that no new one meets an old log
@@ -157,7 +159,7 @@ class Reader:
 
     def _alarms(self, query: str) -> Iterator[Alarm]:
         for (text,) in () if self._is_blank else self._connection.execute(query):
-            yield msgspec.json.decode(text, type=Alarm)
+            yield _decode(text)
 
 
 class Writer:
@@ -189,10 +191,7 @@ class Writer:
             self._migrate()
             connection.executemany(
                 "INSERT INTO changes (alarm_id, resident, state, wall_s, alarm) VALUES (?, ?, ?, ?, ?)",
-                (
-                    (each.id, each.resident, each.state, each.wall_s, msgspec.json.encode(each).decode())
-                    for each in batch.changes
-                ),
+                ((each.id, each.resident, each.state, each.wall_s, _encode(each)) for each in batch.changes),
             )
             for place, value in batch.entries.items():
                 self._put(place, value)
@@ -235,6 +234,21 @@ class Writer:
                 {_ENDED_IDS} AND (has_expired(wall_s) OR seq <= (SELECT max(seq) FROM changes) - ?))""",
             (MAX_CHANGES,),
         )
+
+
+class _Coded(msgspec.Struct):
+    phrase: Reason | None = None
+
+
+def _encode(alarm: Alarm) -> str:
+    """The reason is stored in English too, so that 0.1.0 can read the history if an upgrade is undone."""
+    reasons = {"reason": ENGLISH.say(alarm.reason), "phrase": alarm.reason}
+    return msgspec.json.encode(msgspec.structs.asdict(alarm) | reasons).decode()
+
+
+def _decode(text: str) -> Alarm:
+    alarm, coded = msgspec.json.decode(text, type=Alarm), msgspec.json.decode(text, type=_Coded)
+    return msgspec.structs.replace(alarm, reason=coded.phrase or alarm.reason)
 
 
 def _checked_version(connection: sqlite3.Connection, path: Path) -> int:
