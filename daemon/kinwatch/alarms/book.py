@@ -92,17 +92,17 @@ class OpenAlarms(Stateful[_State]):
             entry.room = finding.location or entry.room
             location = self._resident.locate(entry.room)
             changes = [self._move(entry, state, finding.wall_s, reason=finding.reason, location=location)]
-        self._share()
+        self._update_context()
         return changes
 
     def obey(self, command: AlarmCommand, wall_s: float) -> list[Alarm]:
-        """No change if the alarm is not open, or is not in a state that the action applies to."""
+        """Carry out a carer's command, unless the alarm has ended or is in a state that it does not fit."""
         entry = self.state.entries.get(command.alarm_id)
         before, after = _COMMANDS[command.action]
         if entry is None or entry.alarm.state not in before:
             return []
         alarm = self._move(entry, after, wall_s, by=command.by)
-        self._share()
+        self._update_context()
         return [alarm]
 
     def follow_mode(self, wall_s: float) -> list[Alarm]:
@@ -116,7 +116,7 @@ class OpenAlarms(Stateful[_State]):
             if mode not in ALARM_KINDS[finding.kind].off_in:
                 reason = phrase("alarm.deferred", mode=phrase(f"mode.{before}"), reason=finding.reason)
                 changes += self.record(replace(finding, wall_s=wall_s, reason=reason), detector)
-        self._share()
+        self._update_context()
         return changes
 
     def end_orphans(self, detectors: Container[str], wall_s: float) -> list[Alarm]:
@@ -125,25 +125,25 @@ class OpenAlarms(Stateful[_State]):
         self.state.deferred = [each for each in self.state.deferred if each[1] in detectors]
         reason = phrase("alarm.orphaned")
         changes = [alarm for entry in orphans for alarm in self._end(entry, wall_s, reason)]
-        self._share()
+        self._update_context()
         return changes
 
     def end_all(self, wall_s: float, reason: Reason) -> list[Alarm]:
         self.state.deferred = []
         entries = list(self.state.entries.values())
         changes = [self._move(entry, "resolved", wall_s, reason=reason, by=None) for entry in entries]
-        self._share()
+        self._update_context()
         return changes
 
-    def agree_with(self, history: Iterable[Alarm], wall_s: float) -> list[Alarm]:
-        """Have just these alarms open. One that the saved state lacked waits for a person to end it."""
+    def match_history(self, history: Iterable[Alarm], wall_s: float) -> list[Alarm]:
+        """Make these the only open alarms. One that the saved state lacked waits for a person to end it."""
         known, self.state.entries, changes = self.state.entries, {}, []
         for alarm in history:
             entry = self.state.entries[alarm.id] = known.get(alarm.id) or _Entry(alarm, "", None)
             entry.alarm = alarm
             if entry.source is None and alarm.state == "suspected":
                 changes.append(self._move(entry, "raised", wall_s))
-        self._share()
+        self._update_context()
         return changes
 
     def reopen(self, call: OpenEmergency, wall_s: float) -> list[Alarm]:
@@ -169,10 +169,10 @@ class OpenAlarms(Stateful[_State]):
 
     def restore(self, saved: Saved) -> None:
         super().restore(saved)
-        self._share()
+        self._update_context()
 
     def _unended(self, finding: Finding) -> list[_Entry]:
-        """Oldest first. There are several if a cause, such as a door at night, came again before it ended."""
+        """The episode's alarms, oldest first. There are several if its cause came again before it ended."""
         entries = self.state.entries.values()
         return [each for each in entries if (each.alarm.kind, each.source) == (finding.kind, finding.source)]
 
@@ -211,7 +211,7 @@ class OpenAlarms(Stateful[_State]):
         return changes
 
     def _located(self, finding: Finding, entry: _Entry | None) -> Finding:
-        """A wearable does not know where it fell, but the home may."""
+        """Add the room to a wearable's fall, if the home's sensors have lately seen the resident in one."""
         if (
             finding.kind != "fall"
             or finding.location
@@ -290,6 +290,6 @@ class OpenAlarms(Stateful[_State]):
             del self.state.entries[entry.alarm.id]
         return entry.alarm
 
-    def _share(self) -> None:
+    def _update_context(self) -> None:
         entries = self.state.entries.values()
         self._context.open_episodes = {(entry.alarm.kind, entry.source) for entry in entries if entry.source}

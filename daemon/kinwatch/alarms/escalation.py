@@ -45,7 +45,8 @@ class Escalation:
         notifications: list[tuple[str, Notification]] = []
         has_untold = False
         for alarm in changes:
-            if has_untold and alarm.state != "raised":  # or one that begins and ends in a step is never told
+            # Send first, or an alarm that begins and ends in one step would never be sent.
+            if has_untold and alarm.state != "raised":
                 notifications += self._due(now, failing)
             for recipient in self._recipients.values():
                 recipient.note(alarm, now)
@@ -98,7 +99,7 @@ class Escalation:
         return notifications + [(name, digest) for name, digest in digests if digest]
 
     def _priority(self, name: str, case: AlarmProgress, now: Now) -> float:
-        """Puts first what has waited longest for its pause, so that a short quota slows all in proportion."""
+        """Sorts by the wait as a multiple of the usual pause, so that a low quota slows all alarms alike."""
         if not case.can_wait:
             return -math.inf
         pause_s = min(max(case.pause_s(self._recipients[name].settings), MINUTE_S), HOUR_S)

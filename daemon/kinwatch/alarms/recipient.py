@@ -20,7 +20,8 @@ from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S, Now
 
 URGENT_OR_WORSE = ("emergency", "urgent")  # never held back, and repeated
 ENDED = ("resolved", "cancelled")
-_EARLY_REPEATS = 6  # then an urgent alarm goes hourly, or a flat battery at night would teach people to mute
+# After these, an urgent alarm repeats hourly. Otherwise a flat battery at night would teach people to mute.
+_EARLY_REPEATS = 6
 _PROMPT_CALLS = 10  # further calls that are passed on with no pause
 _LONGEST_CALL_PAUSE_S = 30 * MINUTE_S
 _REMINDER_DOUBLINGS = 4  # of the pause between reminders of a taken urgent alarm
@@ -31,8 +32,8 @@ class Notification(msgspec.Struct, frozen=True):
 
     purpose: Literal["change", "repeat", "digest"]
     alarms: tuple[Alarm, ...]  # one, as it now is; for a digest, each as it was raised
-    raised: Alarm | None = None  # since an ending replaces the reason
-    waited_s: float = 0.0  # since it came into its state
+    raised: Alarm | None = None  # the alarm as it was raised, since an ending replaces the reason
+    waited_s: float = 0.0  # since the alarm came into its state
 
 
 class AlarmProgress(msgspec.Struct):
@@ -44,7 +45,7 @@ class AlarmProgress(msgspec.Struct):
     told: AlarmState | None = None
     told_s: float = -math.inf
     repeats: int = 0
-    told_count: int = 1  # the alarm's, when last told
+    told_count: int = 1  # the alarm's `count` when the destination was last told
     calls_told: int = 0  # further calls while it was unanswered
     returns_told: int = 0  # further calls after it was taken
     may_be_missed: bool = False
@@ -94,7 +95,7 @@ class AlarmProgress(msgspec.Struct):
         return self.told_s + (0.0 if self.may_be_missed else self.pause_s(settings))
 
     def pause_s(self, settings: DestinationTable) -> float:
-        """Between one notification and the next, while the alarm stays in its state."""
+        """The pause between one notification and the next, while the alarm stays in its state."""
         pause_s = math.inf
         if self.alarm.state == "raised" and self.is_urgent_or_worse and settings.repeat_min:
             pause_s = max(settings.repeat_min * MINUTE_S, self._least_repeat_s)
@@ -151,7 +152,7 @@ class AlarmProgress(msgspec.Struct):
 
 
 def _call_pause_s(calls_told: int) -> float:
-    """None at first, and then one minute more for each."""
+    """The pause before a further call is passed on: none at first, and then a minute more for each call."""
     return min(max(calls_told + 1 - _PROMPT_CALLS, 0) * MINUTE_S, _LONGEST_CALL_PAUSE_S)
 
 
@@ -189,7 +190,7 @@ class Recipient:
         return self.settings.wants(alarm.resident, alarm.kind, alarm.severity)
 
     def note(self, alarm: Alarm, now: Now) -> None:
-        """A suspected fall opens no case, so its cancellation finds none."""
+        """Take in a change of an alarm. A fall that is only suspected, and then cancelled, is never sent."""
         owed = self.owed
         if case := owed.cases.get(alarm.id):
             case.follow(alarm, now.monotonic_s)
@@ -241,7 +242,7 @@ class Recipient:
         cases = self.owed.cases
         case = AlarmProgress(alarm, alarm, now.monotonic_s)
         if earlier := next((key for key, each in cases.items() if each.is_resumed_by(alarm)), None):
-            del cases[earlier]  # it never was over, so its end is not news
+            del cases[earlier]  # the fault never really ended, so its end is not sent
             if alarm.severity == "maintenance":
                 case.told = alarm.state
         cases[alarm.id] = case

@@ -46,11 +46,11 @@ class AnomalyTypes(Stateful[_State]):
         return [each for each in self.state.types if (each.kind, each.subject) == (kind, subject)]
 
     def find(self, name: str) -> AnomalyType | None:
-        """By its number, or by the id of one of its alarms."""
+        """Find a type by its number, or by the id of one of its alarms."""
         return next((each for each in self.state.types if name in (str(each.number), *each.alarm_ids)), None)
 
-    def saw(self, anomaly_type: AnomalyType, wall_s: float) -> int:
-        """Returns its number, which a new one is given now. No number is used twice."""
+    def record(self, anomaly_type: AnomalyType, wall_s: float) -> int:
+        """Count one occurrence, and return the type's number. A new type gets a number never used before."""
         state = self.state
         if not anomaly_type.number:
             unmarked = [each for each in state.types if not each.is_normal]

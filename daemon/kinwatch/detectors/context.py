@@ -54,14 +54,12 @@ class Context:
     zone: tzinfo | None = None  # None is the system's
     tracer: Tracer | None = None
     mode: Mode = "home"
-    prompt: Phrase | None = (
-        None  # a question for the resident, in the last minutes before an inactivity alarm
-    )
+    prompt: Phrase | None = None  # asks the resident to answer, just before an inactivity alarm
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     wearables: dict[str, WearableContext] = field(default_factory=dict)
     # For each of the home's sensors that can show activity, whether kinwatch would hear it now.
     sensors_heard: dict[str, bool] = field(default_factory=dict)
-    lost_s: float | None = None  # monotonic: when messages were last shed
+    lost_s: float | None = None  # monotonic: when messages were last dropped under load
     blindness_is_raised: bool = False  # one urgent alarm already stands for every device
     # The (kind, source) of each episode whose alarm nobody has ended yet.
     open_episodes: set[tuple[Kind, str]] = field(default_factory=set)
@@ -69,7 +67,7 @@ class Context:
 
     @property
     def has_watchers(self) -> bool:
-        """Not so with buttons alone, which are silent when all is well."""
+        """Whether any device can show activity. Buttons cannot, since they are silent when all is well."""
         return bool(self.wearables or self.sensors_heard)
 
     @property

@@ -24,28 +24,29 @@ from kinwatch.domain.saving import Saved, Stateful
 from kinwatch.domain.time import HOUR_S, MINUTE_S
 from kinwatch.inputs.sensor_formats import side_topics
 
-# A sensor chatters after this long with no such rest. In the public homes, none does for 11 h.
+# A sensor chatters if it fires for CHATTER_S with no pause of REST_S. In the public homes, none lasts 11 h.
 CHATTER_S, REST_S = 18 * HOUR_S, 15 * MINUTE_S
 WARM_UP_S = MINUTE_S  # a device that has restarted may say "off" for this long, whatever is true
 
 _ECHO_S = (-5.0, 60.0)  # around the moment at which a hub is due to repeat its cache
 _ECHOES_KEPT = 4
 _ROUTINE_ONLINE_S = 10 * MINUTE_S
-_ONE_PRESS_S = 2.0  # messages this close together tell of one press
+_ONE_PRESS_S = 2.0  # messages this close together are one press
 _ONE_FALL_S = MINUTE_S
-_MORE_MOTION_S = (5.0, 150.0)  # after the last: later, and the hub's timer would have cleared it
+# How soon a repeated "on" means more motion; any later, the hub's timer would have cleared it.
+_MORE_MOTION_S = (5.0, 150.0)
 _LONGEST_MOTION_S = 30 * MINUTE_S  # the most by which a state that is stuck on can delay an alarm
-_LOST_AND_FOUND_S = 10 * MINUTE_S  # a radar may lose someone who lies still for this long
-_CONNECTING_S = 5.0  # after a device says that it is online
+_RADAR_DROPOUT_S = 10 * MINUTE_S  # a radar may lose someone who lies still for this long
+_CONNECTING_S = 5.0  # a value sent this soon after a device comes online is an old one
 _TYPE_WAIT_S = 2.0  # a press whose type has not come by then counts
-_OLD_S = 10 * MINUTE_S  # allows for two clocks that differ
+_STALE_AFTER_S = 10 * MINUTE_S  # an older timestamp marks a copy; the margin allows for clocks that differ
 
 
 class FilteredReport(NamedTuple):
     """What a report amounts to."""
 
     event: HomeEvent | None
-    is_fresh: bool  # the sensor itself has just spoken, so it is alive
+    is_fresh: bool  # the report came live from the sensor itself, so it is working
 
 
 class _Track(msgspec.Struct):
@@ -56,10 +57,10 @@ class _Track(msgspec.Struct):
     fingerprint: int | None = None
     other_readings: frozenset[int] | None = None
     movement: str | None = None
-    arrived_s: float = -math.inf  # when a radar last found someone whom it had not just lost
+    arrived_s: float = -math.inf  # when a radar last saw someone arrive, as against finding them again
     cycles: ApplianceCycles | None = None
     check_ins: CheckIns | None = None
-    untyped: int = 0  # presses that wait for their type
+    untyped: int = 0  # presses that wait for a second message to give their type
     untyped_s: float = -math.inf  # the latest of them
     connected_s: float = -math.inf  # when its hub last said, live, that it is online
     battery_percent: float | None = None
@@ -78,8 +79,8 @@ class _Track(msgspec.Struct):
 
 class _State(msgspec.Struct):
     tracks: dict[str, _Track] = {}
-    online_s: dict[str, float] = {}  # when each hub last said so, unless it has said otherwise since
-    person_s: float = -math.inf  # the last activity, but for appliances
+    online_s: dict[str, float] = {}  # by hub: when it last said that it is online; -inf once it is offline
+    person_s: float = -math.inf  # the last activity at any sensor other than an appliance
 
 
 class EventFilter(Stateful[_State]):
@@ -121,12 +122,12 @@ class EventFilter(Stateful[_State]):
                     _expect_echo(track, now_s)
 
     def overdue(self, now_s: float) -> list[str]:
-        """The sensors with a press whose type has not come. Report for each that its type counts."""
+        """The sensors whose press has waited too long for its type. The caller reports that it counts."""
         tracks = self.state.tracks.items()
         return [name for name, track in tracks if track.untyped and now_s - track.untyped_s >= _TYPE_WAIT_S]
 
     def classify(self, report: SensorReport, now_s: float, wall_s: float = -math.inf) -> FilteredReport:
-        """Without `wall_s`, no time in a report is old."""
+        """Decide what a report means. Without `wall_s`, its timestamp is never taken to be old."""
         sensor, track = self._sensors[report.sensor], self.state.tracks[report.sensor]
         if report.battery_percent is not None:
             track.battery_percent = report.battery_percent
@@ -178,10 +179,10 @@ class EventFilter(Stateful[_State]):
         """Whether the sensor may have gone on although nobody moved."""
         off_s = now_s - track.went_off_s
         if sensor.kind == "presence":
-            if off_s >= _LOST_AND_FOUND_S or self.state.person_s >= track.went_off_s:
+            if off_s >= _RADAR_DROPOUT_S or self.state.person_s >= track.went_off_s:
                 track.arrived_s = now_s
             # Someone who has only just come may well go in and out.
-            return now_s - track.arrived_s > _LOST_AND_FOUND_S and not report.movement
+            return now_s - track.arrived_s > _RADAR_DROPOUT_S and not report.movement
         if sensor.kind == "power":
             track.cycles = track.cycles or ApplianceCycles()
             return track.cycles.switched_itself(off_s, self._surroundings(sensor.room, now_s))
@@ -224,11 +225,12 @@ def _expect_echo(track: _Track, due_s: float) -> None:
 def _is_copy(report: SensorReport, track: _Track, now_s: float, wall_s: float) -> bool:
     """Whether the report is retained, old, or has the same stamp as the last."""
     new, old = report.stamp, track.stamp
-    may_have_toggled = report.is_said_on_connect and (track.missed or track.echoes_s)  # unheard, meanwhile
+    # Such a device may have changed state and back while kinwatch could not hear it.
+    may_have_toggled = report.is_said_on_connect and (track.missed or track.echoes_s)
     if report.retained or (new is not None and new == old and not may_have_toggled):
         return True
-    if isinstance(new, float) and wall_s - new > _OLD_S:
-        # A time that moves on, with no restart between, is believed: either clock may be wrong.
+    if isinstance(new, float) and wall_s - new > _STALE_AFTER_S:
+        # An old timestamp is believed if it has advanced with no restart, since either clock may be wrong.
         return not (isinstance(old, float) and new > old and not track.echoes_s and not track.unavailable)
     return report.is_said_on_connect and now_s - track.connected_s <= _CONNECTING_S
 
@@ -274,27 +276,28 @@ def _is_check_in(track: _Track, report: SensorReport, now_s: float) -> bool:
 
 
 def _is_call(sensor: Sensor, track: _Track, report: SensorReport, is_echo: bool, is_copy: bool) -> bool:
-    if report.retained:  # but a fall that began while kinwatch was not listening, and still holds, is one
+    if report.retained:  # no call, unless it is a fall that began while kinwatch was not listening
         return sensor.traits.is_detector and track.active is False and not report.is_trigger
     if report.is_trigger:
         new, old = report.stamp, track.stamp  # after a crash, a hub may come back with an earlier press
         went_back = is_echo and isinstance(new, float) and isinstance(old, float) and new < old
         return not (is_copy or went_back)
-    if not track.active:  # but a first state with an old time is from the hub's cache
+    if not track.active:  # a call, unless it is a first state with an old time, from the hub's cache
         return not (track.active is None and is_copy and isinstance(report.stamp, float))
     if is_copy or is_echo:
         return False
     if report.fingerprint is not None and not track.clears:
         return True
     if report.other_readings is not None and track.other_readings is not None:
-        return report.other_readings <= track.other_readings  # it had nothing else to report
+        return report.other_readings <= track.other_readings  # nothing else changed, so a press sent it
     return not track.spoke_live
 
 
 def _is_separate_event(sensor: Sensor, track: _Track, now_s: float) -> bool:
     is_same_fall = sensor.traits.is_detector and track.active
     is_separate = now_s - track.said_on_s > (_ONE_FALL_S if is_same_fall else _ONE_PRESS_S)
-    if is_separate or not sensor.traits.is_call_button:  # or someone who never pauses would call only once
+    # A call button's time is not moved on, or pressing without a pause would be only one call.
+    if is_separate or not sensor.traits.is_call_button:
         track.said_on_s = now_s
     return is_separate
 

@@ -51,7 +51,7 @@ class HomeDetector(Stateful[State], ABC):
         """Its state on the first day."""
 
     def share(self) -> None:
-        """Put what others need of a new or restored state into the context."""
+        """Called with each new or restored state, to set up from it and to update the shared context."""
 
     def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
         return ()
@@ -69,7 +69,7 @@ class HomeDetector(Stateful[State], ABC):
         return ()
 
     def details(self) -> Details:
-        """Round what is given here: each change of it is published."""
+        """What it adds to the state topic. Round any numbers, since each change is published."""
         return {}
 
     def restore(self, saved: Saved) -> None:

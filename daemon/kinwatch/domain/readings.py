@@ -41,7 +41,7 @@ class SensorReport(msgspec.Struct, frozen=True):
     is_event: bool = False  # the source vouches that this has just happened, as a recording's row does
     is_trigger: bool = False  # a press or a pulse, which no state outlasts
     retained: bool = False  # the broker's copy, of any age
-    stamp: str | float | None = None  # a report that repeats it is a copy; a number is a time
+    stamp: str | float | None = None  # a timestamp or counter; a report with the same one is a copy
     # A checksum of the other readings in the message, from a source that says "on" again for something new.
     fingerprint: int | None = None
     # A checksum of each, beside an SOS flag that may stay on: then only they tell a press from a report.
@@ -53,7 +53,7 @@ class SensorReport(msgspec.Struct, frozen=True):
     battery_percent: float | None = None
     battery_low: bool | None = None
     available: bool | None = None
-    is_heard: bool = True  # False where the hub speaks of the sensor without having heard from it
+    is_heard: bool = True  # False if the hub reports on the sensor without having heard from it
     echo_in_s: float | None = None  # the hub will repeat what it has cached, about this much later
     unread: Unread | None = None
     value: float | None = None  # of a kind that measures a quantity, in that quantity's unit

@@ -26,7 +26,7 @@ def status_topic(gateway: str) -> str:
 
 
 def pulse_topic(gateway: str) -> str:
-    """By which the other gateways know that this one is watching."""
+    """Where this gateway tells the others that it is watching."""
     return f"kinwatch/gateway/{gateway}/pulse"
 
 

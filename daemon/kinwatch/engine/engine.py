@@ -77,7 +77,7 @@ class Engine:
         return self._monitors[resident].status()
 
     def context(self, resident: str) -> Context:
-        """For reading only."""
+        """What the resident's detectors share. The caller must not change it."""
         return self._monitors[resident].context
 
     def is_blind(self, resident: str) -> bool:
@@ -90,7 +90,7 @@ class Engine:
 
     @property
     def now(self) -> Now:
-        """As of its last step, with `elapsed_s` as the monotonic time."""
+        """The time of its last step, with `elapsed_s` as the monotonic time."""
         return self._now
 
     @property
@@ -103,7 +103,7 @@ class Engine:
         return self.elapsed_s, {resident: self.save_resident(resident) for resident in self._monitors}
 
     def save_resident(self, resident: str) -> dict[str, Saved]:
-        """In pieces, so that a store need write only those that have changed."""
+        """The resident's state in pieces, so that a store need write only those that have changed."""
         return self._monitors[resident].save()
 
     def resume(

@@ -197,7 +197,7 @@ class ResidentMonitor:
                 except StateError as error:
                     errors.append(error)
         if open_alarms is not None:
-            self.changes += self._alarms.agree_with(open_alarms, self.now.wall_s)
+            self.changes += self._alarms.match_history(open_alarms, self.now.wall_s)
         self.changes += self._alarms.end_orphans(restored, self.now.wall_s)
         if "health" not in restored:
             self._health.state.clocked_s = self.now.monotonic_s  # the engine may be older than this home

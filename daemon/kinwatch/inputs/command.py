@@ -55,7 +55,7 @@ def _mode_command(command: _OnMode, resident: str, zone: tzinfo | None) -> ModeC
 
 
 def parse_until(text: str, zone: tzinfo | None) -> float:
-    """Unix time. A date alone lasts to its end, since that is the day on which one comes back."""
+    """Returns Unix time. A date alone means the end of that day, on which the resident comes back."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

@@ -51,9 +51,8 @@ def read_paths(
     is_action = sensor.traits.is_button and value is not None and value == first_of(message, _ACTIONS)
     ignored = {*_UNSTEADY, *paths, sensor.field or ""}
     is_cord = value is not None and (word(value) in ("open", "opened") or value is lookup(message, "open"))
-    may_latch = (
-        says_on_again and sensor.traits.is_call_button and not is_cord
-    )  # a cord says when it is let go
+    # A cord does not stay on, since it says when it is let go.
+    may_latch = says_on_again and sensor.traits.is_call_button and not is_cord
     return SensorReport(
         resident,
         sensor.name,

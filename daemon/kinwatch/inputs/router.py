@@ -95,7 +95,8 @@ class Router:
         self._add(beside.availability, Route(resident, partial(_availability, resident, sensor.name)))
         self._add(beside.battery, Route(resident, partial(_battery, resident, sensor.name)))
         self._add(beside.echo, Route(resident, partial(_echo, resident, sensor.name)))
-        parse = partial(_event_type, resident, sensor)  # on the connection of the press, to stay behind it
+        # On the same connection as the press, so that it arrives after it.
+        parse = partial(_event_type, resident, sensor)
         self._add(beside.event_type, Route(resident, parse, sensor.traits.is_urgent))
 
     def _add(self, topic: str | None, route: Route) -> None:

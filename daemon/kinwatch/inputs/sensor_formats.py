@@ -17,7 +17,7 @@ class Format(Protocol):
         """What one message on the sensor's own topic says. It raises only PayloadError."""
 
     def side_topics(self, sensor: Sensor) -> SideTopics:
-        """As the product names them by default."""
+        """The sensor's other topics, as the product names them by default."""
 
 
 FORMATS: dict[SensorFormat, Format] = {
@@ -32,7 +32,7 @@ FORMATS: dict[SensorFormat, Format] = {
 
 
 def side_topics(sensor: Sensor) -> SideTopics:
-    """The format's own, where the config gives no other."""
+    """The sensor's other topics: those in its config, or else its format's defaults."""
     given = {
         "hub": sensor.hub_topic,
         "availability": sensor.availability_topic,

@@ -111,7 +111,7 @@ class LifeCycle(RuleBasedStateMachine):
             self.book.restore(book)
         self.escalation.restore(escalation, self.now)
         self.escalation.align(self.open_alarms, self.now)
-        self.apply(self.book.agree_with(self.open_alarms, self.now.wall_s))
+        self.apply(self.book.match_history(self.open_alarms, self.now.wall_s))
 
     @invariant()
     def the_book_agrees_with_the_history(self):

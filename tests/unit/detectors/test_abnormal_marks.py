@@ -62,5 +62,7 @@ def test_a_mark_on_the_routine_covers_one_place_at_about_one_time(routine, is_ma
 def test_old_types_make_room_but_a_marked_one_never_does():
     anomaly_types = AnomalyTypes()
     for wall_s in range(100):
-        anomaly_types.saw(AnomalyType("abnormal_motion", "pendant", "", None, is_normal=wall_s == 0), wall_s)
+        anomaly_types.record(
+            AnomalyType("abnormal_motion", "pendant", "", None, is_normal=wall_s == 0), wall_s
+        )
     assert [each.number for each in anomaly_types.state.types] == [1, *range(85, 101)]

@@ -45,7 +45,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         self.state.suspicious_run = self.state.suspicious_run + 1 if follows_on else 1
         self.state.suspicious_s = window.time_s
         if self.state.abnormal_s is not None:
-            # The alarm is out, so suspicion is enough to prolong it, and one episode adapts one model.
+            # The alarm is raised, so any suspicious window prolongs it. An episode adapts only one model.
             self.state.abnormal_s = window.time_s
             return findings
         segment = motion_segments(window.accel_g[None, -LENGTH:])
@@ -55,12 +55,12 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         if verdict is Classification.NORMAL:
             return findings
         anomaly_type = self._type_of(segment, context)
-        if anomaly_type.is_normal:  # and no episode begins, which would hide whatever else came during it
+        if anomaly_type.is_normal:  # begin no episode, since it would hide any other abnormal motion
             return findings
         self.state.abnormal_s = window.time_s
         is_repeat = verdict is Classification.REPEAT
         reason = phrase("motion.unusual_again" if is_repeat else "motion.unusual", what=anomaly_type.what)
-        number = context.anomaly_types.saw(anomaly_type, window.wall_s) if context.mode == "home" else None
+        number = context.anomaly_types.record(anomaly_type, window.wall_s) if context.mode == "home" else None
         finding = self.finding(Change.RAISE, "abnormal_motion", window.wall_s, reason)
         return [*findings, replace(finding, anomaly_type=number)]
 
@@ -75,7 +75,7 @@ class AbnormalMotionDetector(WearableDetector[AbnormalState]):
         return [self.finding(Change.END, "abnormal_motion", wall_s, reason)]
 
     def _type_of(self, segment: Segments, context: Context) -> AnomalyType:
-        """Only among those of the same description, so that no mark on shaking can cover a hard knock."""
+        """Match only types of the same description, so that marking shaking as normal hides no hard knock."""
         code = _movement_code(segment)
         known = context.anomaly_types.of("abnormal_motion", self.wearable)
         alike = [each for each in known if _movement_code(Segments.whole(each.example)) == code]

@@ -17,7 +17,7 @@ LASTING = 6  # windows in a row: anyone shakes a bottle, or makes an odd gesture
 
 _NOISE_G = 0.05  # less than this is stillness, on any sensor
 _STEP_NOISE_G = 0.012  # and from one sample to the next
-_UNTURNED = 0.3  # a jolt with no change of posture counts this much; with a right angle, 1.7
+_UNTURNED = 0.3  # the weight of a jolt with no change of posture; a turn through a right angle gives 1.7
 _TREMOR_BINS = slice(3 * LENGTH // RATE_HZ, 13 * LENGTH // RATE_HZ)  # 3 to 13 Hz, above any gait's step
 _TAPER = np.hanning(LENGTH).astype(np.float32)
 _NOISE_POWER = _NOISE_G**2 * LENGTH * (_TAPER**2).sum() / 8  # of a signal of half _NOISE_G
@@ -60,7 +60,7 @@ def is_hard(features: Floats) -> Bools:
 
 
 def _median(values: Floats) -> Floats:
-    """(n, 1), of an even number of frames. `np.median` takes longer to start than this does to finish."""
+    """The (n, 1) medians of an even number of frames. On arrays this small, `np.median` is far slower."""
     ranked, middle = np.sort(values), values.shape[1] // 2
     return (ranked[:, middle - 1, None] + ranked[:, middle, None]) / 2
 

@@ -72,7 +72,7 @@ def _course(axes: Floats, down: Floats) -> Floats:
 
 
 def _correlations(axes: Floats) -> Floats:
-    """Of each axis with the one before it."""
+    """The correlation of each axis with the one before it."""
     motion = centred(axes)
     scaled = motion / rms(motion)[:, :, None]
     return mean_product(scaled, scaled[:, [2, 0, 1]])

@@ -58,7 +58,8 @@ def angle_deg(first: Floats, second: Floats) -> float:
 
 
 _ONE_FALL_S = 3.0  # knees, hip and hands land within this
-_WALKING_WINDOWS = 4  # with steps in them, less half of those without: about six seconds of walking
+# Windows with steps, minus half of those without, that show about six seconds of walking.
+_WALKING_WINDOWS = 4
 _TOPPLED_DEG = 45.0
 _SAME_POSTURE_DEG = 25.0
 _STREAM_LOST_S = 3 * MINUTE_S

@@ -156,7 +156,7 @@ def _rhythm(motion_g: Floats) -> tuple[Floats, Floats]:
 
 
 def _change(values: Floats) -> Floats:
-    """Since the step before; none at the first."""
+    """The change since the step before, which is zero at the first step."""
     changes = np.zeros(values.shape, values.dtype)
     np.subtract(values[..., 1:], values[..., :-1], out=changes[..., 1:])
     return changes

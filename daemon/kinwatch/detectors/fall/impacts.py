@@ -37,7 +37,7 @@ def find_impacts(windows: Windows, least_g: float) -> Impacts:
     # Padding repeats an edge sample, which may be a large one. It must not outweigh the real peak.
     at = np.arange(size_g.shape[1]) + first - margin
     size_g[(at < windows.padded_before[rows, None]) | (at >= LENGTH - windows.padded_after[rows, None])] = 1
-    # All rows in one pass. They mix only in their margins.
+    # All rows are handled in one pass. Neighbouring rows affect each other only in their margins.
     bulk_g = np.correlate(size_g.ravel(), _SPREAD, "same").reshape(size_g.shape)[:, margin:-margin]
     peaks = bulk_g[:, _PEAK_RADIUS:-_PEAK_RADIUS].argmax(axis=1)[:, None] + _PEAK_RADIUS
     each = np.arange(len(rows))[:, None]
@@ -60,6 +60,6 @@ def length(vectors: Floats) -> Floats:
 
 
 def _squared_length(vectors: Floats) -> Floats:
-    """Over the last axis, of three. Several times faster than a sum over so short an axis."""
+    """The squared length of each 3-vector. This is several times faster than a sum over so short an axis."""
     squares = vectors * vectors
     return squares[..., 0] + squares[..., 1] + squares[..., 2]

@@ -100,17 +100,17 @@ _LONGEST_REST_S = 12 * HOUR_S  # the most that one pause in activity adds to the
 class _State(msgspec.Struct):
     clocks: SensorTimes = msgspec.field(default_factory=SensorTimes)
     clocked_s: float = 0.0  # monotonic
-    active_s: float = 0.0  # watched: the last activity
+    active_s: float = 0.0  # the last activity, on the watched clock
     looked: tuple[float, float] = (0.0, 0.0)  # both clocks, at the last check
     sensors: dict[str, SensorMonitor] = {}
     hubs: dict[str, HubMonitor] = {}
     link_is_up: bool = True
-    # watched: set only while no sensor has ever been heard
+    # On the watched clock. It is set only while no sensor has ever been heard.
     first_message_due_s: float | None = msgspec.field(default=None, name="first_word_due_s")
     broker: FaultTimer = msgspec.field(default_factory=FaultTimer)
     blind: FaultTimer = msgspec.field(default_factory=FaultTimer)
     raised: list[tuple[Kind, str]] = []
-    # for which this resident's alarm stands for others
+    # The outages that this resident's alarm reports for other residents too.
     claimed: list[Outage] = msgspec.field(default_factory=list, name="speaks_of")
 
 
@@ -138,7 +138,7 @@ class SensorHealth(Stateful[_State]):
         )
         self._check_every_s = min([_CHECK_EVERY_S, *limits_s])
         self._due_s, self._mode = 0.0, context.mode
-        self._has_heard = False  # anything, since this start
+        self._has_heard = False  # whether any message has come since this start
         self._has_waited = False  # for another resident's alarm to report a shared fault
         self._dropped_until_s: dict[str, float] = {}
         self.state = _State()
@@ -215,11 +215,11 @@ class SensorHealth(Stateful[_State]):
         self._mode = self._context.mode
         self._time_faults(now.monotonic_s)
         causes = list(self._causes())
-        causes = self._unless_wholly_blind(causes, now.monotonic_s)
+        causes = self._merge_if_wholly_blind(causes, now.monotonic_s)
         if self._mode == "away":
             causes = [cause._replace(reason=None) if cause.can_wait else cause for cause in causes]
         self._release_outages(causes)
-        told = [self._unless_told(cause) for cause in causes]
+        told = [self._hold_if_reported_by_others(cause) for cause in causes]
         self._has_waited = told != causes
         if told != causes or not all(fault.is_settled for fault in self._fault_timers()):
             self._due_s = min(self._due_s, now.monotonic_s + _CHECK_OFTEN_S)
@@ -312,9 +312,10 @@ class SensorHealth(Stateful[_State]):
         can_wait = only is not None and not only.traits.is_urgent
         return Cause("sensor_silent", source, reason, only, source if is_shared else None, can_wait)
 
-    def _unless_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:
+    def _merge_if_wholly_blind(self, causes: list[Cause], now_s: float) -> list[Cause]:
+        """If no device can be heard, one urgent cause replaces those of the single devices."""
         state, context = self.state, self._context
-        # Where a wearable was the last to go, its own alarm is the urgent one.
+        # If a wearable was the last device to fall silent, its own alarm is already the urgent one.
         was_told = bool(context.wearables) and context.wholly_blind and not state.blind.is_there
         context.sensors_heard = {name: self._is_heard(name) for name in self._watchers}
         unheard = context.wholly_blind and not any(map(self._is_heard, self._watchers or self._sensors))
@@ -325,7 +326,7 @@ class SensorHealth(Stateful[_State]):
         context.blindness_is_raised = state.blind.is_open
         if not state.blind.is_open:
             return causes
-        # What cannot be read is still quoted, since that is the way to its remedy.
+        # An unreadable sensor keeps its own alarm, since the quoted payload shows how to fix it.
         held = [
             cause._replace(reason=None) if cause in silent and not cause.source.startswith(UNREAD) else cause
             for cause in causes
@@ -334,12 +335,13 @@ class SensorHealth(Stateful[_State]):
             return [*held, Cause("sensor_silent", EVERYTHING, None)]
         return [*held, blindness(silent, is_away=context.mode == "away")]
 
-    def _unless_told(self, cause: Cause) -> Cause:
+    def _hold_if_reported_by_others(self, cause: Cause) -> Cause:
+        """Drop the reason of a shared outage that another resident's alarm reports."""
         state = self.state
         if not (cause.shared and cause.reason) or (cause.kind, cause.source) in state.raised:
             return cause
         outage = (cause.shared, cause.severity)
-        # Someone who is at home is the better one to name, and gets the first chance.
+        # A resident who is away waits one check, so that the alarm names someone who is at home.
         if (self._mode == "away" and not self._has_waited) or self.grouping.is_told(self._id, outage):
             return cause._replace(reason=None)
         self.grouping.claim(self._id, outage)
@@ -347,7 +349,7 @@ class SensorHealth(Stateful[_State]):
         return cause
 
     def _release_outages(self, causes: list[Cause]) -> None:
-        """Stop standing for others once the outage or this resident's alarm is over."""
+        """Stop reporting an outage for other residents once it, or this resident's alarm, is over."""
         state = self.state
         faults = {BROKER: state.broker} | {HUB + topic: hub.fault for topic, hub in state.hubs.items()}
         lasting = {source for source, fault in faults.items() if fault.is_open}

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from kinwatch.config import Config
 from kinwatch.domain.alarm_kinds import Severity
 
-FEW = 10  # residents, who each get an alarm that concerns them all
+FEW = 10  # up to this many residents each get their own alarm of a shared fault
 
 Outage: TypeAlias = tuple[str, Severity]  # what is down, and the severity of its alarm
 
@@ -18,7 +18,7 @@ class FaultGrouping:
         self.everyone: Collection[str] = dict.fromkeys(each.id for each in config.residents)
 
     def choose(self, concerned: Collection[str], severity: Severity | None = None) -> list[str]:
-        """For a `monitor_fault`, where all whom it concerns are known at once."""
+        """Choose which of the residents that a `monitor_fault` concerns are to raise it."""
         return list(concerned)
 
     def are_many(self, hub: str | None = None) -> bool:
@@ -30,10 +30,10 @@ class FaultGrouping:
         return False
 
     def claim(self, resident: str, outage: Outage) -> None:
-        """This resident's alarm now stands for the outage."""
+        """Note that this resident's alarm reports the outage for the others too."""
 
     def release(self, resident: str, outage: Outage) -> None:
-        """It no longer does."""
+        """Note that this resident's alarm no longer reports the outage."""
 
     def succeed(self, earlier: "FaultGrouping") -> None:
         """Take over the claims from before a reload."""

@@ -34,28 +34,29 @@ _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
 
 
 class SensorTimes(msgspec.Struct):
-    """Two clocks for sensors. Both stop while the resident is away, or kinwatch is not listening."""
+    """The watched clock and the activity clock. Both stop in away mode, and while kinwatch cannot listen."""
 
     watched_s: float = 0.0
     activity_s: float = msgspec.field(default=0.0, name="lively_s")  # runs only from one activity to the next
-    from_recording: bool = False  # which holds no check-ins
+    from_recording: bool = False  # a recording holds no check-ins
 
 
 class SensorMonitor(msgspec.Struct):
     """Judges whether one sensor is silent, stuck, unreadable or low on battery."""
 
-    any_report: UsualPause = msgspec.field(name="pulse")  # of any report, on the watched clock
-    heard: UsualPause  # of any report, on the activity clock
-    fired: UsualPause  # of events, on the activity clock
+    any_report: UsualPause = msgspec.field(name="pulse")  # between reports, on the watched clock
+    heard: UsualPause  # between reports, on the activity clock
+    fired: UsualPause  # between events, on the activity clock
     check_ins: float = msgspec.field(default=0.0, name="beats")
-    counted_s: float = msgspec.field(default=0.0, name="stirred_s")  # watched: its last event or check-in
+    # Its last event or check-in; this and the next three times are on the watched clock.
+    counted_s: float = msgspec.field(default=0.0, name="stirred_s")
     counted_an_event: bool = msgspec.field(default=True, name="stirred_by_event")
-    event_s: float = 0.0  # watched: its last event
-    # watched: the first event after its last long pause
+    event_s: float = 0.0  # its last event
+    # The first event after its last long pause.
     firing_since_s: float = msgspec.field(default=0.0, name="restless_since_s")
-    on_since_s: float | None = None  # watched
+    on_since_s: float | None = None
     clears: bool = False
-    silence: Reason | None = None  # from when a timer runs out until it is next heard
+    silence: Reason | None = None  # why it is taken to be silent, until it is next heard
     is_offline: bool = False  # according to its hub
     offline: FaultTimer = msgspec.field(default_factory=FaultTimer)
     battery_percent: float | None = None
@@ -169,7 +170,7 @@ class SensorMonitor(msgspec.Struct):
         return self.says_low or (self.battery_percent is not None and self.battery_percent <= low_percent)
 
     def summary(self, sensor: Sensor) -> tuple[object, ...]:
-        """What a report can change that calls for a check at once."""
+        """The values that call for a check at once if a report changes them."""
         return self.is_offline, self.battery_is_low(sensor), self.silence, self.unread is None
 
     def _count_check_in(self, watched_s: float, *, fired: bool, learn: bool) -> None:
@@ -198,7 +199,7 @@ class SensorMonitor(msgspec.Struct):
 AWAITED_S = HOUR_S  # a broker may grant a forbidden subscription, and just keep its messages back
 
 _SHUTDOWN_S = 10.0  # a hub that shuts down may pass on a few reports after saying so
-_EARLY = 0.75  # of a sensor's limit: so the hub is blamed before any one of its sensors is
+_HUB_SHARE = 0.75  # a hub is blamed after this share of its sensors' limits, and so before they are
 
 
 class HubMonitor(msgspec.Struct):
@@ -244,5 +245,5 @@ def retains_status(sensor: Sensor) -> bool:
 
 def _stopped_together(members: Sequence[SensorMonitor], watched_s: float) -> bool:
     quiet_s = watched_s - max(monitor.any_report.last_s for monitor in members)
-    overdue = (each for each in members if each.checks_in and quiet_s > _EARLY * each.check_in_limit_s)
+    overdue = (each for each in members if each.checks_in and quiet_s > _HUB_SHARE * each.check_in_limit_s)
     return sum(monitor.silence is None for monitor in overdue) > 1

@@ -51,7 +51,7 @@ class FaultTimer(msgspec.Struct):
 
 
 class UsualPause(msgspec.Struct):
-    """The longest recent pause between two of something, on whichever clock it is given."""
+    """The longest recent pause between two reports or events, on whichever clock it is given."""
 
     last_s: float = 0.0
     longest_s: float = 0.0

@@ -15,7 +15,7 @@ from kinwatch.domain.phrases import Phrase
 
 # Over a whole second, no body averages outside this; one jump or impact may come close.
 _POSSIBLE_G = (0.35, 6.0)
-_WRONG_UNITS_AFTER = 10  # seconds of impossible magnitudes, net of the possible ones
+_WRONG_UNITS_AFTER = 10  # seconds with an impossible magnitude, minus those with a possible one
 _GAP_COSTS_S = 4  # seconds around a gap in which motion cannot be judged in full
 _BROKEN_AFTER_S = 120  # of such seconds, net of all that came
 _RECHARGED_BY_PERCENT = 10.0  # a level wavers with load and warmth
@@ -108,7 +108,7 @@ class GapsDetector(WearableDetector[_CountedEpisode]):
             yield self._finding(Change.RAISE, silence.wall_s, self.phrase("wearable.gaps"))
 
     def _finding(self, change: Change, wall_s: float, reason: Phrase) -> Finding:
-        """Under a key of its own, since wrong units are a `monitor_fault` of the same wearable."""
+        """Gaps have their own source, since wrong units are also a `monitor_fault` of this wearable."""
         return Finding(change, "monitor_fault", f"{self.wearable}/gaps", wall_s, reason, sensor=self.wearable)
 
 

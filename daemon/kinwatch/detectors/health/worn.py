@@ -50,7 +50,7 @@ class _State(msgspec.Struct):
     # Where gravity pointed when it last moved.
     resting_g: list[float] = msgspec.field(default_factory=lambda: [0.0, 0.0, 0.0])
     flat_s: int = 0  # seconds seen since a sign of life; time with no data does not count
-    moving_s: int = 0  # seconds of movement, net of those without
+    moving_s: int = 0  # seconds with movement, minus those without
     means_g: list[list[float]] = []  # of the latest flat seconds
     open: bool = False
     house_signs: int = 0  # of activity in the house, since it has lain flat

@@ -173,7 +173,7 @@ class InactivityDetector(HomeDetector[_State]):
         return self._end(at, _Silence(seen_to_begin=True, learnable=at_home), _ACTIVE_AGAIN)
 
     def _learn(self, log: SilenceLog, length_s: float, sensor: Sensor | None) -> None:
-        """Of an alarmed silence, only that it outlasted its limit: left out, limits could only shrink."""
+        """A silence that raised an alarm counts as at least that long, or limits would only shrink."""
         self._follow_blindness()
         silence = self.state.silence
         answered = self.context.prompt is not None and sensor is not None and sensor.kind == "ok"
@@ -190,7 +190,8 @@ class InactivityDetector(HomeDetector[_State]):
         before_s, self._wall_offset_s = self._wall_offset_s, now.wall_s - now.monotonic_s
         if before_s is not None and abs(self._wall_offset_s - before_s) > _CLOCK_JUMP_S:
             self._learning.forget_since_start()
-            if not self.state.silence.restarted:  # else its hour was read before the clock was lost
+            # After a restart, its start time was read from the clock of the last run.
+            if not self.state.silence.restarted:
                 log.since_wall_s, self._learned_limit = log.since_s + self._wall_offset_s, None
 
     def _follow_blindness(self) -> None:
@@ -202,7 +203,7 @@ class InactivityDetector(HomeDetector[_State]):
         if blind or state.sources.would_be_missed(sensors) or context.mode != "home":
             state.silence.learnable = False
         if state.log and context.lost_s is not None and context.lost_s >= state.log.since_s:
-            state.silence.learnable = False  # what ended it may have been shed
+            state.silence.learnable = False  # the message that ended it may have been dropped
         if blind and not context.sensors_heard:
             state.silence.lone_wearable_lost = True
 
@@ -220,7 +221,7 @@ class InactivityDetector(HomeDetector[_State]):
         return self._raise(log, now, _against_limit(silence.alarmed_after_s, learned))
 
     def _judge_again(self, log: SilenceLog, now: Now) -> Sequence[Finding]:
-        """A carer who ends the alarm vouches for that moment, not for however long the silence goes on."""
+        """Raise the alarm again if the silence goes on for long after a carer has ended it."""
         silence, config = self.state.silence, self._config
         if ("inactivity", _SOURCE) in self.context.open_episodes:
             silence.attended_s = now.monotonic_s
@@ -263,7 +264,7 @@ class InactivityDetector(HomeDetector[_State]):
         return self._learned_limit
 
     def _clocks_go_back_h(self, from_wall_s: float, within_h: float) -> float:
-        """That night is longer. In spring nothing is taken off, since a body does not lose the hour."""
+        """The time to add on the night when the clocks go back. None is taken off in spring."""
         before, after = (
             datetime.fromtimestamp(wall_s, UTC).astimezone(self.context.zone).utcoffset() or timedelta()
             for wall_s in (from_wall_s, from_wall_s + within_h * HOUR_S)

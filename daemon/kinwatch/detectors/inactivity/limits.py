@@ -27,14 +27,14 @@ from kinwatch.detectors.inactivity.silences import (
 from kinwatch.domain.arrays import Floats, Ints
 from kinwatch.models.part import Part
 
-FIRST_DAYS = 4.0  # with less, the first limit stays in force
+FIRST_DAYS = 4.0  # with fewer days of history, the first limit stays in force
 SETTLED_DAYS = 21.0
 
 _STEP_H = STEP_MIN / 60
 _DOOR_RISK = 0.1  # whoever was last at the door is mostly out, so waiting costs less there
 _USUAL_PRICE_H = 150.0  # of a false alarm, in a typical home with a budget of one a week
 _PRICE_RISES = np.geomspace(1, 16, 9)
-_CHANCE_ALARMS = 3.0  # so many over the budget may be bad luck
+_CHANCE_ALARMS = 3.0  # this many false alarms over the budget may be bad luck
 _FOLDS = 3
 _USUAL_SHARE = 0.9
 
@@ -81,7 +81,7 @@ class Limits(msgspec.Struct):
     by_hour_h: list[float]  # the typical limit for a silence that begins indoors in each hour of the day
 
     def limit(self, onset: Silences) -> Limit:
-        """For one row. A door may lengthen the limit, but never shortens it."""
+        """The limit for the one silence in `onset`. A door may lengthen it, but never shortens it."""
         rows = np.repeat(onset, 2 if onset[0, Column.DOOR] else 1, axis=0)
         rows[1:, Column.DOOR] = 0
         choices_h = self.terms.choices_h
@@ -91,7 +91,7 @@ class Limits(msgspec.Struct):
 
 
 def learn_limits(silences: Silences, prior: Floats, terms: Terms) -> Limits | None:
-    """None while there is too little to go on."""
+    """Fit the limits, or return None while there are too few days of history."""
     if days_covered(silences) < FIRST_DAYS:
         return None
     places = hazard.commonest_places(silences)
@@ -126,13 +126,13 @@ def _held_out(
 
 
 def _price_h(long: Silences, lasts: Floats, weeks: float, terms: Terms) -> float:
-    """What meets the budget in a typical home, raised while this home's own past would break it.
+    """The price that meets the budget in a typical home, raised until this home's past meets it too.
 
     A few weeks hold one or two false alarms, which is too few to set the price from them alone.
     """
     each, steps = np.arange(len(long)), long[:, Column.LENGTH_MIN] // STEP_MIN
     allowed = terms.false_alarms_per_week * weeks + _CHANCE_ALARMS
-    # One that an alarm cut short would have gone on, for as long as the model expects.
+    # A silence that an alarm cut short is taken to have gone on for as long as the model expects.
     so_far = lasts[each, np.clip(steps, 1, lasts.shape[1]) - 1] + 1e-30
     for price_h in _PRICE_RISES * _USUAL_PRICE_H / terms.false_alarms_per_week:
         best = _best(long, lasts, price_h, terms)
@@ -184,7 +184,7 @@ class LearnedLimits:
         return learned.limits
 
     def add(self, silence: Silences) -> None:
-        """The limits follow once a day at first, and every fifth day once there is little to add."""
+        """Add a silence. The limits are fitted again daily at first, and later only every fifth day."""
         learned = self._learned
         learned.fresh = np.concatenate([learned.fresh, silence])
         if days_covered(learned.fresh) >= min(max(self.days / 5, 1), 5):

@@ -56,7 +56,7 @@ def active_hours(silences: Silences) -> Floats:
 
 
 def join(history: Silences, own: Silences) -> Silences:
-    """The newest of both. A day that both have seen counts once."""
+    """The newest silences of both sets. A day that is in both counts once."""
     earlier = history[~np.isin(history[:, Column.DAY], own[:, Column.DAY])]
     return np.concatenate([earlier, own])[-MOST_SILENCES:]
 

@@ -47,7 +47,7 @@ class ModeDetector(HomeDetector[_State]):
         self.state.ends_wall_s = self._shown_end_s = min(self.state.ends_wall_s, self.state.due_wall_s)
 
     def obey(self, command: ModeCommand, now: Now) -> None:
-        """An end that has already passed changes nothing."""
+        """Set the mode. A command whose end has already passed changes nothing."""
         state = _State(command.mode, now.monotonic_s)
         if command.until_wall_s is not None:
             state.ends_wall_s = command.until_wall_s

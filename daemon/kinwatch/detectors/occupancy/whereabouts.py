@@ -61,6 +61,6 @@ class WhereaboutsDetector(HomeDetector[Whereabouts]):
             state.left_bed_s = now.monotonic_s
 
     def _left(self, bed: Sensor, active: Sensor) -> bool:
-        """Of a bed that only ever says "occupied", activity in another room is the one sign of leaving."""
+        """If a bed only ever says "occupied", activity in another room is the only sign of leaving it."""
         elsewhere = active.kind == "exit_door" or active.room not in (None, bed.room or "bedroom")
         return elsewhere and bed.name not in self.state.beds_that_report_leaving

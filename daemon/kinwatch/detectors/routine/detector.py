@@ -25,7 +25,7 @@ from kinwatch.domain.findings import Change, Finding
 from kinwatch.domain.phrases import Phrase, phrase
 from kinwatch.domain.time import DAY_S, HOUR_S, MINUTE_S, Now
 
-_ONE_SENSOR = 0.8  # of a place's surprise, from which it is told as that sensor's
+_ONE_SENSOR_SHARE = 0.8  # a sensor with this share of its room's surprise is named instead of the room
 
 
 class Explanation(NamedTuple):
@@ -39,7 +39,7 @@ class Explanation(NamedTuple):
 
 
 def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> Explanation:
-    """From the sensor of each event. At least one is known to the model."""
+    """`last_hour` has the sensor of each event in that hour. The model must know at least one."""
     hour = (at - timedelta(minutes=30)).hour
     known = [sensor for sensor in last_hour if model.numbers(sensor)[0] != UNKNOWN]
     uses, visits = Counter(known), Counter(map(place_of, known))
@@ -52,7 +52,9 @@ def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> E
 
     used = max(uses, key=lambda sensor: _surprise(*own(sensor)))
     visited = max(uses, key=lambda sensor: _surprise(*around(sensor)))
-    if not used.traits.senses_room and _surprise(*own(used)) >= _ONE_SENSOR * _surprise(*around(visited)):
+    if not used.traits.senses_room and _surprise(*own(used)) >= _ONE_SENSOR_SHARE * _surprise(
+        *around(visited)
+    ):
         (count, usual), room = own(used), used.room
         subject, excess, place = f"use of {used.name}", "use", used.name
     else:
@@ -65,7 +67,7 @@ def explain(model: RoutineModel, last_hour: Sequence[Sensor], at: datetime) -> E
 
 
 def _surprise(count: int, usual: float) -> float:
-    """Poisson deviance, of an excess only."""
+    """The Poisson deviance of a count that is above the usual one, and otherwise 0."""
     usual += 0.05
     return count * math.log(count / usual) - count + usual if count > usual else 0.0
 
@@ -76,7 +78,7 @@ SOURCE = "routine"
 _LULL_S, _LONGEST_WAIT_S = 4 * MINUTE_S, 20 * MINUTE_S
 _SETTLED_S = 2 * HOUR_S
 # An episode must exceed earlier ones by this factor, which fades. So a new habit is reported only once.
-_OUTDO, _HALF_FORGOTTEN_S = 1.25, 10 * DAY_S
+_EXCEED_FACTOR, _PEAK_HALF_LIFE_S = 1.25, 10 * DAY_S
 _SAME_TIME_H = 1  # on either side of a type's hour
 
 
@@ -90,13 +92,13 @@ class _Seen(msgspec.Struct, array_like=True):
 
 class _State(msgspec.Struct):
     events: list[_Seen] = []
-    scored: int = 0  # how many of them
+    scored: int = 0  # how many of the events have been scored
     level: float = 0.0
     level_s: float = 0.0
     peak: float = 0.0  # of the latest episode: a run of levels above the model's threshold
-    high_s: float = 0.0  # the last such level
-    bar: float = 0.0  # which that episode has to pass to be told of
-    ends_s: float = math.inf  # of the open notice
+    high_s: float = 0.0  # when the level was last above the threshold
+    bar: float = 0.0  # the level that the episode must pass to raise a notice
+    ends_s: float = math.inf  # when the open notice is due to end
 
 
 class RoutineDetector(HomeDetector[_State]):
@@ -119,7 +121,7 @@ class RoutineDetector(HomeDetector[_State]):
         self._due_s = 0.0
 
     def notice(self, event: HomeEvent, now: Now) -> Iterable[Finding]:
-        # Beginnings alone, so that a model from a recording of triggers suits sensors that also say "off".
+        # Only "on" counts, so that a model trained on triggers alone suits sensors that also say "off".
         if self._model is None or not (event.is_activity and event.active):
             return ()
         state, hour = self.state, self.context.local_time(now.wall_s).hour
@@ -168,10 +170,10 @@ class RoutineDetector(HomeDetector[_State]):
     def _notice(self, model: RoutineModel, last_hour: list[Sensor], event: _Seen, now: Now) -> list[Finding]:
         found = explain(model, last_hour, self.context.local_time(event.wall_s))
         anomaly_type, state = self._type_of(found, event.hour), self.state
-        if anomaly_type.is_normal:  # it is no episode, so it hides nothing that follows
+        if anomaly_type.is_normal:  # begin no episode, since it would hide whatever follows
             state.level, state.peak, state.ends_s = 0.0, 0.0, math.inf
             return []
-        number = self.context.anomaly_types.saw(anomaly_type, now.wall_s)
+        number = self.context.anomaly_types.record(anomaly_type, now.wall_s)
         finding = Finding(
             Change.RAISE, "abnormal_routine", SOURCE, now.wall_s, found.reason, location=found.room
         )
@@ -197,8 +199,10 @@ class RoutineDetector(HomeDetector[_State]):
         if state.level < model.threshold:
             return False
         if event.time_s - state.high_s > _SETTLED_S or not state.peak:
-            remembered = 2 ** ((state.high_s - event.time_s) / _HALF_FORGOTTEN_S)
-            state.bar = model.threshold + remembered * (max(state.bar, _OUTDO * state.peak) - model.threshold)
+            remembered = 2 ** ((state.high_s - event.time_s) / _PEAK_HALF_LIFE_S)
+            state.bar = model.threshold + remembered * (
+                max(state.bar, _EXCEED_FACTOR * state.peak) - model.threshold
+            )
             state.peak = 0.0
         state.peak, state.high_s = max(state.peak, state.level), event.time_s
         is_open = state.ends_s != math.inf

@@ -26,7 +26,7 @@ from kinwatch.domain.time import DAY_S, Now
 
 _SOURCE = "tallies"
 _KEPT_DAYS = 84
-_DRIFTS_APART_S = 14 * DAY_S  # one change shows in several measures, and is told once
+_DRIFTS_APART_S = 14 * DAY_S  # one change shows in several measures, but raises only one notice
 
 
 class _State(msgspec.Struct):
@@ -103,7 +103,7 @@ class DriftDetector(HomeDetector[_State]):
         )
         if drift:
             state.drift_told_s = now.monotonic_s
-            # What has been told is the new usual, against which a further change is measured.
+            # A change that has been reported becomes the baseline for any further change.
             for tally in state.tallies[:-LEARNING_DAYS]:
                 tally.pop(drift.measure, None)
         return drift

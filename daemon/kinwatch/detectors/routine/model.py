@@ -73,14 +73,14 @@ class RoutineModel:
         self.threshold = float(part.settings["threshold"])  # for `next_level`
 
     def numbers(self, sensor: Sensor) -> tuple[int, int]:
-        """Of the sensor, and of its place. That is the one it was trained in, whatever it is called now."""
+        """The model's numbers for the sensor and for the place that it had in training."""
         return self._sensors.get(sensor.name) or (UNKNOWN, self._places.get(place_of(sensor), UNKNOWN))
 
     def score(self, events: Events, rows: Ints) -> Floats:
         """Higher is stranger. A row's score rests on the events up to it, and on no other row's."""
         batches = (rows[at : at + _BATCH] for at in range(0, len(rows), _BATCH))
         novelty = np.concatenate([self._cascade.score(events.segments(batch)) for batch in batches])
-        # Only more counts, never less: a silence is the inactivity detector's to judge.
+        # Only more activity than usual counts, since the inactivity detector judges too little.
         busy = sum(np.log(events.count_within(span_s, rows)) for span_s in _BUSY_SPANS_S)
         scores: Floats = (
             self._sensor_surprise[events.sensors[rows]]

@@ -43,7 +43,7 @@ class Day(msgspec.Struct):
     unheard_s: dict[str, float] = {}  # by sensor
     out_s: float = 0.0
     left_s: float | None = None  # when the exit door was used, if nothing has happened well after it
-    spoilt: bool = False  # by a visitor, a trip or an alarm
+    spoilt: bool = False  # a visitor, a trip or an alarm has made the day untypical
     told: bool = False  # a notice has been given of it already
 
     def add(self, sensor: Sensor, hour: int, now_s: float) -> None:

@@ -28,7 +28,7 @@ class Timing(msgspec.Struct):
     raised: bool = False
     sensor: str | None = None
     room: str | None = None
-    first_s: float = 0.0  # where `since_s` is the last of a run of signs, the first
+    first_s: float = 0.0  # the first of a run of signs, for a rule whose `since_s` is the last
     judged_day: int = 0  # as an ordinal, for a rule that is judged once a day
     is_open: dict[str, bool] = {}  # each door that it watches, as last known
 

@@ -29,9 +29,10 @@ class SequentialTest:
     """When evidence amounts to a stranger. Each column of a model's scores has a sum of its own."""
 
     thresholds: list[float]
-    ceiling: float  # sums stop at this many thresholds, so that the owner's return is soon seen
+    ceiling: float  # sums stop at this multiple of the threshold, so the owner's return is soon seen
     votes: int = 1  # how many sums must be over their thresholds
-    repeats: float | None = None  # after so many recent windows a new one counts half; None, always whole
+    # After this many recent windows, a new one counts half; with None, each counts in full.
+    repeats: float | None = None
 
 
 def weigh(recent: float, elapsed_s: float, repeats: float | None) -> tuple[float, float]:
@@ -57,7 +58,7 @@ class WearerModel(FeatureModel):
         self._owner, self._cohort = (Points(part.arrays[name], POINT_STEP) for name in ("owner", "cohort"))
 
     def describe(self, windows: Windows) -> tuple[Ints, Floats]:
-        """Each walk's point, and last its remoteness from the cohort."""
+        """For each walk, its point in the gait space, followed by its remoteness from the cohort."""
         walking = find_walking(windows, self._min_rhythm)
         if not len(walking):
             return walking, np.empty(0)
@@ -88,13 +89,13 @@ class Points:
     """Reference walks in the gait space, from which distances are measured."""
 
     def __init__(self, points: NDArray[Any], step: float = 1.0) -> None:
-        """In whole steps they take a quarter of the memory, and fetching them is most of the work."""
+        """Points may be int8 multiples of `step`, which are smaller and so faster to read from memory."""
         self._points = points if points.dtype == np.int8 else points.astype(np.float32)
         self._step = step
         self._squares = np.square(points * step, dtype=np.float32).sum(axis=1)
 
     def distances(self, others: Floats) -> Floats:
-        """Squared, from each of the others to each of these: (others, these)."""
+        """The squared distance from each of `others` to each of these points, as (others, points)."""
         squares: Floats = (-2 * self._step * others) @ self._points.astype(np.float32, copy=False).T
         squares += self._squares
         squares += np.vecdot(others, others)[:, None]
@@ -111,7 +112,8 @@ def remoteness(distances: Floats) -> Floats:
 class WearerEvidence(msgspec.Struct):
     """The evidence so far that someone else is wearing the device."""
 
-    sums: list[float]  # in thresholds. Gaps leave them alone: a stranger may walk only now and then
+    # As multiples of the threshold. They do not decay, since a stranger may walk only now and then.
+    sums: list[float]
     open: bool = False
     recent: float = 0.0  # windows lately scored
     time_s: float = 0.0
