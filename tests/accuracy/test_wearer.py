@@ -6,7 +6,8 @@ from kinwatch_training.evaluation.run import Evaluation
 
 @pytest.fixture(scope="module")
 def tables(data_dir):
-    return wearer.evaluate(Evaluation(data_dir, quick=True))
+    """In two processes, or every other test would be over long before this."""
+    return wearer.evaluate(Evaluation(data_dir, quick=True, jobs=2))
 
 
 def test_in_one_sitting(tables):

@@ -17,6 +17,7 @@ from packaging.requirements import Requirement
 
 from kinwatch_training.simulator.body import Body, ordinary_life
 from support.motion import START_S, payloads, recorded, write_csv
+from support.tracing import Traced
 
 CHECKOUT = Path(__file__).parents[2]
 PIP = (sys.executable, "-m", "pip", "-q")
@@ -73,19 +74,22 @@ def wheel(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_train_and_replay_work(tmp_path, wheel, source):
+def test_train_and_replay_work_and_keep_to_themselves(tmp_path, wheel, source):
     if source == "git":
         if not (CHECKOUT / ".git").exists():
             pytest.skip("this copy is not a git checkout")
         wheel = build(tmp_path, f"git+{CHECKOUT.as_uri()}")
     kinwatch = install(tmp_path / "env", wheel, "training")
-    write_csv(ordinary_life(200, START_S), tmp_path / "day.csv")
-    write_csv(recorded(Body().walk(10), Body().shake(10)), tmp_path / "shaken.csv")
-    run(kinwatch, "train", "day.csv", "--out", "own.kinwatch", cwd=tmp_path)
-    lines = run(
-        kinwatch, "replay", "shaken.csv", "--model", "own.kinwatch", "--json", cwd=tmp_path
-    ).splitlines()
-    assert json.loads(lines[0])["kind"] == "abnormal_motion"
+    day = write_csv(ordinary_life(200, START_S), tmp_path / "day.csv")
+    shaken = write_csv(recorded(Body().walk(10), Body().shake(10)), tmp_path / "shaken.csv")
+    traced, out = Traced(tmp_path), tmp_path / "out"
+    out.mkdir()
+    bundle = out / "own.kinwatch"
+    traced.run(kinwatch, "train", day, "--out", bundle)
+    said = traced.run(kinwatch, "replay", shaken, "--model", bundle, "--json", "--trace", out / "trace.csv")
+    assert json.loads(said.splitlines()[0])["kind"] == "abnormal_motion"
+    assert traced.addresses == set()
+    assert traced.written_outside(out) == []
 
 
 def test_the_bare_install_watches_and_says_what_training_needs(tmp_path, wheel, listener, make_daemon):

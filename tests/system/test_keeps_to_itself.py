@@ -1,4 +1,7 @@
-"""No command connects to anything but its broker, or writes outside its own folders."""
+"""The daemon connects only to its broker, and writes only in its own folders.
+
+test_installed.py and test_demo.py show the same of `train`, `replay` and `demo`.
+"""
 
 import os
 import signal
@@ -6,9 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kinwatch_training.simulator.body import Body, ordinary_life
+from kinwatch_training.simulator.body import Body
 from support.daemon import KINWATCH
-from support.motion import START_S, payloads, recorded, write_csv
+from support.motion import payloads, recorded
 from support.tracing import Traced
 
 CONFIG = """
@@ -24,16 +27,6 @@ def test_the_trace_sees_a_connection_and_a_stray_file(tmp_path, mosquitto):
     traced.run(sys.executable, "-c", script)
     assert traced.addresses == {("127.0.0.1", mosquitto.port)}
     assert traced.written_outside() == [traced.home / "stray"]
-
-
-def test_train_and_replay_connect_to_nothing(tmp_path):
-    traced, out = Traced(tmp_path), tmp_path / "out"
-    out.mkdir()
-    recording = write_csv(ordinary_life(200, START_S), tmp_path / "day.csv")
-    traced.run(*KINWATCH, "train", recording, "--out", out / "own.kinwatch")
-    traced.run(*KINWATCH, "replay", recording, "--model", out / "own.kinwatch", "--trace", out / "trace.csv")
-    assert traced.addresses == set()
-    assert traced.written_outside(out) == []
 
 
 def test_the_daemon_connects_to_its_broker_alone(tmp_path, mosquitto, listener, make_daemon):

@@ -84,12 +84,22 @@ def replay_wearable(
     recording: WearableRecording, models: Models, position: Position = "waist", **settings: Any
 ) -> Replayed:
     """One recording through just these models. `settings` are keys of a wearable's config."""
+    trace = ScoreTrace()
+    return Replayed(list(wearable_alarms(recording, models, position, trace, **settings)), trace)
+
+
+def wearable_alarms(
+    recording: WearableRecording,
+    models: Models,
+    position: Position,
+    tracer: Tracer | None = None,
+    **settings: Any,
+) -> Iterator[Alarm]:
+    """As `replay_wearable`, but it replays only as far as its alarms are read."""
     wearable = Wearable(name="wearable", topic="wearable", position=position, **settings)
     config = Config(residents=(Resident(id="resident", wearables=(wearable,)),))
     own = {"resident": ResidentModels({"wearable": ModelSet(models)})}
-    trace = ScoreTrace()
-    alarms = list(replay(config, own, messages(recording, "resident", "wearable"), tracer=trace))
-    return Replayed(alarms, trace)
+    return replay(config, own, messages(recording, "resident", "wearable"), tracer=tracer)
 
 
 def replay_home(

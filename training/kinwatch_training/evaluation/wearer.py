@@ -22,7 +22,7 @@ from kinwatch_training.evaluation.tables import Figure, Row, Table, bootstrap, r
 from kinwatch_training.fitting.stretches import stretches_of
 from kinwatch_training.papers.jaenicke_wearer import PaperMethods, Sitting, session_of
 from kinwatch_training.recordings import WearableRecording
-from kinwatch_training.replay import replay_wearable
+from kinwatch_training.replay import wearable_alarms
 from kinwatch_training.wearer.cohort import WINDOWS, fit_cohort
 from kinwatch_training.wearer.personal import fit_wearer
 
@@ -185,16 +185,18 @@ def _visits(period: WornPeriod) -> list[WornPeriod]:
 def _through_the_engine(
     model: WearerModel, position: Position, own: WornPeriod, strangers: Sequence[WornPeriod]
 ) -> WearerOutcome:
-    def notices(period: WornPeriod) -> list[float]:
-        alarms = replay_wearable(period.recording, {"wearer": model}, position).alarms
-        return [alarm.wall_s for alarm in alarms if (alarm.kind, alarm.state) == ("wearer_changed", "raised")]
+    def notices(period: WornPeriod) -> Iterator[float]:
+        alarms = wearable_alarms(period.recording, {"wearer": model}, position)
+        return (alarm.wall_s for alarm in alarms if (alarm.kind, alarm.state) == ("wearer_changed", "raised"))
 
     def first_notice(period: WornPeriod) -> float | None:
-        found = notices(period.between(0, _FIRST_LOOK_S))
-        return min(found or (notices(period) if period.worn_s[-1] >= _FIRST_LOOK_S else []), default=None)
+        found_s = next(notices(period.between(0, _FIRST_LOOK_S)), None)
+        if found_s is None and period.worn_s[-1] >= _FIRST_LOOK_S:
+            return next(notices(period), None)
+        return found_s
 
     caught_s = [period.worn_by(first_notice(period)) for period in strangers]
-    return WearerOutcome(len(notices(own)), float(own.worn_s[-1]), caught_s)
+    return WearerOutcome(len(list(notices(own))), float(own.worn_s[-1]), caught_s)
 
 
 def _by_the_paper(
