@@ -12,7 +12,7 @@ from kinwatch.inputs.wearable import parse_wearable
 from kinwatch_bridge.decoders.lines import LineDecoder
 
 HERE = Path(__file__).parent
-DEVICES = HERE.parents[1] / "firmware_bridge/devices"
+DEVICES = HERE.parents[2] / "firmware_bridge/devices"
 
 
 def program(name):
