@@ -16,6 +16,12 @@ settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that take longest start first, so that no worker is left running alone at the end."""
+    longest = {"test_wearer.py", "test_demo.py", "test_installed.py"}
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection of garbage walks through every library and every test
 
