@@ -19,9 +19,9 @@ class CallQueue:
     def __init__(self) -> None:
         self._calls: list[Callable[[], None]] = []
         self._needs_step = False
-        self._size_bytes = self._readers = 0
+        self._size_bytes = 0
+        self._readers: list[int] = []  # threads, in turn: a plain lock would let a flooded one keep its place
         self._changed = threading.Condition()
-        self._one_reader = threading.Lock()
 
     def call(self, function: Callable[[], None]) -> None:
         with self._changed:
@@ -50,14 +50,14 @@ class CallQueue:
         a busy thread it would fall behind, and messages would queue in the broker, which knows no priorities.
         """
         with self._changed:
-            self._readers += 1
+            self._readers.append(thread := threading.get_ident())
+            self._changed.wait_for(lambda: self._readers[0] == thread)
         try:
-            with self._one_reader:
-                yield
+            yield
         finally:
             with self._changed:
-                self._readers -= 1
-                if self._calls:
+                self._readers.pop(0)
+                if self._calls or self._readers:
                     self._changed.notify_all()
 
     def pass_message(self, add_to_inbox: Callable[[], None], size_bytes: int) -> None:

@@ -175,6 +175,25 @@ def test_a_reader_that_is_far_ahead_waits_for_the_engine_and_loses_nothing():
     assert max(sizes) < 10
 
 
+def test_a_reader_that_never_rests_lets_another_read():
+    calls, has_begun, has_read = CallQueue(), threading.Event(), threading.Event()
+
+    def read_a_flood():
+        while not has_read.is_set():
+            with calls.reading():
+                has_begun.set()
+                has_read.wait(0.01)
+
+    def read_a_press():
+        has_begun.wait()
+        with calls.reading():
+            has_read.set()
+
+    for read in (read_a_flood, read_a_press):
+        threading.Thread(target=read, daemon=True).start()
+    assert has_read.wait(30)
+
+
 @pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])
 @pytest.mark.parametrize("stride_s", [0.01, 0.13, 0.25])
 def test_the_rota_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, period_s, stride_s):
