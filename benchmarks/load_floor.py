@@ -1,7 +1,4 @@
-"""The floor: a bare paho subscriber that only decodes the messages into arrays. Takes the broker's port.
-
-It receives as the daemon must, so that a restart loses no fall: at QoS 1, in a session that the broker keeps.
-"""
+"""The floor: a bare paho subscriber that only decodes the messages into arrays. Takes the broker's port."""
 
 import sys
 from itertools import chain
@@ -27,8 +24,8 @@ def decode(client, userdata, message):
 
 
 def main():
-    client = Client(CallbackAPIVersion.VERSION2, "floor", clean_session=False)
-    client.on_connect = lambda *_: client.subscribe("wearables/#", qos=1)
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_connect = lambda *_: client.subscribe("wearables/#")
     client.on_subscribe = lambda *_: print("subscribed", flush=True)
     client.on_message = decode
     client.connect("127.0.0.1", int(sys.argv[1]))
