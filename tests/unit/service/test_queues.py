@@ -19,7 +19,7 @@ from kinwatch.service.faults import ErrorBoundary, FaultReporter
 from kinwatch.service.incoming.fair_queue import PROBATION_S, FairQueue
 from kinwatch.service.incoming.inbox import Inbox
 from kinwatch.service.incoming.overload import PAUSE_S
-from kinwatch.service.incoming.receipts import HOLD_S, Receipt
+from kinwatch.service.incoming.receipts import HOLD_S, Receipt, SampleReceipts
 from kinwatch.storage.store import Store
 from kinwatch.system import clock
 
@@ -102,7 +102,7 @@ def test_floods_neither_delay_nor_push_out_a_press(inbox):
     assert set(inbox.take()) == {Loss("ann", "sos/ann"), Loss("ann", "kinwatch/ann/command")}
 
 
-def test_a_flooding_button_keeps_its_newest_and_what_is_shed_is_acknowledged(inbox):
+def test_a_flooding_button_keeps_its_first_and_newest_and_what_is_shed_is_acknowledged(inbox):
     acknowledged, waiting = [], []
     for number in range(25_000):
         inbox.add_press(*kept("sos/ann", PRESS, number, acknowledged))
@@ -110,7 +110,34 @@ def test_a_flooding_button_keeps_its_newest_and_what_is_shed_is_acknowledged(inb
         waiting += [receipt.mark for receipt in urgent.receipts]
     assert acknowledged
     assert waiting
-    assert acknowledged + waiting == list(range(25_000))
+    assert waiting[:1] + acknowledged + waiting[1:] == list(range(25_000))
+
+
+@pytest.mark.parametrize(("count", "place"), [(5000, 0), (5000, 2500), (100, 10)])
+def test_a_press_among_its_own_buttons_flood_of_other_reports_is_judged_once(inbox, count, place):
+    for number in range(2000):  # so that little of what follows may wait
+        inbox.add_press(*kept("sos/ann", b'{"battery": 90}', -1 - number, []))
+    acknowledged, readings, waiting = [], [], []
+    for number in range(count):
+        payload = PRESS if number == place else b'{"battery": 90}'
+        inbox.add_press(*kept("sos/ann", payload, number, acknowledged))
+    while urgent := inbox.take_urgent():
+        readings += urgent.readings
+        waiting += [receipt.mark for receipt in urgent.receipts]
+    assert [each.sensor for each in readings if each.active] == ["sos"]
+    assert place in waiting
+    assert sorted(acknowledged + waiting) == list(range(count))
+
+
+def test_the_receipts_of_samples_do_not_pile_up():
+    receipts, acknowledged = SampleReceipts(), []
+    for now_s in range(3600):
+        _, receipt = kept("worn/ann", b"", now_s, acknowledged)
+        assert receipts.admit(receipt, now_s)
+        receipts.note_judged([receipt], now_s)
+        receipts.acknowledge_due(now_s)
+    assert receipts.judged_marks("worn/ann") == list(range(3600 - 31, 3600))
+    assert acknowledged == list(range(3600 - 10))
 
 
 @pytest.mark.parametrize("was_queued", [False, True])
@@ -196,10 +223,10 @@ def test_a_reader_that_never_rests_lets_another_read():
 
 @pytest.mark.parametrize(("size", "period_s"), [(1, 1), (5, 1), (40, 1), (300, 3), (1000, 5)])
 @pytest.mark.parametrize("stride_s", [0.01, 0.13, 0.25])
-def test_the_rota_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, period_s, stride_s):
-    rota = RoundRobin(map(str, range(size)))
-    assert len(set(rota.take_due(0.0))) == size
-    turns = [rota.take_due(stride_s * number) for number in range(1, round(10 * period_s / stride_s))]
+def test_the_round_robin_comes_to_everyone_once_a_period_and_a_few_at_a_time(size, period_s, stride_s):
+    round_robin = RoundRobin(map(str, range(size)))
+    assert len(set(round_robin.take_due(0.0))) == size
+    turns = [round_robin.take_due(stride_s * number) for number in range(1, round(10 * period_s / stride_s))]
     counts = Counter(each for turn in turns for each in turn)
     assert len(counts) == size
     assert 9 <= min(counts.values()) <= max(counts.values()) <= 10

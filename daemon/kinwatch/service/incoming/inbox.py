@@ -28,7 +28,8 @@ _LIVE_BYTES = 400_000  # a thousand presses or commands on one topic are a flood
 _TURNS = 8  # it takes this many floods to fill a step
 _PART = phrase("part.reading")
 
-_Queue: TypeAlias = FairQueue[str, tuple[Message, Receipt | None]]
+_Item: TypeAlias = tuple[Message, Receipt | None]
+_Queue: TypeAlias = FairQueue[str, _Item]
 
 
 class UrgentBatch(NamedTuple):
@@ -51,6 +52,7 @@ class Inbox:
         self._urgent, self._home = _make_queue(_URGENT_STEP_BYTES), _make_queue(_HOME_STEP_BYTES)
         self._beside_samples: list[Reading] = []  # of sensors that share a wearable's topic
         self._has_backlog = False  # of presses from while kinwatch was away
+        self._spared: dict[frozenset[tuple[str, str]], _Item] = {}  # from shedding, by the buttons pressed
         self._active: dict[tuple[str, str], bool] = {}  # by resident and button
 
     def follow(self, config: Config, router: Router, overhear: Callable[[Message], list[Reading]]) -> None:
@@ -117,7 +119,8 @@ class Inbox:
     def take_urgent(self) -> UrgentBatch | None:
         if self.presses.must_wait(clock.monotonic_s()):
             return None
-        taken = self._urgent.take(_URGENT_STEP_BYTES, clock.monotonic_s())
+        taken = [*self._spared.values(), *self._urgent.take(_URGENT_STEP_BYTES, clock.monotonic_s())]
+        self._spared = {}
         if not taken:
             self._has_backlog = False
             return None
@@ -144,13 +147,22 @@ class Inbox:
         most = _LIVE_BYTES if queue is self._urgent and not self._has_backlog else _LIMIT_BYTES
         for shed in queue.push(message.topic, (message, receipt), size_bytes, clock.monotonic_s(), most):
             self._note_shed(shed.sender, shed.is_flood)
-            if shed_receipt := shed.item[1]:
+            if (shed_receipt := shed.item[1]) and not self._spare(shed.item):
                 shed_receipt.acknowledge()  # or the broker would soon stop sending
+
+    def _spare(self, item: _Item) -> bool:
+        """Keeps one press of each button for the next step, since a real call may be among a flood."""
+        readings: list[Reading] = []
+        with self._guard(_PART):
+            readings = self._router.read(item[0], lambda *_: None)
+        reports = (each for each in readings if isinstance(each, SensorReport) and not each.retained)
+        pressed = frozenset((each.resident, each.sensor) for each in reports if each.active)
+        return bool(pressed) and self._spared.setdefault(pressed, item) is item
 
     def _note_shed(self, topic: str, is_flood: bool) -> None:
         self.overload.note_shed(topic, is_flood, clock.monotonic_s())
 
-    def _decode(self, taken: Iterable[tuple[Message, Receipt | None]]) -> list[Reading]:
+    def _decode(self, taken: Iterable[_Item]) -> list[Reading]:
         readings: list[Reading] = []
         for message, receipt in taken:
             with self._guard(_PART):
