@@ -60,7 +60,7 @@ class _Group:
         return status_topic(gateway_name(self.settings))
 
     def has_answer(self) -> bool:
-        return all(each.is_settled or each.trouble for each in (self.main, self.samples, self.buttons))
+        return all(each.is_settled or each.failure for each in (self.main, self.samples, self.buttons))
 
 
 class Links:

@@ -83,7 +83,7 @@ class Connection:
         """
         self.is_subscribed = False
         self.has_resumed = False  # the broker still had the session
-        self.trouble: str | None = None  # why the last attempt failed
+        self.failure: str | None = None  # why the last attempt failed
         self._settings = settings
         self._topics = set(topics)
         self._listening: Client | None = None
@@ -270,14 +270,14 @@ class Connection:
 
     def _settle(self, client: Client) -> None:
         if not (self.is_subscribed or self._asked):
-            self.trouble, self.is_subscribed = None, True
+            self.failure, self.is_subscribed = None, True
             self._handlers.connected(client)
 
-    def _note_failure(self, trouble: str) -> None:
-        if trouble != self.trouble:
-            self.trouble = trouble
+    def _note_failure(self, cause: str) -> None:
+        if cause != self.failure:
+            self.failure = cause
             where = f"{self._settings.host}:{self._settings.port}{self._purpose}"
-            log.warning("No broker at %s: %s; trying again", where, trouble)
+            log.warning("No broker at %s: %s; trying again", where, cause)
 
 
 def _select(to_read: list[Any], to_write: list[Any], timeout_s: float) -> list[Any]:
@@ -309,8 +309,8 @@ def try_broker(settings: Mqtt, topic: str) -> str | None:
     """Why these settings give no connection, or None if they do."""
     trial = Connection(settings, [topic], Handlers(lambda *_: None, lambda _: None, lambda: None))
     trial.start()
-    wait_until(lambda: trial.is_subscribed or trial.trouble, _TRIAL_S)
-    cause = None if trial.is_subscribed else trial.trouble or "it does not answer"
+    wait_until(lambda: trial.is_subscribed or trial.failure, _TRIAL_S)
+    cause = None if trial.is_subscribed else trial.failure or "it does not answer"
     trial.stop()
     return cause
 
