@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from kinwatch.models.part import Part
 from kinwatch.storage.bundle import Bundle, BundleError, pack_bundle, unpack_bundle
-from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.storage.model_library import STARTER_DIR, ModelLibrary, read_bundle
 
 
 @pytest.fixture(scope="module")
 def packed():
-    activity = ModelLibrary().starter("waist").bundle.parts["activity"]
+    activity = read_bundle(STARTER_DIR / "waist.kinwatch").bundle.parts["activity"]
     notes = Part({"made": "up"}, arrays={"numbers": np.arange(5)})
     return pack_bundle(Bundle("waist", {"activity": activity, "notes": notes}))
 
