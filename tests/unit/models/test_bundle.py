@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kinwatch.models.part import Part
 from kinwatch.storage.bundle import Bundle, BundleError, pack_bundle, unpack_bundle
-from kinwatch.storage.model_library import STARTER_DIR, ModelLibrary, read_bundle
+from kinwatch.storage.model_library import STARTER_DIR, read_bundle
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_a_changed_file_fails_its_checksum(packed):
 
 
 def test_a_model_that_scores_differently_fails_its_test_vectors(packed):
-    other = ModelLibrary().starter("wrist").bundle.parts["activity"].graphs["classifier"]
+    other = read_bundle(STARTER_DIR / "wrist.kinwatch").bundle.parts["activity"].graphs["classifier"]
     with pytest.raises(BundleError, match=r"test vectors fail \(activity\)"):
         unpack_bundle(rewritten(packed, {"activity/classifier.onnx": other}, update_checksums=True))
 
