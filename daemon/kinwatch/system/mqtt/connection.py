@@ -197,6 +197,9 @@ class Connection:
                 client.loop_misc()
             if self._is_slow:
                 self._stopping.wait(_SLOW_REST_S)
+            elif self._session and rest_s:  # it writes only acknowledgements, which are cheaper in bulk
+                self._stopping.wait(rest_s)
+                rest_s = 0.0
 
     def _read(self, client: Client) -> float:
         """Reads all that has come. Returns how long to rest before the next read."""
