@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 _MAX_BYTES = 2_000_000  # of messages; the broker holds the rest until these are in the inbox
-_READING_S = 0.1  # the longest that the engine stands aside for the network's threads
+_READING_S = 0.05  # the longest that the engine stands aside for the network's threads
 _STUCK_S = 1.0  # a connection must be kept alive, and be able to stop, even if the engine takes nothing
 
 _Answer = TypeVar("_Answer")

@@ -63,6 +63,7 @@ _IDLE_S = 0.25  # the longest wait for a message, and so the delay of a timer
 _SWEEP_S = 1.0  # how often escalation and the service's health are looked at
 _FEW = 4  # wearers in one step, whose states are shown at once; more wait for their place in the round robin
 _TRIM_S = 10.0  # how often freed memory is given back to the system
+_YOUNG_COLLECTIONS_PER_FULL = 500  # a full one takes 40 ms at a large site
 _FLUSH_S = 5.0  # the longest that a stop waits for what is unconfirmed
 _LOGGED = ("id", "resident", "kind", "severity", "state")  # of an alarm, as fields of the journal
 
@@ -163,6 +164,7 @@ class Daemon:
         self._swap(self._runtime)
         self._control.start()
         gc.freeze()  # or the collector would walk every resident now and then, while an alarm waits
+        gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL)
         self._notifier.ready(self._health.status_line())
 
     def _connected(self) -> None:

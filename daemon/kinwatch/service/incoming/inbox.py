@@ -24,7 +24,7 @@ from kinwatch.system import clock
 OVERHEAD_BYTES = 400  # of keeping a message, however small
 _LIMIT_BYTES = 8_000_000  # fewer presses than a broker sends unacknowledged, so it holds none back
 _URGENT_STEP_BYTES, _HOME_STEP_BYTES = 80_000, 200_000
-_LIVE_BYTES = 400_000  # a thousand presses or commands on one topic are a flood, unless the broker kept them
+_LIVE_BYTES = 100_000  # over 200 presses or commands on one topic are a flood, unless the broker kept them
 _TURNS = 8  # it takes this many floods to fill a step
 _PART = phrase("part.reading")
 

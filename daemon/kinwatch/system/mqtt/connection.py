@@ -38,7 +38,7 @@ _TRIAL_S = 10.0
 _ANSWER_S = {MQTTProtocolVersion.MQTTv5: 3.0, MQTTProtocolVersion.MQTTv311: 20.0}
 _MAX_UNACKNOWLEDGED = 65535
 _MAX_PACKET_BYTES = 32_000_000  # paho holds a whole packet in memory, so the broker is to send no longer one
-_PACKETS_A_READ = 500  # and then it writes, and lets other connections read
+_PACKETS_A_READ = 200  # and then it writes, and lets other connections read
 _SLOW_PACKETS_A_READ, _SLOW_REST_S = 100, 0.1
 _REST_S = 0.02  # after reading messages, so that a busy site does not wake the engine for each
 _TOPICS_A_PACKET = 500  # a broker hangs up on a packet that is too long
@@ -195,7 +195,7 @@ class Connection:
                 rest_s = self._read(client)
                 client.loop_write()
                 client.loop_misc()
-            if self._is_slow:
+            if self._is_slow and self.is_settled:
                 self._stopping.wait(_SLOW_REST_S)
             elif self._session and rest_s:  # it writes only acknowledgements, which are cheaper in bulk
                 self._stopping.wait(rest_s)
