@@ -33,6 +33,7 @@ _SAMPLE_BYTES, _MESSAGE_BYTES = 20, 500
 _SECOND_BYTES = RATE_HZ * _SAMPLE_BYTES + _MESSAGE_BYTES
 _LIMIT_BYTES = 16_000_000  # three hours of one wearable
 _EACH_BYTES = 8 * _SECOND_BYTES  # and for each wearable, enough to judge an impact by what led up to it
+_SHARED_BYTES = 10 * _LIMIT_BYTES  # so with up to ten wearables, one of them may fill the queue
 _LEAST_SHARE_BYTES = 600 * _SECOND_BYTES  # that one wearable may have waiting, however many others there are
 _BATCH_BYTES = 96 * _SECOND_BYTES  # enough for a step
 _STEP_BYTES = 2 * _BATCH_BYTES  # and the most
@@ -92,7 +93,7 @@ class SampleQueue:
         self.receipts.note_judged((receipt for _, receipt in self._queue.keep_only(self._topics)), now_s)
         self._queue.limit = _LIMIT_BYTES + _EACH_BYTES * len(self._topics)
         # A flood is ahead of everyone else's samples in the connection, so at a site it must be known early.
-        self._share_bytes = max(_LIMIT_BYTES // max(len(self._topics), 1), _LEAST_SHARE_BYTES)
+        self._share_bytes = max(_SHARED_BYTES // max(len(self._topics), 1), _LEAST_SHARE_BYTES)
         self._hurried = {device: None for device in self._hurried if device in self._queue}
         self._gather_s = min(_GATHER_S_EACH * len(self._topics), _GATHER_S)
 
