@@ -10,6 +10,7 @@ from kinwatch.domain.time import Now
 from kinwatch.engine import Engine
 from kinwatch.engine.wearable import Backpressure
 from kinwatch.models.part import ModelSet, ResidentModels
+from kinwatch.service.incoming.receipts import Receipt
 from kinwatch.service.incoming.samples import BEHIND_S, CALM_S, SampleQueue
 from kinwatch.storage.model_library import ModelLibrary
 from kinwatch_training.simulator.body import Body
@@ -149,3 +150,16 @@ def test_what_waits_for_a_resident_who_has_left_is_dropped():
         queue.add(each, 0.0)
     queue.follow(config_of(["bob"]), 0.0)
     assert [each.resident for each in queue.take(0.0)] == ["bob"]
+
+
+@pytest.mark.parametrize(
+    ("wearables", "minutes", "was_queued", "is_flood"),
+    [(1000, 9, False, False), (1000, 11, False, True), (1000, 60, True, False), (2, 120, False, False)],
+)
+def test_a_site_knows_a_flood_early_but_takes_no_backlog_for_one(wearables, minutes, was_queued, is_flood):
+    lost = {}
+    queue = queue_for(crowd(wearables), lost)
+    for second in range(60 * minutes):
+        queue.add(motion("r0", second), 0.0, Receipt("r0", second, None, was_queued=was_queued))
+    queue.add(motion("r0", 60 * minutes), 0.0)
+    assert lost == ({"r0": True} if is_flood else {})
