@@ -42,8 +42,9 @@ class Link:
                     near.close()
                     continue
                 self._pairs.append(pair := (near, far))
+                for end in pair:  # first, since a relay may close both at once
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in (pair, pair[::-1]):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._relay, args=(pair, *ends), daemon=True).start()
 
     def _relay(self, pair, source, target):
