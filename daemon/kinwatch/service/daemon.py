@@ -169,7 +169,6 @@ class Daemon:
 
     def _connected(self) -> None:
         self._runtime.reached_broker.set()
-        self._inbox.presses.note_connected(clock.monotonic_s())
         self._runtime.state_publisher.connected()
 
     def _swap(self, runtime: Runtime) -> None:

@@ -231,3 +231,13 @@ def test_the_round_robin_comes_to_everyone_once_a_period_and_a_few_at_a_time(siz
     assert len(counts) == size
     assert 9 <= min(counts.values()) <= max(counts.values()) <= 10
     assert max(map(len, turns)) <= 16 + stride_s * size / period_s + 1
+
+
+def test_a_repeated_press_waits_for_the_retained_messages_and_no_longer(inbox, overheard):
+    inbox.add_press(Message("sos/ann", PRESS), Receipt("sos/ann", 1, None, is_resent=True))
+    inbox.add(retained := Message("kinwatch/ann/unsaved", b"[]", True))
+    inbox.note_retained_complete()
+    assert inbox.take_urgent() is None
+    inbox.take()
+    assert overheard == [retained]
+    assert [(each.resident, each.sensor) for each in inbox.take_urgent().readings] == [("ann", "sos")]

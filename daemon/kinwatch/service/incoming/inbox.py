@@ -51,6 +51,7 @@ class Inbox:
         self._drops, self._guard = drops, guard
         self._urgent, self._home = _make_queue(_URGENT_STEP_BYTES), _make_queue(_HOME_STEP_BYTES)
         self._beside_samples: list[Reading] = []  # of sensors that share a wearable's topic
+        self._has_retained = False
         self._has_backlog = False  # of presses from while kinwatch was away
         self._spared: dict[frozenset[tuple[str, str]], _Item] = {}  # from shedding, by the buttons pressed
         self._active: dict[tuple[str, str], bool] = {}  # by resident and button
@@ -74,6 +75,10 @@ class Inbox:
         """For a message of the main connection."""
         if message.topic not in self.overload.paused:
             self._push(self._urgent if message.topic in self.commands else self._home, message, None)
+
+    def note_retained_complete(self) -> None:
+        """All that the broker retains for the main connection has been added."""
+        self._has_retained = True
 
     def add_press(self, message: Message, receipt: Receipt) -> None:
         """For a message of the buttons' connection."""
@@ -138,6 +143,7 @@ class Inbox:
         now_s = clock.monotonic_s()
         news = self._decode(self._home.take(_HOME_STEP_BYTES, now_s)) + self._beside_samples
         self._beside_samples = []
+        self.presses.has_read_retained |= self._has_retained and not self._home
         motions = self.samples.take(now_s)
         self.progress.note_judged(motions)
         return [*self.overload.take_losses(), *news, *motions]

@@ -17,8 +17,7 @@ from kinwatch.storage.store import Store
 
 _HANDLED = ("service", "handled")  # in the store
 _REMEMBER_PRESS_S = 60.0  # of running: a broker resends as soon as it is reached, and later reuses its ids
-_RETAINED_S = 1.0  # after connecting; MQTT does not say when the last retained message has come
-_LONGEST_WAIT_S = 3.0  # of a repeated press, for those messages
+_LONGEST_WAIT_S = 3.0  # of a repeated press, for what the broker retains
 
 HOLD_S = 10.0  # since a fall is judged by the seconds around it
 _MAX_HELD = 40_000  # a broker stops sending at 65,535
@@ -54,10 +53,8 @@ class PressReceipts:
     def __init__(self, store: Store, now_s: float) -> None:
         marks = msgspec.json.decode(store.read(_HANDLED[0]).get(_HANDLED[1], b"[]"), type=list[int])
         self._handled_s = dict.fromkeys(marks, now_s)
-        self._connected_s = self._resent_s = math.inf  # the first of each in this run
-
-    def note_connected(self, now_s: float) -> None:
-        self._connected_s = min(self._connected_s, now_s)
+        self.has_read_retained = False
+        self._resent_s = math.inf  # the first in this run
 
     def note_arrival(self, receipt: Receipt, now_s: float) -> None:
         if receipt.is_resent and not self.is_repeat(receipt, now_s):
@@ -68,9 +65,7 @@ class PressReceipts:
 
         That alarm comes back on the main connection, and must be open first, or it would get a second id.
         """
-        return (
-            self._resent_s <= now_s < min(self._resent_s + _LONGEST_WAIT_S, self._connected_s + _RETAINED_S)
-        )
+        return not self.has_read_retained and self._resent_s <= now_s < self._resent_s + _LONGEST_WAIT_S
 
     def is_repeat(self, receipt: Receipt, now_s: float) -> bool:
         return receipt.is_resent and now_s - self._handled_s.get(receipt.mark, -math.inf) < _REMEMBER_PRESS_S

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
 
 from kinwatch.config import Config
 from kinwatch.config.broker import Mqtt
@@ -247,7 +248,7 @@ class Links:
             message=self._hear,
             connected=lambda client: call(partial(self._connected, group, client)),
             lost=lambda: call(partial(self._lost, group)),
-            confirmed=lambda *answer: call(partial(self._publisher.confirmed, *answer)),
+            confirmed=lambda *answer: call(partial(self._confirmed, *answer)),
             busy=self._calls.reading,
         )
         hear_press = partial(self._hear_kept, is_sample=False, was_queued=False)
@@ -289,6 +290,11 @@ class Links:
             self._publisher.connected(client)
             self._on_connected()
             self._announce()
+
+    def _confirmed(self, client: Client, packet_id: int, reason: ReasonCode) -> None:
+        self._publisher.confirmed(client, packet_id, reason)
+        # Nothing is published before the subscriptions, so this answer follows their retained messages.
+        self._inbox.note_retained_complete()
 
     def _lost(self, group: _Group) -> None:
         if group is self._publishing:
