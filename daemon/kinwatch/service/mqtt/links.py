@@ -36,6 +36,7 @@ from kinwatch.system.threads import supervised
 log = logging.getLogger(__name__)
 
 _HANDOVER_S = 10.0
+_FEW_RESIDENTS = 10
 _LULL_S = 1.0  # MQTT does not say when the last of a backlog has come
 _KEEP_PRESSES_S = round(30 * DAY_S)
 _KEEP_SAMPLES_S = round(10 * MINUTE_S)  # older movement would be taken for a sign of life now
@@ -50,7 +51,7 @@ class _Group:
     main: Connection
     samples: Connection
     buttons: Connection
-    flooding_buttons: Connection  # started only when one floods
+    flooding_buttons: Connection  # in a home, started only when one floods
 
     @property
     def address(self) -> tuple[str, int]:
@@ -107,6 +108,8 @@ class Links:
             self._group = self._make_group(config, tags.secret)
         assert self._group is not None
         self._subscribe(self._group)
+        if len(config.residents) > _FEW_RESIDENTS:  # ready beforehand, since a flood delays so many
+            self._group.flooding_buttons.start()
         if earlier is None:
             self._group.main.start()
             self._group.samples.start()

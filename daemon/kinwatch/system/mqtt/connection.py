@@ -191,11 +191,12 @@ class Connection:
             to_read, to_write = [woken] if rest_s else [woken, link], [link] if client.want_write() else []
             if woken in _select(to_read, to_write, rest_s or 1.0):
                 woken.recv(4096)
+            count_before = self._message_count
             with self._handlers.busy():
                 rest_s = self._read(client)
                 client.loop_write()
                 client.loop_misc()
-            if self._is_slow and self.is_settled:
+            if self._is_slow and self._message_count > count_before:
                 self._stopping.wait(_SLOW_REST_S)
             elif self._session and rest_s:  # it writes only acknowledgements, which are cheaper in bulk
                 self._stopping.wait(rest_s)
