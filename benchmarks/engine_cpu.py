@@ -13,7 +13,7 @@ from ward import WARM_UP_S, Ward
 
 from kinwatch.motion.windows import cut_windows
 from kinwatch.storage.bundle import Bundle
-from kinwatch.storage.model_library import ModelLibrary
+from kinwatch.storage.model_library import STARTER_DIR, read_bundle
 from kinwatch_training.train import Trained
 
 _ROUNDS = 7  # the two sides of a ratio take turns, so that a busy spell slows both
@@ -75,7 +75,7 @@ def growth(models, accel_g):
 
 def main():
     motion = daily_life(data_dir(), 3600)
-    starter = ModelLibrary().starter("pocket").bundle
+    starter = read_bundle(STARTER_DIR / "pocket.kinwatch").bundle
     progress("training a personal bundle")
     trained = Trained()
     trained.fit_wearable([motion], "pocket")
